@@ -1,0 +1,111 @@
+//! The functions that expressions may call.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use cel::common::types::CelString;
+use cel::extractors::This;
+use cel::{Context, Env, ExecutionError, RuntimeOptions};
+use regex::{Regex, RegexBuilder};
+
+/// Steps of `all`, `exists`, `map` and `filter` in one evaluation: enough to test 400 groups
+/// against 25 names.
+const MAX_ITERATIONS: u64 = 10_000;
+
+/// Bytes of one compiled regular expression.
+const MAX_PATTERN_SIZE: usize = 1 << 20;
+
+pub(super) fn environment() -> &'static Arc<Env> {
+    #[expect(clippy::expect_used, reason = "fails only if two of these fixed declarations clash")]
+    static ENVIRONMENT: LazyLock<Arc<Env>> = LazyLock::new(|| {
+        let mut env = Env::stdlib().with_optional_support(false);
+        env.set_options(RuntimeOptions::default().with_max_iterations(MAX_ITERATIONS));
+        env.add_extension(cel::extensions::strings).expect("distinct overloads");
+        cel::add_member_overload!(env, fn extract_overload: (CelString, CelString) -> Result<CelString>,
+            name = "extract")
+        .expect("distinct overloads");
+        Arc::new(env)
+    });
+    &ENVIRONMENT
+}
+
+/// Google's `text.extract('prefix{name}suffix')`: what stands between the first prefix and the
+/// first suffix after it, or nothing. `None` if the template is not of that form.
+pub fn extract<'a>(text: &'a str, template: &str) -> Option<&'a str> {
+    let (prefix, rest) = template.split_once('{')?;
+    let (name, suffix) = rest.split_once('}')?;
+    let plain_name =
+        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+    if !plain_name || prefix.contains('}') || suffix.contains(['{', '}']) {
+        return None;
+    }
+    let found = text.split_once(prefix).and_then(|(_, rest)| match suffix {
+        "" => Some(rest),
+        _ => rest.split_once(suffix).map(|(found, _)| found),
+    });
+    Some(found.unwrap_or_default())
+}
+
+pub(super) const BAD_TEMPLATE: &str = "the template of `extract` needs exactly one `{name}`";
+
+fn extract_overload(
+    text: &CelString<'_>,
+    template: &CelString<'_>,
+) -> Result<CelString<'static>, ExecutionError> {
+    match extract(text, template) {
+        Some(found) => Ok(found.to_owned().into()),
+        None => Err(ExecutionError::function_error("extract", BAD_TEMPLATE)),
+    }
+}
+
+/// The literal patterns of one expression, compiled once. The library's `matches` would compile
+/// them on every call.
+#[derive(Debug, Default)]
+pub(super) struct Patterns(HashMap<String, Regex>);
+
+impl Patterns {
+    pub(super) fn add(&mut self, pattern: &str) -> Result<(), regex::Error> {
+        self.0.insert(pattern.to_owned(), compile(pattern)?);
+        Ok(())
+    }
+
+    pub(super) fn install(self: &Arc<Self>, context: &mut Context<'_, '_>) {
+        let patterns = Arc::clone(self);
+        let matches = move |This(text): This<Arc<String>>, pattern: Arc<String>| match patterns
+            .0
+            .get(&*pattern)
+        {
+            Some(regex) => Ok(regex.is_match(&text)),
+            None => compile(&pattern).map(|regex| regex.is_match(&text)).map_err(|_| {
+                ExecutionError::function_error("matches", "invalid regular expression")
+            }),
+        };
+        // This fails only if the library has been built with a `matches` of its own, which then serves.
+        let _ = context.add_function("matches", matches);
+    }
+}
+
+/// CEL's patterns are RE2's, whose `\d`, `\w`, `\s` and `\b` know only ASCII.
+fn compile(pattern: &str) -> Result<Regex, regex::Error> {
+    let mut translated = String::with_capacity(pattern.len());
+    let mut chars = pattern.chars();
+    while let Some(c) = chars.next() {
+        if c != '\\' {
+            translated.push(c);
+            continue;
+        }
+        match chars.next() {
+            Some('d') => translated.push_str("[[:digit:]]"),
+            Some('D') => translated.push_str("[[:^digit:]]"),
+            Some('w') => translated.push_str("[[:word:]]"),
+            Some('W') => translated.push_str("[[:^word:]]"),
+            Some('s') => translated.push_str(r"[\t\n\f\r ]"),
+            Some('S') => translated.push_str(r"[^\t\n\f\r ]"),
+            Some('b') => translated.push_str(r"(?-u:\b)"),
+            Some('B') => translated.push_str(r"(?-u:\B)"),
+            Some(literal @ ('<' | '>')) => translated.push(literal),
+            other => translated.extend(std::iter::once('\\').chain(other)),
+        }
+    }
+    RegexBuilder::new(&translated).size_limit(MAX_PATTERN_SIZE).build()
+}

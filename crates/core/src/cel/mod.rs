@@ -1,0 +1,148 @@
+//! CEL as Google runs it in mappings and conditions.
+
+mod check;
+mod clauses;
+mod functions;
+mod inputs;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use cel::{Context, ExecutionError, IdedExpr, Program, Value};
+
+pub use check::{Reads, Type};
+pub use clauses::Clause;
+pub use functions::extract;
+pub(crate) use inputs::Inputs;
+
+use crate::problem::Problem;
+use crate::source::Span;
+use functions::Patterns;
+
+/// Where an expression stands, which sets its variables and its length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Mapping,
+    Condition,
+    Binding,
+}
+
+impl Scope {
+    fn variables(self) -> &'static [&'static str] {
+        match self {
+            Self::Mapping => &["assertion"],
+            Self::Condition => &["assertion", "attribute", "google"],
+            Self::Binding => &["request", "resource", "api"],
+        }
+    }
+
+    /// In characters. The first two are Google's; the limit also bounds the parser's work.
+    fn max_length(self) -> usize {
+        match self {
+            Self::Mapping => 2048,
+            Self::Condition | Self::Binding => 4096,
+        }
+    }
+}
+
+/// An expression whose syntax, variables and functions have been checked.
+#[derive(Debug)]
+pub struct Expression {
+    program: Program,
+    result: Type,
+    reads: Reads,
+    patterns: Option<Arc<Patterns>>,
+}
+
+/// A fault in an expression's text.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub message: String,
+    /// The offending part of the text.
+    pub range: Range<usize>,
+    pub help: Option<String>,
+}
+
+impl Mistake {
+    /// Places the mistake in the file where `text` was written.
+    pub(crate) fn at(&self, span: &Span, text: &str) -> Problem {
+        Problem::error(&span.narrow(text, self.range.clone()), &self.message)
+            .help(self.help.clone())
+    }
+}
+
+impl Expression {
+    pub fn compile(text: &str, scope: Scope) -> Result<Self, Vec<Mistake>> {
+        let (length, limit) = (text.chars().count(), scope.max_length());
+        if length > limit {
+            let message =
+                format!("the expression has {length} characters, and the limit is {limit}");
+            return Err(vec![Mistake { message, range: 0..0, help: None }]);
+        }
+        let program = functions::environment()
+            .compile(text)
+            .map_err(|errors| vec![syntax_mistake(text, &errors)])?;
+        let check::Checked { result, reads, patterns } = check::check(&program, scope)?;
+        Ok(Self { program, result, reads, patterns: patterns.map(Arc::new) })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.program.source_info().source
+    }
+
+    /// The type of the result, as far as the text tells.
+    pub fn result(&self) -> Type {
+        self.result
+    }
+
+    pub fn reads(&self) -> &Reads {
+        &self.reads
+    }
+
+    /// Whether a binding's condition needs nothing that only Google knows.
+    pub fn reads_only_the_time(&self) -> bool {
+        let other_variable = self.reads.variable("resource")
+            || self.reads.variable("api")
+            || self.reads.whole("request");
+        !other_variable && self.reads.fields("request").all(|field| field == "time")
+    }
+
+    pub(crate) fn evaluate(&self, inputs: &Inputs<'_>) -> Result<Value, ExecutionError> {
+        self.evaluate_part(self.program.expression(), inputs)
+    }
+
+    fn evaluate_part(&self, part: &IdedExpr, inputs: &Inputs<'_>) -> Result<Value, ExecutionError> {
+        let mut context = Context::with_env(Arc::clone(functions::environment()));
+        context.set_variable_resolver(inputs);
+        if let Some(patterns) = &self.patterns {
+            patterns.install(&mut context);
+        }
+        context.resolve(part)
+    }
+}
+
+/// Only the first error counts: the rest come from the parser's attempts to recover.
+fn syntax_mistake(text: &str, errors: &cel::ParseErrors) -> Mistake {
+    let Some(error) = errors.errors.first() else {
+        return Mistake { message: "invalid CEL".to_owned(), range: 0..0, help: None };
+    };
+    let from_one = |position: isize| usize::try_from(position - 1).unwrap_or_default();
+    let line_start = text.split_inclusive('\n').take(from_one(error.pos.0)).map(str::len).sum();
+    let line = text.get(line_start..).unwrap_or_default();
+    let range = match line.char_indices().nth(from_one(error.pos.1)) {
+        Some((at, c)) => line_start + at..line_start + at + c.len_utf8(),
+        None => 0..0,
+    };
+    let help = match text.get(range.clone()) {
+        Some("=") => Some("compare with `==`"),
+        Some("&" | "|") => Some("join clauses with `&&` or `||`"),
+        Some("‘" | "’" | "“" | "”") => Some("use straight quotes"),
+        _ => None,
+    };
+    let message = error.msg.trim_start_matches("Syntax error: ");
+    let message = message.split(" expecting {").next().unwrap_or(message);
+    Mistake { message: format!("invalid CEL: {message}"), range, help: help.map(str::to_owned) }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,39 @@
+//! The set-up model and the one decision path.
+//!
+//! A reader fills a [`Setup`]. [`Policy::compile`] judges it and prepares it for requests, which
+//! then pass the stages in order:
+//!
+//! ```text
+//! provider            credential -> mapping -> condition      binding
+//! Policy::provider    Provider::trace                         Policy::authorize
+//! ```
+//!
+//! Each stage ends in a value for the next or in a [`Refusal`] that holds its evidence. Nothing
+//! here does I/O or reads a clock, and nothing here checks that a credential is genuine: that is
+//! the broker's part.
+
+pub mod cel;
+pub mod claims;
+pub mod credential;
+pub mod issuers;
+pub mod jose;
+pub mod member;
+pub mod names;
+pub mod policy;
+pub mod problem;
+pub mod refusal;
+pub mod roles;
+pub mod secure_url;
+pub mod setup;
+pub mod source;
+pub mod text;
+pub mod wire;
+
+pub use claims::Claims;
+pub use policy::Policy;
+pub use problem::Problem;
+pub use refusal::{Refusal, Stage};
+pub use setup::Setup;
+
+/// An instant, always passed in by the caller.
+pub type Time = chrono::DateTime<chrono::Utc>;

@@ -1,0 +1,231 @@
+//! Create-time rules for mappings and conditions.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Compiler, disabled, filled};
+use crate::cel::{Expression, Reads, Scope, Type};
+use crate::credential::CredentialRules;
+use crate::issuers::{IssuerModel, REGISTERED_CLAIMS};
+use crate::member::attribute_name;
+use crate::names::PoolName;
+use crate::policy::mapping::{GROUPS, Rule, SUBJECT, Target};
+use crate::policy::{Provider, Workspaces, workspaces};
+use crate::problem::Problem;
+use crate::refusal::Defect;
+use crate::setup::{self, Mapping, Setting};
+use crate::source::{Source, Span};
+use crate::text::{closest, did_you_mean, quoted_list};
+
+const MAX_CUSTOM_ATTRIBUTES: usize = 50;
+
+const DEFAULT_AWS_MAPPING: [(&str, &str); 2] = [
+    (SUBJECT, "assertion.arn"),
+    (
+        "attribute.aws_role",
+        "assertion.arn.contains('assumed-role') ? assertion.arn.extract('{account_arn}assumed-role/') + \
+         'assumed-role/' + assertion.arn.extract('assumed-role/{role_name}/') : assertion.arn",
+    ),
+];
+
+const DEFAULT_RUN_MAPPING: [(&str, &str); 1] = [(SUBJECT, "assertion.terraform_workspace_id")];
+
+impl Compiler<'_> {
+    pub(super) fn provider(&mut self, pool: &PoolName, declared: &setup::Provider) -> Provider {
+        let credential =
+            declared.kind.get().map(|kind| self.credential(kind)).map_err(Defect::from);
+        let model = credential.as_ref().ok().and_then(CredentialRules::model);
+
+        let given = declared
+            .attribute_mapping
+            .as_ref()
+            .filter(|given| given.known().is_none_or(|list| !list.is_empty()));
+        let mapping = match (given, &credential) {
+            (Some(given), _) => self.mapping(given, model),
+            (None, Ok(CredentialRules::Aws(_))) => self.built_in_mapping(&DEFAULT_AWS_MAPPING),
+            (None, Ok(CredentialRules::TerraformRun)) => {
+                self.built_in_mapping(&DEFAULT_RUN_MAPPING)
+            }
+            (None, Ok(CredentialRules::Oidc(_))) => Err(self.defect(no_subject(&declared.id.span))),
+            (None, Err(defect)) => Err(defect.clone()),
+        };
+
+        let written = filled(declared.attribute_condition.as_ref());
+        let condition =
+            written.map(|written| self.condition(written, mapping.as_deref().ok(), model));
+        let pins_nothing = condition
+            .as_ref()
+            .is_none_or(|condition| condition.as_ref().is_ok_and(|c| c.reads().is_empty()));
+        if let Some(model) = model.filter(|model| pins_nothing && self.is_shared(model)) {
+            self.problems.push(open_issuer(
+                written.map_or(&declared.id.span, |written| &written.span),
+                model,
+            ));
+        }
+
+        let mut provider = assemble(pool, &declared.id.value, credential, mapping, condition);
+        provider.disabled = disabled(declared.disabled.as_ref());
+        provider
+    }
+
+    pub(super) fn workspace_provider(&mut self) -> Workspaces {
+        let mapping = self.built_in_mapping(&workspaces::MAPPING);
+        let provider = assemble(
+            &PoolName::workspaces(),
+            "runs",
+            Ok(CredentialRules::TerraformRun),
+            mapping,
+            None,
+        );
+        Workspaces { provider, accounts: HashMap::new() }
+    }
+
+    /// Terraform Enterprise serves one customer, and AWS providers name their account.
+    fn is_shared(&self, model: &IssuerModel) -> bool {
+        match &self.setup.terraform_url {
+            Some(url) if std::ptr::eq(model, &crate::issuers::TERRAFORM_RUN) => {
+                model.shared_uris.contains(&&*url.origin())
+            }
+            _ => !model.shared_uris.is_empty(),
+        }
+    }
+
+    fn built_in_mapping(&mut self, entries: &[(&str, &str)]) -> Result<Vec<Rule>, Defect> {
+        let span = Source::confidential("the default mapping", "").span(0..0);
+        let entries = entries.iter().map(|&(key, expression)| Mapping {
+            key: span.holding(key.to_owned()),
+            expression: span.holding(expression.to_owned()).into(),
+        });
+        self.mapping(&span.holding(entries.collect()).into(), None)
+    }
+
+    fn mapping(
+        &mut self,
+        given: &Setting<Vec<Mapping>>,
+        model: Option<&IssuerModel>,
+    ) -> Result<Vec<Rule>, Defect> {
+        let entries = given.get()?;
+        // Every entry is judged before the first bad key ends the matter.
+        let rules: Vec<_> = entries.iter().map(|entry| self.rule(entry, model)).collect();
+        let custom =
+            entries.iter().filter(|entry| entry.key.value.starts_with("attribute.")).count();
+        self.check_limit(&given.span, "custom attributes", custom, MAX_CUSTOM_ATTRIBUTES);
+        if entries.iter().all(|entry| entry.key.value != SUBJECT) {
+            return Err(self.defect(no_subject(&given.span)));
+        }
+        let mut rules: Vec<Rule> = rules.into_iter().collect::<Result<_, _>>()?;
+        rules.sort_by_key(|rule| rule.target != Target::Subject);
+        Ok(rules)
+    }
+
+    fn rule(&mut self, entry: &Mapping, model: Option<&IssuerModel>) -> Result<Rule, Defect> {
+        let key = entry.key.value.as_str();
+        let (target, wanted) = match (key, attribute_name(key)) {
+            (SUBJECT, _) => (Target::Subject, Type::String),
+            (GROUPS, _) => (Target::Groups, Type::List),
+            (_, Some(name)) => (Target::Attribute(name.into()), Type::String),
+            (_, None) => {
+                let help = did_you_mean(key, [SUBJECT, GROUPS]).unwrap_or_else(|| {
+                    "a key is `google.subject`, `google.groups` or `attribute.NAME`, of at most 100 characters, \
+                     where NAME has only a-z, 0-9 and _"
+                        .to_owned()
+                });
+                let problem =
+                    Problem::error(&entry.key.span, format!("`{key}` is not a valid mapping key"))
+                        .help(help);
+                return Err(self.defect(problem));
+            }
+        };
+        let expression = self.expression(key, &entry.expression, Scope::Mapping, wanted);
+        if let Ok(expression) = &expression {
+            self.check_claims(expression, &entry.expression.span, model);
+        }
+        Ok(Rule { key: key.to_owned(), target, expression })
+    }
+
+    fn condition(
+        &mut self,
+        written: &Setting<String>,
+        mapping: Option<&[Rule]>,
+        model: Option<&IssuerModel>,
+    ) -> Result<Arc<Expression>, Defect> {
+        let condition =
+            self.expression("attribute_condition", written, Scope::Condition, Type::Bool)?;
+        self.check_claims(&condition, &written.span, model);
+        for key in condition.reads().fields("attribute").map(|name| format!("attribute.{name}")) {
+            if let Some(mapping) =
+                mapping.filter(|mapping| mapping.iter().all(|rule| rule.key != key))
+            {
+                let span = written.span.find(&key).unwrap_or_else(|| written.span.clone());
+                let help = did_you_mean(&key, mapping.iter().map(|rule| rule.key.as_str()));
+                self.problems.push(
+                    Problem::warning(&span, format!("this provider does not map `{key}`"))
+                        .help(help),
+                );
+            }
+        }
+        Ok(condition)
+    }
+
+    /// Warns of claims that the issuer cannot have, or that look like a slip for one it has.
+    fn check_claims(&mut self, expression: &Expression, span: &Span, model: Option<&IssuerModel>) {
+        let Some(model) = model else { return };
+        for claim in expression.reads().fields("assertion") {
+            if model.claims.contains(&claim)
+                || (model.open_ended && REGISTERED_CLAIMS.contains(&claim))
+            {
+                continue;
+            }
+            let help = match closest(claim, model.claims.iter().copied()) {
+                _ if !model.open_ended => format!("it has {}", quoted_list(model.claims)),
+                Some(meant) => format!("did you mean `{meant}`?"),
+                None => continue,
+            };
+            let span = span.find(&format!("assertion.{claim}")).unwrap_or_else(|| span.clone());
+            let message = format!("this {} credential has no claim `{claim}`", model.name);
+            self.problems.push(Problem::warning(&span, message).help(help));
+        }
+    }
+}
+
+fn assemble(
+    pool: &PoolName,
+    id: &str,
+    credential: Result<CredentialRules, Defect>,
+    mapping: Result<Vec<Rule>, Defect>,
+    condition: Option<Result<Arc<Expression>, Defect>>,
+) -> Provider {
+    let mut reads = Reads::default();
+    for expression in
+        mapping.iter().flatten().map(|rule| &rule.expression).chain(&condition).flatten()
+    {
+        reads.extend(expression.reads());
+    }
+    Provider {
+        name: pool.provider(id),
+        pool: pool.clone(),
+        disabled: Ok(false),
+        credential,
+        mapping,
+        condition,
+        reads,
+    }
+}
+
+fn no_subject(span: &Span) -> Problem {
+    Problem::error(span, "`attribute_mapping` must map `google.subject`")
+        .help("for most issuers, map it to `assertion.sub`".to_owned())
+}
+
+fn open_issuer(span: &Span, model: &IssuerModel) -> Problem {
+    let claim = match model.tenant_claim {
+        claim if claim.contains('.') => format!("assertion['{claim}']"),
+        claim => format!("assertion.{claim}"),
+    };
+    let message = format!(
+        "anyone can get a token from {}, so `attribute_condition` must test one of its claims",
+        model.name
+    );
+    Problem::error(span, message)
+        .help(format!("admit only your own tokens, with `{claim} == '...'`"))
+}

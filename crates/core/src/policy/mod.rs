@@ -1,0 +1,146 @@
+//! A set-up made ready for requests, and the decisions it gives.
+
+mod bindings;
+mod compile;
+mod identity;
+mod mapping;
+mod provider;
+mod workspaces;
+
+use std::collections::HashMap;
+
+pub use bindings::Allowed;
+pub use identity::Identity;
+pub use mapping::{GROUPS, SUBJECT};
+pub use provider::{Provider, Trace};
+pub use workspaces::Workspaces;
+
+use crate::Time;
+use crate::names::{AccountEmail, IAM_HOST, PoolName, ProviderName};
+use crate::problem::Problem;
+use crate::refusal::{BindingFault, Defect, ProviderFault, Refusal, Stage};
+use crate::roles::{Permission, Roles};
+use crate::setup::{Doubt, Setup};
+use crate::text::redacted;
+use bindings::{Account, Caller};
+
+/// Whether something is switched off.
+type Disabled = Result<bool, Doubt>;
+
+#[derive(Debug)]
+pub struct Policy {
+    pools: HashMap<PoolName, Disabled>,
+    providers: HashMap<ProviderName, Provider>,
+    accounts: HashMap<AccountEmail, Account>,
+    emails_by_unique_id: HashMap<String, AccountEmail>,
+    workspaces: Workspaces,
+    roles: Roles,
+}
+
+/// What a caller wants of a service account.
+#[derive(Clone, Copy, Debug)]
+pub struct Access<'a> {
+    /// Its email or its unique id.
+    pub account: &'a str,
+    pub permission: Permission,
+    /// The accounts that the caller goes through, in order.
+    pub delegates: &'a [&'a str],
+}
+
+impl Policy {
+    /// Judges `setup` by Google's create-time rules, and prepares it whatever the verdict: a bad
+    /// member binds nobody, and a bad expression refuses at its stage.
+    pub fn compile(setup: &Setup) -> (Self, Vec<Problem>) {
+        compile::compile(setup)
+    }
+
+    /// The provider stage: finds the enabled provider that an exchange's `audience` names.
+    pub fn provider(&self, audience: &str) -> Result<&Provider, Refusal> {
+        let name = audience.strip_prefix(IAM_HOST).unwrap_or_default();
+        let provider = self.providers.get(name).ok_or_else(|| self.missing_provider(audience))?;
+        self.check_pool(provider.pool())?;
+        check_enabled(provider.disabled(), Stage::Provider, || {
+            ProviderFault::ProviderDisabled { provider: provider.name().clone() }.into()
+        })?;
+        Ok(provider)
+    }
+
+    fn missing_provider(&self, audience: &str) -> ProviderFault {
+        let audience = redacted(audience);
+        match audience.strip_prefix(IAM_HOST).and_then(ProviderName::parse) {
+            Some(provider) if self.pools.contains_key(&provider.pool()) => {
+                ProviderFault::UnknownProvider { provider }
+            }
+            Some(provider) => ProviderFault::UnknownPool { pool: provider.pool() },
+            None => ProviderFault::MalformedAudience { audience },
+        }
+    }
+
+    /// Disabling or removing a pool also suspends the tokens that it has issued.
+    pub fn check_pool(&self, pool: &PoolName) -> Result<(), Refusal> {
+        let disabled = self
+            .pools
+            .get(pool)
+            .ok_or_else(|| ProviderFault::UnknownPool { pool: pool.clone() })?;
+        check_enabled(disabled, Stage::Provider, || {
+            ProviderFault::PoolDisabled { pool: pool.clone() }.into()
+        })
+    }
+
+    /// The binding stage: decides whether `identity` may act as a service account.
+    pub fn authorize(
+        &self,
+        identity: &Identity,
+        access: Access<'_>,
+        now: Time,
+    ) -> Result<Allowed, Refusal> {
+        let pool = identity.provider.pool();
+        let mut caller = Caller::Workload { pool: &pool, identity };
+        let mut chain: Option<Allowed> = None;
+        for delegate in access.delegates {
+            let account = self.account(delegate)?;
+            let link = account.authorize(caller, Permission::ImplicitDelegation, now)?;
+            chain = Some(link.after(chain));
+            caller = Caller::Delegate(account.email());
+        }
+        Ok(self.account(access.account)?.authorize(caller, access.permission, now)?.after(chain))
+    }
+
+    fn account(&self, email_or_id: &str) -> Result<&Account, BindingFault> {
+        let email =
+            self.emails_by_unique_id.get(email_or_id).map_or(email_or_id, AccountEmail::as_str);
+        self.accounts
+            .get(email)
+            .ok_or_else(|| BindingFault::UnknownAccount { account: redacted(email_or_id) })
+    }
+
+    /// The providers of every pool, enabled or not, in no particular order.
+    pub fn providers(&self) -> impl ExactSizeIterator<Item = &Provider> {
+        self.providers.values()
+    }
+
+    /// The listed accounts, in no particular order.
+    pub fn accounts(&self) -> impl ExactSizeIterator<Item = &AccountEmail> {
+        self.accounts.keys()
+    }
+
+    pub fn workspaces(&self) -> &Workspaces {
+        &self.workspaces
+    }
+
+    pub fn roles(&self) -> &Roles {
+        &self.roles
+    }
+}
+
+fn check_enabled(
+    disabled: &Disabled,
+    stage: Stage,
+    refusal: impl FnOnce() -> Refusal,
+) -> Result<(), Refusal> {
+    match disabled {
+        Ok(false) => Ok(()),
+        Ok(true) => Err(refusal()),
+        Err(doubt) => Err(Defect::from(doubt.clone()).at(stage)),
+    }
+}

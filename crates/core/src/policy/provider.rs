@@ -1,0 +1,126 @@
+//! The three stages that a provider runs: credential, mapping and condition.
+
+use std::sync::Arc;
+
+use cel::Value;
+
+use super::mapping::{self, Rule};
+use super::{Disabled, Identity};
+use crate::Time;
+use crate::cel::{Expression, Inputs, Reads};
+use crate::claims::Claims;
+use crate::credential::CredentialRules;
+use crate::names::{PoolName, ProviderName};
+use crate::refusal::{ConditionFault, Defect, Refusal, Stage};
+use crate::setup::Doubt;
+
+#[derive(Debug)]
+pub struct Provider {
+    pub(super) name: ProviderName,
+    pub(super) pool: PoolName,
+    pub(super) disabled: Disabled,
+    pub(super) credential: Result<CredentialRules, Defect>,
+    pub(super) mapping: Result<Vec<Rule>, Defect>,
+    pub(super) condition: Option<Result<Arc<Expression>, Defect>>,
+    /// All that the mapping and the condition read.
+    pub(super) reads: Reads,
+}
+
+/// What each of a provider's stages made of some claims.
+#[derive(Debug)]
+pub struct Trace {
+    /// As much as could be mapped. The subject is empty if its mapping failed.
+    pub identity: Identity,
+    /// In the order of the stages.
+    pub refusals: Vec<Refusal>,
+}
+
+impl Trace {
+    /// The identity if every stage passed, or else the first refusal.
+    pub fn verdict(self) -> Result<Identity, Refusal> {
+        self.refusals.into_iter().next().map_or(Ok(self.identity), Err)
+    }
+}
+
+impl Provider {
+    /// Runs every stage, also past one that refuses, so that one look shows all that is wrong.
+    pub fn trace(&self, claims: &Claims<'_>, now: Time) -> Trace {
+        let mut refusals = match self.credential() {
+            Ok(rules) => rules.check(&self.name, claims, now),
+            Err(refusal) => vec![refusal],
+        };
+
+        let mut inputs = Inputs::of_claims(claims, &self.reads);
+        let mut identity = Identity {
+            provider: self.name.clone(),
+            subject: String::new(),
+            groups: None,
+            attributes: Vec::new(),
+        };
+        match &self.mapping {
+            Ok(rules) => mapping::apply(rules, &inputs, &mut identity, &mut refusals),
+            Err(defect) => refusals.push(defect.at(Stage::Mapping)),
+        }
+
+        match &self.condition {
+            Some(Ok(condition)) => {
+                inputs.add_identity(&identity, condition.reads());
+                refusals.extend(self.check_condition(condition, &inputs).err());
+            }
+            Some(Err(defect)) => refusals.push(defect.at(Stage::Condition)),
+            None => {}
+        }
+        Trace { identity, refusals }
+    }
+
+    fn check_condition(&self, condition: &Expression, inputs: &Inputs<'_>) -> Result<(), Refusal> {
+        let reads = |key: &str| {
+            key.split_once('.').is_some_and(|(map, name)| condition.reads().may_read(map, name))
+        };
+        let reads_identity =
+            condition.reads().variable("google") || condition.reads().variable("attribute");
+        if reads_identity && let Some(doubt) = self.doubt_about(reads) {
+            return Err(Defect::from(doubt.clone()).at(Stage::Condition));
+        }
+        match condition.evaluate(inputs) {
+            Ok(Value::Bool(true)) => Ok(()),
+            _ => Err(ConditionFault { clauses: condition.failing_clauses(inputs) }.into()),
+        }
+    }
+
+    /// Why the mapping of one of the chosen keys is unknown, if one is.
+    pub fn doubt_about(&self, chosen: impl Fn(&str) -> bool) -> Option<&Doubt> {
+        match &self.mapping {
+            Ok(rules) => rules.iter().find_map(|rule| match &rule.expression {
+                Err(Defect::Unknown(doubt)) if chosen(&rule.key) => Some(doubt),
+                _ => None,
+            }),
+            Err(Defect::Unknown(doubt)) => Some(doubt),
+            Err(Defect::Invalid(_)) => None,
+        }
+    }
+
+    pub fn name(&self) -> &ProviderName {
+        &self.name
+    }
+
+    pub fn pool(&self) -> &PoolName {
+        &self.pool
+    }
+
+    pub fn credential(&self) -> Result<&CredentialRules, Refusal> {
+        self.credential.as_ref().map_err(|defect| defect.at(Stage::Credential))
+    }
+
+    /// The mapped keys with their expressions, Google's defaults included.
+    pub fn mappings(&self) -> impl Iterator<Item = (&str, Option<&Expression>)> {
+        self.mapping
+            .iter()
+            .flatten()
+            .map(|rule| (rule.key.as_str(), rule.expression.as_deref().ok()))
+    }
+
+    pub(super) fn disabled(&self) -> &Disabled {
+        &self.disabled
+    }
+}

@@ -1,0 +1,237 @@
+//! A set-up as its author wrote it.
+//!
+//! Readers keep invalid values, with their places; [`Policy::compile`](crate::Policy::compile)
+//! judges them. Fields carry the names that Google's Terraform provider gives them.
+
+use std::fmt;
+use std::sync::Arc;
+
+use secrecy::SecretString;
+
+use crate::secure_url::SecureUrl;
+use crate::source::{Located, Span};
+
+#[derive(Debug, Default)]
+pub struct Setup {
+    pub projects: Vec<Project>,
+    pub service_accounts: Vec<ServiceAccount>,
+    pub custom_roles: Vec<CustomRole>,
+    pub terraform_workspaces: Vec<Workspace>,
+    /// Where run tokens are checked, if not at HCP Terraform.
+    pub terraform_url: Option<SecureUrl>,
+    /// Buckets, secrets and the like that grant roles straight to federated members.
+    pub resources: Vec<Resource>,
+    pub gaps: Vec<Gap>,
+    /// What a reader took for granted, such as a project's number, in whole sentences.
+    pub assumptions: Vec<Located<String>>,
+    /// Values that their author marked as sensitive. No output may show them.
+    pub sensitive: Vec<SecretString>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub id: Located<String>,
+    pub number: Option<Located<String>>,
+    pub pools: Vec<Pool>,
+    /// These hold for every listed service account of the project.
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pool {
+    pub id: Located<String>,
+    pub labels: Labels,
+    pub disabled: Option<Setting<bool>>,
+    pub providers: Vec<Provider>,
+}
+
+/// Text for people. It has no part in decisions.
+#[derive(Clone, Debug, Default)]
+pub struct Labels {
+    pub display_name: Option<Located<String>>,
+    pub description: Option<Located<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Provider {
+    pub id: Located<String>,
+    pub labels: Labels,
+    pub disabled: Option<Setting<bool>>,
+    pub kind: Setting<ProviderKind>,
+    pub attribute_mapping: Option<Setting<Vec<Mapping>>>,
+    pub attribute_condition: Option<Setting<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum ProviderKind {
+    Oidc(Box<Oidc>),
+    Aws(Aws),
+    TerraformRun,
+}
+
+#[derive(Clone, Debug)]
+pub struct Oidc {
+    pub issuer_uri: Setting<String>,
+    pub allowed_audiences: Option<Setting<Vec<String>>>,
+    pub jwks_json: Option<Setting<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Aws {
+    pub account_id: Setting<String>,
+    /// Refuse requests whose signature does not cover the header that names the provider.
+    pub require_signed_target: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Mapping {
+    pub key: Located<String>,
+    pub expression: Setting<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ServiceAccount {
+    pub email: Located<String>,
+    pub unique_id: Option<Located<String>>,
+    pub labels: Labels,
+    pub disabled: Option<Setting<bool>>,
+    pub bindings: Vec<Binding>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub role: Setting<String>,
+    pub members: Vec<Setting<String>>,
+    pub condition: Option<BindingCondition>,
+}
+
+#[derive(Clone, Debug)]
+pub struct BindingCondition {
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub expression: Setting<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CustomRole {
+    /// `projects/ID/roles/ROLE` or `organizations/NUMBER/roles/ROLE`.
+    pub name: Located<String>,
+    pub permissions: Setting<Vec<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Resource {
+    /// What it is, such as `google_storage_bucket`.
+    pub kind: String,
+    pub name: Setting<String>,
+    pub bindings: Vec<Binding>,
+}
+
+/// The accounts that the runs of one Terraform workspace get.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    /// `ORGANIZATION/NAME`, or the `ws-` id.
+    pub name: Located<String>,
+    pub plan: Option<Located<String>>,
+    pub apply: Option<Located<String>>,
+}
+
+/// A value that a reader may have been unable to work out.
+#[derive(Clone, Debug)]
+pub struct Setting<T> {
+    pub value: Result<T, Arc<Unknown>>,
+    pub span: Span,
+}
+
+impl<T> Setting<T> {
+    pub fn known(&self) -> Option<&T> {
+        self.value.as_ref().ok()
+    }
+
+    /// The value, or why it is unknown and where it was needed.
+    pub fn get(&self) -> Result<&T, Doubt> {
+        self.value.as_ref().map_err(|unknown| self.span.holding(Arc::clone(unknown)))
+    }
+}
+
+impl<T> From<Located<T>> for Setting<T> {
+    fn from(Located { value, span }: Located<T>) -> Self {
+        Self { value: Ok(value), span }
+    }
+}
+
+/// An [`Unknown`] at the place that needs it.
+pub type Doubt = Located<Arc<Unknown>>;
+
+#[derive(Debug)]
+pub struct Unknown {
+    /// A clause such as "`var.owner` has no value".
+    pub cause: String,
+    /// What to supply, as an instruction: "pass `--var owner=VALUE`".
+    pub remedy: String,
+    /// For a string that is partly known, the known text before, between and after its holes.
+    /// Otherwise empty.
+    pub fragments: Vec<String>,
+}
+
+impl Unknown {
+    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { cause: cause.into(), remedy: remedy.into(), fragments: Vec::new() })
+    }
+
+    /// Whether the value could turn out to be `text`.
+    pub fn could_be(&self, text: &str) -> bool {
+        let [first, middle @ .., last] = self.fragments.as_slice() else { return true };
+        let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
+        between
+            .and_then(|rest| {
+                middle.iter().try_fold(rest, |rest, fragment| Some(rest.split_once(fragment)?.1))
+            })
+            .is_some()
+    }
+}
+
+impl fmt::Display for Unknown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+/// Something that may exist but could not be read, such as a module that is not on disk.
+#[derive(Clone, Debug)]
+pub struct Gap {
+    pub hides: Hidden,
+    pub doubt: Doubt,
+}
+
+#[derive(Clone, Debug)]
+pub enum Hidden {
+    Anything,
+    /// Pools or providers.
+    Providers,
+    /// Bindings on accounts or projects whose names are unknown, or an unknown number of them.
+    Bindings {
+        /// The account's email, where that much is known.
+        account: Option<Setting<String>>,
+        /// What they bind, where that much is known.
+        binding: Option<Box<Binding>>,
+    },
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn known_fragments_rule_out_other_text() {
+        let unknown = |fragments: &[&str]| Unknown {
+            cause: String::new(),
+            remedy: String::new(),
+            fragments: fragments.iter().map(|&fragment| fragment.to_owned()).collect(),
+        };
+        assert!(unknown(&[]).could_be("anything"));
+        assert!(unknown(&["repo/", "/", ""]).could_be("repo/acme/app"));
+        assert!(!unknown(&["repo/", "/", ""]).could_be("repo/acme"));
+        assert!(!unknown(&["ab", "bc"]).could_be("abc"));
+    }
+}

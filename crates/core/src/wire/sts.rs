@@ -1,0 +1,194 @@
+//! The Security Token Service: `/v1/token` and `/v1/introspect`.
+
+use std::borrow::Cow;
+
+use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
+
+use crate::policy::SUBJECT;
+use crate::refusal::{
+    AwsFault, CredentialFault, MappingFault, ProviderFault, Refusal, RunFault, Stage,
+};
+
+pub const GOOGLE_URL: &str = "https://sts.googleapis.com";
+pub const TOKEN_EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
+
+pub mod token_type {
+    pub const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
+    pub const AWS: &str = "urn:ietf:params:aws:token-type:aws4_request";
+    pub const ID_TOKEN: &str = "urn:ietf:params:oauth:token-type:id_token";
+    pub const JWT: &str = "urn:ietf:params:oauth:token-type:jwt";
+}
+
+/// Any field may be missing: which one decides the error. It holds a token, so it has no `Debug`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, expecting = "an object")]
+pub struct ExchangeRequest {
+    #[serde(alias = "grantType")]
+    pub grant_type: Option<String>,
+    pub audience: Option<String>,
+    pub scope: Option<String>,
+    #[serde(alias = "requestedTokenType")]
+    pub requested_token_type: Option<String>,
+    #[serde(alias = "subjectToken")]
+    pub subject_token: Option<String>,
+    #[serde(alias = "subjectTokenType")]
+    pub subject_token_type: Option<String>,
+    #[serde(alias = "actorToken", skip_serializing_if = "Option::is_none")]
+    pub actor_token: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub options: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ExchangeReply {
+    #[serde(serialize_with = "super::expose")]
+    pub access_token: SecretString,
+    pub issued_token_type: Cow<'static, str>,
+    pub token_type: Cow<'static, str>,
+    pub expires_in: i64,
+}
+
+/// A run's credential: the body of the workspace call, and the subject token of a `terraform_run`
+/// provider.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunCredential {
+    #[serde(rename = "TFC_TOKEN", serialize_with = "super::expose")]
+    pub token: SecretString,
+    #[serde(rename = "RUN_ID")]
+    pub run_id: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{error}: {error_description}")]
+pub struct OAuthError {
+    pub error: String,
+    #[serde(default)]
+    pub error_description: String,
+}
+
+impl OAuthError {
+    pub const UNAVAILABLE: &str = "temporarily_unavailable";
+
+    pub fn new(error: &str, description: impl Into<String>) -> Self {
+        Self { error: error.to_owned(), error_description: description.into() }
+    }
+
+    pub fn invalid_request(description: impl Into<String>) -> Self {
+        Self::new("invalid_request", description)
+    }
+
+    pub fn http_status(&self) -> u16 {
+        if self.error == Self::UNAVAILABLE { 503 } else { 400 }
+    }
+}
+
+/// Google's wording, which gives a stranger next to nothing to go on.
+impl From<&Refusal> for OAuthError {
+    fn from(refusal: &Refusal) -> Self {
+        match refusal {
+            Refusal::Provider(ProviderFault::MalformedAudience { .. }) => Self::invalid_request(
+                "Invalid value for \"audience\". This value should be the full resource name of the Identity \
+                 Provider. See https://cloud.google.com/iam/docs/reference/sts/rest/v1/TopLevel/token for the \
+                 list of possible formats.",
+            ),
+            Refusal::Credential(fault) => credential_error(fault),
+            Refusal::Mapping(fault) => mapping_error(fault),
+            _ => match refusal.stage() {
+                Stage::Provider | Stage::Credential => Self::new(
+                    "invalid_target",
+                    "The target service indicated by the \"audience\" parameters is invalid. This might either \
+                     be because the pool or provider is disabled or deleted or because it doesn't exist.",
+                ),
+                Stage::Mapping => no_value(SUBJECT),
+                Stage::Condition | Stage::Binding => Self::new(
+                    "unauthorized_client",
+                    "The given credential is rejected by the attribute condition.",
+                ),
+            },
+        }
+    }
+}
+
+fn credential_error(fault: &CredentialFault) -> OAuthError {
+    use CredentialFault as Fault;
+    const NO_CONNECTION: &str = "Error connecting to the given credential's issuer.";
+    let description: Cow<'_, str> = match fault {
+        Fault::TokenType { .. } => {
+            return OAuthError::invalid_request("Invalid value of subject_token_type in request.");
+        }
+        Fault::Unreachable { .. } => {
+            return OAuthError::new(OAuthError::UNAVAILABLE, NO_CONNECTION);
+        }
+        Fault::NotAJwt { .. } | Fault::NoSubject | Fault::FederatedToken { .. } => {
+            "Unable to parse the ID Token.".into()
+        }
+        Fault::Algorithm { .. }
+        | Fault::NoKeyId
+        | Fault::UnknownKey { .. }
+        | Fault::BadSignature { .. } => "Unable to verify the ID Token signature.".into(),
+        Fault::KeyNotUploaded { .. } | Fault::KeysUnavailable { .. } => NO_CONNECTION.into(),
+        Fault::Issuer { actual, expected } => {
+            let actual = actual.as_deref().unwrap_or("null");
+            format!("The issuer in ID Token {actual} does not match the expected one in config: {expected}.").into()
+        }
+        Fault::Audience { actual, .. } => format!(
+            "The audience in ID Token [{}] does not match the expected audience.",
+            actual.join(", ")
+        )
+        .into(),
+        Fault::Time { issued_at, .. } => {
+            let issued_at = issued_at.map_or("null".to_owned(), |seconds| seconds.to_string());
+            format!("ID Token issued at {issued_at} is stale to sign-in.").into()
+        }
+        Fault::Aws(AwsFault::Format { .. }) => "AWS request has invalid format.".into(),
+        Fault::Aws(AwsFault::Headers { .. }) => {
+            "The given AWS request doesn't contain all the required headers.".into()
+        }
+        Fault::Aws(AwsFault::Target { .. }) => {
+            "The given AWS request was not made for this provider.".into()
+        }
+        Fault::Aws(AwsFault::Stale { .. } | AwsFault::Refused { .. }) => {
+            "Unable to verify the given AWS request.".into()
+        }
+        Fault::Aws(AwsFault::Account { .. }) => {
+            "The given AWS request is not from the provider's AWS account.".into()
+        }
+        Fault::Run(RunFault::Format { .. }) => {
+            "Terraform run credential has invalid format.".into()
+        }
+        Fault::Run(_) => "The given credential is not the token of an active Terraform run.".into(),
+    };
+    OAuthError::new("invalid_grant", description)
+}
+
+fn mapping_error(fault: &MappingFault) -> OAuthError {
+    match fault {
+        MappingFault::NoValue { key, .. } => no_value(key),
+        MappingFault::WrongType { key, .. } => {
+            let wanted = if key == crate::policy::GROUPS { "LIST" } else { "STRING" };
+            OAuthError::new(
+                "unauthorized_client",
+                format!("The mapped attribute '{key}' must be of type {wanted}."),
+            )
+        }
+        MappingFault::SubjectTooLong { .. } => OAuthError::invalid_request(
+            "The size of mapped attribute google.subject exceeds the 127 bytes limit. Either modify your attribute \
+             mapping or the incoming assertion to produce a mapped attribute that is less than 127 bytes.",
+        ),
+        MappingFault::TooManyGroups { .. } => OAuthError::invalid_request(
+            "The mapped attribute google.groups exceeds the limit of 400 groups.",
+        ),
+        MappingFault::TooLarge { .. } => OAuthError::invalid_request(
+            "The size of the mapped attributes exceeds the 8192 bytes limit.",
+        ),
+    }
+}
+
+fn no_value(key: &str) -> OAuthError {
+    OAuthError::new(
+        "unauthorized_client",
+        format!("Could not obtain a value for {key} from the given credential."),
+    )
+}

@@ -1,0 +1,41 @@
+//! Files as text.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// Several times the largest Terraform state that people work with.
+const MAX_BYTES: u64 = 512 << 20;
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read {name}: {cause}")]
+pub struct ReadError {
+    name: String,
+    cause: io::Error,
+}
+
+/// Reads UTF-8, or UTF-16 that starts with a byte-order mark, as PowerShell writes it.
+pub fn read_file(path: &Path) -> Result<String, ReadError> {
+    File::open(path)
+        .and_then(decode)
+        .map_err(|cause| ReadError { name: path.display().to_string(), cause })
+}
+
+/// Like [`read_file`], except that `-` means standard input.
+pub fn read_file_or_stdin(path: &Path) -> Result<String, ReadError> {
+    if path != Path::new("-") {
+        return read_file(path);
+    }
+    decode(io::stdin()).map_err(|cause| ReadError { name: "standard input".to_owned(), cause })
+}
+
+fn decode(input: impl Read) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other("it is larger than 512 MiB"));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(io::Error::other("it is not UTF-8 text; save it as UTF-8")),
+    }
+}

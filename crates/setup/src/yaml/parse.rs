@@ -1,0 +1,197 @@
+//! Builds the tree from the parser's events.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use federant_core::Problem;
+use federant_core::source::{Located, Source, Span};
+use granit_parser::{Event, Parser, ScalarStyle, StrInput};
+
+use super::{Content, Node};
+
+/// Both limits count what aliases stand for.
+const MAX_DEPTH: usize = 64;
+const MAX_EXPANDED_BYTES: usize = 1 << 30;
+
+/// What a value costs its reader besides its text.
+const NODE_OVERHEAD: usize = 128;
+
+const QUOTING_HELP: &str = "a value that holds `: ` or ` #`, or starts with a quote, a bracket or `!`, needs quoting: \
+                            write `>-` after the key and the value on the next line";
+
+/// Parses one document. An empty one gives a null.
+pub fn parse(source: &Arc<Source>) -> Result<Node, Problem> {
+    let mut builder = Builder {
+        source,
+        parser: Parser::new_from_str(source.text()),
+        anchors: HashMap::new(),
+        bytes: 0,
+        deepest: 0,
+    };
+    let mut root = None;
+    while let Some((event, span)) = builder.next_event()? {
+        match event {
+            Event::DocumentStart { .. }
+            | Event::DocumentEnd { .. }
+            | Event::StreamStart { .. }
+            | Event::StreamEnd { .. } => {}
+            event => match (builder.node(event, span, 0)?, &root) {
+                (Node { content: Content::Null, .. }, _) => {}
+                (node, None) => root = Some(node),
+                (node, Some(_)) => {
+                    return Err(Problem::error(
+                        &node.span,
+                        "the file must hold only one YAML document",
+                    ));
+                }
+            },
+        }
+    }
+    Ok(root.unwrap_or_else(|| Node { span: source.span(0..0), content: Content::Null }))
+}
+
+struct Builder<'a> {
+    source: &'a Arc<Source>,
+    parser: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Anchored>,
+    bytes: usize,
+    deepest: usize,
+}
+
+struct Anchored {
+    node: Node,
+    bytes: usize,
+    height: usize,
+}
+
+impl<'a> Builder<'a> {
+    fn next_event(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
+        match self.parser.next().transpose() {
+            Ok(next) => Ok(next.map(|(event, span)| {
+                (event, self.source.span(span.byte_range().unwrap_or_default()))
+            })),
+            Err(error) => {
+                let at = self.source.text().char_indices().nth(error.marker().index());
+                let at = at.map_or(self.source.text().len(), |(at, _)| at);
+                let problem = Problem::error(
+                    &self.source.span(at..at + 1),
+                    format!("invalid YAML: {}", error.info()),
+                );
+                Err(problem.help(QUOTING_HELP.to_owned()))
+            }
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Problem> {
+        // Read as a tag, the start of `!has(a) && b` would vanish from the condition.
+        if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema_tag("str")) {
+            return Err(Problem::error(&span, "YAML reads a leading `!` as a tag")
+                .help(QUOTING_HELP.to_owned()));
+        }
+        let (anchor, bytes_before) = (event.anchor_id(), self.bytes);
+        let deepest_before = std::mem::replace(&mut self.deepest, depth);
+        self.spend(NODE_OVERHEAD, depth, &span)?;
+        let node = match event {
+            Event::Scalar { value, style, tag, .. } => {
+                self.spend(value.len(), depth, &span)?;
+                let quoted = style != ScalarStyle::Plain || tag.is_some();
+                let content = match &*value {
+                    "" | "~" | "null" | "Null" | "NULL" if !quoted => Content::Null,
+                    text => Content::Scalar { text: text.into(), quoted },
+                };
+                Node { span, content }
+            }
+            Event::SequenceStart { .. } => {
+                Node { content: Content::List(self.items(depth)?.into()), span }
+            }
+            Event::MappingStart { .. } => {
+                Node { content: Content::Map(entries(self.items(depth)?)?.into()), span }
+            }
+            Event::Alias { anchor_id, .. } => {
+                let anchored = self
+                    .anchors
+                    .get(&anchor_id)
+                    .ok_or_else(|| Problem::error(&span, "this alias contains itself"))?;
+                let node = anchored.node.clone();
+                self.spend(anchored.bytes, depth + anchored.height, &span)?;
+                node
+            }
+            _ => return Err(Problem::error(&span, "invalid YAML: expected a value")),
+        };
+        if let Some(anchor) = anchor {
+            let anchored = Anchored {
+                node: node.clone(),
+                bytes: self.bytes - bytes_before,
+                height: self.deepest - depth,
+            };
+            self.anchors.insert(anchor, anchored);
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(node)
+    }
+
+    fn items(&mut self, depth: usize) -> Result<Vec<Node>, Problem> {
+        let mut items = Vec::new();
+        loop {
+            match self.next_event()? {
+                None | Some((Event::SequenceEnd { .. } | Event::MappingEnd { .. }, _)) => {
+                    return Ok(items);
+                }
+                Some((event, span)) => items.push(self.node(event, span, depth + 1)?),
+            }
+        }
+    }
+
+    fn spend(&mut self, bytes: usize, depth: usize, span: &Span) -> Result<(), Problem> {
+        self.bytes += bytes;
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH {
+            Err(Problem::error(span, format!("values nest more than {MAX_DEPTH} levels deep")))
+        } else if self.bytes > MAX_EXPANDED_BYTES {
+            Err(Problem::error(
+                span,
+                "the document, with its aliases written out, is larger than 1 GiB",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Pairs keys with values, and applies `<<` merges, over which a map's own keys win.
+fn entries(items: Vec<Node>) -> Result<Vec<(Located<String>, Node)>, Problem> {
+    let (mut entries, mut merged) = (Vec::with_capacity(items.len() / 2), Vec::new());
+    let mut items = items.into_iter();
+    while let (Some(key), Some(value)) = (items.next(), items.next()) {
+        match (&key.content, &value.content) {
+            (Content::Scalar { text, quoted: false }, Content::List(maps)) if &**text == "<<" => {
+                merged.extend_from_slice(maps)
+            }
+            (Content::Scalar { text, quoted: false }, _) if &**text == "<<" => merged.push(value),
+            // A missing value has no place of its own to point at.
+            (Content::Scalar { text, .. }, Content::Null) => {
+                entries
+                    .push((key.span.holding(text.to_string()), Node { span: key.span, ..value }));
+            }
+            (Content::Scalar { text, .. }, _) => {
+                entries.push((key.span.holding(text.to_string()), value))
+            }
+            _ => {
+                return Err(
+                    Problem::error(&key.span, "a key must be text").help(QUOTING_HELP.to_owned())
+                );
+            }
+        }
+    }
+    if merged.is_empty() {
+        return Ok(entries);
+    }
+    let mut present: HashSet<String> = entries.iter().map(|(key, _)| key.value.clone()).collect();
+    for node in merged {
+        let Content::Map(map) = node.content else {
+            return Err(Problem::error(&node.span, "`<<` merges only maps"));
+        };
+        entries.extend(map.iter().filter(|(key, _)| present.insert(key.value.clone())).cloned());
+    }
+    Ok(entries)
+}
