@@ -1,1 +1,54 @@
-fn main() {}
+//! The command line: arguments, printing, and the wiring between the crates.
+
+mod commands;
+mod inputs;
+mod print;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use commands::{Outcome, client, diagnose, emulator, export, prove};
+
+/// Keyless access to Google Cloud: a broker, an analyser, a client and an emulator for Workload
+/// Identity Federation.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit codes: 0 allowed or clean, 1 refused, wider or in error, \
+                  2 bad usage or unreadable input, 3 unknown."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Diagnose(diagnose::Command),
+    #[command(flatten)]
+    Prove(prove::Command),
+    #[command(flatten)]
+    Export(export::Command),
+    #[command(flatten)]
+    Client(client::Command),
+    #[command(flatten)]
+    Emulator(emulator::Command),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Diagnose(command) => command.run(),
+        Command::Prove(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Client(command) => command.run(),
+        Command::Emulator(command) => command.run(),
+    };
+    outcome
+        .unwrap_or_else(|error| {
+            print::error(&error);
+            Outcome::BadInput
+        })
+        .into()
+}

@@ -94,7 +94,7 @@ impl<'a> Builder<'a> {
         let node = match event {
             Event::Scalar { value, style, tag, .. } => {
                 self.spend(value.len(), depth, &span)?;
-                let quoted = style != ScalarStyle::Plain || tag.is_some();
+                let quoted = !matches!(style, ScalarStyle::Plain { .. }) || tag.is_some();
                 let content = match &*value {
                     "" | "~" | "null" | "Null" | "NULL" if !quoted => Content::Null,
                     text => Content::Scalar { text: text.into(), quoted },

@@ -1,0 +1,1 @@
+//! Why one request is allowed or refused, and the narrowest fix.

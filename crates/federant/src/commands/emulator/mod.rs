@@ -1,0 +1,12 @@
+//! `emulate` and `mint`.
+
+use super::Outcome;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
+        match self {}
+    }
+}
