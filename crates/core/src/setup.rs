@@ -21,11 +21,25 @@ pub struct Setup {
     pub terraform_url: Option<SecureUrl>,
     /// Buckets, secrets and the like that grant roles straight to federated members.
     pub resources: Vec<Resource>,
+    pub keys: Vec<AccountKey>,
     pub gaps: Vec<Gap>,
-    /// What a reader took for granted, such as a project's number, in whole sentences.
-    pub assumptions: Vec<Located<String>>,
+    pub assumptions: Vec<Located<Assumption>>,
     /// Values that their author marked as sensitive. No output may show them.
     pub sensitive: Vec<SecretString>,
+}
+
+impl Setup {
+    /// The project for which `number` merely stands in.
+    pub fn stand_in(&self, number: &str) -> Option<&str> {
+        self.assumptions.iter().find_map(|assumption| match &assumption.value {
+            Assumption::Number { project, number: assumed, basis: Basis::StandIn }
+                if assumed == number =>
+            {
+                Some(project.as_str())
+            }
+            _ => None,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -127,6 +141,15 @@ pub struct Resource {
     pub bindings: Vec<Binding>,
 }
 
+/// A long-lived key of a service account.
+#[derive(Clone, Debug)]
+pub struct AccountKey {
+    /// The account's email.
+    pub account: Setting<String>,
+    /// Where the key is declared.
+    pub span: Span,
+}
+
 /// The accounts that the runs of one Terraform workspace get.
 #[derive(Clone, Debug)]
 pub struct Workspace {
@@ -216,6 +239,61 @@ pub enum Hidden {
         /// What they bind, where that much is known.
         binding: Option<Box<Binding>>,
     },
+}
+
+/// What a reader took for granted. It prints as a sentence that says what to supply instead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Assumption {
+    /// No input gives the number of a project.
+    Number {
+        project: String,
+        number: String,
+        basis: Basis,
+    },
+    /// No input gives the id of a project, for the reason in `cause`.
+    ProjectId {
+        cause: String,
+        remedy: String,
+        id: String,
+        basis: Basis,
+    },
+    Other(String),
+}
+
+/// Where an assumed value comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    /// Nowhere: it is made up, and the same in every run. A made-up number starts with `0000`.
+    StandIn,
+    /// A member or an audience in the inputs names one of the project's pools with it.
+    Inputs,
+    /// The request that is being judged names it.
+    Request,
+    /// The set-up that this one is compared with has it.
+    Counterpart,
+}
+
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let taken = |value: &str, basis: &Basis| match basis {
+            Basis::StandIn => format!("`{value}` stands in for it"),
+            Basis::Inputs => format!("it is taken to be `{value}`, as elsewhere in the inputs"),
+            Basis::Request => format!("it is taken to be `{value}`, as in the request"),
+            Basis::Counterpart => format!("it is taken to be `{value}`, as in the other set-up"),
+        };
+        match self {
+            Self::Number { project, number, basis } => write!(
+                f,
+                "the number of the project `{project}` is not given, so {}; \
+                 pass `--project-number {project}=NUMBER`",
+                taken(number, basis)
+            ),
+            Self::ProjectId { cause, remedy, id, basis } => {
+                write!(f, "a project's id is unknown ({cause}), so {}; {remedy}", taken(id, basis))
+            }
+            Self::Other(sentence) => f.write_str(sentence),
+        }
+    }
 }
 
 #[cfg(test)]

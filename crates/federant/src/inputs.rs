@@ -1,28 +1,191 @@
 //! The arguments that name a set-up, shared by every command that reads one.
 
-use std::path::PathBuf;
+#![allow(dead_code, reason = "not every command that reads a set-up is in place")]
 
-use federant_core::source::Source;
-use federant_core::{Problem, Setup};
-use federant_setup::{config, text};
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+use clap::{ArgMatches, Args, FromArgMatches};
+use federant_core::Setup;
+use federant_core::names::is_number;
+use federant_setup::{Assignment, Error, Input, Options};
 
 use crate::print::Mistakes;
 
-#[derive(clap::Args)]
+const HEADING: &str = "Reading the set-up";
+
+#[derive(Args)]
 pub(crate) struct SetupArgs {
-    /// A federant.yaml
-    #[arg(value_name = "SETUP")]
-    path: PathBuf,
+    /// A federant.yaml, a Terraform folder or file, the output of `terraform show -json`, or
+    /// gcloud's JSON exports. Several are combined
+    #[arg(value_name = "SETUP", required = true)]
+    pub(crate) paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) options: ReadOptions,
 }
 
 impl SetupArgs {
-    /// Fails if an input cannot be read. Whether its values are valid is not judged here.
+    /// See [`ReadOptions::read`].
     pub(crate) fn read(&self) -> anyhow::Result<Setup> {
-        let source = Source::new(self.path.display().to_string(), text::read_file(&self.path)?);
-        let (setup, problems) = config::read(&source);
-        if problems.iter().any(Problem::is_error) {
-            return Err(Mistakes(problems).into());
+        self.options.read(&self.paths)
+    }
+
+    /// See [`ReadOptions::read_for`].
+    pub(crate) fn read_for(&self, mentioned: &[&str]) -> anyhow::Result<Setup> {
+        self.options.read_for(&self.paths, mentioned)
+    }
+}
+
+#[derive(Args, Default)]
+pub(crate) struct ReadOptions {
+    /// The number of a project, which Terraform source seldom holds
+    #[arg(long, value_name = "ID=NUMBER", value_parser = id_and_number, help_heading = HEADING)]
+    project_number: Vec<(String, String)>,
+    /// The project of resources that name none. `SETUP:ID` sets it for one input
+    #[arg(long, value_name = "ID", help_heading = HEADING)]
+    project: Vec<String>,
+    #[command(flatten)]
+    variables: Variables,
+}
+
+impl ReadOptions {
+    /// Fails if an input cannot be read. Whether its values are valid is not judged here.
+    pub(crate) fn read(&self, paths: &[PathBuf]) -> anyhow::Result<Setup> {
+        self.read_for(paths, &[])
+    }
+
+    /// Like [`read`](Self::read), for judging requests. Where the inputs leave a project's number
+    /// or id open, it is taken from the first of the `mentioned` provider names, audiences and
+    /// account emails that fits. Any other text among them is ignored.
+    pub(crate) fn read_for(&self, paths: &[PathBuf], mentioned: &[&str]) -> anyhow::Result<Setup> {
+        federant_setup::read(&self.inputs(paths)?, &self.options(mentioned)).map_err(printable)
+    }
+
+    /// Reads two versions of a set-up, so that a project has the same id and number in both.
+    pub(crate) fn read_both(
+        &self,
+        old: &[PathBuf],
+        new: &[PathBuf],
+    ) -> anyhow::Result<(Setup, Setup)> {
+        let inputs = self.inputs(&[old, new].concat())?;
+        let (old, new) = inputs.split_at(old.len());
+        federant_setup::read_both(old, new, &self.options(&[])).map_err(printable)
+    }
+
+    fn options(&self, mentioned: &[&str]) -> Options {
+        let environment = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        Options {
+            project_numbers: self.project_number.clone(),
+            environment: environment.collect(),
+            mentioned: mentioned.iter().map(|&name| name.to_owned()).collect(),
         }
-        Ok(setup)
+    }
+
+    fn inputs(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
+        let mut inputs: Vec<_> =
+            paths.iter().map(|path| Input { path: path.clone(), ..Input::default() }).collect();
+        for argument in &self.project {
+            let (scope, id) = scoped(argument, paths);
+            for input in within(scope, &mut inputs) {
+                if scope.is_some() || input.project.is_none() {
+                    input.project = Some(id.to_owned());
+                }
+            }
+        }
+        for (flag, argument) in &self.variables.0 {
+            let (scope, argument) = scoped(argument, paths);
+            let assignment = match (flag, argument.split_once('=')) {
+                (Flag::VarFile, _) => Assignment::File(argument.into()),
+                (Flag::Var, Some((name, text))) => {
+                    Assignment::Value { name: name.trim().to_owned(), text: text.to_owned() }
+                }
+                (Flag::Var, None) => bail!("`--var` takes `NAME=VALUE`"),
+            };
+            within(scope, &mut inputs).for_each(|input| input.variables.push(assignment.clone()));
+        }
+        Ok(inputs)
+    }
+}
+
+/// Splits off a leading `SETUP:`, which limits an option to that input.
+fn scoped<'a>(argument: &'a str, paths: &[PathBuf]) -> (Option<&'a Path>, &'a str) {
+    let mut splits = argument
+        .match_indices(':')
+        .filter_map(|(at, _)| Some((Path::new(argument.get(..at)?), argument.get(at + 1..)?)));
+    match splits.find(|(scope, _)| paths.iter().any(|path| path == scope)) {
+        Some((scope, rest)) => (Some(scope), rest),
+        None => (None, argument),
+    }
+}
+
+fn within<'a>(
+    scope: Option<&'a Path>,
+    inputs: &'a mut [Input],
+) -> impl Iterator<Item = &'a mut Input> {
+    inputs.iter_mut().filter(move |input| scope.is_none_or(|scope| input.path == scope))
+}
+
+fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {
+    match argument.split_once('=') {
+        Some((id, number)) if !id.is_empty() && is_number(number) => {
+            Ok((id.to_owned(), number.to_owned()))
+        }
+        _ => Err("write the project's id and its number, as in `acme-prod=123456789012`"),
+    }
+}
+
+fn printable(error: Error) -> anyhow::Error {
+    match error {
+        Error::Mistakes(problems) => Mistakes(problems).into(),
+        other => other.into(),
+    }
+}
+
+/// `--var` and `--var-file` in the order they were given, since the later wins, as in Terraform.
+#[derive(Default)]
+struct Variables(Vec<(Flag, String)>);
+
+#[derive(Clone, Copy)]
+enum Flag {
+    Var,
+    VarFile,
+}
+
+impl Args for Variables {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let option = |name| {
+            clap::Arg::new(name).long(name).action(clap::ArgAction::Append).help_heading(HEADING)
+        };
+        command.args([
+            option("var")
+                .value_name("NAME=VALUE")
+                .help("A value for a Terraform variable. `SETUP:NAME=VALUE` sets it for one input"),
+            option("var-file")
+                .value_name("FILE")
+                .help("A .tfvars or .tfvars.json file. `SETUP:FILE` applies it to one input"),
+        ])
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Variables {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut given = Vec::new();
+        for (flag, name) in [(Flag::Var, "var"), (Flag::VarFile, "var-file")] {
+            let places = matches.indices_of(name).into_iter().flatten();
+            let values = matches.get_many::<String>(name).into_iter().flatten();
+            given.extend(places.zip(values).map(|(place, value)| (place, (flag, value.clone()))));
+        }
+        given.sort_by_key(|(place, _)| *place);
+        Ok(Self(given.into_iter().map(|(_, assignment)| assignment).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
     }
 }

@@ -4,5 +4,8 @@
 //! [`Policy::compile`](federant_core::Policy::compile) to say.
 
 pub mod config;
+mod inputs;
 pub mod text;
 pub mod yaml;
+
+pub use inputs::{Assignment, Error, Input, Options, read, read_both};
