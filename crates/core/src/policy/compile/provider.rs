@@ -171,13 +171,15 @@ impl Compiler<'_> {
     fn check_claims(&mut self, expression: &Expression, span: &Span, model: Option<&IssuerModel>) {
         let Some(model) = model else { return };
         for claim in expression.reads().fields("assertion") {
-            if model.claims.contains(&claim)
+            if model.paths().any(|path| path == claim)
                 || (model.open_ended && REGISTERED_CLAIMS.contains(&claim))
             {
                 continue;
             }
-            let help = match closest(claim, model.claims.iter().copied()) {
-                _ if !model.open_ended => format!("it has {}", quoted_list(model.claims)),
+            let claims = model.claims();
+            let help = match closest(claim, claims.iter().copied()) {
+                _ if claims.contains(&claim) => continue,
+                _ if !model.open_ended => format!("it has {}", quoted_list(&claims)),
                 Some(meant) => format!("did you mean `{meant}`?"),
                 None => continue,
             };

@@ -1,0 +1,91 @@
+//! GitLab CI.
+
+use super::GITLAB_URI;
+use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
+use super::model::{COMMITS, GIT_NAME, HEX, IssuerModel, NUMBER, Part, TEXT, always, when};
+
+const SEGMENT: &str = "[A-Za-z0-9_.][A-Za-z0-9_.-]*";
+const SUBGROUPS: &str = "(?:/[A-Za-z0-9_.][A-Za-z0-9_.-]*)*";
+
+#[rustfmt::skip]
+const SOURCES: &[&str] = &[
+    "push", "web", "schedule", "api", "trigger", "pipeline", "parent_pipeline", "merge_request_event", "chat",
+    "external", "external_pull_request_event", "webide", "ondemand_dast_scan", "security_orchestration_policy",
+];
+
+#[rustfmt::skip]
+pub static GITLAB: IssuerModel = IssuerModel {
+    name: "GitLab",
+    shared_uris: &[GITLAB_URI],
+    private_uris: &["https://gitlab.*"],
+    telltale_claims: &["project_path", "namespace_path"],
+    tenant_claim: "namespace_id",
+    parts: &[
+        Part::new(TenantName, "group", "group", SEGMENT, &["acme", "stranger"]),
+        Part::new(Name, "subgroups", "subgroup", SUBGROUPS, &["", "/platform"]),
+        Part::new(TenantId, "namespace_id", "group", NUMBER, &["1000001", "9000009"]).at_most(12).of("group"),
+        Part::new(Name, "project", "project", SEGMENT, &["octo-app", "playground"]),
+        Part::new(TenantId, "project_id", "project", NUMBER, &["2000002", "9000010"]).at_most(12).of("project"),
+        // A merge request from a fork can run in the project that it targets.
+        Part::switch("from_fork", &["no", "yes"]),
+        Part::new(TenantName, "target_group", "target group", SEGMENT, &["globex", "stranger-upstream"]),
+        Part::new(Name, "target_subgroups", "target subgroup", SUBGROUPS, &["", "/platform"]),
+        Part::new(TenantId, "target_namespace_id", "target group", NUMBER, &["1000077", "9000077"]).at_most(12),
+        Part::new(Name, "target_project", "target project", SEGMENT, &["octo-app", "playground"]),
+        Part::new(TenantId, "target_project_id", "target project", NUMBER, &["2000077", "9000078"]).at_most(12),
+        Part::switch("trigger", &["branch", "tag"]),
+        Part::new(Chosen, "branch", "branch", GIT_NAME, &["main", "feature"]),
+        Part::new(Chosen, "tag", "tag", GIT_NAME, &["v1.0.0", "nightly"]),
+        Part::new(Chosen, "ref_protected", "ref_protected", "", &["true", "false"]),
+        Part::switch("has_environment", &["no", "yes"]),
+        Part::new(Chosen, "environment", "environment", TEXT, &["production", "staging"]),
+        Part::new(Chosen, "environment_protected", "environment_protected", "", &["true", "false"]),
+        Part::new(Listed, "deployment_tier", "tier", "[a-z]+", &["production", "staging", "testing", "development", "other"]),
+        Part::new(Listed, "environment_action", "action", "[a-z]+", &["start", "prepare", "stop", "verify", "access"]),
+        Part::new(Listed, "pipeline_source", "pipeline source", "[a-z_]+", SOURCES),
+        Part::new(Chosen, "project_visibility", "visibility", "", &["private", "public", "internal"]),
+        Part::new(Listed, "runner_environment", "runner", "[a-z-]+", &["gitlab-hosted", "self-hosted"]),
+        Part::new(Chosen, "user_login", "user", SEGMENT, &["octo-dev", "stranger"]),
+        Part::new(Chosen, "user_id", "user id", NUMBER, &["3000003", "9000003"]).at_most(12).of("user_login"),
+        Part::new(Chosen, "user_email", "user email", "[^@]+@[^@]+", &["octo-dev@acme.example", "stranger@stranger.example"]),
+        Part::new(Listed, "user_access_level", "access level", "[a-z_]+", &["maintainer", "developer", "owner", "reporter", "guest"]),
+        Part::new(Chosen, "sha", "commit", HEX, COMMITS).at_most(64),
+        Part::new(Chosen, "pipeline_id", "pipeline", NUMBER, &["700000007"]).at_most(15),
+        Part::new(Chosen, "job_id", "job", NUMBER, &["800000008"]).at_most(15),
+    ],
+    plain_claims: &[
+        "job_id", "namespace_id", "pipeline_id", "pipeline_source", "project_id", "project_visibility",
+        "ref_protected", "runner_environment", "sha", "user_access_level", "user_email", "user_id", "user_login",
+    ],
+    rules: &[
+        always("sub", "project_path:{project_path}:ref_type:{ref_type}:ref:{ref}"),
+        always("namespace_path", "{group}{subgroups}"),
+        always("project_path", "{namespace_path}/{project}"),
+        when(&[("trigger", "branch")], "ref", "{branch}"),
+        when(&[("trigger", "tag")], "ref", "{tag}"),
+        when(&[("trigger", "branch")], "ref_type", "branch"),
+        when(&[("trigger", "tag")], "ref_type", "tag"),
+        when(&[("trigger", "branch")], "ref_path", "refs/heads/{branch}"),
+        when(&[("trigger", "tag")], "ref_path", "refs/tags/{tag}"),
+        when(&[("has_environment", "yes")], "environment", "{environment}"),
+        when(&[("has_environment", "yes")], "environment_protected", "{environment_protected}"),
+        when(&[("has_environment", "yes")], "environment_action", "{environment_action}"),
+        when(&[("has_environment", "yes")], "deployment_tier", "{deployment_tier}"),
+        when(&[("from_fork", "no")], "job_namespace_id", "{namespace_id}"),
+        when(&[("from_fork", "yes")], "job_namespace_id", "{target_namespace_id}"),
+        when(&[("from_fork", "no")], "job_namespace_path", "{namespace_path}"),
+        when(&[("from_fork", "yes")], "job_namespace_path", "{target_group}{target_subgroups}"),
+        when(&[("from_fork", "no")], "job_project_id", "{project_id}"),
+        when(&[("from_fork", "yes")], "job_project_id", "{target_project_id}"),
+        when(&[("from_fork", "no")], "job_project_path", "{project_path}"),
+        when(&[("from_fork", "yes")], "job_project_path", "{job_namespace_path}/{target_project}"),
+    ],
+    other_claims: &["ci_config_ref_uri", "ci_config_sha", "groups_direct", "runner_id", "user_identities"],
+    subject_keys: &[
+        ("project_path", "project_path:{project_path}"), ("project_id", "project_id:{project_id}"),
+        ("ref_type", "ref_type:{ref_type}"), ("ref", "ref:{ref}"), ("ref_protected", "ref_protected:{ref_protected}"),
+        ("environment_protected", "environment_protected:{environment_protected}"),
+        ("deployment_tier", "deployment_tier:{deployment_tier}"),
+    ],
+    ..IssuerModel::BLANK
+};

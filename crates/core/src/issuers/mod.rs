@@ -1,0 +1,72 @@
+//! What is known about the issuers that workloads commonly come from.
+//!
+//! A model is data: independent [`Part`]s, and claims that are templates over them. So every choice
+//! of parts is a coherent token. [`Shape`] fills the parts in, and the analyser reasons about all
+//! their values at once.
+
+mod github;
+mod gitlab;
+mod model;
+mod others;
+mod shape;
+mod terraform;
+
+pub use github::GITHUB;
+pub use gitlab::GITLAB;
+pub use model::{Case, IssuerModel, NESTING, Part, Piece, Role, insert_claim};
+pub use others::{AWS, KUBERNETES};
+pub use shape::{Shape, UnknownShape, claim_value};
+pub use terraform::{TERRAFORM, TERRAFORM_RUN};
+
+pub const GITHUB_URI: &str = "https://token.actions.githubusercontent.com";
+pub const GITLAB_URI: &str = "https://gitlab.com";
+pub const HCP_TERRAFORM_URI: &str = "https://app.terraform.io";
+
+/// The claims that any OIDC token may have.
+pub const REGISTERED_CLAIMS: &[&str] = &["aud", "exp", "iat", "iss", "jti", "nbf", "sub"];
+
+static OIDC_MODELS: [&IssuerModel; 11] = [
+    &GITHUB,
+    &GITLAB,
+    &TERRAFORM,
+    &others::BUILDKITE,
+    &others::CIRCLECI,
+    &others::GOOGLE,
+    &others::BITBUCKET,
+    &others::AZURE_DEVOPS,
+    &others::ENTRA,
+    &others::SPACELIFT,
+    &KUBERNETES,
+];
+
+impl IssuerModel {
+    /// The model of a shared OIDC issuer.
+    pub fn shared(issuer_uri: &str) -> Option<&'static Self> {
+        let uri = without_final_slash(issuer_uri);
+        OIDC_MODELS
+            .into_iter()
+            .find(|model| model.shared_uris.iter().any(|shared| shared.eq_ignore_ascii_case(uri)))
+    }
+
+    /// The model of any OIDC issuer. One at an address of its own, such as a cluster, is told by
+    /// the claims that its provider `reads`.
+    pub fn recognize(issuer_uri: &str, reads: impl Fn(&str) -> bool) -> Option<&'static Self> {
+        let uri = without_final_slash(issuer_uri);
+        let fits = |form: &&str| match form.split_once('*') {
+            Some((start, end)) => uri.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+            None => uri == *form,
+        };
+        let models = || OIDC_MODELS.into_iter();
+        Self::shared(uri)
+            .or_else(|| models().find(|model| model.private_uris.iter().any(fits)))
+            .or_else(|| models().find(|model| model.telltale_claims.iter().any(|name| reads(name))))
+    }
+}
+
+/// Google's own guide gives GitHub's issuer with a final slash that its tokens lack.
+pub fn without_final_slash(issuer_uri: &str) -> &str {
+    issuer_uri.strip_suffix('/').unwrap_or(issuer_uri)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,283 @@
+//! The language in which issuers are described.
+
+use serde_json::{Map, Value};
+
+/// Stands between the names in the path of a nested claim.
+pub const NESTING: char = '>';
+
+/// One issuer's tokens.
+#[derive(Debug)]
+pub struct IssuerModel {
+    pub name: &'static str,
+    /// The issuer URIs at which anyone can sign up and get a token. A provider that trusts one of
+    /// them without a condition admits the whole world.
+    pub shared_uris: &'static [&'static str],
+    /// The issuer URIs that serve one customer, with `*` for what varies.
+    pub(super) private_uris: &'static [&'static str],
+    /// Whether such a URI holds a name that can be registered again.
+    pub uri_is_a_name: bool,
+    /// Claims that only this software issues.
+    pub(super) telltale_claims: &'static [&'static str],
+    /// The claim that best pins one customer.
+    pub tenant_claim: &'static str,
+    /// From the widest, such as an owner, to the narrowest.
+    pub parts: &'static [Part],
+    /// The parts that are also claims, under the same name.
+    pub(super) plain_claims: &'static [&'static str],
+    pub(super) rules: &'static [Rule],
+    /// Claims that exist, but of whose values nothing is known.
+    pub(super) other_claims: &'static [&'static str],
+    /// Whether a token can have claims beyond [`Self::claims`].
+    pub open_ended: bool,
+    /// The start of the names of claims that customers define themselves.
+    pub custom_claim_prefix: Option<&'static str>,
+    /// What a customer may build `sub` from, in place of the usual form: each key with the template
+    /// that it stands for.
+    pub subject_keys: &'static [(&'static str, &'static str)],
+}
+
+/// A value that varies between tokens, independently of the other parts.
+#[derive(Debug)]
+pub struct Part {
+    pub name: &'static str,
+    /// What people call it. Empty for a part that is not worth a mention.
+    pub noun: &'static str,
+    pub role: Role,
+    /// A regular expression that every real value matches. Empty if `examples` has them all.
+    pub pattern: &'static str,
+    /// Real values. The first is the default; for a name or an id the last is a stranger's.
+    pub examples: &'static [&'static str],
+    /// In bytes.
+    pub max_length: usize,
+    /// For an id, the part that names the same thing.
+    pub id_of: Option<&'static str>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Selects among the rules for a claim.
+    Switch,
+    /// Identifies a customer or something that it owns, for ever.
+    TenantId,
+    /// Identifies a customer until it is given up, when anyone can register it.
+    TenantName,
+    /// Means something only within one customer, such as a repository's name.
+    Name,
+    /// Whoever runs the workload picks it, or can bring it about.
+    Chosen,
+    /// One of a list that the issuer may extend. Only the examples are known to be real.
+    Listed,
+}
+
+/// Gives a claim its value when some switches stand as stated. The first rule that applies counts,
+/// and a claim without one is absent. A name that starts with `_` is only for use in templates.
+#[derive(Debug)]
+pub(super) struct Rule {
+    name: &'static str,
+    when: &'static [(&'static str, &'static str)],
+    /// Text with `{part}`, `{claim}`, or `{part%}` for a part whose colons become `%3A`.
+    template: &'static str,
+}
+
+/// One form of a claim.
+#[derive(Clone, Debug, Default)]
+pub struct Case {
+    /// Switches, each with the value that it must have.
+    pub when: Vec<(&'static str, &'static str)>,
+    pub pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Piece {
+    Text(&'static str),
+    Part(&'static Part),
+    /// The part with each `:` written as `%3A`.
+    Escaped(&'static Part),
+}
+
+impl IssuerModel {
+    pub(super) const BLANK: Self = Self {
+        name: "",
+        shared_uris: &[],
+        private_uris: &[],
+        uri_is_a_name: false,
+        telltale_claims: &[],
+        tenant_claim: "sub",
+        parts: &[],
+        plain_claims: &[],
+        rules: &[],
+        other_claims: &[],
+        open_ended: true,
+        custom_claim_prefix: None,
+        subject_keys: &[],
+    };
+
+    pub fn part(&self, name: &str) -> Option<&'static Part> {
+        self.parts.iter().find(|part| part.name == name)
+    }
+
+    /// The names of the top-level claims, sorted.
+    pub fn claims(&self) -> Vec<&'static str> {
+        let outermost = self.paths().filter_map(|path| path.split(NESTING).next());
+        let mut names: Vec<_> = outermost.chain(self.other_claims.iter().copied()).collect();
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// The paths of the claims that have [`Self::cases`]. Some come more than once.
+    pub fn paths(&self) -> impl Iterator<Item = &'static str> + use<> {
+        let ruled = self.rules.iter().map(|rule| rule.name).filter(|name| !name.starts_with('_'));
+        self.plain_claims.iter().copied().chain(ruled)
+    }
+
+    /// The forms of the claim at `path`, of which the first that applies counts.
+    pub fn cases(&self, path: &str) -> Vec<Case> {
+        if let Some(part) = self.part(path).filter(|_| self.plain_claims.contains(&path)) {
+            return vec![Case { when: Vec::new(), pieces: vec![Piece::Part(part)] }];
+        }
+        let rules = self.rules.iter().filter(|rule| rule.name == path);
+        rules.flat_map(|rule| self.expand(rule.when, rule.template)).collect()
+    }
+
+    /// The forms of one of the model's templates.
+    pub fn expand(
+        &self,
+        when: &[(&'static str, &'static str)],
+        template: &'static str,
+    ) -> Vec<Case> {
+        let only = |piece| vec![Case { when: Vec::new(), pieces: vec![piece] }];
+        let mut cases = vec![Case { when: when.to_vec(), pieces: Vec::new() }];
+        for (position, text) in template.split(['{', '}']).enumerate() {
+            let next = match (position % 2, self.part(text.trim_end_matches('%'))) {
+                (0, _) if text.is_empty() => continue,
+                (0, _) => only(Piece::Text(text)),
+                (_, Some(part)) if text.ends_with('%') => only(Piece::Escaped(part)),
+                (_, Some(part)) => only(Piece::Part(part)),
+                (_, None) => self.cases(text),
+            };
+            cases =
+                cases.iter().flat_map(|case| next.iter().filter_map(|n| case.then(n))).collect();
+        }
+        cases
+    }
+
+    /// The token whose parts have the given values.
+    pub fn render(&self, value: &dyn Fn(&'static Part) -> String) -> Map<String, Value> {
+        let mut claims = Map::new();
+        let mut paths: Vec<_> = self.paths().collect();
+        paths.dedup();
+        for path in paths {
+            if let Some(text) = self.render_cases(&self.cases(path), value) {
+                insert_claim(&mut claims, path.split(NESTING), text.into());
+            }
+        }
+        claims
+    }
+
+    /// The text of the first case that applies.
+    pub fn render_cases(
+        &self,
+        cases: &[Case],
+        value: &dyn Fn(&'static Part) -> String,
+    ) -> Option<String> {
+        let holds = |&(switch, wanted): &(&str, &str)| {
+            self.part(switch).is_some_and(|switch| value(switch) == wanted)
+        };
+        let case = cases.iter().find(|case| case.when.iter().all(holds))?;
+        let text = case.pieces.iter().map(|piece| match *piece {
+            Piece::Text(text) => text.to_owned(),
+            Piece::Part(part) => value(part),
+            Piece::Escaped(part) => value(part).replace(':', "%3A"),
+        });
+        Some(text.collect())
+    }
+}
+
+/// Sets a claim, and makes the objects on the way to it.
+pub fn insert_claim<'a>(
+    claims: &mut Map<String, Value>,
+    path: impl IntoIterator<Item = &'a str>,
+    value: Value,
+) {
+    let path: Vec<_> = path.into_iter().collect();
+    let Some((last, parents)) = path.split_last() else { return };
+    let parent = parents.iter().try_fold(claims, |object, name| {
+        object.entry(*name).or_insert_with(|| Map::new().into()).as_object_mut()
+    });
+    if let Some(parent) = parent {
+        parent.insert((*last).to_owned(), value);
+    }
+}
+
+impl Case {
+    /// This case followed by `next`, unless they need a switch to stand differently.
+    pub fn then(&self, next: &Self) -> Option<Self> {
+        let clash = |(switch, value): &(&str, &str)| {
+            self.when.iter().any(|(other, wanted)| other == switch && wanted != value)
+        };
+        (!next.when.iter().any(clash)).then(|| Self {
+            when: [&self.when[..], &next.when].concat(),
+            pieces: [&self.pieces[..], &next.pieces].concat(),
+        })
+    }
+}
+
+impl Part {
+    pub(super) const fn new(
+        role: Role,
+        name: &'static str,
+        noun: &'static str,
+        pattern: &'static str,
+        examples: &'static [&'static str],
+    ) -> Self {
+        Self { name, noun, role, pattern, examples, max_length: 255, id_of: None }
+    }
+
+    pub(super) const fn switch(name: &'static str, values: &'static [&'static str]) -> Self {
+        Self::new(Role::Switch, name, "", "", values)
+    }
+
+    pub(super) const fn at_most(self, max_length: usize) -> Self {
+        Self { max_length, ..self }
+    }
+
+    pub(super) const fn of(self, name: &'static str) -> Self {
+        Self { id_of: Some(name), ..self }
+    }
+
+    pub fn default_value(&self) -> &'static str {
+        self.examples.first().copied().unwrap_or_default()
+    }
+
+    /// A regular expression, without anchors, for all its values.
+    pub fn regex(&self) -> String {
+        match self.pattern {
+            "" => self.examples.iter().copied().map(regex::escape).collect::<Vec<_>>().join("|"),
+            pattern => pattern.to_owned(),
+        }
+    }
+}
+
+pub(super) const fn always(name: &'static str, template: &'static str) -> Rule {
+    Rule { name, when: &[], template }
+}
+
+pub(super) const fn when(
+    when: &'static [(&'static str, &'static str)],
+    name: &'static str,
+    template: &'static str,
+) -> Rule {
+    Rule { name, when, template }
+}
+
+pub(super) const NUMBER: &str = "[1-9][0-9]*";
+pub(super) const TEXT: &str = "(?s:.)+";
+pub(super) const HEX: &str = "[0-9a-f]+";
+pub(super) const UUID: &str = "[0-9a-f-]+";
+pub(super) const COMMITS: &[&str] =
+    &["3f786850e387550fdab836ed7e6dc881de23001b", "89e6c98d92887913cadf06b2adb97f26cde4849b"];
+
+/// What `git check-ref-format` allows, and names that end in `.lock` or hold `@{`.
+pub(super) const GIT_NAME: &str =
+    r"[^\x00- \x7f~^:?*\[\\./]+(?:(?:\.|\.?/)[^\x00- \x7f~^:?*\[\\./]+)*";

@@ -1,0 +1,163 @@
+//! Typical tokens, for people who have no real one at hand.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::str::FromStr;
+
+use regex::Regex;
+use serde_json::{Map, Value};
+
+use super::model::{Case, IssuerModel, NESTING, Part, Piece, insert_claim};
+use super::{AWS, GITHUB, GITLAB, KUBERNETES, TERRAFORM};
+use crate::text::quoted_list;
+
+/// A kind of token, such as `github:push`.
+#[derive(Clone, Copy, Debug)]
+pub struct Shape {
+    name: &'static str,
+    model: &'static IssuerModel,
+    /// The parts that differ from the model's defaults.
+    parts: &'static [(&'static str, &'static str)],
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no such shape; there are {}", quoted_list(Shape::names()))]
+pub struct UnknownShape;
+
+type Values = HashMap<&'static str, String>;
+
+impl Shape {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 9] = [
+        Self { name: "github:push", model: &GITHUB, parts: &[] },
+        Self { name: "github:pull-request", model: &GITHUB, parts: &[("trigger", "pull_request"), ("ref_protected", "false")] },
+        Self { name: "github:tag", model: &GITHUB, parts: &[("trigger", "tag"), ("ref_protected", "false")] },
+        Self { name: "github:environment", model: &GITHUB, parts: &[("has_environment", "yes")] },
+        Self { name: "gitlab:push", model: &GITLAB, parts: &[] },
+        Self { name: "terraform:plan", model: &TERRAFORM, parts: &[("terraform_run_phase", "plan")] },
+        Self { name: "terraform:apply", model: &TERRAFORM, parts: &[] },
+        Self { name: "kubernetes:pod", model: &KUBERNETES, parts: &[] },
+        Self { name: "aws:role", model: &AWS, parts: &[] },
+    ];
+
+    pub fn names() -> [&'static str; 9] {
+        Self::ALL.map(|shape| shape.name)
+    }
+
+    pub fn model(self) -> &'static IssuerModel {
+        self.model
+    }
+
+    /// The `iss` of such a token, when shown to a provider that trusts `trusted`. That is the
+    /// provider's own issuer, which may be self-hosted, unless it is known to be another product.
+    pub fn issuer(self, trusted: &str) -> &str {
+        match IssuerModel::recognize(trusted, |_| false) {
+            Some(other) if !std::ptr::eq(other, self.model) => {
+                self.model.shared_uris.first().unwrap_or(&"https://kubernetes.default.svc")
+            }
+            _ => trusted,
+        }
+    }
+
+    /// The claims of such a token, without `iss`, `aud` and the times unless they are set.
+    ///
+    /// A setting names a claim, whose value is taken apart so that the claims that depend on it
+    /// follow, or one of the model's parts, such as `branch` or `sub_format`. A claim that is set has
+    /// exactly that value, even one that the issuer would never give.
+    pub fn claims<'a>(
+        self,
+        settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Map<String, Value> {
+        let model = self.model;
+        let mut set = Values::new();
+        let mut verbatim = Vec::new();
+        for (name, text) in settings {
+            match (model.paths().find(|path| path.replace(NESTING, ".") == name), model.part(name))
+            {
+                (Some(path), _) => {
+                    set.extend(self.take_apart(path, text, &set));
+                    verbatim.push((path.split(NESTING).collect(), Value::from(text)));
+                }
+                (None, Some(part)) => drop(set.insert(part.name, text.to_owned())),
+                (None, None) => verbatim.push((vec![name], claim_value(name, text))),
+            }
+        }
+        let mut claims = model.render(&|part| self.value(part, &set).to_owned());
+        claims.remove("aud");
+        for (path, value) in verbatim {
+            insert_claim(&mut claims, path, value);
+        }
+        claims
+    }
+
+    fn value<'a>(self, part: &Part, set: &'a Values) -> &'a str {
+        let preset =
+            self.parts.iter().find(|(name, _)| *name == part.name).map(|(_, value)| *value);
+        // Another owner or repository must not pass for the default one by its id.
+        let named = part.id_of.and_then(|name| self.model.part(name));
+        let renamed =
+            named.is_some_and(|name| set.get(name.name).is_some_and(|v| v != name.default_value()));
+        let other_id = part.examples.last().copied().filter(|_| renamed);
+        let given = set.get(part.name).map(String::as_str);
+        given.or(preset).or(other_id).unwrap_or(part.default_value())
+    }
+
+    /// The parts that give the claim the value `text`, moving as few switches as possible.
+    fn take_apart(self, path: &str, text: &str, set: &Values) -> Values {
+        let mut cases = self.model.cases(path);
+        cases.sort_by_key(|case| {
+            let moved = |(switch, wanted): &&(&str, &str)| {
+                self.model.part(switch).is_some_and(|switch| self.value(switch, set) != *wanted)
+            };
+            case.when.iter().filter(moved).count()
+        });
+        let fitting = |case: &Case| {
+            let mut found = captures(case, text)?;
+            found.extend(case.when.iter().map(|&(switch, value)| (switch, value.to_owned())));
+            // An earlier case may hide this one.
+            let value = |part: &'static Part| {
+                found.get(part.name).map_or(self.value(part, set), String::as_str).to_owned()
+            };
+            let gives = self.model.render_cases(&self.model.cases(path), &value)?;
+            (gives == text).then_some(found)
+        };
+        cases.iter().find_map(fitting).unwrap_or_default()
+    }
+}
+
+/// The value of each of the case's parts in `text`.
+fn captures(case: &Case, text: &str) -> Option<Values> {
+    let pattern = case.pieces.iter().map(|piece| match piece {
+        Piece::Text(text) => format!("({})", regex::escape(text)),
+        Piece::Part(part) | Piece::Escaped(part) => format!("({})", part.regex()),
+    });
+    let found = Regex::new(&format!("^{}$", pattern.collect::<String>())).ok()?.captures(text)?;
+    let pieces = case.pieces.iter().zip(found.iter().skip(1));
+    let parts = pieces.filter_map(|(piece, found)| match piece {
+        Piece::Text(_) => None,
+        Piece::Part(part) => Some((part.name, found?.as_str().to_owned())),
+        Piece::Escaped(part) => Some((part.name, found?.as_str().replace("%3A", ":"))),
+    });
+    Some(parts.collect())
+}
+
+/// The value that `--set NAME=TEXT` means. Issuers send ids and most flags as strings, so only
+/// times, lists and objects are read as JSON.
+pub fn claim_value(name: &str, text: &str) -> Value {
+    let is_json = matches!(name, "exp" | "iat" | "nbf") || text.starts_with(['[', '{']);
+    is_json.then(|| serde_json::from_str(text).ok()).flatten().unwrap_or_else(|| text.into())
+}
+
+impl FromStr for Shape {
+    type Err = UnknownShape;
+
+    fn from_str(name: &str) -> Result<Self, UnknownShape> {
+        Self::ALL.into_iter().find(|shape| shape.name == name).ok_or(UnknownShape)
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
