@@ -65,8 +65,11 @@ impl<'a> Jwt<'a> {
     }
 
     pub fn claims(&self) -> Result<Claims<'_>, CredentialFault> {
-        Claims::parse(&self.payload)
-            .map_err(|error| malformed(&redacted(&format!("its claims cannot be read: {error}"))))
+        read_claims(&self.payload)
+    }
+
+    pub fn into_payload(self) -> String {
+        self.payload
     }
 
     /// The id of the key that signed the token, provided that the header is one Google accepts.
@@ -82,6 +85,12 @@ impl<'a> Jwt<'a> {
             other => Err(CredentialFault::Algorithm { actual: redacted(other) }),
         }
     }
+}
+
+/// Reads a token's [payload](Jwt::payload).
+pub fn read_claims(json: &str) -> Result<Claims<'_>, CredentialFault> {
+    Claims::parse(json)
+        .map_err(|error| malformed(&redacted(&format!("its claims cannot be read: {error}"))))
 }
 
 fn malformed(reason: &str) -> CredentialFault {

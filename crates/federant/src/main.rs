@@ -3,12 +3,13 @@
 mod commands;
 mod inputs;
 mod print;
+mod signals;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use commands::{Outcome, client, diagnose, emulator, export, prove};
+use commands::{Outcome, client, diagnose, emulator, export, prove, serve};
 
 /// Keyless access to Google Cloud: a broker, an analyser, a client and an emulator for Workload
 /// Identity Federation.
@@ -31,6 +32,10 @@ enum Command {
     Prove(prove::Command),
     #[command(flatten)]
     Export(export::Command),
+    /// Run the broker: exchange workloads' credentials for Google's tokens
+    Serve(Box<serve::Serve>),
+    /// Print a new key for FEDERANT_TOKEN_KEYS
+    Keygen,
     #[command(flatten)]
     Client(client::Command),
     #[command(flatten)]
@@ -42,6 +47,8 @@ fn main() -> ExitCode {
         Command::Diagnose(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Export(command) => command.run(),
+        Command::Serve(command) => command.run(),
+        Command::Keygen => serve::keygen(),
         Command::Client(command) => command.run(),
         Command::Emulator(command) => command.run(),
     };

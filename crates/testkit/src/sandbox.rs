@@ -49,9 +49,19 @@ impl Sandbox {
 
     /// Any program, with `federant` on its `PATH` and every metadata server out of its reach.
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        self.program_with_path(program, [])
+    }
+
+    pub(crate) fn program_with_path(
+        &self,
+        program: impl AsRef<OsStr>,
+        first: impl IntoIterator<Item = PathBuf>,
+    ) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let ours = self.binary.parent().map(Path::to_owned);
-        let path = std::env::join_paths(ours.into_iter().chain(std::env::split_paths(&inherited)));
+        let path = std::env::join_paths(
+            ours.into_iter().chain(first).chain(std::env::split_paths(&inherited)),
+        );
         let mut command = Command::new(program);
         command
             .current_dir(self.folder.path())

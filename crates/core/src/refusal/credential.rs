@@ -39,6 +39,8 @@ pub enum CredentialFault {
     FederatedToken { cause: &'static str },
     #[error("{service} gave no usable answer: {cause}")]
     Unreachable { service: &'static str, cause: String },
+    #[error("this caller has had too many credentials refused, so {service} was not asked")]
+    Throttled { service: &'static str },
     #[error(transparent)]
     #[serde(untagged)]
     Aws(#[from] AwsFault),

@@ -1,6 +1,6 @@
 //! The IAM Service Account Credentials API.
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -133,13 +133,15 @@ pub enum Minted {
 }
 
 impl Minted {
-    pub fn method(&self) -> Method {
-        match self {
+    /// Whether this has the shape of `method`'s reply, and is not empty.
+    pub fn is_answer_to(&self, method: Method) -> bool {
+        let answers = match self {
             Self::AccessToken { .. } => Method::GenerateAccessToken,
             Self::IdToken { .. } => Method::GenerateIdToken,
             Self::SignedJwt { .. } => Method::SignJwt,
             Self::SignedBlob { .. } => Method::SignBlob,
-        }
+        };
+        answers == method && !self.secret().expose_secret().is_empty()
     }
 
     /// The token or the signature.

@@ -51,13 +51,23 @@ pub struct ExchangeReply {
 
 /// A run's credential: the body of the workspace call, and the subject token of a `terraform_run`
 /// provider.
-#[derive(Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Serialize)]
 pub struct RunCredential {
     #[serde(rename = "TFC_TOKEN", serialize_with = "super::expose")]
     pub token: SecretString,
     #[serde(rename = "RUN_ID")]
     pub run_id: String,
+}
+
+impl RunCredential {
+    pub const SHAPE: &str = "it must be an object with just the strings TFC_TOKEN and RUN_ID";
+
+    /// Not derived, since that would take a list too, and quote the token in its errors.
+    pub fn from_json(json: serde_json::Value) -> Option<Self> {
+        let fields = json.as_object().filter(|fields| fields.len() == 2)?;
+        let text = |name| fields.get(name)?.as_str();
+        Some(Self { token: text("TFC_TOKEN")?.into(), run_id: text("RUN_ID")?.to_owned() })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
@@ -70,6 +80,7 @@ pub struct OAuthError {
 
 impl OAuthError {
     pub const UNAVAILABLE: &str = "temporarily_unavailable";
+    pub const QUOTA_EXCEEDED: &str = "quota_exceeded";
 
     pub fn new(error: &str, description: impl Into<String>) -> Self {
         Self { error: error.to_owned(), error_description: description.into() }
@@ -80,7 +91,11 @@ impl OAuthError {
     }
 
     pub fn http_status(&self) -> u16 {
-        if self.error == Self::UNAVAILABLE { 503 } else { 400 }
+        match self.error.as_str() {
+            Self::UNAVAILABLE => 503,
+            Self::QUOTA_EXCEEDED => 429,
+            _ => 400,
+        }
     }
 }
 
@@ -120,6 +135,13 @@ fn credential_error(fault: &CredentialFault) -> OAuthError {
         }
         Fault::Unreachable { .. } => {
             return OAuthError::new(OAuthError::UNAVAILABLE, NO_CONNECTION);
+        }
+        Fault::Throttled { .. } => {
+            return OAuthError::new(
+                OAuthError::QUOTA_EXCEEDED,
+                "The request was throttled due to rate limit: sts.googleapis.com/requests. Please retry after a \
+                 few seconds.",
+            );
         }
         Fault::NotAJwt { .. } | Fault::NoSubject | Fault::FederatedToken { .. } => {
             "Unable to parse the ID Token.".into()

@@ -5,6 +5,7 @@ pub(crate) mod diagnose;
 pub(crate) mod emulator;
 pub(crate) mod export;
 pub(crate) mod prove;
+pub(crate) mod serve;
 
 use std::process::ExitCode;
 

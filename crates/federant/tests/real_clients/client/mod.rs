@@ -1,0 +1,1 @@
+//! Programs under `exec`, and credential files that `federant` writes.

@@ -1,0 +1,8 @@
+//! Unmodified gcloud, Terraform and Google's libraries against the real binary. `scripts/real-clients`
+//! installs them, and runs this with no network but loopback.
+
+#![cfg(test)]
+
+mod broker;
+mod client;
+mod emulator;
