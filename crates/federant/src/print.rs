@@ -107,6 +107,8 @@ pub(crate) fn error(error: &anyhow::Error) {
 }
 
 pub(crate) fn problems(problems: &[Problem]) {
+    let mut problems: Vec<&Problem> = problems.iter().collect();
+    problems.sort_by_key(|problem| (problem.span.file(), problem.span.range().start));
     for problem in problems {
         let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
         let help = problem.help.as_deref().map(|help| Level::HELP.message(printable(help)));

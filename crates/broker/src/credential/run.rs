@@ -107,20 +107,23 @@ impl Verifier {
 
 /// Team and organization tokens are service accounts too, and can read other people's runs. Only
 /// the authenticated resource ties a token to one run.
-fn check_owner(account: &Value, run_id: &str) -> Result<(), RunFault> {
-    if account.pointer("/attributes/is-service-account") != Some(&Value::Bool(true)) {
-        return Err(RunFault::UserToken);
+fn check_owner(account: &Value, run_id: &str) -> Result<(), CredentialFault> {
+    let is_service_account =
+        account.pointer("/attributes/is-service-account").and_then(Value::as_bool);
+    if !is_service_account.ok_or_else(|| unusable("account"))? {
+        return Err(RunFault::UserToken.into());
     }
     let resource =
         |field| text(account, &format!("/relationships/authenticated-resource/data/{field}"));
-    match (resource("type"), resource("id")) {
-        (Some("runs"), Some(id)) if id == run_id => Ok(()),
-        (Some("runs"), id) => Err(RunFault::OtherRun {
+    let fault = match (resource("type"), resource("id")) {
+        (Some("runs"), Some(id)) if id == run_id => return Ok(()),
+        (Some("runs"), id) => RunFault::OtherRun {
             actual: redacted(id.unwrap_or_default()),
             claimed: run_id.to_owned(),
-        }),
-        (other, _) => Err(RunFault::NotARun { resource_type: redacted(other.unwrap_or("none")) }),
-    }
+        },
+        (other, _) => RunFault::NotARun { resource_type: redacted(other.unwrap_or("none")) },
+    };
+    Err(fault.into())
 }
 
 /// A speculative run counts as a plan whatever its status, and so does one that does not say.

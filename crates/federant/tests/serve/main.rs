@@ -1,0 +1,16 @@
+//! `federant serve`, through its socket, against fakes of the services behind it.
+
+#![cfg(test)]
+
+mod audit;
+mod aws;
+mod exchange;
+mod faults;
+mod impersonate;
+mod issuer_keys;
+mod limits;
+mod operation;
+mod pipelines;
+mod rig;
+mod run_tokens;
+mod start;

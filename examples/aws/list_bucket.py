@@ -1,0 +1,14 @@
+"""Lists a bucket. Nothing in it is particular to federation: the credential file does that part."""
+
+import sys
+
+from google.cloud import storage  # type: ignore[attr-defined]
+
+
+def main(bucket_name: str) -> None:
+    for blob in storage.Client().get_bucket(bucket_name).list_blobs():
+        print(blob.name)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
