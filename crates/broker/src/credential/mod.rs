@@ -5,6 +5,8 @@
 mod aws;
 mod issuer_keys;
 mod oidc;
+#[allow(dead_code)]
+mod possession;
 mod run;
 mod throttle;
 
@@ -21,6 +23,15 @@ use federant_core::{Refusal, Time};
 
 use crate::Upstreams;
 use crate::audit::AuditLog;
+
+#[allow(unused_imports)]
+pub(crate) use possession::KeyPossession;
+
+/// Whether any provider takes a certificate.
+#[allow(dead_code)]
+pub(crate) fn wants_certificate(_: &federant_core::Policy) -> bool {
+    false
+}
 
 /// The claims of a credential that its issuer vouches for. Only this module's verifiers make one.
 pub(crate) struct Verified {

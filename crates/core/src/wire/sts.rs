@@ -18,6 +18,8 @@ pub mod token_type {
     pub const AWS: &str = "urn:ietf:params:aws:token-type:aws4_request";
     pub const ID_TOKEN: &str = "urn:ietf:params:oauth:token-type:id_token";
     pub const JWT: &str = "urn:ietf:params:oauth:token-type:jwt";
+    pub const MTLS: &str = "urn:ietf:params:oauth:token-type:mtls";
+    pub const SAML2: &str = "urn:ietf:params:oauth:token-type:saml2";
 }
 
 /// Any field may be missing: which one decides the error. It holds a token, so it has no `Debug`.
