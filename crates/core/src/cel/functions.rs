@@ -32,18 +32,22 @@ pub(super) fn environment() -> &'static Arc<Env> {
 /// Google's `text.extract('prefix{name}suffix')`: what stands between the first prefix and the
 /// first suffix after it, or nothing. `None` if the template is not of that form.
 pub fn extract<'a>(text: &'a str, template: &str) -> Option<&'a str> {
-    let (prefix, rest) = template.split_once('{')?;
-    let (name, suffix) = rest.split_once('}')?;
-    let plain_name =
-        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-    if !plain_name || prefix.contains('}') || suffix.contains(['{', '}']) {
-        return None;
-    }
+    let (prefix, suffix) = split_template(template)?;
     let found = text.split_once(prefix).and_then(|(_, rest)| match suffix {
         "" => Some(rest),
         _ => rest.split_once(suffix).map(|(found, _)| found),
     });
     Some(found.unwrap_or_default())
+}
+
+/// The text before and after the `{name}` in a template of [`extract`].
+pub fn split_template(template: &str) -> Option<(&str, &str)> {
+    let (prefix, rest) = template.split_once('{')?;
+    let (name, suffix) = rest.split_once('}')?;
+    let plain_name =
+        !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+    (plain_name && !prefix.contains('}') && !suffix.contains(['{', '}']))
+        .then_some((prefix, suffix))
 }
 
 pub(super) const BAD_TEMPLATE: &str = "the template of `extract` needs exactly one `{name}`";
@@ -85,8 +89,13 @@ impl Patterns {
     }
 }
 
-/// CEL's patterns are RE2's, whose `\d`, `\w`, `\s` and `\b` know only ASCII.
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(&regex_syntax(pattern)).size_limit(MAX_PATTERN_SIZE).build()
+}
+
+/// A pattern of `matches` as the `regex` crate writes it. CEL's patterns are RE2's, whose `\d`,
+/// `\w`, `\s` and `\b` know only ASCII.
+pub fn regex_syntax(pattern: &str) -> String {
     let mut translated = String::with_capacity(pattern.len());
     let mut chars = pattern.chars();
     while let Some(c) = chars.next() {
@@ -107,5 +116,5 @@ fn compile(pattern: &str) -> Result<Regex, regex::Error> {
             other => translated.extend(std::iter::once('\\').chain(other)),
         }
     }
-    RegexBuilder::new(&translated).size_limit(MAX_PATTERN_SIZE).build()
+    translated
 }

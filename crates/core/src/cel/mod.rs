@@ -4,6 +4,7 @@ mod check;
 mod clauses;
 mod functions;
 mod inputs;
+mod term;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,8 +13,9 @@ use cel::{Context, ExecutionError, IdedExpr, Program, Value};
 
 pub use check::{Reads, Type};
 pub use clauses::Clause;
-pub use functions::extract;
+pub use functions::{extract, regex_syntax, split_template};
 pub(crate) use inputs::Inputs;
+pub use term::Term;
 
 use crate::problem::Problem;
 use crate::source::Span;
@@ -52,6 +54,16 @@ pub struct Expression {
     result: Type,
     reads: Reads,
     patterns: Option<Arc<Patterns>>,
+}
+
+/// The kinds of problem that a mapping or a condition can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    InvalidExpression,
+    /// The issuer is shared, and no condition reads the token.
+    OpenIssuer,
+    UnmappedAttribute,
+    UnknownClaim,
 }
 
 /// A fault in an expression's text.

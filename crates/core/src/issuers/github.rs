@@ -125,5 +125,8 @@ pub static GITHUB: IssuerModel = IssuerModel {
         ("ref_type", "ref_type:{ref_type}"), ("actor", "actor:{actor}"), ("actor_id", "actor_id:{actor_id}"),
         ("runner_environment", "runner_environment:{runner_environment}"),
     ],
+    usual_subjects: &[&["repo", "ref"], &["repo", "environment"], &["repo", "pull_request"]],
+    forged_subject: &["environment", "repo"],
+    fixed_switches: &[("/_services/token", "sub_format", "legacy")],
     ..IssuerModel::BLANK
 };

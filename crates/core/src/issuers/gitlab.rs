@@ -87,5 +87,6 @@ pub static GITLAB: IssuerModel = IssuerModel {
         ("environment_protected", "environment_protected:{environment_protected}"),
         ("deployment_tier", "deployment_tier:{deployment_tier}"),
     ],
+    usual_subjects: &[&["project_path", "ref_type", "ref"]],
     ..IssuerModel::BLANK
 };

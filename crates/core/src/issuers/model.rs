@@ -34,6 +34,12 @@ pub struct IssuerModel {
     /// What a customer may build `sub` from, in place of the usual form: each key with the template
     /// that it stands for.
     pub subject_keys: &'static [(&'static str, &'static str)],
+    /// The keys of each usual form.
+    pub usual_subjects: &'static [&'static [&'static str]],
+    /// The keys with which a stranger gets the most say over the start of `sub`.
+    pub forged_subject: &'static [&'static str],
+    /// At the issuer URIs that end so, a switch always stands so.
+    pub fixed_switches: &'static [(&'static str, &'static str, &'static str)],
 }
 
 /// A value that varies between tokens, independently of the other parts.
@@ -110,7 +116,19 @@ impl IssuerModel {
         open_ended: true,
         custom_claim_prefix: None,
         subject_keys: &[],
+        usual_subjects: &[],
+        forged_subject: &[],
+        fixed_switches: &[],
     };
+
+    /// How to pin one customer.
+    pub fn advice(&self) -> String {
+        let claim = match self.tenant_claim {
+            claim if claim.contains('.') => format!("assertion['{claim}']"),
+            claim => format!("assertion.{claim}"),
+        };
+        format!("admit only your own tokens, with `{claim} == '...'`")
+    }
 
     pub fn part(&self, name: &str) -> Option<&'static Part> {
         self.parts.iter().find(|part| part.name == name)

@@ -7,10 +7,11 @@ use cel::Value;
 use super::mapping::{self, Rule};
 use super::{Disabled, Identity};
 use crate::Time;
-use crate::cel::{Expression, Inputs, Reads};
+use crate::cel::{Expression, Flaw, Inputs, Reads};
 use crate::claims::Claims;
 use crate::credential::CredentialRules;
 use crate::names::{PoolName, ProviderName};
+use crate::problem::Problem;
 use crate::refusal::{ConditionFault, Defect, Refusal, Stage};
 use crate::setup::Doubt;
 
@@ -24,6 +25,8 @@ pub struct Provider {
     pub(super) condition: Option<Result<Arc<Expression>, Defect>>,
     /// All that the mapping and the condition read.
     pub(super) reads: Reads,
+    pub(super) shared: bool,
+    pub(super) flaws: Vec<(Flaw, Problem)>,
 }
 
 /// What each of a provider's stages made of some claims.
@@ -118,6 +121,33 @@ impl Provider {
             .iter()
             .flatten()
             .map(|rule| (rule.key.as_str(), rule.expression.as_deref().ok()))
+    }
+
+    /// Like [`Self::mappings`], but with the reason for whatever cannot be used.
+    pub fn mapping(
+        &self,
+    ) -> Result<impl Iterator<Item = (&str, Result<&Expression, &Defect>)>, &Defect> {
+        let rules = self.mapping.as_ref()?;
+        Ok(rules.iter().map(|rule| (rule.key.as_str(), rule.expression.as_deref())))
+    }
+
+    pub fn condition(&self) -> Option<Result<&Expression, &Defect>> {
+        self.condition.as_ref().map(Result::as_deref)
+    }
+
+    /// All that the mapping and the condition read.
+    pub fn reads(&self) -> &Reads {
+        &self.reads
+    }
+
+    /// Whether anyone can get a credential from its issuer.
+    pub fn is_shared(&self) -> bool {
+        self.shared
+    }
+
+    /// Those problems of [`Policy::compile`](super::Policy::compile) that concern its expressions.
+    pub fn flaws(&self) -> &[(Flaw, Problem)] {
+        &self.flaws
     }
 
     pub(super) fn disabled(&self) -> &Disabled {

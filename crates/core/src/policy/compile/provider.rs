@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Compiler, disabled, filled};
-use crate::cel::{Expression, Reads, Scope, Type};
+use crate::cel::{Expression, Flaw, Reads, Scope, Type};
 use crate::credential::CredentialRules;
 use crate::issuers::{IssuerModel, REGISTERED_CLAIMS};
 use crate::member::attribute_name;
@@ -36,6 +36,7 @@ impl Compiler<'_> {
             declared.kind.get().map(|kind| self.credential(kind)).map_err(Defect::from);
         let model = credential.as_ref().ok().and_then(CredentialRules::model);
 
+        let earlier_problems = self.problems.len();
         let given = declared
             .attribute_mapping
             .as_ref()
@@ -51,20 +52,32 @@ impl Compiler<'_> {
         };
 
         let written = filled(declared.attribute_condition.as_ref());
-        let condition =
-            written.map(|written| self.condition(written, mapping.as_deref().ok(), model));
+        let condition = written.map(|written| self.condition(written, model));
+        let kind = |problem: &Problem| match problem.is_error() {
+            true => Flaw::InvalidExpression,
+            false => Flaw::UnknownClaim,
+        };
+        let mut flaws: Vec<_> = (self.problems.drain(earlier_problems..))
+            .map(|problem| (kind(&problem), problem))
+            .collect();
+        if let (Some(written), Some(Ok(condition)), Ok(mapping)) = (written, &condition, &mapping) {
+            let unmapped = unmapped_attributes(condition, &written.span, mapping);
+            flaws.extend(unmapped.map(|problem| (Flaw::UnmappedAttribute, problem)));
+        }
+        let shared = model.filter(|model| self.is_shared(model));
         let pins_nothing = condition
             .as_ref()
             .is_none_or(|condition| condition.as_ref().is_ok_and(|c| c.reads().is_empty()));
-        if let Some(model) = model.filter(|model| pins_nothing && self.is_shared(model)) {
-            self.problems.push(open_issuer(
-                written.map_or(&declared.id.span, |written| &written.span),
-                model,
-            ));
+        if let Some(model) = shared.filter(|_| pins_nothing) {
+            let span = written.map_or(&declared.id.span, |written| &written.span);
+            flaws.push((Flaw::OpenIssuer, open_issuer(span, model)));
         }
+        self.problems.extend(flaws.iter().map(|(_, problem)| problem.clone()));
 
         let mut provider = assemble(pool, &declared.id.value, credential, mapping, condition);
         provider.disabled = disabled(declared.disabled.as_ref());
+        provider.shared = shared.is_some();
+        provider.flaws = flaws;
         provider
     }
 
@@ -146,24 +159,11 @@ impl Compiler<'_> {
     fn condition(
         &mut self,
         written: &Setting<String>,
-        mapping: Option<&[Rule]>,
         model: Option<&IssuerModel>,
     ) -> Result<Arc<Expression>, Defect> {
         let condition =
             self.expression("attribute_condition", written, Scope::Condition, Type::Bool)?;
         self.check_claims(&condition, &written.span, model);
-        for key in condition.reads().fields("attribute").map(|name| format!("attribute.{name}")) {
-            if let Some(mapping) =
-                mapping.filter(|mapping| mapping.iter().all(|rule| rule.key != key))
-            {
-                let span = written.span.find(&key).unwrap_or_else(|| written.span.clone());
-                let help = did_you_mean(&key, mapping.iter().map(|rule| rule.key.as_str()));
-                self.problems.push(
-                    Problem::warning(&span, format!("this provider does not map `{key}`"))
-                        .help(help),
-                );
-            }
-        }
         Ok(condition)
     }
 
@@ -211,7 +211,22 @@ fn assemble(
         mapping,
         condition,
         reads,
+        shared: false,
+        flaws: Vec::new(),
     }
+}
+
+fn unmapped_attributes(
+    condition: &Expression,
+    span: &Span,
+    mapping: &[Rule],
+) -> impl Iterator<Item = Problem> {
+    let read = condition.reads().fields("attribute").map(|name| format!("attribute.{name}"));
+    read.filter(|key| mapping.iter().all(|rule| rule.key != *key)).map(|key| {
+        let span = span.find(&key).unwrap_or_else(|| span.clone());
+        Problem::warning(&span, format!("this provider does not map `{key}`"))
+            .help(did_you_mean(&key, mapping.iter().map(|rule| rule.key.as_str())))
+    })
 }
 
 fn no_subject(span: &Span) -> Problem {
@@ -220,14 +235,9 @@ fn no_subject(span: &Span) -> Problem {
 }
 
 fn open_issuer(span: &Span, model: &IssuerModel) -> Problem {
-    let claim = match model.tenant_claim {
-        claim if claim.contains('.') => format!("assertion['{claim}']"),
-        claim => format!("assertion.{claim}"),
-    };
     let message = format!(
         "anyone can get a token from {}, so `attribute_condition` must test one of its claims",
         model.name
     );
-    Problem::error(span, message)
-        .help(format!("admit only your own tokens, with `{claim} == '...'`"))
+    Problem::error(span, message).help(model.advice())
 }
