@@ -7,9 +7,9 @@ mod signals;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{Outcome, client, diagnose, emulator, export, prove, serve};
+use commands::{Outcome, client, diagnose, emulator, export, manual, prove, serve};
 
 /// Keyless access to Google Cloud: a broker, an analyser, a client and an emulator for Workload
 /// Identity Federation.
@@ -40,6 +40,8 @@ enum Command {
     Client(client::Command),
     #[command(flatten)]
     Emulator(emulator::Command),
+    #[command(flatten)]
+    Manual(manual::Command),
 }
 
 fn main() -> ExitCode {
@@ -51,6 +53,7 @@ fn main() -> ExitCode {
         Command::Keygen => serve::keygen(),
         Command::Client(command) => command.run(),
         Command::Emulator(command) => command.run(),
+        Command::Manual(command) => command.run(Cli::command()),
     };
     outcome
         .unwrap_or_else(|error| {

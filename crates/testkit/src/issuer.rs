@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, LazyLock, Mutex};
 
+use aws_lc_rs::encoding::{AsDer, PublicKeyX509Der};
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{
@@ -9,7 +10,7 @@ use aws_lc_rs::signature::{
     RsaPublicKeyComponents,
 };
 use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use serde_json::{Value, json};
 
 use crate::fake::{Answer, Fake};
@@ -51,6 +52,16 @@ impl Key {
                 json!({"kty": "EC", "crv": "P-256", "kid": self.id, "x": encode(x), "y": encode(y)})
             }
         }
+    }
+
+    /// An RSA key's public half.
+    pub fn public_pem(&self) -> String {
+        let Pair::Rsa(pair) = &*self.pair else { panic!("not an RSA key") };
+        let der: PublicKeyX509Der<'_> = pair.public_key().as_der().unwrap();
+        format!(
+            "-----BEGIN PUBLIC KEY-----\n{}\n-----END PUBLIC KEY-----\n",
+            BASE64_STANDARD.encode(der.as_ref())
+        )
     }
 
     /// A value for `jwks_json`.

@@ -54,7 +54,12 @@ impl Served {
     /// Leaves the audit log in its pipe until [`Self::read_log`].
     #[track_caller]
     pub fn start_unread(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        Self::start_logging_to(command, Stdio::piped())
+    }
+
+    #[track_caller]
+    pub fn start_logging_to(command: &mut Command, log: impl Into<Stdio>) -> Self {
+        let mut child = command.stdout(log).stderr(Stdio::piped()).spawn().unwrap();
         let mut output = BufReader::new(child.stderr.take().unwrap());
         let stderr = Lines::default();
         let url = output.by_ref().lines().map(Result::unwrap).find_map(|line| {

@@ -1,1 +1,28 @@
-fn main() {}
+//! The figures of `docs/speed.md`, as Markdown. `scripts/bench` runs this with no network but loopback.
+//!
+//! Arguments choose sections by name.
+
+#![cfg(test)]
+
+mod broker;
+mod endpoints;
+mod load;
+mod vault;
+
+fn main() {
+    let sections: [(&str, fn()); 3] =
+        [("vault", vault::compare), ("endpoints", endpoints::compare), ("start", broker::start_up)];
+    let chosen: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, run) in sections {
+        if chosen.is_empty() || chosen.iter().any(|argument| argument == name) {
+            println!("\n## {name}\n");
+            run();
+        }
+    }
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}

@@ -4,6 +4,7 @@ pub(crate) mod client;
 pub(crate) mod diagnose;
 pub(crate) mod emulator;
 pub(crate) mod export;
+pub(crate) mod manual;
 pub(crate) mod prove;
 pub(crate) mod serve;
 

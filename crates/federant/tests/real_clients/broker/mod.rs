@@ -1,7 +1,9 @@
 //! Clients of `serve`.
 
 mod aws;
+mod cloud_run;
 mod oidc;
+mod replicas;
 mod run_tokens;
 
 use std::process::Command;
