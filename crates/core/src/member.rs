@@ -111,7 +111,8 @@ fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
 }
 
 impl Selector {
-    fn parse(text: &str) -> Option<Self> {
+    /// Reads what follows the pool's name and its slash.
+    pub fn parse(text: &str) -> Option<Self> {
         if text == "*" {
             return Some(Self::WholePool);
         }

@@ -1,1 +1,290 @@
 //! Why one request is allowed or refused, and the narrowest fix.
+//!
+//! The verdict is core's. This module adds what core cannot know, namely that an unknown part of the
+//! inputs might change it, and what core has no need to know: what the author probably meant.
+
+mod admitted;
+mod binding;
+mod caller;
+mod catalog;
+mod condition;
+mod credential;
+mod mapping;
+mod provider;
+mod redact;
+mod report;
+mod samples;
+mod slips;
+
+use federant_core::credential::time_claim;
+use federant_core::issuers::IssuerModel;
+use federant_core::names::IAM_HOST;
+use federant_core::policy::{Access, Identity, Provider, Trace};
+use federant_core::refusal::{CredentialFault, TimeFault};
+use federant_core::setup::Hidden;
+use federant_core::text::redacted;
+use federant_core::{Claims, Policy, Refusal, Setup, Stage, Time, setup};
+use serde_json::{Map, Value};
+
+pub use catalog::Catalog;
+pub use report::{AsIssued, Comparison, Diagnosis, Explanation, Fact, Kind, Status, Step};
+
+use caller::Caller;
+use redact::Redactor;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The `audience` of the exchange, as sent. [`Catalog::audience`] makes one of a shorter name.
+    pub audience: &'a str,
+    /// Empty if the credential could not be read.
+    pub claims: &'a Map<String, Value>,
+    pub credential: Credential<'a>,
+    pub target: Target<'a>,
+    pub now: Time,
+}
+
+/// Where the claims come from.
+#[derive(Clone, Copy)]
+pub enum Credential<'a> {
+    /// Someone wrote them down. Absent times count as valid.
+    Described,
+    /// Like `Described`, but made up from a token's shape and these settings.
+    Typical(&'a [(String, String)]),
+    /// A real credential, with the fault that was found in its form or signature, if any.
+    Presented(Option<&'a CredentialFault>),
+    /// An exchange has already made this identity of them, so only its pool and the bindings count.
+    Exchanged(&'a Identity),
+}
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    /// A federated token, and no more.
+    Exchange,
+    Account(Access<'a>),
+    /// A role, or any role, held directly on a resource or a project.
+    Resource {
+        name: &'a str,
+        role: Option<&'a str>,
+    },
+}
+
+/// Explains requests against one set-up. Making one takes a single pass over the set-up.
+pub struct Explainer<'a> {
+    catalog: Catalog<'a>,
+    redactor: Redactor,
+}
+
+/// A request whose provider is known, as the later stages see it.
+struct Case<'a> {
+    catalog: &'a Catalog<'a>,
+    request: Request<'a>,
+    provider: &'a Provider,
+    written: &'a setup::Provider,
+    caller: Caller<'a>,
+    claims: &'a Claims<'a>,
+    trace: Trace,
+}
+
+impl<'a> Explainer<'a> {
+    /// `policy` must have been compiled from `setup`.
+    pub fn new(setup: &'a Setup, policy: &'a Policy) -> Self {
+        Self { catalog: Catalog::new(setup, policy), redactor: Redactor::new(setup) }
+    }
+
+    /// For a set-up that is all there is, as at a broker: a pool or an account that it does not list
+    /// is then missing, not unknown.
+    #[must_use]
+    pub fn complete(mut self) -> Self {
+        self.catalog.complete = true;
+        self
+    }
+
+    pub fn catalog(&self) -> &Catalog<'a> {
+        &self.catalog
+    }
+
+    pub fn explain(&self, request: Request<'_>) -> Explanation {
+        let (mut explanation, issued) = self.judge(request);
+        if let Some(at) = issued {
+            let (Explanation { allowed, stage, cause, fix, .. }, _) =
+                self.judge(Request { now: at, ..request });
+            explanation.as_issued = Some(AsIssued { at, allowed, stage, cause, fix });
+        }
+        explanation
+    }
+
+    /// The explanation and, for a token that has grown too old, the time when it was new.
+    fn judge(&self, request: Request<'_>) -> (Explanation, Option<Time>) {
+        let (first, meant) = provider::step(&self.catalog, request);
+        let mut steps = vec![first];
+        let (mut admission, mut issued) = (None, None);
+        let json = meant.map(|(provider, _)| credential::claims_json(request, provider));
+        match (meant, json.as_deref().and_then(|json| Claims::parse(json).ok())) {
+            (Some((provider, written)), Some(claims)) => {
+                let trace = match request.credential {
+                    Credential::Exchanged(identity) => {
+                        Trace { identity: identity.clone(), refusals: Vec::new() }
+                    }
+                    _ => provider.trace(&claims, request.now),
+                };
+                let (catalog, caller) = (&self.catalog, Caller::new(request.claims));
+                let case =
+                    Case { catalog, request, provider, written, caller, claims: &claims, trace };
+                admission = case.run(&mut steps);
+                if let Credential::Typical(settings) = request.credential {
+                    samples::mark(&mut steps, &case.caller, settings);
+                }
+                issued = case.is_too_old().then(|| case.issue_time()).flatten();
+            }
+            _ => {
+                let skipped = |stage| Step::skipped(stage, "there is no provider to judge by");
+                steps.extend([Stage::Credential, Stage::Mapping, Stage::Condition].map(skipped));
+                let certain = binding::without_provider(&self.catalog, request, &steps);
+                steps.push(certain.unwrap_or_else(|| skipped(Stage::Binding)));
+            }
+        }
+        (self.conclude(request, steps, admission), issued)
+    }
+
+    fn conclude(
+        &self,
+        request: Request<'_>,
+        mut steps: Vec<Step>,
+        admission: Option<String>,
+    ) -> Explanation {
+        for step in &mut steps {
+            self.redactor.step(step);
+            for diagnosis in &mut step.diagnoses {
+                self.catalog.replace_stand_ins(&mut diagnosis.fix);
+            }
+        }
+        let first = |status| steps.iter().find(|step| step.status == status);
+        let deciding = first(Status::Refused).or_else(|| first(Status::Unknown));
+        let allowed = match deciding {
+            Some(step) => (step.status == Status::Refused).then_some(false),
+            None => Some(true),
+        };
+        let told = steps.iter().flat_map(|step| step.diagnoses.iter().map(move |it| (step, it)));
+        let told = told.filter(|(step, diagnosis)| match allowed {
+            Some(false) => Some(step.stage) == deciding.map(|it| it.stage) && diagnosis.refuses(),
+            Some(true) => diagnosis.kind == Kind::Caution,
+            None => diagnosis.kind == Kind::Unknown,
+        });
+        let told: Vec<_> = told.map(|(_, diagnosis)| diagnosis).collect();
+
+        let hidden = |mut text: String| {
+            self.redactor.hide(&mut text);
+            text
+        };
+        let opening = admission.filter(|_| allowed == Some(true)).map(hidden).unwrap_or_default();
+        let (mut cause, mut fix) = report::condense(opening, told.iter().copied());
+        if fix.is_empty() {
+            fix = "Nothing in the set-up needs to change.".to_owned();
+        }
+        report::fit(&mut cause, &mut fix);
+        let (service_account, resource) = match request.target {
+            Target::Exchange => (None, None),
+            Target::Account(access) => (Some(hidden(redacted(access.account))), None),
+            Target::Resource { name, .. } => (None, Some(hidden(redacted(name)))),
+        };
+        let provider = request.audience.strip_prefix(IAM_HOST).unwrap_or(request.audience);
+        let setup = self.catalog.setup;
+        let unread = setup
+            .gaps
+            .iter()
+            .filter(|gap| allowed.is_some() && matches!(gap.hides, Hidden::Anything));
+        let unread =
+            unread.map(|gap| format!("{}; it is taken to remove no binding", gap.doubt.value));
+        let assumptions = setup.assumptions.iter().map(|it| it.value.to_string()).chain(unread);
+        Explanation {
+            allowed,
+            stage: deciding.map(|step| step.stage),
+            cause,
+            fix,
+            intended: told.first().is_some_and(|first| first.kind == Kind::Intended),
+            provider: hidden(redacted(provider)),
+            service_account,
+            resource,
+            as_issued: None,
+            assumptions: assumptions.map(|it| hidden(report::sentence(&it))).collect(),
+            outside_causes: match allowed {
+                Some(true) => admitted::outside_causes(request.target),
+                _ => Vec::new(),
+            },
+            steps,
+        }
+    }
+}
+
+impl Case<'_> {
+    /// Adds the steps after the provider's. If a member admits the caller, says how.
+    fn run(&self, steps: &mut Vec<Step>) -> Option<String> {
+        let later = [Stage::Credential, Stage::Mapping, Stage::Condition, Stage::Binding];
+        steps.push(credential::step(self));
+        match self.request.credential {
+            Credential::Presented(Some(_)) if self.request.claims.is_empty() => {
+                let skipped = |stage| Step::skipped(stage, "the credential gave no claims");
+                steps.extend(later.into_iter().skip(1).map(skipped));
+                return None;
+            }
+            _ => steps.extend([mapping::step(self), condition::step(self)]),
+        }
+        let (step, admission) = binding::step(self);
+        steps.push(step);
+        admission
+    }
+
+    fn identity(&self) -> &Identity {
+        &self.trace.identity
+    }
+
+    fn refusals(&self, stage: Stage) -> impl Iterator<Item = &Refusal> {
+        self.trace.refusals.iter().filter(move |refusal| refusal.stage() == stage)
+    }
+
+    /// The provider's condition, if it has one and that is known.
+    fn condition(&self) -> Option<&str> {
+        let text = self.written.attribute_condition.as_ref()?.known()?;
+        Some(text.trim()).filter(|text| !text.is_empty())
+    }
+
+    fn model(&self) -> Option<&'static IssuerModel> {
+        self.provider.credential().ok()?.model()
+    }
+
+    /// Whether some of the issuer's tokens have this claim.
+    fn issuer_has(&self, claim: &str) -> bool {
+        self.model().is_some_and(|model| model.claims().contains(&claim))
+    }
+
+    /// Whether anyone can get a token from the provider's issuer.
+    fn shares_issuer(&self) -> bool {
+        self.model().is_some_and(|model| !model.shared_uris.is_empty())
+    }
+
+    fn is_too_old(&self) -> bool {
+        self.refusals(Stage::Credential).any(|refusal| {
+            matches!(
+                refusal,
+                Refusal::Credential(CredentialFault::Time {
+                    fault: TimeFault::Expired { .. } | TimeFault::TooOld { .. },
+                    ..
+                })
+            )
+        })
+    }
+
+    fn issue_time(&self) -> Option<Time> {
+        self.request.claims.contains_key("iat").then(|| time_claim(self.claims, "iat")).flatten()
+    }
+}
+
+/// Text of several lines on one.
+fn one_line(text: &str) -> String {
+    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// A claim as people read it: a string without JSON's quotes.
+fn plain(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -7,7 +7,7 @@ use cel::Value;
 
 use super::{Disabled, Identity, check_enabled};
 use crate::Time;
-use crate::cel::{Expression, Inputs};
+use crate::cel::{Clause, Expression, Inputs};
 use crate::member::{Member, Selector};
 use crate::names::{AccountEmail, PoolName};
 use crate::refusal::{BindingFault, PassedOver, Refusal, Stage};
@@ -114,6 +114,17 @@ pub(super) struct Terms {
     pub(super) condition: Option<Arc<Expression>>,
 }
 
+impl Terms {
+    /// The clauses at fault, if there is a condition and it does not hold.
+    pub(super) fn unmet(&self, now: Time) -> Option<Vec<Clause>> {
+        let (condition, inputs) = (self.condition.as_ref()?, Inputs::of_request(now));
+        match condition.evaluate(&inputs) {
+            Ok(Value::Bool(true)) => None,
+            _ => Some(condition.failing_clauses(&inputs)),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub(super) member: Arc<str>,
@@ -130,12 +141,7 @@ impl Entry {
         if !self.terms.permissions.contains(permission) {
             return Err(miss(Vec::new()));
         }
-        let Some(condition) = &self.terms.condition else { return Ok(()) };
-        let inputs = Inputs::of_request(now);
-        match condition.evaluate(&inputs) {
-            Ok(Value::Bool(true)) => Ok(()),
-            _ => Err(miss(condition.failing_clauses(&inputs))),
-        }
+        self.terms.unmet(now).map_or(Ok(()), |clauses| Err(miss(clauses)))
     }
 }
 
@@ -177,7 +183,7 @@ impl Index {
     }
 
     /// The entries whose member takes in `caller`, narrowest first.
-    fn matching(&self, caller: Caller<'_>) -> Vec<&Entry> {
+    pub(super) fn matching(&self, caller: Caller<'_>) -> Vec<&Entry> {
         let (pool, identity) = match caller {
             Caller::Delegate(email) => {
                 return self.service_accounts.get(email.as_str()).into_iter().flatten().collect();

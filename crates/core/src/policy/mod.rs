@@ -2,14 +2,17 @@
 
 mod bindings;
 mod compile;
+mod direct;
 mod identity;
 mod mapping;
 mod provider;
+pub mod trial;
 mod workspaces;
 
 use std::collections::HashMap;
 
 pub use bindings::Allowed;
+pub use direct::{DirectGrant, direct_grants};
 pub use identity::Identity;
 pub use mapping::{GROUPS, SUBJECT};
 pub use provider::{Provider, Trace};

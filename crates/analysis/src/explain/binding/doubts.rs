@@ -1,0 +1,116 @@
+//! The unknowns that could turn a refusal at the binding stage into access.
+
+use federant_core::member::Member;
+use federant_core::names::{IAM_HOST, PoolName};
+use federant_core::setup::{Binding, Gap, Hidden, Setting, Unknown};
+
+use super::members::key_of;
+use super::terms::{self, Condition};
+use super::{Holder, Need, members_of};
+use crate::explain::{Case, Diagnosis, Kind};
+
+/// More would bury the rest of the explanation.
+const MAX_TOLD: usize = 5;
+
+pub(super) fn find(case: &Case<'_>, holder: &Holder<'_>) -> Vec<Diagnosis> {
+    let own: Vec<_> = members_of(case.identity()).iter().map(ToString::to_string).collect();
+    let in_seats = holder.seats().filter_map(|seat| {
+        let about_member = may_take_in(case, &own, seat.member)?;
+        about_terms(case, holder.need, seat.binding)?.or(about_member)
+    });
+    let could_admit = |binding: &Binding| {
+        (binding.members.is_empty()
+            || binding.members.iter().any(|it| may_take_in(case, &own, it).is_some()))
+            && about_terms(case, holder.need, binding).is_some()
+    };
+    let gaps = case.catalog.setup.gaps.iter().filter(|gap| match &gap.hides {
+        Hidden::Bindings { binding: Some(binding), .. } if !could_admit(binding) => false,
+        _ => may_bind(gap, holder.email()),
+    });
+    let needed = format!("a binding on `{}`", holder.name);
+    let in_gaps = gaps.map(|gap| Diagnosis::gap(&needed, &gap.doubt));
+    let mut found: Vec<Diagnosis> = Vec::new();
+    for diagnosis in in_seats.chain(in_gaps) {
+        if found.len() < MAX_TOLD && found.iter().all(|told| told.fix != diagnosis.fix) {
+            found.push(diagnosis);
+        }
+    }
+    found
+}
+
+/// Whether the gap could hold a binding on this account or, with none, on a resource.
+pub(super) fn may_bind(gap: &Gap, email: Option<&str>) -> bool {
+    match (&gap.hides, email) {
+        (Hidden::Providers, _) | (Hidden::Bindings { account: Some(_), .. }, None) => false,
+        (Hidden::Bindings { account: Some(account), .. }, Some(email)) => match &account.value {
+            Ok(known) => known == email,
+            Err(unknown) => unknown.could_be(email),
+        },
+        (Hidden::Anything | Hidden::Bindings { account: None, .. }, _) => true,
+    }
+}
+
+/// Whether a member that is only partly known could be one of `pool`'s.
+pub(super) fn could_name(member: &Unknown, pool: &PoolName) -> bool {
+    let start = member.fragments.first().map_or("", String::as_str);
+    ["principal", "principalSet"].iter().any(|scheme| {
+        let front = format!("{scheme}:{IAM_HOST}{pool}/");
+        front.starts_with(start) || start.starts_with(&front)
+    })
+}
+
+/// `None` if the member surely does not take in the caller; otherwise what is unknown about that.
+fn may_take_in(
+    case: &Case<'_>,
+    own: &[String],
+    member: &Setting<String>,
+) -> Option<Option<Diagnosis>> {
+    let unknown_mapping =
+        |doubt| Some(Diagnosis::doubt("the mapping that a member relies on", doubt));
+    match member.get() {
+        Ok(text) if own.contains(text) => Some(None),
+        Ok(text) => {
+            // Spares the parsing of every member in the usual case.
+            case.provider.doubt_about(|_| true)?;
+            let Ok(Member::Federated(member)) = text.parse() else { return None };
+            let key = key_of(&member.selector).filter(|_| member.pool == *case.provider.pool())?;
+            case.provider.doubt_about(|mapped| mapped == key).map(unknown_mapping)
+        }
+        Err(doubt) => {
+            let could_be = own.iter().any(|text| doubt.value.could_be(text))
+                || case.provider.doubt_about(|_| true).is_some()
+                    && could_name(&doubt.value, case.provider.pool());
+            could_be
+                .then(|| Some(Diagnosis::doubt("a member that could take in this caller", &doubt)))
+        }
+    }
+}
+
+/// `None` if the role or the condition surely falls short; otherwise what is unknown about them.
+fn about_terms(case: &Case<'_>, need: Need<'_>, binding: &Binding) -> Option<Option<Diagnosis>> {
+    let about_role = match (terms::role_suffices(case, need, binding), binding.role.get()) {
+        (Some(false), _) => return None,
+        (Some(true), _) => None,
+        (None, Err(doubt)) => Some(Diagnosis::doubt("the role of a binding", &doubt)),
+        (None, Ok(role)) => {
+            let mut declared =
+                case.catalog.setup.custom_roles.iter().filter(|it| it.name.value == *role);
+            let needed = format!("what `{role}` holds");
+            Some(match declared.find_map(|role| role.permissions.get().err()) {
+                Some(doubt) => Diagnosis::doubt(&needed, &doubt),
+                None => Diagnosis::new(
+                    Kind::Unknown,
+                    "undeclared-role",
+                    format!("no input says {needed}"),
+                )
+                .fix("Add the input that defines this role as another SETUP.")
+                .at(&binding.role.span),
+            })
+        }
+    };
+    match terms::condition(case, need, binding) {
+        Condition::Holds => Some(about_role),
+        Condition::Unknown(diagnosis) => Some(about_role.or(Some(diagnosis))),
+        Condition::Fails(_) => None,
+    }
+}

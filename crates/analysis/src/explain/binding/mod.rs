@@ -1,0 +1,373 @@
+//! The binding stage: on an account, or directly on a resource.
+
+mod doubts;
+mod members;
+mod resource;
+mod terms;
+
+use federant_core::member::{FederatedMember, Selector};
+use federant_core::names::{AccountEmail, IAM_HOST, PoolName, ProviderName, is_number};
+use federant_core::policy::{Access, Identity, SUBJECT};
+use federant_core::refusal::BindingFault;
+use federant_core::roles::Permission;
+use federant_core::setup::{Binding, Setting};
+use federant_core::source::Span;
+use federant_core::text::redacted;
+use federant_core::wire::iam::ApiError;
+use federant_core::{Refusal, Stage};
+
+pub(super) use members::narrowest;
+
+use super::report::some_of;
+use super::{Case, Catalog, Diagnosis, Kind, Request, Status, Step, Target, admitted};
+use members::Reading;
+
+/// The bindings in question, and what one of them would have to give.
+struct Holder<'a> {
+    /// An account's email, or a resource's name.
+    name: &'a str,
+    span: &'a Span,
+    own: Vec<&'a Binding>,
+    inherited: &'a [Binding],
+    need: Need<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Need<'a> {
+    Permission(Permission),
+    /// Any role, if none is named.
+    Role(Option<&'a str>),
+}
+
+/// One member of one binding.
+#[derive(Clone, Copy)]
+struct Seat<'a> {
+    binding: &'a Binding,
+    member: &'a Setting<String>,
+    inherited: bool,
+}
+
+impl<'a> Holder<'a> {
+    fn of_account(catalog: &Catalog<'a>, name: &str, permission: Permission) -> Option<Self> {
+        let account = catalog.account(name)?;
+        Some(Self {
+            name: &account.email.value,
+            span: &account.email.span,
+            own: account.bindings.iter().collect(),
+            inherited: catalog.inherited(&account.email.value),
+            need: Need::Permission(permission),
+        })
+    }
+
+    /// The first thing that the workload must be let into.
+    fn of(catalog: &Catalog<'a>, target: Target<'a>) -> Option<Self> {
+        match target {
+            Target::Exchange => None,
+            Target::Account(Access { delegates: [first, ..], .. }) => {
+                Self::of_account(catalog, first, Permission::ImplicitDelegation)
+            }
+            Target::Account(access) => Self::of_account(catalog, access.account, access.permission),
+            Target::Resource { name, role } => resource::find(catalog, name, role),
+        }
+    }
+
+    fn seats(&self) -> impl Iterator<Item = Seat<'a>> {
+        let own = self.own.iter().map(|&binding| (binding, false));
+        own.chain(self.inherited.iter().map(|binding| (binding, true))).flat_map(
+            |(binding, inherited)| {
+                binding.members.iter().map(move |member| Seat { binding, member, inherited })
+            },
+        )
+    }
+
+    /// The instruction to give `member` what is needed, in lower case.
+    fn grant(&self, member: &str) -> String {
+        let role = match self.need {
+            Need::Permission(permission) => format!("`{}`", permission.narrowest_role()),
+            Need::Role(Some(role)) => format!("`{role}`"),
+            Need::Role(None) => "the role that it needs".to_owned(),
+        };
+        format!("grant {role} on `{}` to {member}", self.name)
+    }
+
+    /// The step for a caller whom `member` admits with `role`, and the cause to give.
+    fn admits(&self, case: &Case<'_>, member: &str, role: &str) -> (Step, Option<String>) {
+        let seat = self.seats().find(|seat| {
+            seat.member.known().is_some_and(|it| it == member)
+                && seat.binding.role.known().is_some_and(|it| it == role)
+        });
+        let on = match seat {
+            Some(Seat { inherited: true, .. }) => format!("the project of `{}`", self.name),
+            _ => format!("`{}`", self.name),
+        };
+        let mut grant = format!("`{role}` on {on}");
+        if let Some(condition) =
+            seat.and_then(|seat| seat.binding.condition.as_ref()?.expression.known())
+        {
+            grant += &format!(" while `{}`", super::one_line(condition));
+        }
+        let cautions = seat.map(|seat| admitted::cautions(case, seat.member)).unwrap_or_default();
+        let facts = [("member", member.to_owned())].into_iter();
+        let facts = facts.chain(seat.map(|seat| ("written at", seat.member.span.to_string())));
+        let step = Step::new(Stage::Binding, format!("a member holds {grant}"), cautions)
+            .showing(facts.map(|(name, value)| (name.to_owned(), value)));
+        (step, Some(admitted::cause(case, Some((member, &grant)))))
+    }
+
+    /// The step for a caller whom core finds no binding for.
+    fn refuses(&self, case: &Case<'_>) -> Step {
+        let doubts = doubts::find(case, self);
+        if !doubts.is_empty() {
+            return Step::new(Stage::Binding, "", doubts);
+        }
+        if let Some(key) = self.unmapped_by_failure(case) {
+            return Step::skipped(
+                Stage::Binding,
+                format!("a member reads {key}, which could not be mapped"),
+            );
+        }
+        Step::new(Stage::Binding, "", self.diagnose(case))
+    }
+
+    /// A key that a member selects on, and whose mapping failed at its own stage.
+    fn unmapped_by_failure(&self, case: &Case<'_>) -> Option<String> {
+        let failed: Vec<_> = (case.refusals(Stage::Mapping))
+            .map(|refusal| match refusal {
+                Refusal::Mapping(fault) => fault.key(),
+                _ => None,
+            })
+            .collect();
+        let seats = self.seats().filter(|_| !failed.is_empty());
+        let mut keys = seats.filter_map(|seat| Reading::of(seat.member.known()?)?.key());
+        let is_unset =
+            |key: &str| super::mapping::values(case.identity()).all(|(set, _)| set != key);
+        keys.find(|key| {
+            is_unset(key) && failed.iter().any(|failed| failed.is_none_or(|it| it == key))
+        })
+    }
+
+    fn diagnose(&self, case: &Case<'_>) -> Vec<Diagnosis> {
+        let judged = self.seats().filter_map(|seat| {
+            let reading = Reading::of(seat.member.known()?)?;
+            let fit = members::Fit::of(case, &reading);
+            let role_is_wrong = terms::role_suffices(case, self.need, seat.binding) == Some(false);
+            // Most roles on a project were never meant to have anything to do with accounts.
+            let is_meant =
+                !role_is_wrong || !seat.inherited || terms::is_about_accounts(seat.binding);
+            is_meant.then(|| (fit.rank(role_is_wrong, seat.inherited), seat, reading, fit))
+        });
+        let judged: Vec<_> = judged.collect();
+        let Some((_, seat, reading, fit)) = judged.iter().min_by_key(|(rank, ..)| *rank) else {
+            return vec![self.unbound(case).details(elsewhere(case, self.name))];
+        };
+        let rivals = judged.iter().map(|(_, _, other, _)| other);
+        let mut found = Vec::from_iter(members::diagnose(case, self, *seat, reading, fit, rivals));
+        if fit.is_meant_for_caller() {
+            found.extend(terms::diagnose(case, self, *seat, reading));
+        } else if let Some(first) = found.first_mut() {
+            first.details.extend(elsewhere(case, self.name));
+        }
+        found
+    }
+
+    fn unbound(&self, case: &Case<'_>) -> Diagnosis {
+        let others = self.own.iter().flat_map(|binding| &binding.members);
+        let others = some_of(others.filter_map(|member| member.known()));
+        let headline = format!("no binding on `{}` has a federated member", self.name);
+        let subject = &case.identity().subject;
+        Diagnosis::mistake("no-binding", headline)
+            .details((!subject.is_empty()).then(|| format!("The caller's subject is `{subject}`.")))
+            .details((!others.is_empty()).then(|| format!("Its members are {others}.")))
+            .fix(format!("If this caller is meant to get in, {}.", self.grant(&narrowest(case))))
+            .at(self.span)
+    }
+}
+
+/// The step and, if the caller gets what it asks for, the cause to give.
+pub(super) fn step(case: &Case<'_>) -> (Step, Option<String>) {
+    match case.request.target {
+        Target::Exchange => (
+            Step::skipped(Stage::Binding, "no account or resource was asked for"),
+            Some(admitted::cause(case, None)),
+        ),
+        Target::Account(access) => account(case, access),
+        Target::Resource { name, role } => resource::step(case, name, role),
+    }
+}
+
+fn account(case: &Case<'_>, access: Access<'_>) -> (Step, Option<String>) {
+    let (policy, now) = (case.catalog.policy, case.request.now);
+    let holder = Holder::of(case.catalog, case.request.target);
+    let refusal = match (policy.authorize(case.identity(), access, now), &holder) {
+        (Ok(allowed), Some(holder)) => {
+            return holder.admits(case, allowed.member(), allowed.role());
+        }
+        (Ok(_), None) => {
+            return (Step::new(Stage::Binding, "a workspace is mapped", Vec::new()), None);
+        }
+        (Err(refusal), _) => refusal,
+    };
+    let one = |diagnosis| Step::new(Stage::Binding, "", vec![diagnosis]);
+    let step = match (&refusal, holder) {
+        (Refusal::Binding(BindingFault::UnknownAccount { account }), _) => {
+            one(undeclared(case.catalog, account))
+        }
+        (Refusal::Binding(BindingFault::NoBinding { account, .. }), Some(holder))
+            if account.as_str() == holder.name =>
+        {
+            holder.refuses(case)
+        }
+        (Refusal::Binding(BindingFault::NoBinding { account, permission, caller, .. }), _) => {
+            one(Diagnosis::mistake("no-binding", refusal.to_string()).fix(format!(
+                "Grant `{}` on `{account}` to {caller}.",
+                permission.narrowest_role()
+            )))
+        }
+        (_, holder) => {
+            let is_bound = |holder: &Holder<'_>| terms::has_sound_seat(case, holder);
+            let besides = holder.filter(|holder| !is_bound(holder)).map(|it| it.refuses(case));
+            let besides = besides.into_iter().flat_map(|step| step.diagnoses);
+            let found = std::iter::once(disabled(case, &refusal)).chain(besides);
+            Step::new(Stage::Binding, "", found.collect())
+        }
+    };
+    (step.told_as(&ApiError::refused(&refusal, access.permission)), None)
+}
+
+fn disabled(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
+    if let Some(doubt) = refusal.doubt() {
+        return Diagnosis::doubt("whether the account is disabled", doubt);
+    }
+    let written = match refusal {
+        Refusal::Binding(BindingFault::AccountDisabled { account }) => {
+            case.catalog.account(account.as_str())
+        }
+        _ => None,
+    };
+    Diagnosis::mistake("disabled", refusal.to_string())
+        .fix("Find out why it was switched off. If it should be on, make `disabled` false on the account.")
+        .at(written.and_then(|account| Some(&account.disabled.as_ref()?.span)))
+}
+
+/// An account that no input lists may well be declared elsewhere, unless its name is a slip.
+fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
+    let email = AccountEmail::parse(name);
+    let listed = || catalog.setup.service_accounts.iter().map(|account| &account.email);
+    let id = |email: &str| email.split('@').next().unwrap_or(email).to_lowercase();
+    // Accounts that differ in a digit or a last letter, as `shard-a` and `shard-b` do, come in series.
+    let stem = |email: &str| {
+        let id = id(email).replace(|c: char| c.is_ascii_digit(), "");
+        id.rsplit_once('-')
+            .filter(|(_, last)| last.len() <= 2)
+            .map_or(id.clone(), |it| it.0.to_owned())
+    };
+    let is_typo_of = |other: &str| {
+        other.len().abs_diff(name.len()) <= 1
+            && strsim::osa_distance(name, other) == 1
+            && other.split('@').nth(1) == name.split('@').nth(1)
+            && stem(name) != stem(other)
+    };
+    let typo = listed().find(|other| is_typo_of(&other.value));
+    let similar = typo.or_else(|| listed().find(|other| id(&other.value) == id(name)));
+    let has_number = name.ends_with(".iam.gserviceaccount.com")
+        && email.as_ref().and_then(AccountEmail::project).is_some_and(|it| is_number(&it));
+    let is_malformed = has_number || email.is_none() && !is_number(name);
+
+    let hint = similar.map(|other| format!("The set-up has `{}`.", other.value));
+    let gap = catalog.setup.gaps.iter().find(|gap| doubts::may_bind(gap, Some(name)));
+    let diagnosis = match gap {
+        _ if is_malformed => Diagnosis::mistake(
+            "no-such-account",
+            format!("`{name}` is not a service account's email"),
+        )
+        .detail("The form is `NAME@PROJECT_ID.iam.gserviceaccount.com`, in lower case."),
+        Some(gap) => {
+            return Diagnosis::gap(&format!("the account `{name}`"), &gap.doubt).details(hint);
+        }
+        None if typo.is_some() || catalog.complete => {
+            Diagnosis::mistake("no-such-account", format!("the set-up has no account `{name}`"))
+        }
+        None => {
+            let headline = format!("no input declares the account `{name}`, or a binding on it");
+            return Diagnosis::new(Kind::Unknown, "undeclared-account", headline)
+                .details(hint)
+                .fix(
+                    "Check the address, or add the input that holds its bindings as another SETUP.",
+                );
+        }
+    };
+    match similar {
+        Some(other) => {
+            diagnosis.fix(format!("Have the workload ask for `{}`.", other.value)).at(&other.span)
+        }
+        None if listed().next().is_none() => {
+            diagnosis.fix("Declare the account, with its bindings.")
+        }
+        None => diagnosis.fix(format!(
+            "Declare it, or have the workload ask for one that exists: {}.",
+            some_of(listed().map(|email| &email.value))
+        )),
+    }
+}
+
+/// Every member that takes in `identity`, narrowest first.
+fn members_of(identity: &Identity) -> Vec<FederatedMember> {
+    let selectors = super::mapping::values(identity).map(|(key, value)| selector(&key, value));
+    let pool = identity.provider.pool();
+    let member = |selector| FederatedMember { pool: pool.clone(), selector };
+    selectors.chain([Selector::WholePool]).map(member).collect()
+}
+
+fn selector(key: &str, value: String) -> Selector {
+    match key.strip_prefix("attribute.") {
+        Some(name) => Selector::Attribute { name: name.to_owned(), value },
+        None if key == SUBJECT => Selector::Subject(value),
+        None => Selector::Group(value),
+    }
+}
+
+/// The other accounts that the caller can have: it may have asked for the wrong one.
+fn elsewhere(case: &Case<'_>, asked: &str) -> Option<String> {
+    let members = members_of(case.identity());
+    let accounts = members.iter().flat_map(|it| case.catalog.accounts_open_to(&it.to_string()));
+    let accounts: std::collections::BTreeSet<_> =
+        accounts.filter(|it| **it != asked).take(100).collect();
+    (!accounts.is_empty()).then(|| format!("The caller is bound on {} instead.", some_of(accounts)))
+}
+
+/// Whether it is certain that no member on the target names `pool`.
+pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Target<'_>, pool: &PoolName) -> bool {
+    Holder::of(catalog, target).is_some_and(|holder| {
+        let names_pool = |seat: Seat<'_>| match &seat.member.value {
+            Ok(text) => text.contains(&format!("{pool}/")),
+            Err(unknown) => doubts::could_name(unknown, pool),
+        };
+        !holder.seats().any(names_pool)
+            && !catalog.setup.gaps.iter().any(|gap| doubts::may_bind(gap, holder.email()))
+    })
+}
+
+/// The refusal that awaits a request whether or not its unknown provider exists.
+pub(super) fn without_provider(
+    catalog: &Catalog<'_>,
+    request: Request<'_>,
+    before: &[Step],
+) -> Option<Step> {
+    let pool = ProviderName::parse(request.audience.strip_prefix(IAM_HOST)?)?.pool();
+    let holder = Holder::of(catalog, request.target)?;
+    let is_open_question = before.first()?.status == Status::Unknown;
+    (is_open_question && is_closed_to(catalog, request.target, &pool)).then(|| {
+        let headline = format!("no member on `{}` names the pool `{}`", holder.name, redacted(pool.as_str()));
+        let diagnosis = Diagnosis::mistake("other-pool", headline)
+            .detail("So the request is refused whether or not that pool exists.")
+            .fix("Check the provider's name. If it is right, add the input that declares the pool as another SETUP, to see which member to bind.")
+            .at(holder.span);
+        Step::new(Stage::Binding, "", vec![diagnosis])
+    })
+}
+
+impl Holder<'_> {
+    fn email(&self) -> Option<&str> {
+        matches!(self.need, Need::Permission(_)).then_some(self.name)
+    }
+}

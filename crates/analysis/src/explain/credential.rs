@@ -1,0 +1,304 @@
+//! The credential stage: issuer, audience, times and the AWS account.
+
+use chrono::{SecondsFormat, TimeDelta};
+use federant_core::credential::CredentialRules;
+use federant_core::issuers::{IssuerModel, without_final_slash};
+use federant_core::names::{IAM_HOST, ProviderName};
+use federant_core::policy::Provider;
+use federant_core::refusal::{AwsFault, CredentialFault, Defect, TimeFault};
+use federant_core::setup::{Oidc, ProviderKind};
+use federant_core::text::quoted_list;
+use federant_core::wire::sts::OAuthError;
+use federant_core::{Refusal, Stage, Time};
+use serde_json::Value;
+
+use super::caller::literal;
+use super::catalog::NameParts;
+use super::{Case, Credential, Diagnosis, Kind, Request, Step, plain};
+
+/// The claims to judge by.
+pub(super) fn claims_json(request: Request<'_>, provider: &Provider) -> String {
+    let mut claims = request.claims.clone();
+    let is_oidc = matches!(provider.credential(), Ok(CredentialRules::Oidc(_)));
+    if is_oidc && matches!(request.credential, Credential::Described | Credential::Typical(_)) {
+        let now = request.now.timestamp();
+        let seconds = |name| claims.get(name).and_then(Value::as_f64).map(|time| time as i64);
+        let issued = seconds("exp").map_or(now, |expiry| expiry.min(now));
+        claims.entry("iat").or_insert(issued.into());
+        claims.entry("exp").or_insert(now.saturating_add(3600).into());
+    }
+    // Workloads ask for the `aud` that their provider's name gives, so one slip would be told twice.
+    let bare =
+        |name: &str| name.trim_start_matches("https:").trim_start_matches(IAM_HOST).to_owned();
+    let asked = bare(request.audience);
+    if asked != provider.name().as_str()
+        && claims.get("aud").and_then(Value::as_str).is_some_and(|aud| bare(aud) == asked)
+    {
+        claims.insert("aud".to_owned(), provider.name().token_audience().into());
+    }
+    Value::Object(claims).to_string()
+}
+
+pub(super) fn step(case: &Case<'_>) -> Step {
+    let verified = match case.request.credential {
+        Credential::Presented(fault) => fault.cloned().map(Refusal::from),
+        _ => None,
+    };
+    // Without claims, the claim rules have nothing to add.
+    let unread = verified.is_some() && case.request.claims.is_empty();
+    let judged = case.refusals(Stage::Credential).filter(|refusal| {
+        !unread && verified.as_ref().is_none_or(|other| other.to_string() != refusal.to_string())
+    });
+    let found = judged.chain(&verified).map(|refusal| {
+        let diagnosis = diagnose(case, refusal);
+        let google_error = diagnosis.refuses().then(|| OAuthError::from(refusal).to_string());
+        Diagnosis { google_error, ..diagnosis }
+    });
+    let passed = match (case.request.credential, case.provider.credential()) {
+        (Credential::Exchanged(_), _) => "accepted at the exchange".to_owned(),
+        (_, Ok(CredentialRules::Oidc(rules))) => {
+            format!("from `{}`, with a good audience and times", rules.issuer().unwrap_or_default())
+        }
+        (_, Ok(CredentialRules::Aws(_))) => {
+            format!("from the AWS account `{}`", case.caller.text("account").unwrap_or_default())
+        }
+        _ => "taken to be genuine".to_owned(),
+    };
+    Step::new(Stage::Credential, passed, found.collect())
+}
+
+fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
+    let oidc = match case.written.kind.known() {
+        Some(ProviderKind::Oidc(oidc)) => Some(&**oidc),
+        _ => None,
+    };
+    let fault = match refusal {
+        Refusal::Defect { defect: Defect::Unknown(doubt), .. } => {
+            return Diagnosis::doubt("what the provider demands of a credential", doubt);
+        }
+        Refusal::Credential(fault) => fault,
+        other => return Diagnosis::mistake("invalid-setting", other.to_string()),
+    };
+    match fault {
+        CredentialFault::Issuer { actual, expected } => {
+            issuer(case, actual.as_deref(), expected).at(oidc.map(|oidc| &oidc.issuer_uri.span))
+        }
+        CredentialFault::Audience { actual, expected } => audience(case, oidc, actual, expected),
+        CredentialFault::Time { fault, .. } => time(case, fault),
+        CredentialFault::Aws(AwsFault::Account { actual, expected }) => {
+            aws_account(case, actual, expected)
+        }
+        CredentialFault::KeyNotUploaded { .. } => {
+            let keys = oidc.and_then(|oidc| Some(oidc.jwks_json.as_ref()?.span.position()));
+            Diagnosis::mistake("unknown-key", fault.to_string())
+                .detail("Uploaded keys replace discovery, and do not follow the issuer's rotations.")
+                .fix("Upload the issuer's current keys as `jwks_json`.")
+                .at(keys.as_ref())
+        }
+        CredentialFault::NoSubject => Diagnosis::mistake("missing-claim", fault.to_string())
+            .detail("Google requires `sub` in every OIDC token, whatever the mapping reads.")
+            .fix("Have the issuer put a `sub` in its tokens."),
+        CredentialFault::Algorithm { .. } | CredentialFault::NoKeyId => {
+            Diagnosis::mistake("token-header", fault.to_string())
+                .fix("Have the issuer sign with RS256 or ES256, and name its key in `kid`.")
+        }
+        CredentialFault::KeysUnavailable { .. } | CredentialFault::Unreachable { .. } => {
+            Diagnosis::mistake("unreachable", fault.to_string())
+                .fix("Check that the service can be reached over HTTPS, and try again.")
+        }
+        _ => Diagnosis::mistake("not-verified", fault.to_string()).fix(
+            "Present a fresh credential of the kind that the provider takes, just as it was issued.",
+        ),
+    }
+}
+
+fn issuer(case: &Case<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
+    let diagnosis = Diagnosis::mistake("issuer", "the provider trusts another issuer");
+    let Some(actual) = actual else {
+        let fix = match case.caller.text("arn") {
+            Some(_) => "This is an AWS identity: send it to a provider with an `aws` block.",
+            None => "Present an ID token. In claims that you wrote down, add `iss`.",
+        };
+        return diagnosis.comparing("the token has no `iss`", format!("`{expected}`")).fix(fix);
+    };
+    let diagnosis = diagnosis.comparing(format!("iss is `{actual}`"), format!("`{expected}`"));
+    let trusts_it = |provider: &&Provider| match provider.credential() {
+        Ok(CredentialRules::Oidc(rules)) => rules.issuer().is_ok_and(|issuer| issuer == actual),
+        _ => false,
+    };
+    if let Some(other) = case.catalog.providers().find(trusts_it) {
+        let name = other.name();
+        return diagnosis
+            .fix(format!("Have the workload ask for `{name}`, which trusts this issuer."));
+    }
+
+    let host = |uri: &str| uri.split('/').nth(2).map(str::to_lowercase);
+    let is_entra = |uri: &str| uri.contains("sts.windows.net") || uri.contains("microsoftonline.");
+    let background = if actual.ends_with("/_services/token") || actual.ends_with(".ghe.com") {
+        Some("GitHub Enterprise has an issuer of its own, apart from github.com's.")
+    } else if is_entra(actual) && is_entra(expected) && host(actual) != host(expected) {
+        Some("Entra ID has one issuer for version 1 tokens and another for version 2.")
+    } else if actual.eq_ignore_ascii_case(without_final_slash(expected)) {
+        Some("They differ only in letter case.")
+    } else if host(actual) == host(expected) {
+        Some("Apart from a final slash, the whole URI must match, not just the host.")
+    } else {
+        None
+    };
+    let pin = IssuerModel::shared(actual).map(|model| {
+        let claim = model.tenant_claim;
+        let value = case.caller.text(claim).map_or("'YOURS'".to_owned(), literal);
+        format!(
+            " Anyone can get a token from {}, so the provider then needs the condition `{} == {value}`.",
+            model.name,
+            super::mapping::field("assertion", claim)
+        )
+    });
+    diagnosis.details(background.map(str::to_owned)).fix(format!(
+        "If that issuer is yours, set `issuer_uri` to `{actual}`; to keep both, give it a provider in \
+         a pool of its own, as the providers of one pool share identities.{} If it is not, this \
+         refusal is right.",
+        pin.unwrap_or_default()
+    ))
+}
+
+fn audience(
+    case: &Case<'_>,
+    oidc: Option<&Oidc>,
+    actual: &[String],
+    expected: &[String],
+) -> Diagnosis {
+    let listed = oidc.and_then(|oidc| oidc.allowed_audiences.as_ref());
+    let listed = listed.filter(|list| list.known().is_some_and(|list| !list.is_empty()));
+    let wanted = expected.first().map_or("", String::as_str);
+    let name = case.provider.name();
+    let diagnosis = Diagnosis::mistake("audience", "the token was issued for another audience")
+        .comparing(
+            match (actual, case.request.claims.get("aud")) {
+                ([], None) => "the token has no `aud`".to_owned(),
+                ([], Some(other)) => format!("aud is `{}`", plain(other)),
+                _ => format!("aud is {}", quoted_list(actual)),
+            },
+            match (listed, expected) {
+                (Some(_), [_, _, ..]) => format!("one of {}", quoted_list(expected)),
+                _ => format!("`{wanted}`"),
+            },
+        )
+        .at(listed.map_or(&case.written.kind.span, |list| &list.span));
+    let ask = format!("Have the workload request its token with the audience `{wanted}`.");
+
+    if let Some(own) = actual.iter().find(|aud| name.is_named_by(aud)) {
+        return diagnosis
+            .detail("A list of `allowed_audiences` replaces the default, the provider's own name.")
+            .fix(format!("Add `{own}` to `allowed_audiences`. Or: {}", ask.replacen('H', "h", 1)));
+    }
+    let diagnosis = diagnosis.details(listed.is_none().then(|| {
+        "With no `allowed_audiences`, it must be the provider's own name, with or without `https:`."
+            .to_owned()
+    }));
+    let first = actual.first().map_or("", String::as_str);
+    let project = NameParts::of(first).project;
+    match ProviderName::parse_any_form(first) {
+        Some(other) if other == *name => diagnosis.detail(format!("The token's lacks `{IAM_HOST}`.")).fix(ask),
+        Some(_) if project.is_some_and(|it| it != name.pool().project() && case.catalog.is_in(&name.pool(), it)) => {
+            diagnosis.detail("The token's has the project id, where the number belongs.").fix(ask)
+        }
+        Some(_) => diagnosis.detail("The token's names another provider.").fix(ask),
+        None if first.is_empty() || project.is_some() => diagnosis.fix(ask),
+        None => diagnosis.fix(format!(
+            "{ask} Only if the issuer cannot do that, add `{first}` to `allowed_audiences`: any other \
+             service that is sent tokens with that audience could then replay them here."
+        )),
+    }
+}
+
+fn time(case: &Case<'_>, fault: &TimeFault) -> Diagnosis {
+    const FRESH: &str = "Have the workload fetch a new token for each exchange, instead of saving \
+                         one. To judge this one at another time, pass `--at`.";
+    let after = |now: &Time| format!("a time after `{}`", stamp(*now));
+    match fault {
+        TimeFault::Expired { at, now } => {
+            let life = case.issue_time().map(|issued| span_of(*at - issued));
+            Diagnosis::mistake("expired", format!("the token expired {} ago", span_of(*now - *at)))
+                .comparing(format!("exp is `{}`", stamp(*at)), after(now))
+                .details(life.map(|life| format!("It was good for {life}.")))
+                .fix(FRESH)
+        }
+        TimeFault::TooOld { at, now } => {
+            Diagnosis::mistake("too-old", "the token was issued more than 24 hours ago")
+                .comparing(
+                    format!("iat is `{}`", stamp(*at)),
+                    after(&(*now - TimeDelta::hours(24))),
+                )
+                .detail("Google counts it as stale and expired, whatever its `exp` says.")
+                .fix(FRESH)
+        }
+        TimeFault::NotYetValid { at, now } => Diagnosis::mistake(
+            "not-yet-valid",
+            "the token's `iat` or `nbf` lies in the future",
+        )
+        .comparing(
+            format!("it is valid from `{}`", stamp(*at)),
+            format!("a time before `{}`", stamp(*now)),
+        )
+        .detail("Clocks may differ by a minute at most.")
+        .fix("Set the issuer's clock right, and check that it counts seconds, not milliseconds."),
+        TimeFault::Missing(claim) => Diagnosis::mistake("missing-claim", fault.to_string())
+            .fix(format!("Have the issuer set `{claim}` to a JSON number of seconds since 1970.")),
+    }
+}
+
+fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
+    let place = match case.written.kind.known() {
+        Some(ProviderKind::Aws(aws)) => Some(&aws.account_id.span),
+        _ => None,
+    };
+    if actual.is_empty() {
+        return Diagnosis::mistake("credential-type", "the provider takes AWS identities only")
+            .comparing("the credential has no `account`", format!("`{expected}`"))
+            .fix(
+                "Send an OIDC token to a provider with an `oidc` block. An AWS identity has the \
+                 claims `arn`, `account` and `userid`, all strings.",
+            )
+            .at(place);
+    }
+    let trusts_it = |provider: &&Provider| {
+        let written = case.catalog.named(&provider.name().audience());
+        matches!(written.and_then(|(_, written)| written.kind.known()), Some(ProviderKind::Aws(aws))
+            if aws.account_id.known().is_some_and(|id| id == actual))
+    };
+    let (kind, fix) = match case.catalog.providers().find(trusts_it) {
+        Some(other) => (
+            Kind::Mistake,
+            format!("Have the workload ask for `{}`, which trusts this account.", other.name()),
+        ),
+        None if actual.trim_start_matches('0') == expected => (
+            Kind::Mistake,
+            format!("Write `account_id` in quotes, as `\"{actual}\"`, so that it keeps its zeros."),
+        ),
+        None => (
+            Kind::Intended,
+            format!(
+                "This is the provider doing its job: change nothing unless the account `{actual}` is \
+                 yours. If it is, have the workload assume a role in `{expected}`, or give the account \
+                 a provider in a pool of its own, as the providers of one pool share identities."
+            ),
+        ),
+    };
+    Diagnosis::new(kind, "aws-account", "the caller is in another AWS account")
+        .comparing(format!("account is `{actual}`"), format!("`{expected}`"))
+        .fix(fix)
+        .at(place)
+}
+
+fn stamp(time: Time) -> String {
+    time.to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
+fn span_of(span: TimeDelta) -> String {
+    let units =
+        [(span.num_days(), "days"), (span.num_hours(), "hours"), (span.num_minutes(), "minutes")];
+    let (count, unit) =
+        units.into_iter().find(|(count, _)| *count >= 2).unwrap_or((span.num_seconds(), "seconds"));
+    format!("{count} {unit}")
+}

@@ -1,0 +1,321 @@
+//! What an explanation holds. Values stand between backticks, as in every message.
+
+use federant_core::setup::Doubt;
+use federant_core::source::Span;
+use federant_core::{Problem, Stage, Time};
+use serde::Serialize;
+use serde::ser::{SerializeStruct, Serializer};
+
+/// The most characters in `cause` and `fix` together.
+const BUDGET: usize = 1190;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explanation {
+    /// `None` if the answer depends on something that the inputs do not tell.
+    pub allowed: Option<bool>,
+    /// The first stage that refuses or, if none is sure to, the first that is unknown.
+    pub stage: Option<Stage>,
+    pub cause: String,
+    pub fix: String,
+    /// Whether the refusal looks like the set-up doing its job, and not like a slip.
+    pub intended: bool,
+    pub provider: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+    /// One for each stage, in order.
+    pub steps: Vec<Step>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_issued: Option<AsIssued>,
+    /// What was taken for granted or left unchecked.
+    pub assumptions: Vec<String>,
+    /// For an allowed request, what could still make Google refuse it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outside_causes: Vec<String>,
+}
+
+/// The verdict on a token that is too old, as of the moment it was issued.
+#[derive(Clone, Debug, Serialize)]
+pub struct AsIssued {
+    pub at: Time,
+    pub allowed: Option<bool>,
+    pub stage: Option<Stage>,
+    pub cause: String,
+    pub fix: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Step {
+    pub stage: Stage,
+    pub status: Status,
+    pub summary: String,
+    /// What the stage saw or made, such as the mapped attributes.
+    pub values: Vec<Fact>,
+    pub diagnoses: Vec<Diagnosis>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Passed,
+    Refused,
+    Unknown,
+    /// An earlier stage left nothing to judge, or nothing was asked.
+    Skipped,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Fact {
+    pub name: String,
+    pub value: String,
+}
+
+/// One thing that is wrong, or may be.
+#[derive(Clone, Debug, Serialize)]
+pub struct Diagnosis {
+    pub kind: Kind,
+    /// A name for this sort of fault that programs can rely on.
+    pub reason: &'static str,
+    /// A clause in lower case, fit for a heading.
+    pub headline: String,
+    #[serde(flatten)]
+    pub compared: Option<Comparison>,
+    /// Whole sentences.
+    pub details: Vec<String>,
+    pub fix: String,
+    #[serde(serialize_with = "position")]
+    pub place: Option<Span>,
+    /// All that the workload is told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub google_error: Option<String>,
+}
+
+/// In the order in which they are told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// The set-up keeps out someone whom it does not name.
+    Intended,
+    /// The set-up or the request does not say what its author meant.
+    Mistake,
+    Unknown,
+    /// The stage passes, but more easily than its author may think.
+    Caution,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    /// A clause, such as "iss is `x`".
+    pub actual: String,
+    /// A value or a noun phrase.
+    pub expected: String,
+}
+
+impl Diagnosis {
+    pub(super) fn new(kind: Kind, reason: &'static str, headline: impl Into<String>) -> Self {
+        Self {
+            kind,
+            reason,
+            headline: headline.into(),
+            compared: None,
+            details: Vec::new(),
+            fix: String::new(),
+            place: None,
+            google_error: None,
+        }
+    }
+
+    pub(super) fn mistake(reason: &'static str, headline: impl Into<String>) -> Self {
+        Self::new(Kind::Mistake, reason, headline)
+    }
+
+    /// `needed` names what the stage lacks, such as "the condition".
+    pub(super) fn doubt(needed: &str, doubt: &Doubt) -> Self {
+        Self::new(Kind::Unknown, "unknown-value", format!("{needed} is unknown"))
+            .detail(sentence(&doubt.value.cause))
+            .fix(sentence(&doubt.value.remedy))
+            .at(&doubt.span)
+    }
+
+    /// `needed` names what may lie in a part of the inputs that could not be read.
+    pub(super) fn gap(needed: &str, doubt: &Doubt) -> Self {
+        let headline = format!("{needed} may be in a part of the set-up that is unknown");
+        Self { reason: "unread-input", headline, ..Self::doubt(needed, doubt) }
+    }
+
+    /// A part of a provider that Google would not have created.
+    pub(super) fn invalid(problem: &Problem, written: Option<&str>) -> Self {
+        Self::mistake("invalid-setting", &problem.message)
+            .details(written.map(|text| format!("It reads `{}`.", super::one_line(text))))
+            .detail("Google refuses to create or update a provider that is written so.")
+            .fix(sentence(problem.help.as_deref().unwrap_or("correct it, and apply again")))
+            .at(&problem.span)
+    }
+
+    pub(super) fn comparing(self, actual: impl Into<String>, expected: impl Into<String>) -> Self {
+        let compared = Some(Comparison { actual: actual.into(), expected: expected.into() });
+        Self { compared, ..self }
+    }
+
+    pub(super) fn detail(self, detail: impl Into<String>) -> Self {
+        self.details([detail.into()])
+    }
+
+    pub(super) fn details(mut self, details: impl IntoIterator<Item = String>) -> Self {
+        self.details.extend(details);
+        self
+    }
+
+    pub(super) fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: fix.into(), ..self }
+    }
+
+    pub(super) fn at<'a>(self, span: impl Into<Option<&'a Span>>) -> Self {
+        Self { place: span.into().cloned(), ..self }
+    }
+
+    pub fn refuses(&self) -> bool {
+        matches!(self.kind, Kind::Intended | Kind::Mistake)
+    }
+
+    /// The headline, the comparison and the details as running text.
+    pub fn cause(&self) -> String {
+        let first = match &self.compared {
+            Some(Comparison { actual, expected }) => {
+                format!("{}: {actual}, where {expected} is expected", self.headline)
+            }
+            None => self.headline.clone(),
+        };
+        std::iter::once(sentence(&first)).chain(self.details.clone()).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Step {
+    /// The diagnoses set the status. `passed` is the summary if none stands in the way.
+    pub(super) fn new(stage: Stage, passed: impl Into<String>, mut found: Vec<Diagnosis>) -> Self {
+        // That the caller is a stranger outweighs whatever else is wrong with it.
+        found.sort_by_key(|diagnosis| (diagnosis.kind, diagnosis.reason != "other-owner"));
+        let (status, summary) = match found.first() {
+            Some(first) if first.refuses() => (Status::Refused, first.headline.clone()),
+            Some(first) if first.kind == Kind::Unknown => (Status::Unknown, first.headline.clone()),
+            _ => (Status::Passed, passed.into()),
+        };
+        Self { stage, status, summary, values: Vec::new(), diagnoses: found }
+    }
+
+    pub(super) fn skipped(stage: Stage, why: impl Into<String>) -> Self {
+        Self { status: Status::Skipped, ..Self::new(stage, why, Vec::new()) }
+    }
+
+    pub(super) fn showing(self, values: impl IntoIterator<Item = (String, String)>) -> Self {
+        let values = values.into_iter().map(|(name, value)| Fact { name, value }).collect();
+        Self { values, ..self }
+    }
+
+    /// Puts the same wording on each refusal that has none yet.
+    pub(super) fn told_as(mut self, google_error: &impl ToString) -> Self {
+        for diagnosis in self.diagnoses.iter_mut().filter(|diagnosis| diagnosis.refuses()) {
+            diagnosis.google_error.get_or_insert_with(|| google_error.to_string());
+        }
+        self
+    }
+}
+
+/// One cause and one fix, from `cause` and as many of the diagnoses as fit.
+pub(super) fn condense<'a>(
+    mut cause: String,
+    diagnoses: impl IntoIterator<Item = &'a Diagnosis>,
+) -> (String, String) {
+    let append = |text: &str, more: &str| match text.contains(more) {
+        true => text.to_owned(),
+        false => format!("{text} {more}").trim_start().to_owned(),
+    };
+    let (mut fix, mut kept_out) = (String::new(), false);
+    for diagnosis in diagnoses {
+        let longer_cause = append(&cause, &diagnosis.cause());
+        // Advice on letting in someone who is rightly kept out is given once, with its warning.
+        let longer_fix = if kept_out { fix.clone() } else { append(&fix, &diagnosis.fix) };
+        if !fix.is_empty() && length(&longer_cause) + length(&longer_fix) > BUDGET {
+            break;
+        }
+        (cause, fix) = (longer_cause, longer_fix);
+        kept_out |= diagnosis.kind == Kind::Intended;
+    }
+    (cause, fix)
+}
+
+/// Brings an overlong pair within the budget. The steps keep the whole text.
+pub(super) fn fit(cause: &mut String, fix: &mut String) {
+    if length(cause) + length(fix) > BUDGET {
+        (*cause, *fix) = (without_bulk(cause), without_bulk(fix));
+        shorten(cause, BUDGET - length(fix).min(BUDGET / 2));
+        shorten(fix, BUDGET - length(cause));
+    }
+}
+
+/// Cuts the quoted values that are longer than any name or member.
+fn without_bulk(text: &str) -> String {
+    const LONGEST: usize = 400;
+    let parts = text.split('`').zip([false, true].into_iter().cycle());
+    let parts = parts.map(|(part, is_quoted)| match part.char_indices().nth(LONGEST) {
+        Some(_) if is_quoted => part.chars().take(LONGEST / 2).chain(['…']).collect(),
+        _ => part.to_owned(),
+    });
+    parts.collect::<Vec<_>>().join("`")
+}
+
+/// Drops whole sentences from the end where that is enough, so that values stay whole.
+fn shorten(text: &mut String, limit: usize) {
+    let Some((end, _)) = text.char_indices().nth(limit) else { return };
+    text.truncate(end);
+    let outside_quotes = |at: &usize| {
+        text.get(..*at).is_some_and(|before| before.matches('`').count().is_multiple_of(2))
+    };
+    match text.rmatch_indices(". ").map(|(at, _)| at).find(outside_quotes) {
+        Some(full_stop) if full_stop > end / 3 => text.truncate(full_stop + 1),
+        _ => {
+            text.pop();
+            text.push('…');
+        }
+    }
+}
+
+fn length(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// A clause as a sentence. A name such as `google.subject` keeps its case.
+pub(super) fn sentence(clause: &str) -> String {
+    let first_word = clause.split([' ', ',']).next().unwrap_or_default();
+    let mut sentence = clause.to_owned();
+    if first_word.bytes().all(|b| b.is_ascii_lowercase())
+        && let Some(initial) = sentence.get_mut(..1)
+    {
+        initial.make_ascii_uppercase();
+    }
+    if !sentence.ends_with(['.', '?']) {
+        sentence.push('.');
+    }
+    sentence
+}
+
+/// The first few items, quoted, and a count of the rest.
+pub(super) fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    const SHOWN: usize = 4;
+    let mut items = items.into_iter();
+    let shown = federant_core::text::quoted_list(items.by_ref().take(SHOWN));
+    match items.count() {
+        0 => shown,
+        rest => format!("{shown} and {rest} more"),
+    }
+}
+
+fn position<S: Serializer>(span: &Option<Span>, serializer: S) -> Result<S::Ok, S::Error> {
+    let Some(span) = span else { return serializer.serialize_none() };
+    let mut place = serializer.serialize_struct("Place", 3)?;
+    place.serialize_field("file", span.file())?;
+    place.serialize_field("line", &span.line())?;
+    place.serialize_field("column", &span.column())?;
+    place.end()
+}

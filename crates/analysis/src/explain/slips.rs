@@ -1,0 +1,272 @@
+//! Near misses: ways in which a value in a set-up can fail to say what its author meant.
+
+use super::caller::{Caller, repository_part, without_ids};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Slip {
+    Case,
+    Padding,
+    Wildcard,
+    Escaped,
+    Template,
+    IdsAdded,
+    IdsAbsent,
+    RoleArn,
+    OtherClaim,
+    Part,
+    Surplus,
+}
+
+impl Slip {
+    pub(super) fn reason(self) -> &'static str {
+        match self {
+            Self::Case => "letter-case",
+            Self::Wildcard => "literal-wildcard",
+            Self::IdsAdded | Self::IdsAbsent => "subject-shape",
+            Self::OtherClaim => "other-claim",
+            Self::Padding | Self::Escaped | Self::Template => "stray-characters",
+            Self::RoleArn | Self::Part | Self::Surplus => "value-form",
+        }
+    }
+
+    pub(super) fn headline(self) -> &'static str {
+        match self {
+            Self::Case => "the values differ only in letter case",
+            Self::Padding => "the expected value has stray spaces or quotes",
+            Self::Wildcard => "a `*` in a value is no wildcard",
+            Self::Escaped => "one of the values is percent-encoded",
+            Self::Template => "a placeholder was never filled in",
+            Self::IdsAdded => "the token's `sub` is in GitHub's immutable format",
+            Self::IdsAbsent => "the token's `sub` is in GitHub's older format",
+            Self::RoleArn => "a role is named by its IAM ARN",
+            Self::OtherClaim => "the expected value belongs to another claim",
+            Self::Part => "the expected value is only part of the actual one",
+            Self::Surplus => "the expected value has more to it than the actual one",
+        }
+    }
+
+    pub(super) fn background(self) -> &'static str {
+        match self {
+            Self::Case => "Comparisons are case-sensitive.",
+            Self::Wildcard => "It is compared literally, like any other character.",
+            Self::Escaped => "Google compares values as they stand, `/` and `:` included.",
+            Self::IdsAdded => {
+                "That puts `@ID` after the owner and the repository, for repositories that are new, \
+                 renamed, moved or opted in."
+            }
+            Self::IdsAbsent => "Only repositories that use the immutable format have `@ID` in it.",
+            Self::RoleArn => {
+                "AWS reports a role as `arn:aws:sts::ACCOUNT:assumed-role/ROLE/SESSION`."
+            }
+            Self::Padding | Self::Template | Self::OtherClaim | Self::Part | Self::Surplus => {
+                "Values are compared whole and exactly."
+            }
+        }
+    }
+}
+
+/// What to check before taking the advice, with a space before it.
+pub(super) fn caveat(slip: Slip, actual: &str, expected: &str) -> &'static str {
+    let refs = [actual, expected].map(|value| value.split_once("refs/").map(|(_, name)| name));
+    match (slip, refs) {
+        (Slip::Case, [Some(actual), Some(expected)]) if !actual.starts_with(expected) => {
+            " Check first that they are one branch: to Git, these are two names."
+        }
+        _ => "",
+    }
+}
+
+/// The slip by which `expected` was meant to be all of `actual`.
+pub(super) fn whole(caller: &Caller<'_>, actual: &str, expected: &str) -> Option<Slip> {
+    if let Some((slip, _)) = partial(caller, actual, expected).filter(|(_, meant)| meant == actual)
+    {
+        return Some(slip);
+    }
+    let decoded = |text: &str| {
+        [("%2F", "/"), ("%2f", "/"), ("%3A", ":"), ("%3a", ":"), ("%40", "@"), ("%20", " ")]
+            .iter()
+            .fold(text.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
+    };
+    let either_format = [actual.into(), without_ids(actual)];
+    let fits = |pattern: &str| either_format.iter().any(|actual| glob(pattern, actual));
+    Some(match expected {
+        _ if expected.is_empty() || expected == actual => return None,
+        _ if expected.contains('*') && fits(expected) => Slip::Wildcard,
+        _ if placeholders_as_stars(expected).is_some_and(|pattern| fits(&pattern)) => {
+            Slip::Template
+        }
+        _ if decoded(expected) == decoded(actual) => Slip::Escaped,
+        _ if is_role_arn_of(actual, expected) => Slip::RoleArn,
+        _ if is_other_claim(caller, actual, expected) => Slip::OtherClaim,
+        _ if is_part(caller, actual, expected) => Slip::Part,
+        _ if is_surplus(actual, expected) => Slip::Surplus,
+        _ => return None,
+    })
+}
+
+/// The slip by which `expected` was meant to be some stretch of `actual`, and that stretch.
+pub(super) fn partial(caller: &Caller<'_>, actual: &str, expected: &str) -> Option<(Slip, String)> {
+    let trimmed = expected.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\''));
+    let in_case_of = |text: &str, wanted: &str| {
+        let start = text.to_ascii_lowercase().find(&wanted.to_ascii_lowercase())?;
+        text.get(start..start + wanted.len()).map(str::to_owned)
+    };
+    if trimmed.is_empty() || actual.contains(expected) {
+        return None;
+    } else if actual.contains(trimmed) {
+        return Some((Slip::Padding, trimmed.to_owned()));
+    } else if let Some(meant) = in_case_of(actual, expected) {
+        return Some((Slip::Case, meant));
+    }
+
+    let (bare_actual, bare_expected) = (without_ids(actual), without_ids(expected));
+    let meant =
+        in_case_of(&bare_actual, &bare_expected).filter(|_| expected.starts_with("repo:"))?;
+    match (bare_actual != actual, bare_expected != expected) {
+        (true, false) => {
+            let with_ids = repository_part(actual).split_inclusive('/');
+            let names = with_ids.zip(repository_part(&bare_actual).split_inclusive('/'));
+            // Ids go in only after names that the expected value has in full.
+            let (mut known, mut rest) = (String::new(), meant.as_str());
+            for (with_id, name) in names {
+                let Some(after) = rest.strip_prefix(name) else { break };
+                known.push_str(with_id);
+                rest = after;
+            }
+            Some((Slip::IdsAdded, known + rest))
+        }
+        (false, true) => {
+            let mut ids = repository_part(expected).split('/').zip([caller.owner, caller.workload]);
+            let same = ids.all(|(part, level)| {
+                level.id.is_none_or(|(_, id)| part.split_once('@').is_none_or(|(_, its)| its == id))
+            });
+            same.then_some((Slip::IdsAbsent, meant))
+        }
+        _ => None,
+    }
+}
+
+/// Whether `text` would match if `*`, or `.*`, stood for anything.
+fn glob(pattern: &str, text: &str) -> bool {
+    let fragments = pattern.replace(".*", "*").split('*').map(str::to_owned).collect();
+    federant_core::setup::Unknown { cause: String::new(), remedy: String::new(), fragments }
+        .could_be(text)
+}
+
+/// `${name}`, `${{ name }}` and `<name>` as wildcards, if there are any.
+fn placeholders_as_stars(text: &str) -> Option<String> {
+    let (before, rest) = text.split_once("${").or_else(|| text.split_once('<'))?;
+    let (_, after) = rest.rsplit_once(['}', '>'])?;
+    Some(format!("{before}*{after}"))
+}
+
+/// `arn:aws:iam::ACCOUNT:role/PATH/ROLE` for `arn:aws:sts::ACCOUNT:assumed-role/ROLE`, or for `ROLE`.
+fn is_role_arn_of(actual: &str, expected: &str) -> bool {
+    let Some((account, path)) = expected.split_once(":role/") else { return false };
+    let role = path.rsplit('/').next().unwrap_or(path);
+    let assumed = format!("{}:assumed-role/{role}", account.replace(":iam:", ":sts:"));
+    actual == role
+        || actual
+            .strip_prefix(&assumed)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// A name for an id, or the reverse. Only what a stranger cannot choose counts: anyone can name a
+/// branch, or a repository, after someone else.
+fn is_other_claim(caller: &Caller<'_>, actual: &str, expected: &str) -> bool {
+    let [owner_id, workload_id] = [caller.owner, caller.workload].map(|level| Some(level.id?.1));
+    let path = caller.workload.name.filter(|name| name.contains('/'));
+    let is_one_of = |value: &str, values: &[Option<&str>]| values.contains(&Some(value));
+    let is_own_name = |value| is_one_of(value, &[caller.owner.name, caller.workload.name]);
+    let name_for_id = [caller.owner, caller.workload]
+        .iter()
+        .any(|level| level.id.is_some_and(|(_, id)| id == actual) && level.name == Some(expected));
+    name_for_id
+        || is_one_of(expected, &[owner_id, workload_id, path])
+            && (is_own_name(actual)
+                || is_one_of(actual, &[owner_id, workload_id, caller.text("sub")]))
+}
+
+/// `main` for `refs/heads/main`, `app` for `acme/app`, or the front of a subject for all of it.
+fn is_part(caller: &Caller<'_>, actual: &str, expected: &str) -> bool {
+    // Branches and groups nest, so there a part is another branch or group.
+    if expected.contains("refs/") || caller.owner.name == Some(actual) {
+        return false;
+    }
+    if actual.starts_with("refs/") || caller.text("ref") == Some(actual) {
+        let short =
+            actual.strip_prefix("refs/heads/").or_else(|| actual.strip_prefix("refs/tags/"));
+        return short == Some(expected);
+    }
+    let is_break = |c| matches!(c, '/' | ':' | '@');
+    let ends_in_ref = caller.text("ref").is_some_and(|name| actual.ends_with(name));
+    let front = actual.strip_prefix(expected).is_some_and(|rest| {
+        (rest.starts_with(is_break) || expected.ends_with(is_break)) && !expected.contains(":ref:")
+    });
+    front
+        || !ends_in_ref
+            && actual.strip_suffix(expected).is_some_and(|rest| rest.ends_with(is_break))
+}
+
+/// A repository's URL for its name, or a full ref for a branch's name.
+fn is_surplus(actual: &str, expected: &str) -> bool {
+    let bare = expected.trim_end_matches(".git").trim_end_matches('/');
+    bare.strip_suffix(actual).is_some_and(|front| {
+        matches!(front, "" | "refs/heads/" | "repo:" | "@")
+            || front
+                .trim_start_matches("https://")
+                .split_once('/')
+                .is_some_and(|(host, rest)| host.contains('.') && rest.is_empty())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn slips_are_told_from_other_values() {
+        let claims = json!({
+            "repository": "acme/app", "repository_id": "2", "repository_owner": "acme",
+            "repository_owner_id": "1", "ref": "refs/heads/main",
+        });
+        let caller = Caller::new(claims.as_object().unwrap());
+        let role = "arn:aws:sts::1:assumed-role/ci";
+        for (actual, expected, slip) in [
+            ("acme/app", "Acme/App", Some(Slip::Case)),
+            ("acme/app", "acme/app\n", Some(Slip::Padding)),
+            ("acme/app", "acme/*", Some(Slip::Wildcard)),
+            ("acme/app", "globex/*", None),
+            ("acme/app", "acme%2Fapp", Some(Slip::Escaped)),
+            ("acme/app", "${REPO}", Some(Slip::Template)),
+            ("acme/app", "app", Some(Slip::Part)),
+            ("acme/app", "acme/app2", None),
+            ("acme/app", "globex/acme/app", None),
+            ("acme/app", "https://github.com/acme/app.git", Some(Slip::Surplus)),
+            ("2", "acme/app", Some(Slip::OtherClaim)),
+            ("acme", "1", Some(Slip::OtherClaim)),
+            ("acme", "app", None),
+            ("refs/heads/main", "main", Some(Slip::Part)),
+            ("refs/heads/x/main", "main", None),
+            ("refs/heads/main/x", "refs/heads/main", None),
+            ("repo:acme@1/app@2:pull_request", "repo:acme/app:pull_request", Some(Slip::IdsAdded)),
+            ("repo:acme/app:pull_request", "repo:acme@1/app@2:pull_request", Some(Slip::IdsAbsent)),
+            ("repo:acme/app:pull_request", "repo:acme@7/app@8:pull_request", None),
+            (role, "arn:aws:iam::1:role/team/ci", Some(Slip::RoleArn)),
+            (role, "arn:aws:iam::2:role/ci", None),
+            (role, "ci", Some(Slip::Part)),
+        ] {
+            assert_eq!(whole(&caller, actual, expected), slip, "{actual} against {expected}");
+        }
+    }
+
+    #[test]
+    fn ids_go_into_a_prefix_only_after_whole_names() {
+        let claims = serde_json::Map::new();
+        let meant = |prefix| partial(&Caller::new(&claims), "repo:acme@1/app@2:ref:x", prefix);
+        assert_eq!(meant("repo:acme/").unwrap().1, "repo:acme@1/");
+        assert_eq!(meant("repo:acme/app:").unwrap().1, "repo:acme@1/app@2:");
+    }
+}

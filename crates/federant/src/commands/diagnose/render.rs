@@ -1,0 +1,174 @@
+//! An explanation as text. It has colours, which [`print`] drops unless they reach a terminal.
+
+use annotate_snippets::Level;
+use annotate_snippets::renderer::{AnsiColor, Style};
+use federant_analysis::explain::{AsIssued, Diagnosis, Explanation, Kind, Status, Step};
+use federant_core::Stage;
+use federant_core::text::printable;
+
+use crate::print;
+
+const WIDTH: usize = 100;
+
+/// Of one stage. An identity can have 400 groups.
+const MAX_VALUES: usize = 12;
+
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const DIM: Style = Style::new().dimmed();
+pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(super) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+
+/// All that `explain` prints, without a final newline.
+pub(crate) fn explanation(explanation: &Explanation) -> String {
+    let sections = [
+        heading(explanation),
+        explanation.steps.iter().map(step).collect::<Vec<_>>().join("\n"),
+        diagnoses(explanation),
+        explanation.as_issued.as_ref().map(as_issued).unwrap_or_default(),
+        list(
+            "If Google refuses it all the same, the cause lies outside the set-up:",
+            &explanation.outside_causes,
+        ),
+        list("Assumed:", &explanation.assumptions),
+    ];
+    paragraphs(sections)
+}
+
+/// Only what is wrong: each fault at its place, with its fix.
+pub(crate) fn diagnoses(explanation: &Explanation) -> String {
+    let steps = explanation.steps.iter();
+    let all = steps.flat_map(|step| step.diagnoses.iter().map(|found| (step.stage, found)));
+    // What is loose about the way in can wait until there is one.
+    let shown =
+        all.filter(|(_, found)| found.kind != Kind::Caution || explanation.allowed == Some(true));
+    paragraphs(shown.map(|(stage, found)| diagnosis(stage, found)))
+}
+
+/// Such as "refused at the condition stage".
+pub(super) fn verdict(allowed: Option<bool>, stage: Option<Stage>) -> String {
+    let at = stage.map(|stage| format!(" at the {stage} stage")).unwrap_or_default();
+    match allowed {
+        Some(true) => "allowed".to_owned(),
+        Some(false) => format!("refused{at}"),
+        None => format!("unknown{at}"),
+    }
+}
+
+fn heading(explanation: &Explanation) -> String {
+    let Explanation { allowed, stage, steps, .. } = explanation;
+    let style = allowed.map_or(UNSURE, |allowed| if allowed { GOOD } else { BAD });
+    let later =
+        steps.iter().filter(|step| step.status == Status::Refused && Some(step.stage) > *stage);
+    let later: Vec<_> = later.map(|step| step.stage.name()).collect();
+    let rest = match (explanation.intended, later.as_slice()) {
+        (true, _) => ", as the set-up seems to intend".to_owned(),
+        (false, []) => String::new(),
+        (false, later) => format!(", and would be at {} too", later.join(" and ")),
+    };
+    let mut verdict = verdict(*allowed, *stage);
+    verdict.get_mut(..1).map(str::make_ascii_uppercase);
+    let asked = [
+        ("provider", Some(&explanation.provider)),
+        ("account", explanation.service_account.as_ref()),
+        ("resource", explanation.resource.as_ref()),
+    ];
+    let asked = asked.into_iter().filter_map(|(label, name)| {
+        Some(format!("\n  {DIM}{label:<8}{DIM:#}  {}", printable(name?)))
+    });
+    format!("{style}{verdict}{style:#}{BOLD}{rest}{BOLD:#}{}", asked.collect::<String>())
+}
+
+fn step(step: &Step) -> String {
+    const INDENT: usize = 23;
+    let (style, status) = match step.status {
+        Status::Passed => (GOOD, "ok"),
+        Status::Refused => (BAD, "refused"),
+        Status::Unknown => (UNSURE, "unknown"),
+        Status::Skipped => (DIM, "skipped"),
+    };
+    let summary = hanging(&step.summary, INDENT);
+    let mut lines =
+        vec![format!("  {style}{status:<7}{style:#}  {BOLD}{:<10}{BOLD:#}  {summary}", step.stage)];
+    let shown = || {
+        step.values.iter().take(MAX_VALUES).map(|it| (printable(&it.name), printable(&it.value)))
+    };
+    let width = shown().map(|(name, _)| name.chars().count()).max().unwrap_or_default();
+    lines.extend(
+        shown().map(|(name, value)| format!("{:INDENT$}  {DIM}{name:width$}{DIM:#}  {value}", "")),
+    );
+    if let Some(rest @ 1..) = step.values.len().checked_sub(MAX_VALUES) {
+        lines.push(format!("{:INDENT$}  and {rest} more", ""));
+    }
+    lines.join("\n")
+}
+
+fn diagnosis(stage: Stage, diagnosis: &Diagnosis) -> String {
+    let level = match diagnosis.kind {
+        Kind::Mistake => Level::ERROR,
+        Kind::Intended => Level::ERROR.with_name("refused"),
+        Kind::Unknown => Level::WARNING.with_name("unknown"),
+        Kind::Caution => Level::WARNING,
+    };
+    let compared = diagnosis.compared.as_ref();
+    let why = Some(diagnosis.details.join(" ")).filter(|why| !why.is_empty());
+    let rows = [
+        ("actual", compared.map(|compared| &compared.actual)),
+        ("expected", compared.map(|compared| &compared.expected)),
+        ("note", why.as_ref()),
+        ("Google", diagnosis.google_error.as_ref()),
+        ("fix", Some(&diagnosis.fix)),
+    ];
+    let rows = rows.into_iter().filter_map(|(label, text)| {
+        // Google's wording stays on one line, since people search for it.
+        let text = match label {
+            "Google" => printable(text?),
+            _ => wrap(text?, WIDTH - "   = expected: ".len()).join("\n"),
+        };
+        Some(Level::NOTE.with_name(format!("{label:>8}")).message(text))
+    });
+    let place = diagnosis.place.as_ref().map(|span| print::place(span, None));
+    let title = level.primary_title(printable(&diagnosis.headline)).id(stage.name());
+    print::render(&[title.elements(place).elements(rows)])
+}
+
+fn as_issued(AsIssued { at, allowed, stage, cause, fix }: &AsIssued) -> String {
+    let verdict = verdict(*allowed, *stage);
+    let title =
+        format!("When the token was new, at {at:?}, the request would have been {verdict}.");
+    let fix = (*allowed != Some(true)).then(|| format!("\n  {}", hanging(fix, 2)));
+    format!("{BOLD}{title}{BOLD:#}\n  {}{}", hanging(cause, 2), fix.unwrap_or_default())
+}
+
+pub(super) fn list(title: &str, items: &[String]) -> String {
+    let items: String = items.iter().map(|item| format!("\n  - {}", hanging(item, 4))).collect();
+    if items.is_empty() { items } else { format!("{BOLD}{title}{BOLD:#}{items}") }
+}
+
+pub(super) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// `text` to be printed from column `indent` on.
+pub(super) fn hanging(text: &str, indent: usize) -> String {
+    wrap(text, WIDTH - indent).join(&format!("\n{:indent$}", ""))
+}
+
+/// Breaks lines between words, but never inside backticks: what stands there gets copied.
+fn wrap(text: &str, width: usize) -> Vec<String> {
+    let (text, mut quoted) = (printable(text), false);
+    let words = text.split(|c| {
+        quoted ^= c == '`';
+        c == ' ' && !quoted
+    });
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < width => {
+                line.extend([" ", word])
+            }
+            _ => lines.push(word.to_owned()),
+        }
+    }
+    lines
+}

@@ -1,0 +1,7 @@
+//! `explain` and `test`, through the binary.
+#![cfg(test)]
+
+mod bindings;
+mod conditions;
+mod exchange;
+mod scene;
