@@ -14,6 +14,7 @@ jobs:
           - {runner: ubuntu-24.04, target: x86_64-unknown-linux-musl}
           - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl}
           - {runner: macos-15, target: aarch64-apple-darwin}
+          - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: windows-2025, target: x86_64-pc-windows-msvc}
     runs-on: ${{ matrix.runner }}
     permissions:

@@ -1,6 +1,6 @@
 //! A workload that has proved who it is, and the federated token that carries that proof.
 
-use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
+use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
 use chrono::serde::ts_seconds;
@@ -75,8 +75,8 @@ impl Workload {
 ///
 /// The cipher is AES-256-GCM-SIV, so that replicas which share a key need not coordinate nonces.
 pub struct TokenKeys {
-    sealing: RandomizedNonceKey,
-    others: Vec<RandomizedNonceKey>,
+    sealing: LessSafeKey,
+    others: Vec<LessSafeKey>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,7 +93,8 @@ impl TokenKeys {
         let mut keys = list.expose_secret().split(',').zip(1..).map(|(text, number)| {
             let bytes = BASE64_STANDARD.decode(text.trim()).ok();
             bytes
-                .and_then(|bytes| RandomizedNonceKey::new(&AES_256_GCM_SIV, &bytes).ok())
+                .and_then(|bytes| UnboundKey::new(&AES_256_GCM_SIV, &bytes).ok())
+                .map(LessSafeKey::new)
                 .ok_or(TokenKeyError::Malformed(number))
         });
         let sealing = keys.next().ok_or(TokenKeyError::Malformed(1))??;
@@ -115,9 +116,12 @@ impl TokenKeys {
     pub(crate) fn seal(&self, workload: &Workload) -> Option<SecretString> {
         let mut sealed = Vec::with_capacity(512);
         serde_json::to_writer(&mut sealed, &workload.0).ok()?;
-        let nonce =
-            self.sealing.seal_in_place_append_tag(Aad::from(TOKEN_PREFIX), &mut sealed).ok()?;
-        sealed.extend_from_slice(nonce.as_ref());
+        // The system's generator: aws-lc's own takes tens of milliseconds to seed.
+        let mut nonce = [0; NONCE_LEN];
+        getrandom::fill(&mut nonce).ok()?;
+        let aad = Aad::from(TOKEN_PREFIX);
+        self.sealing.seal_in_place_append_tag(Nonce::from(&nonce), aad, &mut sealed).ok()?;
+        sealed.extend(nonce);
         let mut token = TOKEN_PREFIX.to_owned();
         BASE64_URL_SAFE_NO_PAD.encode_string(sealed, &mut token);
         Some(token.into())

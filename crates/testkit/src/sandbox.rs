@@ -71,6 +71,7 @@ impl Sandbox {
             .env("HOME", self.folder.path())
             .env("GCE_METADATA_HOST", "127.0.0.1:9")
             .env("GCE_METADATA_IP", "127.0.0.1:9")
+            .env("AZURE_POD_IDENTITY_AUTHORITY_HOST", "http://127.0.0.1:9")
             .env("AWS_EC2_METADATA_DISABLED", "true");
         command
     }
