@@ -1,5 +1,6 @@
 //! The command line: arguments, printing, and the wiring between the crates.
 
+mod child;
 mod commands;
 mod inputs;
 mod print;

@@ -1,0 +1,177 @@
+//! Google's `external_account` credential file (AIP-4117). Fields stand in gcloud's order.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use federant_core::names::{AccountEmail, ProviderName};
+use federant_core::secure_url::{SecureUrl, UrlError};
+use federant_core::wire::iam::Method;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+pub const GOOGLE_UNIVERSE: &str = "googleapis.com";
+
+/// It prints as the file's JSON. Its source's headers may be secret, so it has no `Debug`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ExternalAccount {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub universe_domain: Option<String>,
+    #[serde(rename = "type")]
+    kind: Kind,
+    pub audience: String,
+    pub subject_token_type: String,
+    pub token_url: String,
+    pub credential_source: CredentialSource,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account_impersonation_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub service_account_impersonation: Option<Impersonation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token_info_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workforce_pool_user_project: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    ExternalAccount,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Impersonation {
+    pub token_lifetime_seconds: Option<u32>,
+}
+
+/// Where the subject token comes from. The fields that are present tell the kind.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct CredentialSource {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub environment_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub region_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub regional_cred_verification_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imdsv2_session_token_url: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub headers: Option<IndexMap<String, String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub executable: Option<Executable>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Certificate>,
+}
+
+/// How a file or a reply holds the token.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Format {
+    #[default]
+    Text,
+    Json {
+        subject_token_field_name: String,
+    },
+}
+
+impl Format {
+    pub fn json_field(name: &str) -> Self {
+        Self::Json { subject_token_field_name: name.to_owned() }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Executable {
+    pub command: String,
+    #[serde(default = "Executable::default_timeout_millis")]
+    pub timeout_millis: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_file: Option<PathBuf>,
+}
+
+impl Executable {
+    pub const fn default_timeout_millis() -> u32 {
+        30_000
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Certificate {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub certificate_config_location: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub use_default_certificate_config: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust_chain_path: Option<PathBuf>,
+}
+
+/// The schemes and hosts of the two services that a workload calls.
+#[derive(Clone, Debug)]
+pub struct Endpoints {
+    pub sts: SecureUrl,
+    pub iam_credentials: SecureUrl,
+}
+
+impl Endpoints {
+    /// A broker or an emulator, which serves both.
+    pub fn at(base: SecureUrl) -> Self {
+        Self { sts: base.clone(), iam_credentials: base }
+    }
+
+    /// Google's own. A `location` picks a regional STS, and `mtls` the hosts that take certificates.
+    pub fn google(universe: &str, location: Option<&str>, mtls: bool) -> Result<Self, UrlError> {
+        let domain = if mtls { format!("mtls.{universe}") } else { universe.to_owned() };
+        let sts = match location {
+            None | Some("global") => format!("https://sts.{domain}"),
+            Some(location) => format!("https://sts.{location}.rep.{domain}"),
+        };
+        Ok(Self {
+            sts: SecureUrl::parse_base(&sts)?,
+            iam_credentials: SecureUrl::parse_base(&format!("https://iamcredentials.{domain}"))?,
+        })
+    }
+
+    pub fn token_url(&self) -> SecureUrl {
+        self.sts.with_path(["v1", "token"])
+    }
+}
+
+impl ExternalAccount {
+    /// Without an `account` the file gives the federated token itself.
+    pub fn new(
+        endpoints: &Endpoints,
+        provider: &ProviderName,
+        account: Option<&AccountEmail>,
+        subject_token_type: &str,
+        credential_source: CredentialSource,
+    ) -> Self {
+        let impersonation_url = |account: &AccountEmail| {
+            Method::GenerateAccessToken.url(&endpoints.iam_credentials, account.as_str())
+        };
+        let introspection_url = || endpoints.sts.with_path(["v1", "introspect"]).to_string();
+        Self {
+            universe_domain: Some(GOOGLE_UNIVERSE.to_owned()),
+            kind: Kind::ExternalAccount,
+            audience: provider.audience(),
+            subject_token_type: subject_token_type.to_owned(),
+            token_url: endpoints.token_url().to_string(),
+            credential_source,
+            service_account_impersonation_url: account
+                .map(|account| impersonation_url(account).to_string()),
+            service_account_impersonation: None,
+            token_info_url: account.is_none().then(introspection_url),
+            workforce_pool_user_project: None,
+        }
+    }
+}
+
+impl fmt::Display for ExternalAccount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&serde_json::to_string_pretty(self).map_err(|_| fmt::Error)?)
+    }
+}
