@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use federant_testkit::fake::Fault;
+use federant_testkit::fake::{Fake, Fault};
 use federant_testkit::google::Google;
 use federant_testkit::http_client::{AWS, CLOUD_PLATFORM, JWT, audience, exchange_fields, send};
 use federant_testkit::issuer::Key;
@@ -21,26 +21,39 @@ const OTHER_KINDS: &str = "        providers:
           runs: {terraform_run: {}}
 ";
 
+pub(crate) fn with_every_kind(key: &Key) -> String {
+    broker::setup(3, 5, key).replace("        providers:\n", OTHER_KINDS)
+}
+
+pub(crate) fn connect<'a>(
+    broker: &'a mut Command,
+    google: &Google,
+    terraform: &Terraform,
+    sts: &Fake,
+) -> &'a mut Command {
+    (google.connect(broker))
+        .env("FEDERANT_TERRAFORM_URL", &terraform.fake.url)
+        .env("FEDERANT_AWS_STS_URL", &sts.url)
+        .env("SA_MAPPING_CONFIG", json!({"acme/network": ACCOUNT}).to_string())
+}
+
 pub(crate) fn compare() {
     let (google, terraform, sts) = (Google::start(), Terraform::start(), aws::sts());
-    let connect = |_: &Sandbox, command: &mut Command| {
-        (google.connect(command))
-            .env("FEDERANT_TERRAFORM_URL", &terraform.fake.url)
-            .env("FEDERANT_AWS_STS_URL", &sts.url)
-            .env("SA_MAPPING_CONFIG", json!({"acme/network": ACCOUNT}).to_string());
+    let connected = |_: &Sandbox, command: &mut Command| {
+        connect(command, &google, &terraform, &sts);
     };
     let (rsa, ec) = (Key::rsa(), Key::ec("ec"));
-    let small = broker::setup(3, 5, &rsa).replace("        providers:\n", OTHER_KINDS);
-    let edited = |from: &str, to: &str| Broker::start(&small.replacen(from, to, 1), connect);
+    let small = with_every_kind(&rsa);
+    let edited = |from: &str, to: &str| Broker::start(&small.replacen(from, to, 1), connected);
 
-    let usual = Broker::start(&small, connect);
-    let large = Broker::start(&broker::setup(1000, 100, &rsa), connect);
-    let with_ec = Broker::start(&broker::setup(3, 5, &ec), connect);
+    let usual = Broker::start(&small, connected);
+    let large = Broker::start(&broker::setup(1000, 100, &rsa), connected);
+    let with_ec = Broker::start(&broker::setup(3, 5, &ec), connected);
     let with_pattern =
         edited(CONDITION, &format!("{CONDITION} && assertion.repository.matches('^acme/[a-z]+$')"));
     let with_groups = edited("attribute.ref: assertion.ref", "google.groups: assertion.groups");
     let with_tls = Broker::start(&small, |sandbox, command| {
-        connect(sandbox, sandbox.with_tls(command));
+        connected(sandbox, sandbox.with_tls(command));
     });
 
     let tokens = broker::tokens(REQUESTS, &rsa, &json!({}));

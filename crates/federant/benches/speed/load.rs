@@ -21,7 +21,7 @@ pub(crate) struct Load {
 
 impl Load {
     /// Sends every request once, and returns the server's CPU time for each, in microseconds.
-    fn round(&self) -> f64 {
+    pub(crate) fn round(&self) -> f64 {
         let requests = self.requests.iter().map(|request| request.try_clone().unwrap());
         let queue = Arc::new(Mutex::new(requests.collect::<Vec<_>>()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();

@@ -1,12 +1,13 @@
 //! The figures of `docs/speed.md`, as Markdown. `scripts/bench` runs this with no network but loopback.
 //!
-//! Arguments choose sections by name.
+//! Arguments choose sections by name. `soak` runs only when it is named.
 
 #![cfg(test)]
 
 mod broker;
 mod endpoints;
 mod load;
+mod soak;
 mod vault;
 
 fn main() {
@@ -19,6 +20,9 @@ fn main() {
             println!("\n## {name}\n");
             run();
         }
+    }
+    if chosen == ["soak"] {
+        soak::run();
     }
 }
 

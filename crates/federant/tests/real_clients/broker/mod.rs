@@ -2,6 +2,7 @@
 
 mod aws;
 mod cloud_run;
+mod memory_cap;
 mod oidc;
 mod replicas;
 mod run_tokens;
@@ -10,9 +11,12 @@ use std::process::Command;
 
 use federant_testkit::google::Google;
 use federant_testkit::http_client::audience;
+use federant_testkit::issuer::Issuer;
 use federant_testkit::{Ran, Sandbox, Served, repository, sandbox};
 use serde_json::{Value, json};
 
+const ACTIONS: &str =
+    "projects/123456789012/locations/global/workloadIdentityPools/github/providers/actions";
 const DEPLOYER: &str = "deployer@acme-prod.iam.gserviceaccount.com";
 
 /// A broker that serves TLS, with a fake Google behind it.
@@ -94,4 +98,10 @@ new GoogleAuth({ scopes: 'https://www.googleapis.com/auth/cloud-platform' }).get
 
 fn example(path: &str) -> String {
     std::fs::read_to_string(repository("examples").join(path)).unwrap()
+}
+
+/// The pipelines example, with `issuer` in GitHub's place.
+fn pipelines_trusting(issuer: &Issuer) -> String {
+    example("pipelines/federant.yaml")
+        .replace("https://token.actions.githubusercontent.com", &issuer.fake.url)
 }

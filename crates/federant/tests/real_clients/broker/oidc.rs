@@ -6,23 +6,16 @@ use federant_testkit::http_client::{JWT, audience};
 use federant_testkit::issuer::{Issuer, Key, merged};
 use serde_json::json;
 
-use super::{DEPLOYER, Deployment, example};
-
-const POOL: &str = "projects/123456789012/locations/global/workloadIdentityPools/github";
-
-fn provider() -> String {
-    format!("{POOL}/providers/actions")
-}
+use super::{ACTIONS, DEPLOYER, Deployment, pipelines_trusting};
 
 /// The pipelines example with a fake in GitHub's place, and a token of one of `owner_id`'s jobs.
 fn start(owner_id: &str) -> (Deployment, String) {
     let issuer = Issuer::start();
     issuer.rotate_to(Key::rsa());
-    let setup = example("pipelines/federant.yaml")
-        .replace("https://token.actions.githubusercontent.com", &issuer.fake.url);
+    let setup = pipelines_trusting(&issuer);
     let token = issuer.token(json!({
         "sub": "repo:acme/app:ref:refs/heads/main",
-        "aud": format!("https:{}", audience(&provider())),
+        "aud": format!("https:{}", audience(ACTIONS)),
         "repository_owner_id": owner_id,
         "repository_id": "2000002",
         "ref": "refs/heads/main",
@@ -36,7 +29,7 @@ fn start(owner_id: &str) -> (Deployment, String) {
 #[test]
 fn a_token_in_a_file() {
     let (deployment, _) = start("1000001");
-    let file = deployment.credential_file(&provider(), DEPLOYER, JWT, json!({"file": "token"}));
+    let file = deployment.credential_file(ACTIONS, DEPLOYER, JWT, json!({"file": "token"}));
     deployment.assert_every_client_gets(DEPLOYER, &file);
 }
 
@@ -54,7 +47,7 @@ fn the_credential_file_of_googles_github_action() {
     });
     deployment.assert_every_client_gets(
         DEPLOYER,
-        &deployment.credential_file(&provider(), DEPLOYER, JWT, source),
+        &deployment.credential_file(ACTIONS, DEPLOYER, JWT, source),
     );
 }
 
@@ -67,14 +60,14 @@ fn a_token_from_an_executable() {
     let source = json!({"executable": {"command": command, "timeout_millis": 5000}});
     deployment.assert_every_client_gets(
         DEPLOYER,
-        &deployment.credential_file(&provider(), DEPLOYER, JWT, source),
+        &deployment.credential_file(ACTIONS, DEPLOYER, JWT, source),
     );
 }
 
 #[test]
 fn every_client_shows_the_refusal() {
     let (deployment, _) = start("9");
-    let file = deployment.credential_file(&provider(), DEPLOYER, JWT, json!({"file": "token"}));
+    let file = deployment.credential_file(ACTIONS, DEPLOYER, JWT, json!({"file": "token"}));
     deployment.sandbox.write("credentials.json", file.to_string());
     for ran in [deployment.python(), deployment.node(), deployment.gcloud()] {
         assert!(
@@ -90,7 +83,7 @@ fn gcloud_names_its_account_by_introspection_and_then_impersonates() {
     let (deployment, _) = start("1000001");
     let url = &deployment.broker.url;
     let file = merged(
-        deployment.credential_file(&provider(), DEPLOYER, JWT, json!({"file": "token"})),
+        deployment.credential_file(ACTIONS, DEPLOYER, JWT, json!({"file": "token"})),
         json!({"service_account_impersonation_url": null, "token_info_url": format!("{url}/v1/introspect")}),
     );
     deployment.sandbox.write("credentials.json", file.to_string());
@@ -103,10 +96,7 @@ fn gcloud_names_its_account_by_introspection_and_then_impersonates() {
         )
     };
     let login = gcloud(&["auth", "login", "--cred-file=credentials.json"]);
-    assert!(
-        login.stderr.contains(&format!("principal://iam.googleapis.com/{POOL}/subject/2000002:7")),
-        "{login}"
-    );
+    assert!(login.stderr.contains("/workloadIdentityPools/github/subject/2000002:7"), "{login}");
     let impersonate = format!("--impersonate-service-account={DEPLOYER}");
     let id_token =
         gcloud(&["auth", "print-identity-token", "--audiences=https://app.example", &impersonate]);

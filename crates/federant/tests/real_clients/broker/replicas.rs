@@ -10,10 +10,8 @@ use federant_testkit::issuer::Issuer;
 use federant_testkit::{Sandbox, Served, eventually, sandbox};
 use serde_json::json;
 
-use super::{DEPLOYER, example};
+use super::{ACTIONS, DEPLOYER, pipelines_trusting};
 
-const PROVIDER: &str =
-    "projects/123456789012/locations/global/workloadIdentityPools/github/providers/actions";
 const CALLERS: usize = 4;
 
 /// Fixed ports are free here, since the suite has a network namespace to itself.
@@ -71,8 +69,7 @@ impl Drop for Done<'_> {
 #[test]
 fn a_kill_restarts_a_rotation_and_reloads_fail_no_request() {
     let (sandbox, google, issuer) = (sandbox!(), Google::start(), Issuer::start());
-    let setup = example("pipelines/federant.yaml")
-        .replace("https://token.actions.githubusercontent.com", &issuer.fake.url);
+    let setup = pipelines_trusting(&issuer);
     let start = |address: &str, keys: &str| {
         Served::start(
             google
@@ -87,11 +84,11 @@ fn a_kill_restarts_a_rotation_and_reloads_fail_no_request() {
 
     let attempt = |git_ref: &str| {
         let claims = json!({
-            "sub": "x", "aud": audience(PROVIDER), "repository_owner_id": "1000001", "repository_id": "2000002",
+            "sub": "x", "aud": audience(ACTIONS), "repository_owner_id": "1000001", "repository_id": "2000002",
             "run_id": "1", "ref": git_ref,
         });
         let exchange = send(client().post(format!("{FRONT}/v1/token")).form(&exchange_fields(
-            PROVIDER,
+            ACTIONS,
             &issuer.token(claims),
             JWT,
         )));
