@@ -100,7 +100,7 @@ impl Record {
     }
 
     pub(crate) fn note_presented(&mut self, token: &str) {
-        self.token_sha256 = Some(TokenHash::of(token));
+        self.token_sha256 = (!token.is_empty()).then(|| TokenHash::of(token));
     }
 
     pub(crate) fn note_issued(&mut self, token: &SecretString) {

@@ -1,19 +1,21 @@
 //! The broker's own Application Default Credentials, and whose they are.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use federant_core::names::AccountEmail;
 use federant_core::text::redacted;
-use federant_core::wire::CLOUD_PLATFORM_SCOPE;
 use federant_outbound::{self as outbound, Method, root_cause};
-use google_cloud_auth::credentials::{Builder, CacheableResource, Credentials};
+use google_cloud_auth::credentials::{
+    CacheableResource, Credentials, external_account, impersonated, mds, service_account,
+    user_account,
+};
 use http::{Extensions, HeaderMap};
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
+use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::MintError;
@@ -68,43 +70,53 @@ impl OwnCredentials {
     }
 }
 
+/// The library can do this search too, but would not say whose credentials it found.
 async fn find() -> Result<Found, String> {
-    let account = match credentials_file() {
-        Some(path) => account_in_file(path)?,
-        None => account_of_machine().await?,
-    };
-    let credentials = Builder::default().with_scopes([CLOUD_PLATFORM_SCOPE]).build();
-    Ok(Found { credentials: credentials.map_err(|error| root_cause(&error))?, account })
+    match credentials_file() {
+        Some(path) => from_file(&path).map_err(|cause| format!("{}: {cause}", path.display())),
+        None => Ok(Found {
+            account: account_of_machine().await?,
+            credentials: mds::Builder::default().build().map_err(|error| root_cause(&error))?,
+        }),
+    }
 }
 
-/// The file that the library will read. It does not say whose credentials it found.
 fn credentials_file() -> Option<PathBuf> {
-    let (root, folder) =
+    let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let (root, gcloud) =
         if cfg!(windows) { ("APPDATA", "gcloud") } else { ("HOME", ".config/gcloud") };
-    env::var_os("GOOGLE_APPLICATION_CREDENTIALS").map(PathBuf::from).or_else(|| {
-        let folder = PathBuf::from(env::var_os(root)?).join(folder);
-        Some(folder.join("application_default_credentials.json")).filter(|path| path.exists())
+    path("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| {
+        let folder = path("CLOUDSDK_CONFIG").or_else(|| Some(path(root)?.join(gcloud)))?;
+        Some(folder.join("application_default_credentials.json")).filter(|file| file.exists())
     })
 }
 
-fn account_in_file(path: PathBuf) -> Result<Option<AccountEmail>, String> {
-    #[derive(Deserialize)]
-    struct File {
-        client_email: Option<String>,
-        service_account_impersonation_url: Option<String>,
-    }
-    let name = path.display();
-    let json = std::fs::read(&path).map_err(|error| format!("cannot read {name}: {error}"))?;
-    let file: File =
-        serde_json::from_slice(&json).map_err(|_| format!("{name} is not a credential file"))?;
-    let impersonated = file.service_account_impersonation_url.map(|url| {
-        let target =
-            percent_decode_str(url.rsplit('/').next().unwrap_or_default()).decode_utf8_lossy();
-        target.split(':').next().unwrap_or_default().to_owned()
-    });
-    let unclear = || format!("{name} must name its service account by email");
-    (impersonated.or(file.client_email))
-        .map(|email| AccountEmail::parse(&email.to_lowercase()).ok_or_else(unclear))
+fn from_file(path: &Path) -> Result<Found, String> {
+    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
+    let file: Value =
+        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|_| "it is not JSON")?;
+    let account = account_in(&file)?;
+    // Each asks for the cloud-platform scope by default.
+    let credentials = match file.get("type").and_then(Value::as_str) {
+        Some("authorized_user") => user_account::Builder::new(file).build(),
+        Some("external_account") => external_account::Builder::new(file).build(),
+        Some("impersonated_service_account") => impersonated::Builder::new(file).build(),
+        Some("service_account") => service_account::Builder::new(file).build(),
+        _ => return Err("its `type` is not one of Application Default Credentials".to_owned()),
+    };
+    Ok(Found { credentials: credentials.map_err(|error| root_cause(&error))?, account })
+}
+
+fn account_in(file: &Value) -> Result<Option<AccountEmail>, &'static str> {
+    let text = |name| file.get(name)?.as_str();
+    let impersonated =
+        text("service_account_impersonation_url").and_then(|url| url.rsplit(['/', ':']).nth(1));
+    impersonated
+        .or(text("client_email"))
+        .map(|email| {
+            AccountEmail::parse(&percent_decode_str(email).decode_utf8_lossy().to_lowercase())
+        })
+        .map(|email| email.ok_or("it must name its service account by email"))
         .transpose()
 }
 
@@ -122,10 +134,12 @@ async fn account_of_machine() -> Result<Option<AccountEmail>, String> {
             "GOOGLE_APPLICATION_CREDENTIALS is not set, and no metadata server answers: {failure}"
         )
     })?;
-    match reply.status.as_u16() {
+    let name = String::from_utf8_lossy(reply.body.trim_ascii());
+    match (reply.status.as_u16(), AccountEmail::parse(&name)) {
+        (200, Some(account)) => Ok(Some(account)),
         // On GKE, a workload that impersonates nobody is told the name of its pool.
-        200 => Ok(AccountEmail::parse(String::from_utf8_lossy(&reply.body).trim())),
-        404 => Ok(None),
-        _ => Err(format!("the metadata server answered {}", reply.status)),
+        (200, None) if name.ends_with(".id.goog") => Ok(None),
+        (404, _) => Ok(None),
+        _ => Err(format!("the metadata server answered {} and named no account", reply.status)),
     }
 }

@@ -123,7 +123,7 @@ fn no_secret_is_printed_wherever_it_is_put() {
         .collect();
     let printed = rig.broker.output() + &errors;
     let ends = [&subject_token, &federated, request["headers"][0]["value"].as_str().unwrap()]
-        .map(|secret| &secret[secret.len() - 20..]);
+        .map(|secret| secret.split_at(secret.len() - 20).1);
     for secret in ends.into_iter().chain([
         key,
         BROKER_TOKEN,

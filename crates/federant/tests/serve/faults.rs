@@ -96,6 +96,17 @@ fn a_failing_metadata_server() {
 }
 
 #[test]
+fn the_broker_does_not_mint_until_it_knows_its_own_account() {
+    let rig = Rig::start();
+    rig.world.google.metadata.fail_once(Fault::Answer(Answer::text(200, "<html>")));
+    assert_eq!(mint(&rig).status, 503);
+    assert_eq!(
+        rig.reason(&rig.broker.impersonate(&rig.federated_token(), google::BROKER)),
+        "own_account"
+    );
+}
+
+#[test]
 fn services_that_are_not_there() {
     let rig = Rig::start_with(|_, command| {
         for name in

@@ -126,7 +126,7 @@ fn only_this_brokers_live_tokens_authenticate() {
     altered[40] = if altered[40] == b'A' { b'B' } else { b'A' };
     for bad in [
         "",
-        &token[..token.len() - 2],
+        token.split_at(token.len() - 2).0,
         str::from_utf8(&altered).unwrap(),
         &elsewhere,
         &rig.world.token(json!({})),
@@ -193,7 +193,7 @@ fn a_credential_file_names_the_brokers_own_account() {
     let mut command = rig.world.command(&rig.world.setup());
     let second = Served::start(command.env(
         "GOOGLE_APPLICATION_CREDENTIALS",
-        rig.world.sandbox.write("adc.json", file.to_string()),
+        rig.world.sandbox.write("adc.json", format!("\u{feff}{file}")),
     ));
     let token = second.exchange(&provider("builds"), &rig.world.token(json!({})), JWT);
     let reply = second.impersonate(token.field("access_token"), DEPLOYER);
