@@ -39,7 +39,11 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
     };
     let whole_pool = (parsed.selector == Selector::WholePool).then(|| {
         caution("whole-pool", "the member takes in every identity of the pool")
-            .fix(format!("Replace the member with one for each workload that needs access. If this caller is one, that is {}.", narrowest(case)))
+            .fix(format!(
+                "Replace the member with one for each workload that needs access. If this caller \
+                 is one, that is {}.",
+                narrowest(case)
+            ))
             .at(&member.span)
     });
     let tests = format!("{} {}", case.condition().unwrap_or_default(), parsed.selector);
@@ -75,7 +79,8 @@ fn loose_owner(case: &Case<'_>, tests: &str) -> Option<Diagnosis> {
     };
     // This token may be a stranger's, so its id is not the one to recommend.
     let fix = format!(
-        "Require `assertion.{claim} == 'ID'` in `attribute_condition`, with your own id, to be had from one of your own tokens."
+        "Require `assertion.{claim} == 'ID'` in `attribute_condition`, with your own id, to be \
+         had from one of your own tokens."
     );
     Some(diagnosis.fix(fix).at(condition.map_or(&case.written.id.span, |it| &it.span)))
 }

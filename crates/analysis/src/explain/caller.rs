@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value};
 
-/// The claims, read as what they say of the well-known issuers. Self-hosted ones use the same names.
+/// The claims, read as what they say of the well-known issuers. Self-hosted ones use the same
+/// names.
 pub(super) struct Caller<'a> {
     pub(super) claims: &'a Map<String, Value>,
     /// The customer of the issuer: an organization, a group, an AWS account.
@@ -173,7 +174,12 @@ impl<'a> Caller<'a> {
     }
 
     /// What a reader needs to know of the difference, beyond the two values.
-    pub(super) fn background(&self, difference: &Difference, expected: &str) -> Option<String> {
+    pub(super) fn background(
+        &self,
+        difference: &Difference,
+        actual: &str,
+        expected: &str,
+    ) -> Option<String> {
         let own_name = self.workload.name.and_then(|path| Some(path.rsplit_once('/')?.1));
         Some(match difference {
             Difference::Owner if own_name.is_some_and(|name| mentions(expected, name)) => format!(
@@ -184,13 +190,16 @@ impl<'a> Caller<'a> {
                 "The names match and the ids do not, so a name was given up and taken again.".into()
             }
             Difference::PullRequest if self.text("event_name") == Some("pull_request") => {
-                "In a pull request `ref` is the merge ref, not the source branch, and `sub` names no \
-                 branch."
+                "In a pull request `ref` is the merge ref, not the source branch, and `sub` names \
+                 no branch."
                     .into()
             }
             Difference::InEnvironment => {
                 "Once a job names an environment, GitHub puts that in `sub` in place of the ref."
                     .into()
+            }
+            _ if is_typo(actual, expected) => {
+                "They differ by one letter, which may be a typo.".into()
             }
             _ => return None,
         })
@@ -214,8 +223,9 @@ impl<'a> Caller<'a> {
                     None => String::new(),
                 };
                 format!(
-                    "{job}: a pull request runs code that nobody has approved. If it needs access, \
-                     give it an account of its own with few roles, behind a pool of its own.{source}"
+                    "{job}: a pull request runs code that nobody has approved. If it needs \
+                     access, give it an account of its own with few roles, behind a pool of its \
+                     own.{source}"
                 )
             }
             Difference::InEnvironment => format!(
@@ -223,8 +233,8 @@ impl<'a> Caller<'a> {
                  branch, and {admit}."
             ),
             Difference::OutsideEnvironment(name) => format!(
-                "Leave the set-up as it is, and add `environment: {name}` to the job, which puts it \
-                 under that environment's rules."
+                "Leave the set-up as it is, and add `environment: {name}` to the job, which puts \
+                 it under that environment's rules."
             ),
             _ => format!("{job}, unless this caller is meant to get in. If it is, {admit}."),
         }
@@ -248,6 +258,12 @@ impl Difference {
             _ => super::Kind::Intended,
         }
     }
+}
+
+/// Ids and numbered names differ by one digit all the time.
+fn is_typo(a: &str, b: &str) -> bool {
+    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    a.len().abs_diff(b.len()) <= 1 && letters(a) != letters(b) && strsim::osa_distance(a, b) == 1
 }
 
 fn marks_pull_request(value: &str) -> bool {
@@ -296,7 +312,8 @@ pub(super) fn shared_prefix(a: &str, b: &str) -> usize {
     a.bytes().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
-/// Ranks `expected` among its rivals: an early match counts most, as values run from owner to detail.
+/// Ranks `expected` among its rivals: an early match counts most, as values run from owner to
+/// detail.
 pub(super) fn likeness(actual: &str, expected: &str) -> (usize, usize) {
     let (actual, expected) = (without_ids(actual), without_ids(expected));
     let ends = actual.bytes().rev().zip(expected.bytes().rev());

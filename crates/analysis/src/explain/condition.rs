@@ -10,7 +10,7 @@ use federant_core::wire::sts::OAuthError;
 use federant_core::{Refusal, Stage};
 use serde_json::Value;
 
-use super::caller::{Difference, find_word, likeness, literal};
+use super::caller::{Difference, find_word, likeness, literal, mentions};
 use super::slips::{self, Slip};
 use super::{Case, Diagnosis, Kind, Step, mapping, one_line, plain};
 
@@ -18,7 +18,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
     let Some(refusal) = case.refusals(Stage::Condition).next() else {
         let passed = case
             .condition()
-            .map_or("there is none".to_owned(), |text| format!("`{}` holds", one_line(text)));
+            .map_or("there is none".to_owned(), |text| format!("`{}`", one_line(text)));
         return Step::new(Stage::Condition, passed, Vec::new()).showing(tested(case));
     };
     let found = match refusal {
@@ -40,11 +40,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
     if found.is_empty() && case.refusals(Stage::Mapping).next().is_some() {
         return Step::skipped(Stage::Condition, "it reads an attribute that could not be mapped");
     }
-    let unexplained = found.is_empty().then(|| {
-        Diagnosis::mistake("invalid-setting", "the condition is not true").fix("Simplify it.")
-    });
-    let found = found.into_iter().chain(unexplained).collect();
-    Step::new(Stage::Condition, "", found).told_as(&OAuthError::from(refusal))
+    Step::stopped(Stage::Condition, found).told_as(&OAuthError::from(refusal))
 }
 
 /// The claims and attributes that the condition reads, with their values.
@@ -54,10 +50,10 @@ pub(super) fn tested(case: &Case<'_>) -> Vec<(String, String)> {
     let claims = condition.reads().fields("assertion").filter_map(|claim| {
         Some((mapping::field("assertion", claim), plain(case.request.claims.get(claim)?)))
     });
-    let mapped = mapping::values(case.identity()).filter(|(key, _)| {
+    let mapped = case.values.iter().filter(|(key, _)| {
         key.split_once('.').is_some_and(|(map, name)| condition.reads().may_read(map, name))
     });
-    claims.chain(mapped).collect()
+    claims.chain(mapped.cloned()).collect()
 }
 
 /// Such a clause says nothing until the mapping is mended.
@@ -114,13 +110,14 @@ fn diagnose(case: &Case<'_>, clause: &Clause) -> Diagnosis {
     let text = one_line(&clause.text);
     let diagnosis = wrong_type(case, clause, &text)
         .or_else(|| near_miss(case, clause, &text))
+        .or_else(|| branch_of_pull_request(case, clause, &text))
         .or_else(|| missing_value(case, clause, &text))
         .or_else(|| {
             let error = clause.error.as_ref()?;
             let diagnosis = Diagnosis::mistake("evaluation-error", "a clause cannot be evaluated");
             Some(diagnosis.detail(format!("An error refuses, and here it is: {error}.")).fix(
-                "Make the clause a test that is true or false for every token, such as a comparison \
-                 of a string claim with `==`.",
+                "Make the clause a test that is true or false for every token, such as a \
+                 comparison of a string claim with `==`.",
             ))
         })
         .unwrap_or_else(|| kept_out(case, clause, &text));
@@ -202,7 +199,11 @@ fn near_miss(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnosis> 
             );
         }
         let diagnosis = Diagnosis::mistake(slip.reason(), slip.headline());
-        Some(diagnosis.detail(slip.background()).fix(fix + slips::caveat(slip, actual, expected)))
+        Some(
+            diagnosis
+                .detail(slip.background())
+                .fix(fix + &slips::caveat(case, slip, actual, expected)),
+        )
     })
 }
 
@@ -212,6 +213,40 @@ fn open_prefix<'a>(case: &Case<'_>, actual: &str, pattern: &'a str) -> Option<&'
     let closes_owner = case.caller.is_pinned_by(&format!("{prefix}x"));
     let is_safe = closes_owner || !case.caller.is_pinned_by(actual) && prefix.contains(['/', ':']);
     (is_safe && actual.starts_with(prefix)).then_some(prefix)
+}
+
+/// A test of `ref` for a branch, in a condition whose other clauses invite pull requests.
+fn branch_of_pull_request(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnosis> {
+    let others = case.condition()?.replace(&clause.text, "");
+    let is_invited = mentions(&others, "pull_request") && !others.contains(['!', '|']);
+    if !is_invited || !case.caller.is_pull_request() || !clause.values.contains_key("assertion.ref")
+    {
+        return None;
+    }
+    let choices = [
+        (
+            "head_ref",
+            "Whoever opens the pull request chooses that name, so give the account few roles.",
+        ),
+        (
+            "base_ref",
+            "Anyone who can open a pull request into it gets in, so give the account few roles.",
+        ),
+    ];
+    choices.into_iter().find_map(|(claim, warning)| {
+        let on_branch =
+            text.replace("refs/heads/", "").replace("assertion.ref", &format!("assertion.{claim}"));
+        let mended = format!("({text} || assertion.event_name == 'pull_request' && {on_branch})");
+        let fix = rewrite(case, &mended)?;
+        let branch = case.caller.text(claim)?;
+        let diagnosis =
+            Diagnosis::mistake("pull-request", "a pull request's `ref` is not a branch");
+        Some(
+            diagnosis
+                .detail(format!("It is the merge ref. The branch, `{branch}`, is in `{claim}`."))
+                .fix(format!("{fix} {warning}")),
+        )
+    })
 }
 
 fn missing_value(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnosis> {
@@ -307,6 +342,6 @@ fn kept_out(case: &Case<'_>, clause: &Clause, text: &str) -> Diagnosis {
         _ => "the token's `sub` has another shape".to_owned(),
     };
     Diagnosis::new(difference.kind(), difference.reason(), headline)
-        .details(case.caller.background(&difference, expected))
+        .details(case.caller.background(&difference, actual, expected))
         .fix(case.caller.advice(&difference, "the condition", &admit))
 }

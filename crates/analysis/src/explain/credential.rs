@@ -27,7 +27,8 @@ pub(super) fn claims_json(request: Request<'_>, provider: &Provider) -> String {
         claims.entry("iat").or_insert(issued.into());
         claims.entry("exp").or_insert(now.saturating_add(3600).into());
     }
-    // Workloads ask for the `aud` that their provider's name gives, so one slip would be told twice.
+    // Workloads ask for the `aud` that their provider's name gives, so one slip would be told
+    // twice.
     let bare =
         |name: &str| name.trim_start_matches("https:").trim_start_matches(IAM_HOST).to_owned();
     let asked = bare(request.audience);
@@ -57,7 +58,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
     let passed = match (case.request.credential, case.provider.credential()) {
         (Credential::Exchanged(_), _) => "accepted at the exchange".to_owned(),
         (_, Ok(CredentialRules::Oidc(rules))) => {
-            format!("from `{}`, with a good audience and times", rules.issuer().unwrap_or_default())
+            format!("issued by `{}` for this provider", rules.issuer().unwrap_or_default())
         }
         (_, Ok(CredentialRules::Aws(_))) => {
             format!("from the AWS account `{}`", case.caller.text("account").unwrap_or_default())
@@ -91,7 +92,9 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
         CredentialFault::KeyNotUploaded { .. } => {
             let keys = oidc.and_then(|oidc| Some(oidc.jwks_json.as_ref()?.span.position()));
             Diagnosis::mistake("unknown-key", fault.to_string())
-                .detail("Uploaded keys replace discovery, and do not follow the issuer's rotations.")
+                .detail(
+                    "Uploaded keys replace discovery, and do not follow the issuer's rotations.",
+                )
                 .fix("Upload the issuer's current keys as `jwks_json`.")
                 .at(keys.as_ref())
         }
@@ -107,7 +110,8 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
                 .fix("Check that the service can be reached over HTTPS, and try again.")
         }
         _ => Diagnosis::mistake("not-verified", fault.to_string()).fix(
-            "Present a fresh credential of the kind that the provider takes, just as it was issued.",
+            "Present a fresh credential of the kind that the provider takes, just as it was \
+             issued.",
         ),
     }
 }
@@ -149,15 +153,16 @@ fn issuer(case: &Case<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
         let claim = model.tenant_claim;
         let value = case.caller.text(claim).map_or("'YOURS'".to_owned(), literal);
         format!(
-            " Anyone can get a token from {}, so the provider then needs the condition `{} == {value}`.",
+            " Anyone can get a token from {}, so the provider then needs the condition `{} == \
+             {value}`.",
             model.name,
             super::mapping::field("assertion", claim)
         )
     });
     diagnosis.details(background.map(str::to_owned)).fix(format!(
-        "If that issuer is yours, set `issuer_uri` to `{actual}`; to keep both, give it a provider in \
-         a pool of its own, as the providers of one pool share identities.{} If it is not, this \
-         refusal is right.",
+        "If that issuer is yours, set `issuer_uri` to `{actual}`; to keep both, give it a \
+         provider in a pool of its own, as the providers of one pool share identities.{} If it is \
+         not, this refusal is right.",
         pin.unwrap_or_default()
     ))
 }
@@ -199,15 +204,21 @@ fn audience(
     let first = actual.first().map_or("", String::as_str);
     let project = NameParts::of(first).project;
     match ProviderName::parse_any_form(first) {
-        Some(other) if other == *name => diagnosis.detail(format!("The token's lacks `{IAM_HOST}`.")).fix(ask),
-        Some(_) if project.is_some_and(|it| it != name.pool().project() && case.catalog.is_in(&name.pool(), it)) => {
+        Some(other) if other == *name => {
+            diagnosis.detail(format!("The token's lacks `{IAM_HOST}`.")).fix(ask)
+        }
+        Some(_)
+            if project.is_some_and(|it| {
+                it != name.pool().project() && case.catalog.is_in(&name.pool(), it)
+            }) =>
+        {
             diagnosis.detail("The token's has the project id, where the number belongs.").fix(ask)
         }
         Some(_) => diagnosis.detail("The token's names another provider.").fix(ask),
         None if first.is_empty() || project.is_some() => diagnosis.fix(ask),
         None => diagnosis.fix(format!(
-            "{ask} Only if the issuer cannot do that, add `{first}` to `allowed_audiences`: any other \
-             service that is sent tokens with that audience could then replay them here."
+            "{ask} Only if the issuer cannot do that, add `{first}` to `allowed_audiences`: any \
+             other service that is sent tokens with that audience could then replay them here."
         )),
     }
 }
@@ -279,9 +290,10 @@ fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
         None => (
             Kind::Intended,
             format!(
-                "This is the provider doing its job: change nothing unless the account `{actual}` is \
-                 yours. If it is, have the workload assume a role in `{expected}`, or give the account \
-                 a provider in a pool of its own, as the providers of one pool share identities."
+                "This is the provider doing its job: change nothing unless the account `{actual}` \
+                 is yours. If it is, have the workload assume a role in `{expected}`, or give \
+                 the account a provider in a pool of its own, as the providers of one pool share \
+                 identities."
             ),
         ),
     };

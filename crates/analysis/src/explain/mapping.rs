@@ -25,7 +25,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
         };
         Diagnosis { google_error: Some(OAuthError::from(refusal).to_string()), ..diagnosis }
     });
-    Step::new(Stage::Mapping, "the claims become", found.collect()).showing(values(case.identity()))
+    Step::new(Stage::Mapping, "the claims become", found.collect()).showing(case.values.clone())
 }
 
 /// Each mapped key with its value, and `google.groups` once for each group.
@@ -64,7 +64,8 @@ fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
             let fix = match missing_claim(case, key) {
                 Some((claim, Some(meant))) => format!("Write `{meant}` in place of `{claim}`."),
                 _ if key == SUBJECT => format!(
-                    "Map `{SUBJECT}` from a claim that all of this issuer's tokens have, such as `{}`.{}",
+                    "Map `{SUBJECT}` from a claim that all of this issuer's tokens have, such as \
+                     `{}`.{}",
                     usual_subject(case),
                     REBIND
                 ),
@@ -98,8 +99,8 @@ fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
                     "a value of at most 127 bytes",
                 )
                 .fix(format!(
-                    "Map `{SUBJECT}` to something short that is still unique: {short}. Do not cut it \
-                     to length, or two workloads could become one.{REBIND}"
+                    "Map `{SUBJECT}` to something short that is still unique: {short}. Do not cut \
+                     it to length, or two workloads could become one.{REBIND}"
                 ))
         }
         MappingFault::TooManyGroups { .. } => {
@@ -107,7 +108,7 @@ fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
                 .fix("Map only the groups that bindings name, with `.filter(g, g in [...])`.")
         }
         MappingFault::TooLarge { .. } => {
-            let largest = values(case.identity()).max_by_key(|(_, value)| value.len());
+            let largest = case.values.iter().max_by_key(|(_, value)| value.len());
             Diagnosis::mistake("too-large", fault.to_string())
                 .details(
                     largest.map(|(key, value)| {
@@ -135,14 +136,14 @@ fn retyped(case: &Case<'_>, key: &str, expression: &str, actual: &str) -> String
             usual_subject(case)
         ),
         (_, "a boolean") if is_test => format!(
-            "A test belongs in the condition: add `{expression}` to `attribute_condition` with `&&`. To \
-             bind on its result, map `{key}` to `string({expression})`."
+            "A test belongs in the condition: add `{expression}` to `attribute_condition` with \
+             `&&`. To bind on its result, map `{key}` to `string({expression})`."
         ),
         (_, "a boolean") => format!("Map `{key}` to `string({expression})`."),
         (_, "a number") => format!("Map `{key}` to `string(int({expression}))`."),
         (_, "a list") => format!(
-            "Map `{key}` to one item, `{expression}[0]`. To bind on any of the items, map the list to \
-             `{GROUPS}`."
+            "Map `{key}` to one item, `{expression}[0]`. To bind on any of the items, map the \
+             list to `{GROUPS}`."
         ),
         _ => format!("Map `{key}` to one field that holds a string."),
     }
@@ -163,7 +164,8 @@ pub(super) fn missing_claim(case: &Case<'_>, key: &str) -> Option<(String, Optio
     Some((field("assertion", claim), misspelt(case, claim).map(|it| field("assertion", it))))
 }
 
-/// The token's claim that `claim` is a slip for. One that the issuer has in other tokens is no slip.
+/// The token's claim that `claim` is a slip for. One that the issuer has in other tokens is no
+/// slip.
 pub(super) fn misspelt<'a>(case: &Case<'a>, claim: &str) -> Option<&'a str> {
     if case.issuer_has(claim) {
         return None;

@@ -1,7 +1,7 @@
 //! Why one request is allowed or refused, and the narrowest fix.
 //!
-//! The verdict is core's. This module adds what core cannot know, namely that an unknown part of the
-//! inputs might change it, and what core has no need to know: what the author probably meant.
+//! The verdict is core's. This module adds what core cannot know, namely that an unknown part of
+//! the inputs might change it, and what core has no need to know: what the author probably meant.
 
 mod admitted;
 mod binding;
@@ -83,6 +83,8 @@ struct Case<'a> {
     caller: Caller<'a>,
     claims: &'a Claims<'a>,
     trace: Trace,
+    /// Each mapped key with its value.
+    values: Vec<(String, String)>,
 }
 
 impl<'a> Explainer<'a> {
@@ -91,8 +93,8 @@ impl<'a> Explainer<'a> {
         Self { catalog: Catalog::new(setup, policy), redactor: Redactor::new(setup) }
     }
 
-    /// For a set-up that is all there is, as at a broker: a pool or an account that it does not list
-    /// is then missing, not unknown.
+    /// For a set-up that is all there is, as at a broker: a pool or an account that it does not
+    /// list is then missing, not unknown.
     #[must_use]
     pub fn complete(mut self) -> Self {
         self.catalog.complete = true;
@@ -116,8 +118,10 @@ impl<'a> Explainer<'a> {
     /// The explanation and, for a token that has grown too old, the time when it was new.
     fn judge(&self, request: Request<'_>) -> (Explanation, Option<Time>) {
         let (first, meant) = provider::step(&self.catalog, request);
+        let status = first.status;
         let mut steps = vec![first];
-        let (mut admission, mut issued) = (None, None);
+        let admission;
+        let mut issued = None;
         let json = meant.map(|(provider, _)| credential::claims_json(request, provider));
         match (meant, json.as_deref().and_then(|json| Claims::parse(json).ok())) {
             (Some((provider, written)), Some(claims)) => {
@@ -128,8 +132,17 @@ impl<'a> Explainer<'a> {
                     _ => provider.trace(&claims, request.now),
                 };
                 let (catalog, caller) = (&self.catalog, Caller::new(request.claims));
-                let case =
-                    Case { catalog, request, provider, written, caller, claims: &claims, trace };
+                let values = mapping::values(&trace.identity).collect();
+                let case = Case {
+                    catalog,
+                    request,
+                    provider,
+                    written,
+                    caller,
+                    claims: &claims,
+                    trace,
+                    values,
+                };
                 admission = case.run(&mut steps);
                 if let Credential::Typical(settings) = request.credential {
                     samples::mark(&mut steps, &case.caller, settings);
@@ -139,8 +152,10 @@ impl<'a> Explainer<'a> {
             _ => {
                 let skipped = |stage| Step::skipped(stage, "there is no provider to judge by");
                 steps.extend([Stage::Credential, Stage::Mapping, Stage::Condition].map(skipped));
-                let certain = binding::without_provider(&self.catalog, request, &steps);
-                steps.push(certain.unwrap_or_else(|| skipped(Stage::Binding)));
+                let last = binding::without_provider(&self.catalog, request, status);
+                let (step, admitted) = last.unwrap_or_else(|| (skipped(Stage::Binding), None));
+                steps.push(step);
+                admission = admitted;
             }
         }
         (self.conclude(request, steps, admission), issued)
@@ -152,7 +167,17 @@ impl<'a> Explainer<'a> {
         mut steps: Vec<Step>,
         admission: Option<String>,
     ) -> Explanation {
+        let passed =
+            |stage| steps.iter().any(|it| it.stage == stage && it.status == Status::Passed);
+        let is_allowed = admission.is_some()
+            && steps.iter().all(|it| matches!(it.status, Status::Passed | Status::Skipped));
+        // Other cautions can wait, but mending a refusal must not open the way for strangers
+        // unawares.
+        let stands_open = passed(Stage::Condition);
         for step in &mut steps {
+            step.diagnoses.retain(|it| {
+                it.kind != Kind::Caution || is_allowed || stands_open && it.reason == "open-issuer"
+            });
             self.redactor.step(step);
             for diagnosis in &mut step.diagnoses {
                 self.catalog.replace_stand_ins(&mut diagnosis.fix);
@@ -162,12 +187,12 @@ impl<'a> Explainer<'a> {
         let deciding = first(Status::Refused).or_else(|| first(Status::Unknown));
         let allowed = match deciding {
             Some(step) => (step.status == Status::Refused).then_some(false),
-            None => Some(true),
+            None => is_allowed.then_some(true),
         };
         let told = steps.iter().flat_map(|step| step.diagnoses.iter().map(move |it| (step, it)));
         let told = told.filter(|(step, diagnosis)| match allowed {
-            Some(false) => Some(step.stage) == deciding.map(|it| it.stage) && diagnosis.refuses(),
-            Some(true) => diagnosis.kind == Kind::Caution,
+            Some(false) if diagnosis.refuses() => Some(step.stage) == deciding.map(|it| it.stage),
+            Some(_) => diagnosis.kind == Kind::Caution,
             None => diagnosis.kind == Kind::Unknown,
         });
         let told: Vec<_> = told.map(|(_, diagnosis)| diagnosis).collect();
@@ -236,6 +261,10 @@ impl Case<'_> {
 
     fn identity(&self) -> &Identity {
         &self.trace.identity
+    }
+
+    fn value_of(&self, key: &str) -> Option<&str> {
+        self.values.iter().find(|(mapped, _)| mapped == key).map(|(_, value)| value.as_str())
     }
 
     fn refusals(&self, stage: Stage) -> impl Iterator<Item = &Refusal> {

@@ -16,7 +16,10 @@ const FULL_NAME: &str = "projects/NUMBER/locations/global/workloadIdentityPools/
 
 /// The step, and the provider by which to judge the later stages.
 pub(super) fn step<'a>(catalog: &Catalog<'a>, request: Request<'_>) -> (Step, Option<Found<'a>>) {
-    let mut meant = catalog.meant(request.audience);
+    let mut meant = match request.credential {
+        Credential::Exchanged(_) => catalog.named(request.audience),
+        _ => catalog.meant(request.audience),
+    };
     let (verdict, told) = match request.credential {
         Credential::Exchanged(identity) => {
             let told = ApiError::unauthenticated().to_string();
@@ -40,7 +43,7 @@ pub(super) fn step<'a>(catalog: &Catalog<'a>, request: Request<'_>) -> (Step, Op
     }
     found.extend(meant.into_iter().flat_map(|meant| switched_off(catalog, meant)));
     let told = told.unwrap_or_else(|| OAuthError::from(&refusal).to_string());
-    (Step::new(Stage::Provider, "", found).told_as(&told), meant)
+    (Step::stopped(Stage::Provider, found).told_as(&told), meant)
 }
 
 fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Diagnosis> {
@@ -62,11 +65,14 @@ fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Di
                 Diagnosis::mistake("disabled", format!("the {what} `{id}` is disabled"))
                     .detail(effect)
                     .fix(format!(
-                        "Find out why it was switched off. If it should be on, make `disabled` false on the {what} `{id}`."
+                        "Find out why it was switched off. If it should be on, make `disabled` \
+                         false on the {what} `{id}`."
                     ))
                     .at(&disabled.span),
             ),
-            Err(doubt) => Some(Diagnosis::doubt(&format!("whether the {what} `{id}` is disabled"), &doubt)),
+            Err(doubt) => {
+                Some(Diagnosis::doubt(&format!("whether the {what} `{id}` is disabled"), &doubt))
+            }
         }
     });
     diagnoses.collect()

@@ -204,6 +204,15 @@ impl Step {
         Self { stage, status, summary, values: Vec::new(), diagnoses: found }
     }
 
+    /// A stage that core did not pass. It stays so even if no diagnosis could say why.
+    pub(super) fn stopped(stage: Stage, mut found: Vec<Diagnosis>) -> Self {
+        if found.is_empty() {
+            let diagnosis = Diagnosis::mistake("unexplained", format!("the {stage} stage refuses"));
+            found.push(diagnosis.fix("Run `federant check` to find mistakes in the set-up."));
+        }
+        Self::new(stage, "", found)
+    }
+
     pub(super) fn skipped(stage: Stage, why: impl Into<String>) -> Self {
         Self { status: Status::Skipped, ..Self::new(stage, why, Vec::new()) }
     }

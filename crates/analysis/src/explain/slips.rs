@@ -1,5 +1,6 @@
 //! Near misses: ways in which a value in a set-up can fail to say what its author meant.
 
+use super::Case;
 use super::caller::{Caller, repository_part, without_ids};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,8 +52,8 @@ impl Slip {
             Self::Wildcard => "It is compared literally, like any other character.",
             Self::Escaped => "Google compares values as they stand, `/` and `:` included.",
             Self::IdsAdded => {
-                "That puts `@ID` after the owner and the repository, for repositories that are new, \
-                 renamed, moved or opted in."
+                "That puts `@ID` after the owner and the repository, for repositories that are \
+                 new, renamed, moved or opted in."
             }
             Self::IdsAbsent => "Only repositories that use the immutable format have `@ID` in it.",
             Self::RoleArn => {
@@ -66,13 +67,23 @@ impl Slip {
 }
 
 /// What to check before taking the advice, with a space before it.
-pub(super) fn caveat(slip: Slip, actual: &str, expected: &str) -> &'static str {
+pub(super) fn caveat(case: &Case<'_>, slip: Slip, actual: &str, expected: &str) -> String {
     let refs = [actual, expected].map(|value| value.split_once("refs/").map(|(_, name)| name));
+    let caller = &case.caller;
+    let names_nobody =
+        case.shares_issuer() && caller.is_pinned_by(actual) && !caller.is_pinned_by(expected);
     match (slip, refs) {
         (Slip::Case, [Some(actual), Some(expected)]) if !actual.starts_with(expected) => {
-            " Check first that they are one branch: to Git, these are two names."
+            " Check first that they are one branch: to Git, these are two names.".to_owned()
         }
-        _ => "",
+        (Slip::Wildcard | Slip::Template | Slip::Part, _) if names_nobody => {
+            format!(
+                " Check first that the caller is yours: `{}` names no {}.",
+                expected.replace("/*", "/…"),
+                caller.owner.noun
+            )
+        }
+        _ => String::new(),
     }
 }
 
@@ -160,7 +171,8 @@ fn placeholders_as_stars(text: &str) -> Option<String> {
     Some(format!("{before}*{after}"))
 }
 
-/// `arn:aws:iam::ACCOUNT:role/PATH/ROLE` for `arn:aws:sts::ACCOUNT:assumed-role/ROLE`, or for `ROLE`.
+/// `arn:aws:iam::ACCOUNT:role/PATH/ROLE` for `arn:aws:sts::ACCOUNT:assumed-role/ROLE`, or for
+/// `ROLE`.
 fn is_role_arn_of(actual: &str, expected: &str) -> bool {
     let Some((account, path)) = expected.split_once(":role/") else { return false };
     let role = path.rsplit('/').next().unwrap_or(path);

@@ -183,6 +183,32 @@ fn the_role_must_hold_the_permission() {
 }
 
 #[test]
+fn a_member_that_names_nobody_is_not_mended_for_a_stranger_unasked() {
+    let stranger = || unguarded().stranger();
+    stranger()
+        .bound("attribute.repository/app")
+        .explain()
+        .says(&["Check first that the caller is yours"]);
+    stranger()
+        .bound("*")
+        .binding("role", "roles/viewer")
+        .explain()
+        .says(&["If this caller is meant to get in"]);
+    stranger()
+        .binding("members", [member("*").replace("Set:", ":")])
+        .explain()
+        .says(&["If this caller is meant to get in"]);
+}
+
+#[test]
+fn a_fix_that_would_open_the_way_for_strangers_says_so() {
+    let answer = unguarded().bound("*").provider(&["disabled"], true).explain();
+    answer
+        .is("refused provider: disabled, open-issuer")
+        .says(&["Require `assertion.repository_owner_id"]);
+}
+
+#[test]
 fn custom_roles_count_by_what_they_hold() {
     let role = "projects/acme-prod/roles/minter";
     let scene = Scene::github().binding("role", role);

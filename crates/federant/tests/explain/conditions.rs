@@ -154,6 +154,26 @@ fn pull_requests_and_other_branches_are_the_set_up_doing_its_job() {
 }
 
 #[test]
+fn a_condition_that_invites_pull_requests_is_told_where_their_branch_is() {
+    let condition = |on_ref: &str| format!("assertion.event_name in ['pull_request'] && {on_ref}");
+    let scene =
+        Scene::github().shape("github:pull-request").set("head_ref=fix/a").set("base_ref=main");
+    for (on_ref, claim) in [
+        ("assertion.ref.startsWith('refs/heads/fix/')", "head_ref"),
+        ("assertion.ref == 'refs/heads/main'", "base_ref"),
+    ] {
+        let answer = scene.clone().condition(condition(on_ref)).explain();
+        let advice =
+            answer.is("refused condition: pull-request").says(&[claim, "few roles"]).advised("(");
+        scene
+            .clone()
+            .condition(condition(&advice))
+            .explain()
+            .is("allowed: name-not-id, pull-request");
+    }
+}
+
+#[test]
 fn a_job_without_the_environment_is_told_to_name_it() {
     for condition in
         ["assertion.environment == 'prod'", "assertion.sub == 'repo:acme/app:environment:prod'"]

@@ -4,4 +4,8 @@
 mod bindings;
 mod conditions;
 mod exchange;
+mod inputs;
+mod library;
 mod scene;
+mod suite;
+mod text;

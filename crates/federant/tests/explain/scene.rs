@@ -195,8 +195,7 @@ impl Answer {
             (None, _) => "unknown",
         };
         let stage = self.0["stage"].as_str().map(|stage| format!(" {stage}")).unwrap_or_default();
-        let told = self.diagnoses().filter(|it| it["kind"] != "caution" || verdict == "allowed");
-        let reasons: Vec<_> = told.map(|it| it["reason"].as_str().unwrap()).collect();
+        let reasons: Vec<_> = self.diagnoses().map(|it| it["reason"].as_str().unwrap()).collect();
         assert_eq!(
             format!("{verdict}{stage}: {}", reasons.join(", ")).trim_end_matches([':', ' ']),
             summary

@@ -4,7 +4,7 @@ use federant_core::member::Member;
 use federant_core::names::{IAM_HOST, PoolName};
 use federant_core::setup::{Binding, Gap, Hidden, Setting, Unknown};
 
-use super::members::key_of;
+use super::fit::key_of;
 use super::terms::{self, Condition};
 use super::{Holder, Need, members_of};
 use crate::explain::{Case, Diagnosis, Kind};

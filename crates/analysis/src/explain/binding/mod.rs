@@ -1,13 +1,15 @@
 //! The binding stage: on an account, or directly on a resource.
 
 mod doubts;
+mod fit;
 mod members;
+mod narrow;
 mod resource;
 mod terms;
 
 use federant_core::member::{FederatedMember, Selector};
 use federant_core::names::{AccountEmail, IAM_HOST, PoolName, ProviderName, is_number};
-use federant_core::policy::{Access, Identity, SUBJECT};
+use federant_core::policy::{Access, Allowed, Identity, SUBJECT};
 use federant_core::refusal::BindingFault;
 use federant_core::roles::Permission;
 use federant_core::setup::{Binding, Setting};
@@ -16,11 +18,11 @@ use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
 use federant_core::{Refusal, Stage};
 
-pub(super) use members::narrowest;
+pub(super) use narrow::narrowest;
 
 use super::report::some_of;
-use super::{Case, Catalog, Diagnosis, Kind, Request, Status, Step, Target, admitted};
-use members::Reading;
+use super::{Case, Catalog, Credential, Diagnosis, Kind, Request, Status, Step, Target, admitted};
+use fit::{Fit, Reading};
 
 /// The bindings in question, and what one of them would have to give.
 struct Holder<'a> {
@@ -90,6 +92,15 @@ impl<'a> Holder<'a> {
         format!("grant {role} on `{}` to {member}", self.name)
     }
 
+    /// The fix where nothing shows that the caller was ever meant.
+    fn offer(&self, case: &Case<'_>) -> String {
+        format!("If this caller is meant to get in, {}.", self.grant(&narrowest(case)))
+    }
+
+    fn email(&self) -> Option<&str> {
+        matches!(self.need, Need::Permission(_)).then_some(self.name)
+    }
+
     /// The step for a caller whom `member` admits with `role`, and the cause to give.
     fn admits(&self, case: &Case<'_>, member: &str, role: &str) -> (Step, Option<String>) {
         let seat = self.seats().find(|seat| {
@@ -118,7 +129,7 @@ impl<'a> Holder<'a> {
     fn refuses(&self, case: &Case<'_>) -> Step {
         let doubts = doubts::find(case, self);
         if !doubts.is_empty() {
-            return Step::new(Stage::Binding, "", doubts);
+            return Step::stopped(Stage::Binding, doubts);
         }
         if let Some(key) = self.unmapped_by_failure(case) {
             return Step::skipped(
@@ -126,7 +137,7 @@ impl<'a> Holder<'a> {
                 format!("a member reads {key}, which could not be mapped"),
             );
         }
-        Step::new(Stage::Binding, "", self.diagnose(case))
+        Step::stopped(Stage::Binding, self.diagnose(case))
     }
 
     /// A key that a member selects on, and whose mapping failed at its own stage.
@@ -139,8 +150,7 @@ impl<'a> Holder<'a> {
             .collect();
         let seats = self.seats().filter(|_| !failed.is_empty());
         let mut keys = seats.filter_map(|seat| Reading::of(seat.member.known()?)?.key());
-        let is_unset =
-            |key: &str| super::mapping::values(case.identity()).all(|(set, _)| set != key);
+        let is_unset = |key: &str| case.value_of(key).is_none();
         keys.find(|key| {
             is_unset(key) && failed.iter().any(|failed| failed.is_none_or(|it| it == key))
         })
@@ -149,7 +159,7 @@ impl<'a> Holder<'a> {
     fn diagnose(&self, case: &Case<'_>) -> Vec<Diagnosis> {
         let judged = self.seats().filter_map(|seat| {
             let reading = Reading::of(seat.member.known()?)?;
-            let fit = members::Fit::of(case, &reading);
+            let fit = Fit::of(case, &reading);
             let role_is_wrong = terms::role_suffices(case, self.need, seat.binding) == Some(false);
             // Most roles on a project were never meant to have anything to do with accounts.
             let is_meant =
@@ -178,7 +188,7 @@ impl<'a> Holder<'a> {
         Diagnosis::mistake("no-binding", headline)
             .details((!subject.is_empty()).then(|| format!("The caller's subject is `{subject}`.")))
             .details((!others.is_empty()).then(|| format!("Its members are {others}.")))
-            .fix(format!("If this caller is meant to get in, {}.", self.grant(&narrowest(case))))
+            .fix(self.offer(case))
             .at(self.span)
     }
 }
@@ -202,12 +212,10 @@ fn account(case: &Case<'_>, access: Access<'_>) -> (Step, Option<String>) {
         (Ok(allowed), Some(holder)) => {
             return holder.admits(case, allowed.member(), allowed.role());
         }
-        (Ok(_), None) => {
-            return (Step::new(Stage::Binding, "a workspace is mapped", Vec::new()), None);
-        }
+        (Ok(allowed), None) => return admitted_plainly(&allowed),
         (Err(refusal), _) => refusal,
     };
-    let one = |diagnosis| Step::new(Stage::Binding, "", vec![diagnosis]);
+    let one = |diagnosis| Step::stopped(Stage::Binding, vec![diagnosis]);
     let step = match (&refusal, holder) {
         (Refusal::Binding(BindingFault::UnknownAccount { account }), _) => {
             one(undeclared(case.catalog, account))
@@ -228,10 +236,17 @@ fn account(case: &Case<'_>, access: Access<'_>) -> (Step, Option<String>) {
             let besides = holder.filter(|holder| !is_bound(holder)).map(|it| it.refuses(case));
             let besides = besides.into_iter().flat_map(|step| step.diagnoses);
             let found = std::iter::once(disabled(case, &refusal)).chain(besides);
-            Step::new(Stage::Binding, "", found.collect())
+            Step::stopped(Stage::Binding, found.collect())
         }
     };
     (step.told_as(&ApiError::refused(&refusal, access.permission)), None)
+}
+
+/// For a workload that has no provider to describe it by.
+fn admitted_plainly(allowed: &Allowed) -> (Step, Option<String>) {
+    let grant = format!("`{}` holds `{}`", allowed.member(), allowed.role());
+    let cause = format!("The member {grant}.");
+    (Step::new(Stage::Binding, grant, Vec::new()), Some(cause))
 }
 
 fn disabled(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
@@ -245,7 +260,10 @@ fn disabled(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
         _ => None,
     };
     Diagnosis::mistake("disabled", refusal.to_string())
-        .fix("Find out why it was switched off. If it should be on, make `disabled` false on the account.")
+        .fix(
+            "Find out why it was switched off. If it should be on, make `disabled` false on the \
+             account.",
+        )
         .at(written.and_then(|account| Some(&account.disabled.as_ref()?.span)))
 }
 
@@ -254,7 +272,8 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
     let email = AccountEmail::parse(name);
     let listed = || catalog.setup.service_accounts.iter().map(|account| &account.email);
     let id = |email: &str| email.split('@').next().unwrap_or(email).to_lowercase();
-    // Accounts that differ in a digit or a last letter, as `shard-a` and `shard-b` do, come in series.
+    // Accounts that differ in a digit or a last letter, as `shard-a` and `shard-b` do, come in
+    // series.
     let stem = |email: &str| {
         let id = id(email).replace(|c: char| c.is_ascii_digit(), "");
         id.rsplit_once('-')
@@ -347,27 +366,46 @@ pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Target<'_>, pool: &Poo
     })
 }
 
-/// The refusal that awaits a request whether or not its unknown provider exists.
+/// What can be said of a request whose provider the set-up does not have.
 pub(super) fn without_provider(
     catalog: &Catalog<'_>,
     request: Request<'_>,
-    before: &[Step],
-) -> Option<Step> {
-    let pool = ProviderName::parse(request.audience.strip_prefix(IAM_HOST)?)?.pool();
-    let holder = Holder::of(catalog, request.target)?;
-    let is_open_question = before.first()?.status == Status::Unknown;
-    (is_open_question && is_closed_to(catalog, request.target, &pool)).then(|| {
-        let headline = format!("no member on `{}` names the pool `{}`", holder.name, redacted(pool.as_str()));
-        let diagnosis = Diagnosis::mistake("other-pool", headline)
-            .detail("So the request is refused whether or not that pool exists.")
-            .fix("Check the provider's name. If it is right, add the input that declares the pool as another SETUP, to see which member to bind.")
-            .at(holder.span);
-        Step::new(Stage::Binding, "", vec![diagnosis])
+    provider: Status,
+) -> Option<(Step, Option<String>)> {
+    // A token outlives the provider that issued it.
+    let (Credential::Exchanged(identity), Target::Account(access)) =
+        (request.credential, request.target)
+    else {
+        let refusal = (provider == Status::Unknown).then(|| closed_pool(catalog, request))?;
+        return Some((refusal?, None));
+    };
+    Some(match catalog.policy.authorize(identity, access, request.now) {
+        Ok(allowed) => admitted_plainly(&allowed),
+        Err(refusal) => {
+            let fix = format!("If it is meant to get in, bind `{}`.", identity.principal());
+            let step = Step::stopped(
+                Stage::Binding,
+                vec![Diagnosis::mistake("no-binding", refusal.to_string()).fix(fix)],
+            );
+            (step.told_as(&ApiError::refused(&refusal, access.permission)), None)
+        }
     })
 }
 
-impl Holder<'_> {
-    fn email(&self) -> Option<&str> {
-        matches!(self.need, Need::Permission(_)).then_some(self.name)
-    }
+/// The refusal that awaits a request whether or not its unknown provider exists.
+fn closed_pool(catalog: &Catalog<'_>, request: Request<'_>) -> Option<Step> {
+    let pool = ProviderName::parse(request.audience.strip_prefix(IAM_HOST)?)?.pool();
+    let holder = Holder::of(catalog, request.target)?;
+    is_closed_to(catalog, request.target, &pool).then(|| {
+        let headline =
+            format!("no member on `{}` names the pool `{}`", holder.name, redacted(pool.as_str()));
+        let diagnosis = Diagnosis::mistake("other-pool", headline)
+            .detail("So the request is refused whether or not that pool exists.")
+            .fix(
+                "Check the provider's name. If it is right, add the input that declares the pool \
+                 as another SETUP, to see which member to bind.",
+            )
+            .at(holder.span);
+        Step::stopped(Stage::Binding, vec![diagnosis])
+    })
 }

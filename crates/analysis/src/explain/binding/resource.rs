@@ -2,7 +2,7 @@
 
 use federant_core::Stage;
 use federant_core::policy::{DirectGrant, direct_grants};
-use federant_core::setup::{Binding, Resource};
+use federant_core::setup::{Binding, Project, Resource};
 use federant_core::text::{closest, redacted};
 
 use super::{Holder, Need};
@@ -65,12 +65,8 @@ pub(super) fn step(case: &Case<'_>, name: &str, role: Option<&str>) -> (Step, Op
     let is_project = case.catalog.project(name.strip_prefix("projects/").unwrap_or(name)).is_some();
     let mut projects = case.catalog.setup.projects.iter().filter(|_| !is_project);
     let through_project = projects.find_map(|project| {
-        let DirectGrant { role, .. } = project.bindings.iter().flat_map(held).find(|it| !it.role.starts_with("roles/iam."))?;
-        let headline = format!("the caller holds `{role}` on the project `{}`", project.id.value);
-        Some(Diagnosis::new(Kind::Unknown, "project-grant", headline)
-            .detail("Nothing on the resource itself admits it, but what is in that project inherits the role.")
-            .fix(format!("To see that grant, pass `--resource projects/{}`.", project.id.value))
-            .at(&project.id.span))
+        let mut grants = project.bindings.iter().flat_map(held);
+        Some(project_grant(project, &grants.find(|it| !it.role.starts_with("roles/iam."))?.role))
     });
     let unnamed = case.catalog.setup.resources.iter().find_map(|resource| {
         let doubt = resource.name.get().err().filter(|doubt| doubt.value.could_be(name))?;
@@ -78,9 +74,9 @@ pub(super) fn step(case: &Case<'_>, name: &str, role: Option<&str>) -> (Step, Op
         Some(Diagnosis::doubt("the name of a resource that admits the caller", &doubt))
     });
     let step = match (through_project.or(unnamed), holder) {
-        (Some(doubt), _) => Step::new(Stage::Binding, "", vec![doubt]),
+        (Some(doubt), _) => Step::stopped(Stage::Binding, vec![doubt]),
         (None, Some(holder)) => holder.refuses(case),
-        (None, None) => Step::new(Stage::Binding, "", vec![undeclared(case.catalog, name)]),
+        (None, None) => Step::stopped(Stage::Binding, vec![undeclared(case.catalog, name)]),
     };
     (step.told_as(&"403 PERMISSION_DENIED, in the words of the resource's own API"), None)
 }
@@ -95,7 +91,16 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
         "`{}` is not the name of exactly one resource with federated members",
         redacted(name)
     );
-    Diagnosis::new(Kind::Unknown, "undeclared-resource", headline)
-        .details(hint)
-        .fix("Give its name as the set-up does, or add the input that holds its bindings as another SETUP.")
+    Diagnosis::new(Kind::Unknown, "undeclared-resource", headline).details(hint).fix(
+        "Give its name as the set-up does, or add the input that holds its bindings as \
+             another SETUP.",
+    )
+}
+
+fn project_grant(Project { id, .. }: &Project, role: &str) -> Diagnosis {
+    let headline = format!("the caller holds `{role}` on the project `{}`", id.value);
+    Diagnosis::new(Kind::Unknown, "project-grant", headline)
+        .detail("No binding on the resource admits it, but one in that project inherits the role.")
+        .fix(format!("To see that grant, pass `--resource projects/{}`.", id.value))
+        .at(&id.span)
 }

@@ -6,7 +6,7 @@ use federant_core::roles::Permission;
 use federant_core::setup::{Binding, Setting};
 use federant_core::text::closest;
 
-use super::members::{Reading, narrowest};
+use super::fit::Reading;
 use super::{Holder, Need, Seat, members_of};
 use crate::explain::report::sentence;
 use crate::explain::{Case, Diagnosis, Kind, condition as clauses, one_line};
@@ -93,15 +93,15 @@ fn wrong_role(
         }
         Need::Role(wanted) => (wanted.unwrap_or_default(), None),
     };
-    let member = match reading.is_safe(case) {
-        true => "that member".to_owned(),
-        false => format!("this caller alone: {}", narrowest(case)),
+    let fix = match reading.is_safe(case) {
+        true => sentence(&holder.grant("that member")),
+        false => format!("That member is too wide to be given the role. {}", holder.offer(case)),
     };
     let on = if seat.inherited { " on the project" } else { "" };
-    Diagnosis::mistake("wrong-role", "the member has the wrong role")
+    Diagnosis::mistake("wrong-role", "the member holds the wrong role")
         .comparing(format!("`{}` holds `{role}`{on}", reading.text), format!("`{wanted}`"))
         .details(lack)
-        .fix(sentence(&holder.grant(&member)))
+        .fix(fix)
         .at(&seat.binding.role.span)
 }
 
@@ -162,7 +162,10 @@ fn undecidable(written: &Setting<String>, text: &str) -> Condition {
         format!("the binding's condition `{}` reads what only Google knows", one_line(text));
     Condition::Unknown(
         Diagnosis::new(Kind::Unknown, "iam-condition", headline)
-            .fix("The member and the role are right, so check the condition against the call that the workload makes.")
+            .fix(
+                "The member and the role are right, so check the condition against the call that \
+                 the workload makes.",
+            )
             .at(&written.span),
     )
 }
@@ -170,19 +173,31 @@ fn undecidable(written: &Setting<String>, text: &str) -> Condition {
 fn tests_claims(written: &Setting<String>, text: &str) -> Diagnosis {
     Diagnosis::mistake("iam-condition", "a binding's condition cannot see the token's claims")
         .detail(format!("So `{}` never holds.", one_line(text)))
-        .fix("Move the test to the provider's `attribute_condition`, or into the member by way of a mapped attribute. Do not just drop it.")
+        .fix(
+            "Move the test to the provider's `attribute_condition`, or into the member by way of \
+             a mapped attribute. Do not just drop it.",
+        )
         .at(&written.span)
 }
 
 fn fails(written: &Setting<String>, clause: &Clause) -> Diagnosis {
     let text = one_line(&clause.text);
     let diagnosis = match text.contains("resource.name") {
-        true => Diagnosis::mistake("iam-condition", "a service account has no `resource.name` to test")
-            .detail(format!("So `{text}` never holds."))
-            .fix("Bind the role on the one account that is meant, with no condition."),
-        false => Diagnosis::new(Kind::Intended, "iam-condition", "the binding's condition does not hold now")
-            .comparing(clauses::evidence(clause), format!("`{text}`"))
-            .fix("This is the binding doing its job: access is limited in time. If it should hold now, move the limit rather than remove it."),
+        true => {
+            Diagnosis::mistake("iam-condition", "a service account has no `resource.name` to test")
+                .detail(format!("So `{text}` never holds."))
+                .fix("Bind the role on the one account that is meant, with no condition.")
+        }
+        false => Diagnosis::new(
+            Kind::Intended,
+            "iam-condition",
+            "the binding's condition does not hold now",
+        )
+        .comparing(clauses::evidence(clause), format!("`{text}`"))
+        .fix(
+            "This is the binding doing its job: access is limited in time. If it should hold \
+                 now, move the limit rather than remove it.",
+        ),
     };
     diagnosis.at(&clauses::place(written, clause))
 }

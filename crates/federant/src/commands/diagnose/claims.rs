@@ -13,7 +13,8 @@ use federant_core::text::{closest, redacted};
 use federant_setup::text;
 use serde_json::{Map, Value};
 
-/// The arguments of which one must be given. A command may add its own, as `explain` does `--token`.
+/// The arguments of which one must be given. A command may add its own, as `explain` does
+/// `--token`.
 pub(crate) const SOURCE: &str = "claims_source";
 
 pub(crate) const HEADING: &str = "The credential";
@@ -25,8 +26,8 @@ pub(crate) struct ClaimsArgs {
     #[arg(long, value_name = "FILE", group = SOURCE, help_heading = HEADING)]
     claims: Option<PathBuf>,
     /// A typical token of this kind
-    #[arg(long = "as", value_name = "SHAPE", group = SOURCE, help_heading = HEADING,
-        value_parser = PossibleValuesParser::new(Shape::names()).try_map(|name| name.parse::<Shape>()))]
+    #[arg(long = "as", value_name = "SHAPE", group = SOURCE, help_heading = HEADING)]
+    #[arg(value_parser = PossibleValuesParser::new(Shape::names()).try_map(|s| s.parse::<Shape>()))]
     shape: Option<Shape>,
     /// Sets a claim. With `--as`, the claims that depend on it follow, `sub` among them
     #[arg(long, value_name = "CLAIM=VALUE", value_parser = name_and_value, help_heading = HEADING)]
@@ -128,8 +129,9 @@ impl Description {
 /// Its errors never quote the file, which may be a token given by mistake.
 pub(super) fn read_claims(path: &Path) -> anyhow::Result<Map<String, Value>> {
     let json = read_private(path)?;
-    if Jwt::parse(json.trim()).is_ok() {
-        bail!("{} holds a token, not a JSON object of claims", path.display());
+    if !json.trim_start().starts_with('{') {
+        let held = if Jwt::parse(json.trim()).is_ok() { "a token, not a" } else { "no" };
+        bail!("{} holds {held} JSON object of claims", path.display());
     }
     parse_claims(&json).with_context(|| format!("cannot read the claims in {}", path.display()))
 }

@@ -36,7 +36,8 @@ pub(crate) struct Explain {
     #[arg(long, value_name = "EMAIL", requires = "service_account", help_heading = REQUEST)]
     delegate: Vec<String>,
     /// A bucket, secret, project or the like on which the workload itself should hold a role
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["service_account", "call"], help_heading = REQUEST)]
+    #[arg(long, value_name = "NAME", help_heading = REQUEST)]
+    #[arg(conflicts_with_all = ["service_account", "call"])]
     resource: Option<String>,
     /// The role that it should hold on the resource [default: any]
     #[arg(long, requires = "resource", help_heading = REQUEST)]
@@ -45,12 +46,14 @@ pub(crate) struct Explain {
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = REQUEST)]
     at: Option<Time>,
     /// A real token, which is neither verified nor shown; `-` reads standard input
-    #[arg(long, value_name = "FILE", group = claims::SOURCE, conflicts_with = "set", help_heading = claims::HEADING)]
+    #[arg(long, value_name = "FILE", help_heading = claims::HEADING)]
+    #[arg(group = claims::SOURCE, conflicts_with = "set")]
     token: Option<PathBuf>,
     #[command(flatten)]
     claims: ClaimsArgs,
     #[command(flatten)]
     setup: SetupArgs,
+    /// How to print the answer
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -76,7 +79,11 @@ impl Explain {
         let setup =
             self.setup.read_for(&mentioned.iter().map(String::as_str).collect::<Vec<_>>())?;
         let (policy, _) = Policy::compile(&setup);
-        let explanation = question.ask(&Explainer::new(&setup, &policy))?;
+        let mut explanation = question.ask(&Explainer::new(&setup, &policy))?;
+        if let Proof::Addressed(Description { base: Base::Shape(shape), .. }) = question.proof {
+            let note = format!("The claims are those of a typical `{shape}` token, except as set.");
+            explanation.assumptions.insert(0, note);
+        }
         match self.format {
             Format::Text => print::data(render::explanation(&explanation))?,
             Format::Json => print::json(&explanation)?,

@@ -145,9 +145,6 @@ impl Question {
         match &self.proof {
             Proof::Token(_) => notes.push("The token's signature was not checked.".to_owned()),
             Proof::Addressed(description @ Description { base: Base::Shape(shape), settings }) => {
-                notes.push(format!(
-                    "The claims are those of a typical `{shape}` token, except as set."
-                ));
                 let usual = shape.model().shared_uris;
                 if let Some(issuer) = claims.get("iss").and_then(Value::as_str)
                     && !usual.is_empty()
@@ -166,7 +163,11 @@ impl Question {
         if self.provider.as_ref().is_some_and(|name| {
             name.starts_with("https:") && ProviderName::parse_any_form(name).is_some()
         }) {
-            notes.push("The exchange is taken to name the provider without `https:`. Google refuses that prefix there, and takes it only in the token's `aud`.".to_owned());
+            notes.push(
+                "The exchange is taken to name the provider without `https:`. Google refuses that \
+                 prefix there, and takes it only in the token's `aud`."
+                    .to_owned(),
+            );
         }
         notes
     }
@@ -257,7 +258,8 @@ impl Wanted {
     }
 }
 
-/// The email in `projects/-/serviceAccounts/EMAIL`, which is how Terraform and the API name accounts.
+/// The email in `projects/-/serviceAccounts/EMAIL`, which is how Terraform and the API name
+/// accounts.
 fn account_name(name: &str) -> &str {
     name.split_once("/serviceAccounts/").map_or(name, |(_, email)| email)
 }

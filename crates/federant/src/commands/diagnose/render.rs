@@ -25,7 +25,7 @@ pub(crate) fn explanation(explanation: &Explanation) -> String {
         heading(explanation),
         explanation.steps.iter().map(step).collect::<Vec<_>>().join("\n"),
         diagnoses(explanation),
-        explanation.as_issued.as_ref().map(as_issued).unwrap_or_default(),
+        as_issued(explanation).unwrap_or_default(),
         list(
             "If Google refuses it all the same, the cause lies outside the set-up:",
             &explanation.outside_causes,
@@ -37,12 +37,14 @@ pub(crate) fn explanation(explanation: &Explanation) -> String {
 
 /// Only what is wrong: each fault at its place, with its fix.
 pub(crate) fn diagnoses(explanation: &Explanation) -> String {
-    let steps = explanation.steps.iter();
-    let all = steps.flat_map(|step| step.diagnoses.iter().map(|found| (step.stage, found)));
-    // What is loose about the way in can wait until there is one.
-    let shown =
-        all.filter(|(_, found)| found.kind != Kind::Caution || explanation.allowed == Some(true));
-    paragraphs(shown.map(|(stage, found)| diagnosis(stage, found)))
+    paragraphs(explanation.steps.iter().flat_map(|step| {
+        let mut told = None;
+        step.diagnoses.iter().map(move |found| {
+            let google_error = found.google_error.as_ref();
+            let is_new = std::mem::replace(&mut told, google_error) != google_error;
+            diagnosis(step.stage, found, google_error.filter(|_| is_new))
+        })
+    }))
 }
 
 /// Such as "refused at the condition stage".
@@ -103,7 +105,7 @@ fn step(step: &Step) -> String {
     lines.join("\n")
 }
 
-fn diagnosis(stage: Stage, diagnosis: &Diagnosis) -> String {
+fn diagnosis(stage: Stage, diagnosis: &Diagnosis, google_error: Option<&String>) -> String {
     let level = match diagnosis.kind {
         Kind::Mistake => Level::ERROR,
         Kind::Intended => Level::ERROR.with_name("refused"),
@@ -116,7 +118,7 @@ fn diagnosis(stage: Stage, diagnosis: &Diagnosis) -> String {
         ("actual", compared.map(|compared| &compared.actual)),
         ("expected", compared.map(|compared| &compared.expected)),
         ("note", why.as_ref()),
-        ("Google", diagnosis.google_error.as_ref()),
+        ("Google", google_error),
         ("fix", Some(&diagnosis.fix)),
     ];
     let rows = rows.into_iter().filter_map(|(label, text)| {
@@ -132,12 +134,14 @@ fn diagnosis(stage: Stage, diagnosis: &Diagnosis) -> String {
     print::render(&[title.elements(place).elements(rows)])
 }
 
-fn as_issued(AsIssued { at, allowed, stage, cause, fix }: &AsIssued) -> String {
-    let verdict = verdict(*allowed, *stage);
+fn as_issued(explanation: &Explanation) -> Option<String> {
+    let AsIssued { at, allowed, stage, cause, fix } = explanation.as_issued.as_ref()?;
     let title =
-        format!("When the token was new, at {at:?}, the request would have been {verdict}.");
-    let fix = (*allowed != Some(true)).then(|| format!("\n  {}", hanging(fix, 2)));
-    format!("{BOLD}{title}{BOLD:#}\n  {}{}", hanging(cause, 2), fix.unwrap_or_default())
+        format!("As of its issue time, {at:?}, the token is {}.", verdict(*allowed, *stage));
+    let mut told = explanation.steps.iter().flat_map(|step| &step.diagnoses);
+    let is_news = *allowed != Some(true) && !told.any(|it| cause.starts_with(&it.cause()));
+    let news = is_news.then(|| format!("\n  {}\n  {}", hanging(cause, 2), hanging(fix, 2)));
+    Some(format!("{BOLD}{title}{BOLD:#}{}", news.unwrap_or_default()))
 }
 
 pub(super) fn list(title: &str, items: &[String]) -> String {
@@ -150,7 +154,7 @@ pub(super) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 /// `text` to be printed from column `indent` on.
-pub(super) fn hanging(text: &str, indent: usize) -> String {
+fn hanging(text: &str, indent: usize) -> String {
     wrap(text, WIDTH - indent).join(&format!("\n{:indent$}", ""))
 }
 

@@ -27,10 +27,8 @@ pub(super) fn document(Report { failed, unknown, tests, .. }: &Report) -> String
         };
         let message = escape(&test.message);
         let text = escape(&anstream::adapter::strip_str(&test.diagnosis()).to_string());
-        let _ = writeln!(
-            xml,
-            "    {opening}>\n      <{element} type=\"{kind}\" message=\"{message}\">{text}</{element}>\n    </testcase>"
-        );
+        let inner = format!(r#"<{element} type="{kind}" message="{message}">{text}</{element}>"#);
+        let _ = writeln!(xml, "    {opening}>\n      {inner}\n    </testcase>");
     }
     xml + "  </testsuite>\n</testsuites>"
 }

@@ -30,6 +30,7 @@ pub(crate) struct Test {
     /// A YAML file of requests, each with the verdict that it must get
     #[arg(value_name = "TESTS")]
     tests: PathBuf,
+    /// How to print the results
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Also write a JUnit report to this file
@@ -132,7 +133,9 @@ impl Report {
     }
 
     fn text(&self) -> String {
-        let lines: Vec<_> = self.tests.iter().map(TestResult::line).collect();
+        let width = self.tests.iter().map(|test| test.name.chars().count()).max();
+        let width = width.unwrap_or_default().min(48);
+        let lines: Vec<_> = self.tests.iter().map(|test| test.line(width)).collect();
         let troubled = self.tests.iter().filter(|test| test.status != Status::Passed);
         let details = troubled.map(|test| {
             let title = printable(&format!("---- {} ({}:{})", test.name, test.file, test.line));
@@ -151,14 +154,14 @@ impl Report {
 }
 
 impl TestResult {
-    fn line(&self) -> String {
+    fn line(&self, width: usize) -> String {
         let (style, status) = match self.status {
             Status::Passed => (GOOD, "ok"),
             Status::Failed => (BAD, "FAILED"),
             Status::Unknown => (UNSURE, "unknown"),
         };
         let (name, message) = (printable(&self.name), printable(&self.message));
-        format!("{style}{status:<7}{style:#}  {name}  {DIM}({message}){DIM:#}")
+        format!("{style}{status:<7}{style:#}  {name:width$}  {DIM}{message}{DIM:#}")
     }
 
     /// As `explain` gives it, less what would be the same for every test.
@@ -188,7 +191,8 @@ fn judge(expectation: Expectation, explanation: &Explanation) -> (Status, String
             ),
         })
     });
-    let unexpected = |expected| (Status::Failed, format!("expected {expected}, but {got}{why}"));
+    let unexpected =
+        |expected| (Status::Failed, format!("should be {expected}, but is {got}{why}"));
     match (expectation, explanation.allowed, misaddressed) {
         (_, None, _) => (Status::Unknown, format!("{got}{why}")),
         (Expectation::Allowed, Some(true), _) => (Status::Passed, got),
