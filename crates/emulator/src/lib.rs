@@ -1,1 +1,153 @@
+//! Google's side of federation on one machine: the real broker, with stand-ins all around it.
+//!
+//! ```text
+//! command --proxy--> router --> broker --> local minter       the one decision path
+//!                       |         '------> stand-ins          AWS STS, Terraform, a GitHub runner
+//!                       |-----> admin API --> store           DIR/federant.yaml
+//!                       '-----> live page
+//! ```
+//!
+//! Nothing here decides who gets a token, or which set-up is valid: the broker and core do.
 
+mod admin;
+mod call;
+mod environment;
+mod error;
+mod folder;
+mod google;
+mod keys;
+mod page;
+mod ports;
+mod proxy;
+mod router;
+mod stand_ins;
+mod store;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use federant_broker::audit::{AuditLog, Severity};
+use federant_broker::{Broker, TokenKeys, Upstreams};
+use federant_core::jose::KeySet;
+use federant_core::secure_url::SecureUrl;
+
+pub use environment::Variables;
+pub use error::Error;
+pub use proxy::AllowedHost;
+pub use stand_ins::Mint;
+pub use store::{Began, Start, stable_project_number};
+
+use folder::{Folder, Lock};
+use keys::{Authority, Keys, Signer};
+use ports::Ports;
+use store::Store;
+
+/// Whom the admin token stands for.
+const ADMIN_EMAIL: &str = "admin@federant.test";
+
+/// The default project where nothing names one.
+const USUAL_PROJECT: &str = "demo-project";
+
+pub struct Options {
+    pub dir: PathBuf,
+    pub start: Start,
+    /// The project of commands that name none. Without it, the state's first.
+    pub project: Option<String>,
+    pub allowed_hosts: Vec<AllowedHost>,
+    pub audit: AuditLog,
+    /// Takes sensitive values out of what the page is sent.
+    pub conceal: fn(&mut serde_json::Value),
+}
+
+/// A running emulator. It serves for as long as the runtime that started it lasts.
+pub struct Emulator {
+    pub url: String,
+    pub variables: Variables,
+    pub began: Began,
+    folder: Folder,
+    _lock: Lock,
+}
+
+/// What the parts share.
+struct Services {
+    broker: Broker,
+    store: Arc<Store>,
+    keys: Arc<Keys>,
+    authority: Authority,
+    ports: Ports,
+    allowed_hosts: Vec<AllowedHost>,
+    feed: Arc<page::Feed>,
+    audit: AuditLog,
+    conceal: fn(&mut serde_json::Value),
+}
+
+impl Emulator {
+    /// It needs Tokio's multi-thread runtime.
+    pub async fn start(options: Options) -> Result<Self, Error> {
+        let Options { dir, start, project, allowed_hosts, audit, conceal } = options;
+        let (folder, lock) = Folder::claim(&dir)?;
+        let (store, began) = Store::open(&folder, start)?;
+        let (store, keys) = (Arc::new(store), Arc::new(Keys::open(&folder)?));
+        let authority = Authority::open(&folder)?;
+        let (ports, servers) = Ports::listen(&folder, authority.loopback()?).await?;
+
+        let feed = Arc::new(page::Feed::new(Arc::clone(&store)));
+        let stand_ins = SecureUrl::parse_base(&ports.plain_url()).map_err(std::io::Error::other)?;
+        let options = federant_broker::Options {
+            token_keys: TokenKeys::parse(&keys.secret.derive("federated tokens"))
+                .map_err(Error::key)?,
+            minter: Box::new(google::LocalMinter { keys: keys.clone(), store: store.clone() }),
+            audit: audit.clone(),
+            observer: Some(feed.clone()),
+            upstreams: Upstreams { terraform: Some(stand_ins.clone()), aws_sts: Some(stand_ins) },
+            trusted_proxies: 0,
+        };
+        let test_keys = keys.signing(Signer::TestIssuer)?.jwk_set().to_string();
+        let (test_keys, _) = KeySet::parse(test_keys.as_bytes()).map_err(Error::key)?;
+        let snapshot = store.current();
+        let broker = Broker::new(Arc::clone(&snapshot.policy), options)
+            .danger_trust_for_every_issuer(test_keys);
+
+        let services =
+            Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };
+        let project = project.or_else(|| Some(snapshot.setup.projects.first()?.id.value.clone()));
+        let project = project.as_deref().unwrap_or(USUAL_PROJECT);
+        let variables = environment::prepare(&services, &folder, project)?;
+        page::write_shortcut(&services, &folder)?;
+
+        let front = Arc::new(router::Front(Arc::new(services)));
+        for server in servers {
+            tokio::spawn(server.run(Arc::clone(&front), std::future::pending()));
+        }
+        Ok(Self { url: ports.url(), variables, began, folder, _lock: lock })
+    }
+
+    /// The file that holds the state of the emulator in `dir`.
+    pub fn state_file(dir: &Path) -> PathBuf {
+        dir.join(folder::SETUP)
+    }
+
+    /// The variables, as a file for a shell to read.
+    pub fn env_file(&self) -> PathBuf {
+        self.folder.path(folder::ENV)
+    }
+
+    /// A file that leads a browser to the live page, whose address holds the admin token.
+    pub fn page_file(&self) -> PathBuf {
+        self.folder.path(folder::PAGE)
+    }
+}
+
+impl Services {
+    /// Tells the terminal and the page of something that is not the broker's doing.
+    fn notice(&self, severity: Severity, message: &str) {
+        self.audit.notice(severity, message);
+        self.feed.notice(severity, message);
+    }
+}
+
+/// Forty hexadecimal digits, like the ids of Google's keys.
+fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    format!("{:.40}", const_hex::encode(digest(&SHA256, bytes.as_ref())))
+}

@@ -3,6 +3,7 @@
 mod connections;
 mod message;
 mod tls;
+mod tunnel;
 
 use std::convert::Infallible;
 use std::io;
@@ -15,7 +16,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
@@ -23,6 +24,7 @@ use tokio_io_timeout::TimeoutWriter;
 pub(crate) use connections::network_of;
 pub use message::{Received, Request, Response, api_error, json};
 pub use tls::{Tls, TlsError};
+pub use tunnel::serve_tunnel;
 
 use connections::Connections;
 
@@ -87,6 +89,7 @@ impl Server {
                 peer: Peer { address },
                 stopping: stopping.subscribe(),
             };
+            let _ = stream.set_nodelay(true);
             let tls = self.tls.clone();
             tokio::spawn(async move {
                 connection.open(stream, tls).await;
@@ -106,8 +109,7 @@ struct Connection<H> {
 }
 
 impl<H: Handler> Connection<H> {
-    async fn open(self, stream: TcpStream, tls: Option<Tls>) {
-        let _ = stream.set_nodelay(true);
+    async fn open(self, stream: impl AsyncRead + AsyncWrite + Send + 'static, tls: Option<Tls>) {
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(CLIENT_TIME));
         let stream = Box::pin(stream);

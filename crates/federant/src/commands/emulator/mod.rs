@@ -1,12 +1,33 @@
 //! `emulate` and `mint`.
 
+mod emulate;
+mod mint;
+
+use federant_emulator::Error;
+
 use super::Outcome;
+use crate::print::Mistakes;
+
+const USUAL_DIR: &str = ".federant";
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Stand in for Google's token and admin APIs on this machine, with no cloud account
+    Emulate(Box<emulate::Emulate>),
+    /// Print a made-up credential that the emulator accepts
+    Mint(Box<mint::Mint>),
+}
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        let outcome = match self {
+            Self::Emulate(command) => command.run(),
+            Self::Mint(command) => command.run(),
+        };
+        outcome.map_err(|error| match error.downcast() {
+            Ok(Error::Mistakes(problems)) => Mistakes(problems).into(),
+            Ok(other) => other.into(),
+            Err(other) => other,
+        })
     }
 }

@@ -1,0 +1,37 @@
+//! The operations that writes to pools and providers return. Each is done before it is returned.
+
+use serde_json::{Value, json};
+
+use super::{Answer, fields, no_such_entity};
+use crate::fingerprint;
+
+/// `kind` is the resource's message type.
+pub(super) fn done(kind: &str, resource: Value) -> Value {
+    let time = chrono::Utc::now().timestamp_micros();
+    operation(kind, &id(&resource, &format!("{time:x}")), resource)
+}
+
+/// Nothing is stored: an id shows which resource it was given out for.
+pub(super) fn get(kind: &str, resource: Value, asked: &str) -> Answer {
+    let is_ours = asked.split_once('-').is_some_and(|(time, _)| id(&resource, time) == asked);
+    is_ours.then(|| operation(kind, asked, resource)).ok_or_else(no_such_entity)
+}
+
+fn id(resource: &Value, time: &str) -> String {
+    format!("{time}-{:.8}", fingerprint(format!("{}{time}", name(resource))))
+}
+
+fn operation(kind: &str, id: &str, resource: Value) -> Value {
+    let of_type =
+        |name: &str| json!({"@type": format!("type.googleapis.com/google.iam.v1.{name}")});
+    json!({
+        "name": format!("{}/operations/{id}", name(&resource)),
+        "metadata": of_type(&format!("{kind}OperationMetadata")),
+        "done": true,
+        "response": fields::message([of_type(kind), resource]),
+    })
+}
+
+fn name(resource: &Value) -> &str {
+    resource.get("name").and_then(Value::as_str).unwrap_or_default()
+}

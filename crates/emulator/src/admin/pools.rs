@@ -1,0 +1,177 @@
+//! Workload identity pools.
+
+use std::collections::BTreeMap;
+
+use federant_core::Time;
+use federant_core::names::PoolName;
+use federant_core::setup::Pool;
+use federant_core::source::Span;
+use federant_core::wire::iam::ApiError;
+use serde_json::{Map, Value, json};
+
+use super::fields::{self, Common};
+use super::paging::{List, shows_deleted};
+use super::projects::Project;
+use super::{Admin, Answer, no_such_entity, operations, precondition, providers};
+use crate::router::not_emulated;
+use crate::store::{Deleted, State};
+
+const KIND: &str = "WorkloadIdentityPool";
+const LIST: List = List { key: "workloadIdentityPools", usual: 50, most: 1000 };
+const MASKABLE: [&str; 3] = ["displayName", "description", "disabled"];
+
+/// A pool or a provider, and when it goes for good if it is deleted.
+pub(super) type Found<T> = (T, Option<Time>);
+
+pub(super) fn route(
+    admin: Admin<'_>,
+    project: &Project,
+    path: &[&str],
+) -> Result<Option<Value>, ApiError> {
+    let Some((id, rest)) = path.split_first() else {
+        return match admin.action {
+            "GET" => list(admin, project).map(Some),
+            "POST" => create(admin, project).map(Some),
+            _ => Ok(None),
+        };
+    };
+    let name = &project.pool(id);
+    let current = || get(&admin.current().state, name);
+    Ok(Some(match (rest, admin.action) {
+        ([], "GET") => current()?,
+        ([], "PATCH") => write(admin, name, |state, origin| patch(admin, state, name, origin))?,
+        ([], "DELETE") => write(admin, name, |state, origin| delete(state, project, name, origin))?,
+        ([], "undelete") => {
+            write(admin, name, |state, origin| undelete(state, project, name, origin))?
+        }
+        // Terraform asks at each read, and takes a 404 for a pool that is gone.
+        ([], "listAttestationRules") => current().map(|_| json!({}))?,
+        (["operations", id], "GET") => operations::get(KIND, current()?, id)?,
+        (["providers", rest @ ..], _) => return providers::route(admin, name, rest),
+        _ => return Ok(None),
+    }))
+}
+
+pub(super) fn find(state: &State, name: &PoolName) -> Result<Found<Pool>, ApiError> {
+    let deleted = || {
+        let deleted = state.notes.deleted.get(name.as_str())?;
+        Some((deleted.as_pool()?, Some(deleted.expires)))
+    };
+    state.pool(name).map(|pool| (pool.clone(), None)).or_else(deleted).ok_or_else(no_such_entity)
+}
+
+/// A pool that may be changed, or have its providers changed.
+pub(super) fn active<'a>(state: &'a mut State, name: &PoolName) -> Result<&'a mut Pool, ApiError> {
+    if state.notes.deleted.contains_key(name.as_str()) {
+        return Err(precondition(format!("The pool {name} is deleted. Undelete it first.")));
+    }
+    state.pool_mut(name).ok_or_else(no_such_entity)
+}
+
+pub(super) fn show(state: &State, name: &PoolName, pool: &Pool, expires: Option<Time>) -> Value {
+    fields::message([
+        json!({"name": name}),
+        fields::common(&pool.labels, &pool.disabled),
+        fields::lifecycle(expires),
+        json!(state.notes.echoed.get(name.as_str())),
+    ])
+}
+
+pub(super) fn already_exists() -> ApiError {
+    ApiError::new(409, "ALREADY_EXISTS", "Requested entity already exists")
+}
+
+/// The ids of what is deleted directly under `parent`, which ends in a slash.
+pub(super) fn deleted_ids<'a>(state: &'a State, parent: &'a str) -> impl Iterator<Item = &'a str> {
+    let ids = state.notes.deleted.keys().filter_map(move |name| name.strip_prefix(parent));
+    ids.filter(|id| !id.contains('/'))
+}
+
+fn get(state: &State, name: &PoolName) -> Answer {
+    find(state, name).map(|(pool, expires)| show(state, name, &pool, expires))
+}
+
+fn list(admin: Admin<'_>, project: &Project) -> Answer {
+    let (state, parent) = (&admin.current().state, project.pool(""));
+    let live = state.project(&project.id).into_iter().flat_map(|project| &project.pools);
+    let deleted = deleted_ids(state, parent.as_str()).filter(|_| shows_deleted(admin));
+    let ids = live.map(|pool| pool.id.value.as_str()).chain(deleted);
+    let names: BTreeMap<_, _> = ids.map(|id| (id.to_owned(), project.pool(id))).collect();
+    LIST.page(admin, &names, |name| get(state, name).unwrap_or_default())
+}
+
+fn write(
+    admin: Admin<'_>,
+    name: &PoolName,
+    edit: impl FnOnce(&mut State, &Span) -> Result<(), ApiError>,
+) -> Answer {
+    let pool = admin.change(|state, origin| edit(state, origin).and_then(|()| get(state, name)))?;
+    Ok(operations::done(KIND, pool))
+}
+
+fn create(admin: Admin<'_>, project: &Project) -> Answer {
+    let id = admin.call.query("workloadIdentityPoolId").unwrap_or_default().into_owned();
+    let (name, body) = (&project.pool(&id), admin.call.json::<Value>()?);
+    let common: Common = fields::parse(&body)?;
+    let mode = body.get("mode").filter(|mode| *mode != "MODE_UNSPECIFIED");
+    if mode.is_some_and(|mode| mode != "FEDERATION_ONLY") {
+        return Err(not_emulated("pools in any mode but FEDERATION_ONLY"));
+    }
+    let pool = admin.change(|state, origin| {
+        if find(state, name).is_ok() {
+            return Err(already_exists());
+        }
+        if let Some(mode) = mode {
+            let echoed = Map::from_iter([("mode".to_owned(), mode.clone())]);
+            state.notes.echoed.insert(name.to_string(), echoed);
+        }
+        let pool = Pool {
+            id: origin.holding(id),
+            labels: common.labels(origin),
+            disabled: common.disabled(origin),
+            providers: Vec::new(),
+        };
+        let shown = show(state, name, &pool, None);
+        state.project_mut(&project.id, origin).pools.push(pool);
+        Ok(shown)
+    })?;
+    Ok(operations::done(KIND, pool))
+}
+
+fn patch(
+    admin: Admin<'_>,
+    state: &mut State,
+    name: &PoolName,
+    origin: &Span,
+) -> Result<(), ApiError> {
+    let (mut json, mask) = (get(state, name)?, admin.call.query("updateMask"));
+    fields::apply_mask(&mut json, &admin.call.json()?, mask.as_deref(), &MASKABLE)?;
+    let (common, pool) = (fields::parse::<Common>(&json)?, active(state, name)?);
+    (pool.labels, pool.disabled) = (common.labels(origin), common.disabled(origin));
+    Ok(())
+}
+
+fn delete(
+    state: &mut State,
+    project: &Project,
+    name: &PoolName,
+    origin: &Span,
+) -> Result<(), ApiError> {
+    let deleted = Deleted::pool(active(state, name)?.clone());
+    state.project_mut(&project.id, origin).pools.retain(|pool| pool.id.value != name.id());
+    state.notes.deleted.insert(name.to_string(), deleted);
+    Ok(())
+}
+
+fn undelete(
+    state: &mut State,
+    project: &Project,
+    name: &PoolName,
+    origin: &Span,
+) -> Result<(), ApiError> {
+    let (pool, expires) = find(state, name)?;
+    expires.ok_or_else(|| precondition(format!("The pool {name} is not deleted.")))?;
+    state.notes.deleted.remove(name.as_str());
+    state.project_mut(&project.id, origin).pools.push(pool);
+    Ok(())
+}

@@ -1,0 +1,259 @@
+//! The providers of a pool.
+
+use std::collections::BTreeMap;
+
+use federant_core::Time;
+use federant_core::names::PoolName;
+use federant_core::setup::{Aws, Mapping, Oidc, Pool, Provider, ProviderKind};
+use federant_core::source::Span;
+use federant_core::wire::iam::ApiError;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::fields::{self, Common, filled, known};
+use super::paging::{List, shows_deleted};
+use super::pools::{self, Found};
+use super::{Admin, Answer, no_such_entity, operations, precondition};
+use crate::router::not_emulated;
+use crate::store::{Deleted, State};
+
+const KIND: &str = "WorkloadIdentityPoolProvider";
+const LIST: List = List { key: "workloadIdentityPoolProviders", usual: 50, most: 100 };
+
+const MASKABLE: &[&str] = &[
+    "displayName",
+    "description",
+    "disabled",
+    "attributeMapping",
+    "attributeCondition",
+    "oidc",
+    "oidc.issuerUri",
+    "oidc.allowedAudiences",
+    "oidc.jwksJson",
+    "aws",
+    "aws.accountId",
+];
+
+/// Fields that change decisions at Google, and that a set-up cannot hold.
+const NOT_EMULATED: [&str; 4] = ["/actorProviders", "/oidc/discoveryUri", "/saml", "/x509"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Body {
+    attribute_mapping: Map<String, Value>,
+    attribute_condition: String,
+    oidc: Option<OidcBody>,
+    aws: Option<AwsBody>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct OidcBody {
+    issuer_uri: String,
+    allowed_audiences: Vec<String>,
+    jwks_json: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct AwsBody {
+    account_id: String,
+}
+
+pub(super) fn route(
+    admin: Admin<'_>,
+    pool: &PoolName,
+    path: &[&str],
+) -> Result<Option<Value>, ApiError> {
+    let current = |id| get(&admin.current().state, pool, id);
+    Ok(Some(match (path, admin.action) {
+        ([], "GET") => list(admin, pool)?,
+        ([], "POST") => {
+            let id = &admin.call.query("workloadIdentityPoolProviderId").unwrap_or_default();
+            write(admin, pool, id, create)?
+        }
+        ([id], "GET") => current(id)?,
+        ([id], "PATCH") => write(admin, pool, id, patch)?,
+        ([id], "DELETE") => write(admin, pool, id, delete)?,
+        ([id], "undelete") => write(admin, pool, id, undelete)?,
+        ([id, "operations", operation], "GET") => operations::get(KIND, current(id)?, operation)?,
+        _ => return Ok(None),
+    }))
+}
+
+pub(super) fn show(pool: &PoolName, provider: &Provider, expires: Option<Time>) -> Value {
+    let kind = match provider.kind.known() {
+        Some(ProviderKind::Oidc(oidc)) => json!({"oidc": fields::message([json!({
+            "issuerUri": oidc.issuer_uri.known(),
+            "allowedAudiences": known(&oidc.allowed_audiences),
+            "jwksJson": known(&oidc.jwks_json),
+        })])}),
+        Some(ProviderKind::Aws(aws)) => json!({"aws": {"accountId": aws.account_id.known()}}),
+        // Google has no such kind.
+        Some(ProviderKind::TerraformRun) | None => Value::Null,
+    };
+    // Terraform would see a default mapping as a change, so only a given one is shown.
+    let mapping = known(&provider.attribute_mapping).filter(|entries| !entries.is_empty());
+    let mapping = mapping.map(|entries| {
+        let entries = entries.iter().map(|it| (it.key.value.clone(), json!(it.expression.known())));
+        entries.collect::<Value>()
+    });
+    fields::message([
+        json!({"name": pool.provider(&provider.id.value)}),
+        fields::common(&provider.labels, &provider.disabled),
+        fields::lifecycle(expires),
+        json!({
+            "attributeMapping": mapping,
+            "attributeCondition": known(&provider.attribute_condition),
+        }),
+        kind,
+    ])
+}
+
+/// `earlier` supplies what Google's JSON has no field for.
+fn read(
+    id: &str,
+    json: &Value,
+    earlier: Option<&ProviderKind>,
+    origin: &Span,
+) -> Result<Provider, ApiError> {
+    let is_set = |value: &Value| value != "" && *value != json!([]);
+    if let Some(field) = NOT_EMULATED.into_iter().find(|it| json.pointer(it).is_some_and(is_set)) {
+        return Err(not_emulated(&format!("a provider with {}", field.trim_start_matches('/'))));
+    }
+    let (common, body) = (fields::parse::<Common>(json)?, fields::parse::<Body>(json)?);
+    let oidc = body.oidc.map(|oidc| {
+        let audiences = Some(oidc.allowed_audiences).filter(|list| !list.is_empty());
+        ProviderKind::Oidc(Box::new(Oidc {
+            issuer_uri: origin.holding(oidc.issuer_uri).into(),
+            allowed_audiences: audiences.map(|list| origin.holding(list).into()),
+            jwks_json: filled(oidc.jwks_json, origin),
+        }))
+    });
+    let aws = body.aws.map(|aws| {
+        ProviderKind::Aws(Aws {
+            account_id: origin.holding(aws.account_id).into(),
+            require_signed_target: matches!(
+                earlier,
+                Some(ProviderKind::Aws(Aws { require_signed_target: true, .. }))
+            ),
+        })
+    });
+    let run = earlier.filter(|kind| matches!(kind, ProviderKind::TerraformRun)).cloned();
+    let mut kinds = [oidc, aws, run].into_iter().flatten();
+    let kind = kinds.next().filter(|_| kinds.next().is_none()).ok_or_else(|| {
+        ApiError::invalid_argument("Exactly one of oidc, aws, saml and x509 must be set.")
+    })?;
+
+    let mapping = body.attribute_mapping.into_iter().map(|(key, expression)| {
+        let expression = origin.holding(fields::parse::<String>(&expression)?).into();
+        Ok(Mapping { key: origin.holding(key), expression })
+    });
+    let mapping: Vec<Mapping> = mapping.collect::<Result<_, ApiError>>()?;
+    Ok(Provider {
+        id: origin.holding(id.to_owned()),
+        labels: common.labels(origin),
+        disabled: common.disabled(origin),
+        kind: origin.holding(kind).into(),
+        attribute_mapping: (!mapping.is_empty()).then(|| origin.holding(mapping).into()),
+        attribute_condition: filled(body.attribute_condition, origin),
+    })
+}
+
+/// The providers of a deleted pool count as deleted with it.
+fn find(state: &State, pool: &PoolName, id: &str) -> Result<Found<Provider>, ApiError> {
+    let (Pool { providers, .. }, expires) = pools::find(state, pool)?;
+    let deleted = || {
+        let deleted = state.notes.deleted.get(pool.provider(id).as_str())?;
+        Some((deleted.as_pool()?.providers.pop()?, Some(deleted.expires)))
+    };
+    let kept = providers.into_iter().find(|provider| provider.id.value == id);
+    kept.map(|provider| (provider, expires)).or_else(deleted).ok_or_else(no_such_entity)
+}
+
+fn get(state: &State, pool: &PoolName, id: &str) -> Answer {
+    find(state, pool, id).map(|(provider, expires)| show(pool, &provider, expires))
+}
+
+fn list(admin: Admin<'_>, pool: &PoolName) -> Answer {
+    let (state, parent) = (&admin.current().state, pool.provider(""));
+    let (Pool { providers, .. }, expires) = pools::find(state, pool)?;
+    let deleted =
+        pools::deleted_ids(state, parent.as_str()).filter_map(|id| find(state, pool, id).ok());
+    let by_id: BTreeMap<_, _> = (providers.into_iter().map(|provider| (provider, expires)))
+        .chain(deleted)
+        .filter(|(_, expires)| expires.is_none() || shows_deleted(admin))
+        .map(|found| (found.0.id.value.clone(), found))
+        .collect();
+    LIST.page(admin, &by_id, |(provider, expires)| show(pool, provider, *expires))
+}
+
+/// One write to one provider, of a pool that is active.
+struct Edit<'a> {
+    admin: Admin<'a>,
+    state: &'a mut State,
+    origin: &'a Span,
+    pool: &'a PoolName,
+    id: &'a str,
+}
+
+fn write(
+    admin: Admin<'_>,
+    pool: &PoolName,
+    id: &str,
+    edit: fn(Edit<'_>) -> Result<(), ApiError>,
+) -> Answer {
+    let provider = admin.change(|state, origin| {
+        pools::active(state, pool)?;
+        edit(Edit { admin, state, origin, pool, id })?;
+        get(state, pool, id)
+    })?;
+    Ok(operations::done(KIND, provider))
+}
+
+fn create(Edit { admin, state, origin, pool, id }: Edit<'_>) -> Result<(), ApiError> {
+    if find(state, pool, id).is_ok() {
+        return Err(pools::already_exists());
+    }
+    pools::active(state, pool)?.providers.push(read(id, &admin.call.json()?, None, origin)?);
+    Ok(())
+}
+
+fn patch(Edit { admin, state, origin, pool, id }: Edit<'_>) -> Result<(), ApiError> {
+    let provider = active(state, pool, id)?;
+    let (mut json, mask) = (show(pool, provider, None), admin.call.query("updateMask"));
+    fields::apply_mask(&mut json, &admin.call.json()?, mask.as_deref(), MASKABLE)?;
+    *provider = read(id, &json, provider.kind.known(), origin)?;
+    Ok(())
+}
+
+fn delete(Edit { state, pool, id, .. }: Edit<'_>) -> Result<(), ApiError> {
+    let providers = vec![active(state, pool, id)?.clone()];
+    let parent = pools::active(state, pool)?;
+    parent.providers.retain(|provider| provider.id.value != id);
+    let alone =
+        Pool { id: parent.id.clone(), labels: Default::default(), disabled: None, providers };
+    state.notes.deleted.insert(pool.provider(id).to_string(), Deleted::pool(alone));
+    Ok(())
+}
+
+fn undelete(Edit { state, pool, id, .. }: Edit<'_>) -> Result<(), ApiError> {
+    let ((provider, expires), name) = (find(state, pool, id)?, pool.provider(id));
+    expires.ok_or_else(|| precondition(format!("The provider {name} is not deleted.")))?;
+    state.notes.deleted.remove(name.as_str());
+    pools::active(state, pool)?.providers.push(provider);
+    Ok(())
+}
+
+fn active<'a>(
+    state: &'a mut State,
+    pool: &PoolName,
+    id: &str,
+) -> Result<&'a mut Provider, ApiError> {
+    let name = pool.provider(id);
+    if state.notes.deleted.contains_key(name.as_str()) {
+        return Err(precondition(format!("The provider {name} is deleted. Undelete it first.")));
+    }
+    let mut providers = pools::active(state, pool)?.providers.iter_mut();
+    providers.find(|provider| provider.id.value == id).ok_or_else(no_such_entity)
+}

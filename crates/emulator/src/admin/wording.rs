@@ -1,0 +1,59 @@
+//! The validator's findings as Google's errors.
+
+use federant_core::Problem;
+use federant_core::wire::iam::ApiError;
+use serde_json::{Value, json};
+
+/// Google's sentence where it is known, and the validator's otherwise. The details always hold the
+/// validator's, which say more.
+pub(super) fn invalid(problems: &[Problem]) -> ApiError {
+    let errors = || problems.iter().filter(|problem| problem.is_error());
+    let first = errors().next().map(|it| in_googles_words(it).unwrap_or_else(|| explained(it)));
+    invalid_because(first.unwrap_or_default(), errors().map(explained))
+}
+
+pub(super) fn invalid_because(message: String, causes: impl Iterator<Item = String>) -> ApiError {
+    let violations: Vec<Value> = causes.map(|cause| json!({"description": cause})).collect();
+    let mut error = ApiError::invalid_argument(message);
+    error.error.details.push(json!({
+        "@type": "type.googleapis.com/google.rpc.BadRequest",
+        "fieldViolations": violations,
+    }));
+    error
+}
+
+/// The most telling part of an error, for the log.
+pub(super) fn cause(error: &ApiError) -> &str {
+    let detail = error.error.details.first();
+    let cause =
+        detail.and_then(|detail| detail.pointer("/fieldViolations/0/description")?.as_str());
+    cause.unwrap_or(&error.error.message)
+}
+
+pub(super) fn explained(problem: &Problem) -> String {
+    match &problem.help {
+        Some(help) => format!("{}; {help}", problem.message),
+        None => problem.message.clone(),
+    }
+}
+
+fn in_googles_words(Problem { message, .. }: &Problem) -> Option<String> {
+    if message.ends_with("`attribute_condition` must test one of its claims") {
+        Some(
+            "The attribute condition must reference one of the provider's claims. For more \
+             information, see https://cloud.google.com/iam/docs/\
+             workload-identity-federation-with-deployment-pipelines#conditions"
+                .to_owned(),
+        )
+    } else if message == "`issuer_uri` must start with `https://`" {
+        Some("Invalid OIDC issuer URI. The scheme must be https.".to_owned())
+    } else if message.starts_with("in `jwks_json`, the text is not a JWK set") {
+        Some("Input JWK is not in a valid json format".to_owned())
+    } else {
+        let key = message.strip_suffix("` is not a valid mapping key")?.strip_prefix('`')?;
+        Some(format!(
+            "Invalid mapped attribute key: {key}. Custom mapped attributes must be in format \
+             'attribute.{{custom_attribute}}'"
+        ))
+    }
+}

@@ -1,0 +1,60 @@
+//! The keys of one folder. They outlast a restart, and so do the tokens made with them.
+
+mod authority;
+mod secret;
+mod signing;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+pub(crate) use authority::Authority;
+pub(crate) use secret::{Sealed, Secret};
+pub(crate) use signing::SigningKey;
+
+use crate::Error;
+use crate::folder::{Folder, KEYS};
+
+/// Whose signature a key makes.
+#[derive(Clone, Copy)]
+pub(crate) enum Signer<'a> {
+    /// Speaks for every OIDC issuer.
+    TestIssuer,
+    /// Signs ID tokens.
+    Google,
+    Account {
+        unique_id: &'a str,
+    },
+}
+
+pub(crate) struct Keys {
+    pub(crate) secret: Secret,
+    folder: Folder,
+    signing: Mutex<HashMap<String, Arc<SigningKey>>>,
+}
+
+impl Keys {
+    pub(crate) fn open(folder: &Folder) -> Result<Self, Error> {
+        let name = format!("{KEYS}/secret");
+        let secret = Secret::parse(&folder.keep(&name, Secret::generate)?)
+            .ok_or_else(|| Error::file(&folder.path(&name), "it is damaged"))?;
+        Ok(Self { secret, folder: folder.clone(), signing: Mutex::default() })
+    }
+
+    /// An RSA key takes a good part of a second to make, so each is made when first needed.
+    pub(crate) fn signing(&self, signer: Signer<'_>) -> Result<Arc<SigningKey>, Error> {
+        let name = match signer {
+            Signer::TestIssuer => format!("{KEYS}/issuer.pem"),
+            Signer::Google => format!("{KEYS}/id-tokens.pem"),
+            Signer::Account { unique_id } => {
+                format!("{KEYS}/account-{}.pem", crate::fingerprint(unique_id))
+            }
+        };
+        let mut keys = self.signing.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(key) = keys.get(&name) {
+            return Ok(Arc::clone(key));
+        }
+        let key = SigningKey::parse(&self.folder.keep(&name, SigningKey::generate)?)
+            .ok_or_else(|| Error::file(&self.folder.path(&name), "it is damaged"))?;
+        Ok(Arc::clone(keys.entry(name).or_insert(Arc::new(key))))
+    }
+}

@@ -1,0 +1,110 @@
+//! Which request goes where. Every Google API is served at every address of the emulator.
+
+use std::sync::Arc;
+
+use federant_broker::audit::Severity;
+use federant_broker::server::{self, Handler, Peer, Request, Response};
+use federant_core::text::redacted;
+use federant_core::wire::iam::{self, ApiError};
+use http::Method;
+use http::header::{HOST, ORIGIN};
+use http::uri::Authority;
+
+use crate::call::Call;
+use crate::{Services, admin, google, page, proxy, stand_ins};
+
+/// The first labels of the hosts that are emulated.
+const APIS: [&str; 9] = [
+    "cloudbilling",
+    "cloudresourcemanager",
+    "iam",
+    "iamcredentials",
+    "oauth2",
+    "openidconnect",
+    "serviceusage",
+    "sts",
+    "www",
+];
+
+/// Either port.
+pub(crate) struct Front(pub(crate) Arc<Services>);
+
+/// The inside of a tunnel to one of Google's hosts.
+pub(crate) struct Tunnel(pub(crate) Arc<Services>);
+
+impl Handler for Front {
+    async fn respond(&self, request: Request, peer: &Peer) -> Response {
+        match request.uri().authority().cloned() {
+            Some(target) if request.method() == Method::CONNECT || !is_loopback(target.host()) => {
+                proxy::relay(&self.0, &target, request, peer).await
+            }
+            _ => route(&self.0, request, peer).await,
+        }
+    }
+}
+
+impl Handler for Tunnel {
+    async fn respond(&self, request: Request, peer: &Peer) -> Response {
+        route(&self.0, request, peer).await
+    }
+}
+
+async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
+    let host =
+        request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    let host = host.map(|host| host.host().to_ascii_lowercase()).unwrap_or_default();
+    if is_from_another_site(&request, &host) {
+        let cause = "The Federant emulator answers only on loopback, and no other site's pages.";
+        return server::api_error(&ApiError::new(403, "PERMISSION_DENIED", cause));
+    }
+    let api = host.split('.').next().unwrap_or_default();
+    let is_emulated = !proxy::is_google(&host) || APIS.contains(&api);
+    if is_emulated && is_for_broker(&request) {
+        return services.broker.respond(request, peer).await;
+    }
+
+    let call = Call::read(request).await;
+    if let Some(response) = page::respond(services, &call).await {
+        return response;
+    }
+    // These wait for the disk, or for a key to be made.
+    let answer = || {
+        stand_ins::respond(services, &call)
+            .or_else(|| google::respond(services, &call))
+            .or_else(|| admin::respond(services, &call))
+    };
+    is_emulated.then(|| tokio::task::block_in_place(answer)).flatten().unwrap_or_else(|| {
+        let what = format!("{} {host}{}", call.method(), redacted(call.path()));
+        services.notice(Severity::Warning, &format!("{what} is not emulated"));
+        server::api_error(&not_emulated(&what))
+    })
+}
+
+/// Not a 501, which clients retry for minutes, nor a 404, which Terraform takes for a deletion.
+pub(crate) fn not_emulated(what: &str) -> ApiError {
+    let message =
+        format!("The Federant emulator does not implement {what}. No call reached Google.");
+    ApiError::new(400, "UNIMPLEMENTED", message)
+}
+
+fn is_for_broker(request: &Request) -> bool {
+    match request.uri().path() {
+        "/v1/token" | "/v1beta/token" | "/v1/introspect" | "/generate_token" => true,
+        "/health" | "/ready" => true,
+        "/" => request.method() == Method::POST && !stand_ins::is_for_aws(request.headers()),
+        path => path.rsplit_once(':').is_some_and(|(_, verb)| iam::Method::parse(verb).is_some()),
+    }
+}
+
+/// A page names its site in `Origin`, and in `Host` if it has pointed its own name at loopback.
+fn is_from_another_site(request: &Request, host: &str) -> bool {
+    let headers = request.headers();
+    let is_ours = is_loopback(host) || proxy::is_google(host) || stand_ins::is_for_aws(headers);
+    let own_site = headers.get(HOST).and_then(|host| host.to_str().ok());
+    let site = headers.get(ORIGIN).map(|origin| Some(origin.to_str().ok()?.split_once("://")?.1));
+    !is_ours || site.is_some_and(|site| site != own_site)
+}
+
+fn is_loopback(host: &str) -> bool {
+    matches!(host, "127.0.0.1" | "localhost")
+}

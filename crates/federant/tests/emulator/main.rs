@@ -1,0 +1,5 @@
+//! `emulate` and `mint`, through the real binary.
+
+#![cfg(test)]
+
+mod quickstart;
