@@ -8,10 +8,12 @@ use std::sync::Arc;
 
 use secrecy::SecretString;
 
+use crate::member::Member;
+use crate::roles::{Permission, is_custom};
 use crate::secure_url::SecureUrl;
 use crate::source::{Located, Span};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Setup {
     pub projects: Vec<Project>,
     pub service_accounts: Vec<ServiceAccount>,
@@ -119,6 +121,54 @@ pub struct Binding {
     pub condition: Option<BindingCondition>,
 }
 
+impl Binding {
+    /// Whether its role may let a member create tokens, as any custom or unknown role may.
+    pub fn may_create_tokens(&self) -> bool {
+        let predefined = Permission::ALL.map(Permission::narrowest_role);
+        self.role.known().is_none_or(|role| is_custom(role) || predefined.contains(&role.as_str()))
+    }
+}
+
+/// What a member is, or could turn out to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Federated,
+    Account,
+    Other,
+}
+
+impl Reach {
+    pub fn of(member: &Setting<String>) -> Self {
+        let fragments = match &member.value {
+            Ok(text) => match text.parse() {
+                Ok(Member::ServiceAccount(_)) => return Self::Account,
+                Ok(Member::Other) => return Self::Other,
+                Ok(Member::Federated(_)) | Err(_) => return Self::Federated,
+            },
+            Err(unknown) => &unknown.fragments,
+        };
+        let start = fragments.first().map_or("", String::as_str);
+        let could_start = |kind: &str| kind.starts_with(start) || start.starts_with(kind);
+
+        let is_workforce =
+            start.contains("/workforcePools/") && !start.contains("/workloadIdentityPools/");
+        let pool = fragments.iter().position(|text| text.contains("/workloadIdentityPools/"));
+        let is_gke = pool.and_then(|at| fragments.get(at..)).is_some_and(|rest| {
+            let rest = rest.concat();
+            let id =
+                rest.split_once("/workloadIdentityPools/").and_then(|(_, it)| it.split('/').next());
+            id.is_some_and(|id| id.ends_with(".id.goog"))
+        });
+        if could_start("principal") && !is_workforce && !is_gke {
+            Self::Federated
+        } else if could_start("serviceAccount:") {
+            Self::Account
+        } else {
+            Self::Other
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct BindingCondition {
     pub title: Option<String>,
@@ -186,7 +236,8 @@ impl<T> From<Located<T>> for Setting<T> {
 /// An [`Unknown`] at the place that needs it.
 pub type Doubt = Located<Arc<Unknown>>;
 
-#[derive(Debug)]
+/// Two that are equal, even in different set-ups, will turn out to be the same value.
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Unknown {
     /// A clause such as "`var.owner` has no value".
     pub cause: String,
@@ -199,7 +250,13 @@ pub struct Unknown {
 
 impl Unknown {
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { cause: cause.into(), remedy: remedy.into(), fragments: Vec::new() })
+        let (cause, remedy) = (cause.into(), remedy.into());
+        Arc::new(Self { cause, remedy, fragments: Vec::new() })
+    }
+
+    /// A string of which only `fragments` are known, for asking what it [`could_be`](Self::could_be).
+    pub fn pattern(fragments: Vec<String>) -> Self {
+        Self { cause: String::new(), remedy: String::new(), fragments }
     }
 
     /// Whether the value could turn out to be `text`.
@@ -263,10 +320,12 @@ pub enum Assumption {
 /// Where an assumed value comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
-    /// Nowhere: it is made up, and the same in every run. A made-up number starts with `0000`.
+    /// Nowhere: it is made up, and the same in every run.
     StandIn,
     /// A member or an audience in the inputs names one of the project's pools with it.
     Inputs,
+    /// An option such as `--project` names the only project that it can be.
+    Option,
     /// The request that is being judged names it.
     Request,
     /// The set-up that this one is compared with has it.
@@ -278,6 +337,7 @@ impl fmt::Display for Assumption {
         let taken = |value: &str, basis: &Basis| match basis {
             Basis::StandIn => format!("`{value}` stands in for it"),
             Basis::Inputs => format!("it is taken to be `{value}`, as elsewhere in the inputs"),
+            Basis::Option => format!("it is taken to be `{value}`, as in the options"),
             Basis::Request => format!("it is taken to be `{value}`, as in the request"),
             Basis::Counterpart => format!("it is taken to be `{value}`, as in the other set-up"),
         };

@@ -10,7 +10,7 @@ use federant_core::Setup;
 use federant_core::names::is_number;
 use federant_setup::{Assignment, Error, Input, Options};
 
-use crate::print::Mistakes;
+use crate::print::{self, Mistakes};
 
 const HEADING: &str = "Reading the set-up";
 
@@ -36,14 +36,17 @@ impl SetupArgs {
     }
 }
 
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct ReadOptions {
     /// The number of a project, which Terraform source seldom holds
     #[arg(long, value_name = "ID=NUMBER", value_parser = id_and_number, help_heading = HEADING)]
-    project_number: Vec<(String, String)>,
+    pub(crate) project_number: Vec<(String, String)>,
     /// The project of resources that name none. `SETUP:ID` sets it for one input
     #[arg(long, value_name = "ID", help_heading = HEADING)]
-    project: Vec<String>,
+    pub(crate) project: Vec<String>,
+    /// The account or project whose `get-iam-policy` output an input is, as `SETUP:EMAIL`
+    #[arg(long, value_name = "EMAIL|ID", help_heading = HEADING)]
+    policy_of: Vec<String>,
     #[command(flatten)]
     variables: Variables,
 }
@@ -58,7 +61,8 @@ impl ReadOptions {
     /// or id open, it is taken from the first of the `mentioned` provider names, audiences and
     /// account emails that fits. Any other text among them is ignored.
     pub(crate) fn read_for(&self, paths: &[PathBuf], mentioned: &[&str]) -> anyhow::Result<Setup> {
-        federant_setup::read(&self.inputs(paths)?, &self.options(mentioned)).map_err(printable)
+        let setup = federant_setup::read(&self.inputs(paths)?, &self.options(mentioned));
+        Ok(concealed(setup.map_err(printable)?))
     }
 
     /// Reads two versions of a set-up, so that a project has the same id and number in both.
@@ -69,7 +73,9 @@ impl ReadOptions {
     ) -> anyhow::Result<(Setup, Setup)> {
         let inputs = self.inputs(&[old, new].concat())?;
         let (old, new) = inputs.split_at(old.len());
-        federant_setup::read_both(old, new, &self.options(&[])).map_err(printable)
+        let (old, new) =
+            federant_setup::read_both(old, new, &self.options(&[])).map_err(printable)?;
+        Ok((concealed(old), concealed(new)))
     }
 
     fn options(&self, mentioned: &[&str]) -> Options {
@@ -85,13 +91,9 @@ impl ReadOptions {
     fn inputs(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
         let mut inputs: Vec<_> =
             paths.iter().map(|path| Input { path: path.clone(), ..Input::default() }).collect();
-        for argument in &self.project {
-            let (scope, id) = scoped(argument, paths);
-            for input in within(scope, &mut inputs) {
-                if scope.is_some() || input.project.is_none() {
-                    input.project = Some(id.to_owned());
-                }
-            }
+        for input in &mut inputs {
+            input.project = chosen(&self.project, &input.path, paths);
+            input.policy_of = chosen(&self.policy_of, &input.path, paths);
         }
         for (flag, argument) in &self.variables.0 {
             let (scope, argument) = scoped(argument, paths);
@@ -102,7 +104,9 @@ impl ReadOptions {
                 }
                 (Flag::Var, None) => bail!("`--var` takes `NAME=VALUE`"),
             };
-            within(scope, &mut inputs).for_each(|input| input.variables.push(assignment.clone()));
+            for input in inputs.iter_mut().filter(|it| scope.is_none_or(|scope| it.path == scope)) {
+                input.variables.push(assignment.clone());
+            }
         }
         Ok(inputs)
     }
@@ -119,11 +123,11 @@ fn scoped<'a>(argument: &'a str, paths: &[PathBuf]) -> (Option<&'a Path>, &'a st
     }
 }
 
-fn within<'a>(
-    scope: Option<&'a Path>,
-    inputs: &'a mut [Input],
-) -> impl Iterator<Item = &'a mut Input> {
-    inputs.iter_mut().filter(move |input| scope.is_none_or(|scope| input.path == scope))
+/// The last of an option's values that is meant for `path`, or else for every input.
+fn chosen(arguments: &[String], path: &Path, paths: &[PathBuf]) -> Option<String> {
+    let values = arguments.iter().map(|argument| scoped(argument, paths));
+    let fitting = values.filter(|(scope, _)| scope.is_none_or(|scope| scope == path));
+    fitting.max_by_key(|(scope, _)| scope.is_some()).map(|(_, value)| value.to_owned())
 }
 
 fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {
@@ -135,6 +139,12 @@ fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {
     }
 }
 
+/// Done here, so that no command can forget it.
+fn concealed(setup: Setup) -> Setup {
+    print::conceal(&setup.sensitive);
+    setup
+}
+
 fn printable(error: Error) -> anyhow::Error {
     match error {
         Error::Mistakes(problems) => Mistakes(problems).into(),
@@ -143,7 +153,7 @@ fn printable(error: Error) -> anyhow::Error {
 }
 
 /// `--var` and `--var-file` in the order they were given, since the later wins, as in Terraform.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Variables(Vec<(Flag, String)>);
 
 #[derive(Clone, Copy)]

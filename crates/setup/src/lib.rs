@@ -1,11 +1,28 @@
-//! Reads set-ups into the model of [`federant_core::setup`].
+//! Reads set-ups into the model of [`federant_core::setup`], and writes them as `federant.yaml`.
+//!
+//! ```text
+//! terraform  source            \
+//! show       plans and states   >  google (one mapping)  \
+//! gcloud     JSON exports      /                          >  Setup
+//! config     federant.yaml  ------------------------------/
+//! ```
 //!
 //! A reader reports only what it cannot read. Whether the values are valid is for
 //! [`Policy::compile`](federant_core::Policy::compile) to say.
 
 pub mod config;
+mod export;
+mod gcloud;
+mod google;
 mod inputs;
+mod json;
+mod show;
+mod terraform;
 pub mod text;
+mod value;
+mod write;
 pub mod yaml;
 
+pub use export::export;
 pub use inputs::{Assignment, Error, Input, Options, read, read_both};
+pub use write::{Written, to_yaml};

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Several times the largest Terraform state that people work with.
 const MAX_BYTES: u64 = 512 << 20;
@@ -27,6 +27,23 @@ pub fn read_file_or_stdin(path: &Path) -> Result<String, ReadError> {
         return read_file(path);
     }
     decode(io::stdin()).map_err(|cause| ReadError { name: "standard input".to_owned(), cause })
+}
+
+/// The files in a folder, by name, without hidden ones. The empty path is the working folder.
+pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
+    let names = std::fs::read_dir(Path::new(".").join(folder))
+        .and_then(|entries| {
+            entries.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()
+        })
+        .map_err(|cause| ReadError { name: folder.display().to_string(), cause })?;
+    let shown = names.into_iter().filter(|name| !name.as_encoded_bytes().starts_with(b"."));
+    // A broken link stays, so that reading it is an error and not a silent omission.
+    let mut files: Vec<_> = shown
+        .map(|name| folder.join(name))
+        .filter(|path| path.is_file() || !path.exists())
+        .collect();
+    files.sort();
+    Ok(files)
 }
 
 fn decode(input: impl Read) -> io::Result<String> {

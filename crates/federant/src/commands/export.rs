@@ -1,12 +1,75 @@
 //! `export`: any set-up as a `federant.yaml`.
 
+use std::path::PathBuf;
+
+use anyhow::{Context, bail};
+use federant_core::problem::Severity;
+use federant_core::{Policy, Problem, Setup};
+
 use super::Outcome;
+use crate::inputs::SetupArgs;
+use crate::print;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Write a set-up as a federant.yaml for `serve`
+    ///
+    /// It refuses, with exit code 3, if access would rest on an assumption, an unknown value or a
+    /// module that is not on disk.
+    Export(Export),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Export {
+    /// Write to this file, which is left alone on a refusal, and not to stdout
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Write the file even if it holds values that Terraform marks as sensitive
+    #[arg(long)]
+    include_sensitive: bool,
+    #[command(flatten)]
+    setup: SetupArgs,
+}
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        let Self::Export(Export { output, include_sensitive, setup }) = self;
+        let setup = setup.read()?;
+        let text = match federant_setup::export(&setup) {
+            Ok(text) => text,
+            Err(doubts) => {
+                print::problems(&doubts);
+                print::status("Nothing was written: a broker must not give out tokens on a guess.");
+                return Ok(Outcome::Unknown);
+            }
+        };
+        if !include_sensitive && print::concealed(&text) != text.as_str() {
+            bail!("the file would hold sensitive values; pass `--include-sensitive` to write them");
+        }
+        match output {
+            Some(path) => std::fs::write(&path, text)
+                .with_context(|| format!("cannot write {}", path.display()))?,
+            None => print::data_verbatim(text.strip_suffix('\n').unwrap_or(&text))?,
+        }
+        warn(&setup);
+        Ok(Outcome::Success)
+    }
+}
+
+/// Says what the broker will not take, or will not do.
+fn warn(setup: &Setup) {
+    let (_, problems) = Policy::compile(setup);
+    let errors = problems.into_iter().filter(Problem::is_error);
+    let errors: Vec<_> = errors.map(|it| Problem { severity: Severity::Warning, ..it }).collect();
+    print::problems(&errors);
+    if !errors.is_empty() {
+        print::status("`serve` refuses a file with such mistakes, as Google would.");
+    }
+    if let Some(resource) = setup.resources.first() {
+        print::status(format_args!(
+            "Direct grants, such as the one at {}, are left out: a broker's tokens reach resources \
+             only through a service account.",
+            resource.name.span
+        ));
     }
 }

@@ -4,6 +4,7 @@
 //! such as `012345678901` into a number.
 
 mod parse;
+mod plain;
 mod reader;
 
 use std::rc::Rc;
@@ -11,6 +12,7 @@ use std::rc::Rc;
 use federant_core::source::{Located, Span};
 
 pub use parse::parse;
+pub(crate) use plain::Plain;
 pub use reader::{Fields, Reader};
 
 #[derive(Clone, Debug)]

@@ -1,0 +1,138 @@
+//! The part of a set-up that a broker acts on, provided that all of it is certain.
+
+use std::collections::{HashMap, HashSet};
+
+use federant_core::names::AccountEmail;
+use federant_core::roles::{self, Permission, Roles};
+use federant_core::setup::{Assumption, Binding, Doubt, Gap, Hidden, Reach, Unknown};
+use federant_core::{Policy, Problem, Setup};
+
+use crate::to_yaml;
+
+/// The text of a `federant.yaml`, or every assumption and unknown that access would rest on.
+pub fn export(setup: &Setup) -> Result<String, Vec<Problem>> {
+    let (policy, _) = Policy::compile(setup);
+    let judge = Judge::new(setup, policy.roles());
+    let kept = judge.prune(setup.clone());
+    let written = to_yaml(&kept);
+
+    let gaps = setup.gaps.iter().filter(|gap| judge.matters(gap)).map(|gap| gap.doubt.clone());
+    let roles = all_bindings(&kept).filter_map(|binding| undefined_role(binding, &kept));
+    let unknowns = gaps.chain(written.left_out).chain(roles).map(|Doubt { value, span }| {
+        Problem::error(&span, value.cause.clone()).help(value.remedy.clone())
+    });
+    let assumptions = setup.assumptions.iter().filter(|assumption| match &assumption.value {
+        Assumption::Number { number: name, .. } | Assumption::ProjectId { id: name, .. } => {
+            written.text.contains(name)
+        }
+        Assumption::Other(_) => true,
+    });
+    let assumptions = assumptions.map(|it| Problem::error(&it.span, it.value.to_string()));
+    let mut seen = HashSet::new();
+    let problems: Vec<_> =
+        unknowns.chain(assumptions).filter(|it| seen.insert(it.to_string())).collect();
+    if problems.is_empty() { Ok(written.text) } else { Err(problems) }
+}
+
+/// Tells the bindings that can lead to a token from those that cannot.
+struct Judge<'a> {
+    roles: &'a Roles,
+    /// Whether any workload may go through one account to another.
+    has_delegation: bool,
+}
+
+impl<'a> Judge<'a> {
+    fn new(setup: &Setup, roles: &'a Roles) -> Self {
+        let has_delegation = all_bindings(setup).any(|binding| {
+            let held = binding.role.known().and_then(|role| roles.permissions(role));
+            held.is_none_or(|held| held.contains(Permission::ImplicitDelegation))
+                && binding.members.iter().any(|member| Reach::of(member) == Reach::Federated)
+        });
+        Self { roles, has_delegation }
+    }
+
+    fn leads_to_token(&self, binding: &Binding) -> bool {
+        let held = binding.role.known().and_then(|role| self.roles.permissions(role));
+        held.is_none_or(|held| !held.is_empty())
+            && binding.members.iter().any(|member| self.can_call(Reach::of(member)))
+    }
+
+    fn can_call(&self, member: Reach) -> bool {
+        member == Reach::Federated || (member == Reach::Account && self.has_delegation)
+    }
+
+    fn matters(&self, gap: &Gap) -> bool {
+        match &gap.hides {
+            Hidden::Bindings { binding: Some(binding), .. } => self.leads_to_token(binding),
+            _ => true,
+        }
+    }
+
+    fn prune(&self, mut setup: Setup) -> Setup {
+        for project in &mut setup.projects {
+            project.bindings.retain(|binding| self.leads_to_token(binding));
+            project.bindings = self.tidy(std::mem::take(&mut project.bindings));
+        }
+        setup.projects.retain(|project| !project.pools.is_empty() || !project.bindings.is_empty());
+        let open = setup.projects.iter().filter(|project| !project.bindings.is_empty());
+        let open: HashSet<_> = open
+            .flat_map(|it| it.number.iter().chain([&it.id]))
+            .map(|it| it.value.clone())
+            .collect();
+        setup.service_accounts.retain_mut(|account| {
+            account.bindings = self.tidy(std::mem::take(&mut account.bindings));
+            let project =
+                AccountEmail::parse(&account.email.value).and_then(|email| email.project());
+            !account.bindings.is_empty() || project.is_some_and(|project| open.contains(&project))
+        });
+        let used: HashSet<_> =
+            all_bindings(&setup).filter_map(|it| it.role.known().cloned()).collect();
+        setup.custom_roles.retain(|role| used.contains(&role.name.value));
+        setup
+    }
+
+    /// Drops the members that can never call a broker, and joins bindings with the same terms. A
+    /// known workload with a useless role stays, since that is a mistake worth seeing.
+    fn tidy(&self, bindings: Vec<Binding>) -> Vec<Binding> {
+        let (mut tidy, mut places, mut seen) =
+            (Vec::<Binding>::new(), HashMap::new(), HashSet::new());
+        for mut binding in bindings {
+            let leads_to_token = self.leads_to_token(&binding);
+            let terms = (
+                binding.role.value.clone(),
+                binding.condition.as_ref().map(|it| it.expression.value.clone()),
+            );
+            binding.members.retain(|member| {
+                let is_kept = match Reach::of(member) {
+                    Reach::Federated => leads_to_token || member.known().is_some(),
+                    other => leads_to_token && self.can_call(other),
+                };
+                is_kept && seen.insert((terms.clone(), member.value.clone()))
+            });
+            if binding.members.is_empty() {
+                continue;
+            }
+            let place = *places.entry(terms).or_insert(tidy.len());
+            match tidy.get_mut(place) {
+                Some(first) => first.members.append(&mut binding.members),
+                None => tidy.push(binding),
+            }
+        }
+        tidy
+    }
+}
+
+fn all_bindings(setup: &Setup) -> impl Iterator<Item = &Binding> {
+    let own = setup.service_accounts.iter().flat_map(|account| &account.bindings);
+    own.chain(setup.projects.iter().flat_map(|project| &project.bindings))
+}
+
+fn undefined_role(binding: &Binding, setup: &Setup) -> Option<Doubt> {
+    let role = binding.role.known().filter(|role| roles::is_custom(role))?;
+    setup.custom_roles.iter().all(|defined| defined.name.value != *role).then(|| {
+        binding.role.span.holding(Unknown::new(
+            format!("no input says what the role `{role}` holds"),
+            "add the input that declares it, or the output of `gcloud iam roles describe --format=json`",
+        ))
+    })
+}

@@ -1,0 +1,136 @@
+//! The attributes that Google's provider computes, derived as it would give them.
+
+use super::Names;
+use crate::value::{Shape, Unknown, Value};
+
+/// The attribute in which a resource of this type names its project.
+pub(crate) fn project_attribute(kind: &str) -> &'static str {
+    if kind == "google_project" { "project_id" } else { "project" }
+}
+
+/// Whether another resource may need an attribute that is derived for this type.
+pub(crate) fn has_computed(kind: &str) -> bool {
+    const KINDS: [&str; 6] = [
+        "artifact_registry_repository",
+        "iam_policy",
+        "pubsub_topic",
+        "secret_manager_secret",
+        "service_account",
+        "storage_bucket",
+    ];
+    kind.strip_prefix("google_").is_some_and(|kind| KINDS.contains(&kind))
+}
+
+/// `attributes` with the computed ones added, where they follow from the others.
+pub(crate) fn completed(
+    kind: &str,
+    attributes: &Value,
+    project: Value,
+    names: &mut Names,
+) -> Value {
+    let mut added = computed(kind, attributes, &project, names).unwrap_or_default();
+    // What a plan already knows stays.
+    added.retain(|(name, _)| attributes.field(name).is_none_or(|own| own.as_unknown().is_some()));
+    added.push((project_attribute(kind), project));
+    attributes.with(added)
+}
+
+fn computed(
+    kind: &str,
+    attributes: &Value,
+    project: &Value,
+    names: &mut Names,
+) -> Option<Vec<(&'static str, Value)>> {
+    let (span, get) = (&attributes.span, |name| attributes.field(name));
+    let text = |pattern: &str, pieces: &[&Value]| Value::formatted(pattern, pieces, span);
+    let mut number = || Value::text(names.number_of(project), span);
+    let account = |email: Value| {
+        let name = text("projects/{}/serviceAccounts/{}", &[project, &email]);
+        let member = text("serviceAccount:{}", &[&email]);
+        vec![("id", name.clone()), ("name", name), ("member", member), ("email", email)]
+    };
+    // Enough to tell that it is no federated member.
+    let some_account = |attribute: &'static str| {
+        let address = attributes.as_collection()?.resource.as_deref()?;
+        let email = Unknown::computed(address, attribute).derive("of", [attributes]);
+        Some(vec![(attribute, text("serviceAccount:{}", &[&Value::unknown(email, span)]))])
+    };
+    let name_and_id = |name: Value| vec![("id", name.clone()), ("name", name)];
+    Some(match kind.strip_prefix("google_")? {
+        "iam_workload_identity_pool" => {
+            let (path, pool) = (
+                "projects/{}/locations/global/workloadIdentityPools/{}",
+                get("workload_identity_pool_id")?,
+            );
+            vec![("id", text(path, &[project, pool])), ("name", text(path, &[&number(), pool]))]
+        }
+        "iam_workload_identity_pool_provider" => {
+            let path = "projects/{}/locations/global/workloadIdentityPools/{}/providers/{}";
+            let (pool, provider) =
+                (get("workload_identity_pool_id")?, get("workload_identity_pool_provider_id")?);
+            vec![
+                ("id", text(path, &[project, pool, provider])),
+                ("name", text(path, &[&number(), pool, provider])),
+            ]
+        }
+        "service_account" => account(email(get("account_id")?, project)),
+        "compute_default_service_account" => {
+            account(text("{}-compute@developer.gserviceaccount.com", &[&number()]))
+        }
+        "app_engine_default_service_account" => {
+            account(text("{}@appspot.gserviceaccount.com", &[project]))
+        }
+        "project" => vec![("id", text("projects/{}", &[project])), ("number", number())],
+        "project_iam_custom_role" => {
+            name_and_id(text("projects/{}/roles/{}", &[project, get("role_id")?]))
+        }
+        "organization_iam_custom_role" => {
+            name_and_id(text("organizations/{}/roles/{}", &[get("org_id")?, get("role_id")?]))
+        }
+        "iam_policy" => vec![("policy_data", policy(attributes))],
+        "storage_bucket" => {
+            vec![("id", get("name")?.clone()), ("url", text("gs://{}", &[get("name")?]))]
+        }
+        "secret_manager_secret" => {
+            let (path, secret) = ("projects/{}/secrets/{}", get("secret_id")?);
+            vec![("id", text(path, &[project, secret])), ("name", text(path, &[&number(), secret]))]
+        }
+        "artifact_registry_repository" => {
+            let (path, id) = ("projects/{}/locations/{}/repositories/{}", get("repository_id")?);
+            let full = get("location").map(|location| ("id", text(path, &[project, location, id])));
+            full.into_iter().chain([("name", id.clone())]).collect()
+        }
+        "pubsub_topic" => vec![("id", text("projects/{}/topics/{}", &[project, get("name")?]))],
+        "project_service_identity"
+        | "storage_project_service_account"
+        | "bigquery_default_service_account"
+        | "storage_transfer_project_service_account" => some_account("member")?,
+        other if other.starts_with("logging_") && other.ends_with("_sink") => {
+            some_account("writer_identity")?
+        }
+        _ => return None,
+    })
+}
+
+/// The data source also takes an email or a full name for the id.
+fn email(id: &Value, project: &Value) -> Value {
+    let mut is_email = false;
+    id.each_text(&mut |text| is_email |= text.contains('@'));
+    if is_email {
+        return id.after("/serviceAccounts/");
+    }
+    // The project `example.com:app` appears in addresses as `app.example.com`.
+    let project = match project.as_str().and_then(|project| project.split_once(':')) {
+        Some((domain, name)) => &Value::text(format!("{name}.{domain}"), &project.span),
+        None => project,
+    };
+    Value::formatted("{}@{}.iam.gserviceaccount.com", &[id, project], &id.span)
+}
+
+/// The provider gives JSON text. Kept decoded, each member keeps its place and what is known of it.
+fn policy(attributes: &Value) -> Value {
+    let span = &attributes.span;
+    let bindings = attributes.field("binding").and_then(Value::entries).unwrap_or_default();
+
+    Value::object([("bindings", Value::collect(Shape::Tuple, bindings, span))], span)
+}

@@ -1,0 +1,366 @@
+//! The `_iam_member`, `_iam_binding` and `_iam_policy` resources.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use federant_core::setup::{
+    self, Assumption, Binding, BindingCondition, Gap, Hidden, Reach, Setting,
+};
+use federant_core::source::{Located, Source, Span};
+
+use super::resources::{block, mismatch, setting, unknown_setting};
+use super::{Draft, Extent, Resource};
+use crate::json::Json;
+use crate::value::{Digest, Entry, Unknown, Value};
+
+/// A binding, and why it may not exist.
+type Grant = (Binding, Option<Located<Rc<Unknown>>>);
+
+impl Draft {
+    pub(super) fn grant(&mut self, resource: &Resource, on: &str, extent: Extent) -> Option<()> {
+        let (attributes, mut grants) = (&resource.attributes, Vec::new());
+        self.refuse_slips(attributes, &["condition"]);
+        let entries = match extent {
+            Extent::Policy => policy_bindings(self.required(attributes, "policy_data")?),
+            _ => vec![Entry::of(attributes.clone(), attributes.clone())],
+        };
+        for entry in entries {
+            let Entry { value, doubt, .. } = entry.within(resource.doubt.as_ref());
+            self.bindings(
+                &value,
+                extent,
+                doubt.map(|doubt| resource.header.holding(doubt)),
+                &mut grants,
+            );
+        }
+        let target = match on {
+            "google_service_account" => {
+                let account = self.required(attributes, "service_account_id")?;
+                self.on_account(resource, account, &grants)
+            }
+            "google_project" => self.on_project(resource, &grants),
+            _ => self.on_other(resource, on, &grants),
+        };
+        self.overwrites.add(format!("{on} {}", target?), resource, extent, &grants);
+        Some(())
+    }
+
+    /// One binding for the members that are certain, and one for each that is not.
+    fn bindings(
+        &mut self,
+        written: &Value,
+        extent: Extent,
+        doubt: Option<Located<Rc<Unknown>>>,
+        grants: &mut Vec<Grant>,
+    ) -> Option<()> {
+        if let Some(unknown) = written.as_unknown() {
+            let part = |name| unknown_setting(&unknown.derive(name, []), &written.span);
+            let binding =
+                Binding { role: part("role"), members: vec![part("member")], condition: None };
+            grants.push((binding, doubt.or(Some(written.span.holding(Rc::clone(unknown))))));
+            return Some(());
+        }
+        let role = self.required(written, "role")?;
+        let role = setting(&self.names.filled(role));
+        let condition = match written.field("condition").and_then(block) {
+            Some(condition) => Some(self.condition(&condition)?),
+            None => None,
+        };
+        let members = match (extent, written.field("members")) {
+            (Extent::Member, _) => {
+                let member = self.required(written, "member")?;
+                vec![Entry::of(member.clone(), member.clone())]
+            }
+            (_, Some(members)) => entries_of(members),
+            (_, None) => Vec::new(),
+        };
+        let mut certain = Vec::new();
+        for Entry { value, doubt: own, .. } in members {
+            let member = match Reach::of(&setting(&value)) {
+                Reach::Other if value.as_unknown().is_some() => continue,
+                Reach::Federated => self.pool_reference(&value),
+                Reach::Account | Reach::Other => setting(&self.names.filled(&value)),
+            };
+            match Unknown::either(own.as_ref(), doubt.as_ref().map(|doubt| &doubt.value))
+                .filter(|_| own.is_some())
+            {
+                Some(own) => {
+                    let (role, condition) = (role.clone(), condition.clone());
+                    grants.push((
+                        Binding { role, members: vec![member], condition },
+                        Some(value.span.holding(own)),
+                    ));
+                }
+                None => certain.push(member),
+            }
+        }
+        grants.push((Binding { role, members: certain, condition }, doubt));
+        Some(())
+    }
+
+    fn condition(&mut self, block: &Value) -> Option<BindingCondition> {
+        let label =
+            |name| block.field(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        let expression = match block.as_unknown() {
+            Some(unknown) => unknown_setting(unknown, &block.span),
+            None => self.required_text(block, "expression")?,
+        };
+        Some(BindingCondition {
+            title: label("title"),
+            description: label("description"),
+            expression,
+        })
+    }
+
+    fn on_account(
+        &mut self,
+        resource: &Resource,
+        account: &Value,
+        grants: &[Grant],
+    ) -> Option<String> {
+        let email = self.email(account);
+        let known = email.known().map(|known| email.span.holding(known.clone()));
+        for (binding, doubt) in grants.iter().filter(|(binding, _)| !binding.members.is_empty()) {
+            match (known.as_ref().map(|email| self.account(email)), doubt) {
+                (Some(account), None) => account.bindings.push(binding.clone()),
+                (_, Some(doubt)) => {
+                    self.hide(Some(&email), binding, doubt.span.holding(doubt.value.to_model()))
+                }
+                (None, None) => self.hide(
+                    Some(&email),
+                    binding,
+                    resource.header.holding(email.get().err()?.value),
+                ),
+            }
+        }
+        known.map(|email| email.value)
+    }
+
+    fn on_project(&mut self, resource: &Resource, grants: &[Grant]) -> Option<String> {
+        let mut id = None;
+        for (binding, doubt) in grants.iter().filter(|(binding, _)| !binding.members.is_empty()) {
+            let is_known = binding.role.known().is_some()
+                && binding.members.iter().all(|m| m.known().is_some());
+            if !bears_on_tokens(binding) && (doubt.is_some() || !is_known) {
+                continue;
+            }
+            let project = id.insert(self.project_of(resource)?).clone();
+            match doubt {
+                None => self.project_bindings(&project).push(binding.clone()),
+                Some(doubt) => {
+                    let any = Value::unknown(doubt.value.derive("account", []), &doubt.span);
+                    let domain = Value::text(project.value.as_str(), &doubt.span);
+                    let account = setting(&Value::formatted(
+                        "{}@{}.iam.gserviceaccount.com",
+                        &[&any, &domain],
+                        &doubt.span,
+                    ));
+                    self.hide(Some(&account), binding, doubt.span.holding(doubt.value.to_model()));
+                }
+            }
+        }
+        id.map(|id| id.value)
+    }
+
+    fn on_other(&mut self, resource: &Resource, kind: &str, grants: &[Grant]) -> Option<String> {
+        let name = self.names.filled(&resource_name(resource, kind));
+        let key =
+            name.as_str().map_or_else(|| hex::encode(Digest::of("", [&name]).0), str::to_owned);
+        let name = setting(&name);
+        for (binding, doubt) in grants {
+            // Which accounts lie under a folder or an organization is not known here.
+            if matches!(kind, "google_folder" | "google_organization")
+                && binding.may_create_tokens()
+            {
+                let cause = format!(
+                    "`{}` grants a role that the accounts under it inherit",
+                    resource.address()
+                );
+                let unknown =
+                    Unknown::new(cause, "grant the role on the account or on its project");
+                self.hide(
+                    None,
+                    binding,
+                    resource
+                        .header
+                        .holding(unknown.derive(&key, [&resource.attributes]).to_model()),
+                );
+            }
+            let federated =
+                binding.members.iter().filter(|member| Reach::of(member) == Reach::Federated);
+            let members: Vec<_> =
+                federated.map(|member| in_doubt(member, doubt.as_ref())).collect();
+            if !members.is_empty() {
+                let listed =
+                    self.resources.entry((kind.to_owned(), key.clone())).or_insert_with(|| {
+                        setup::Resource {
+                            kind: kind.to_owned(),
+                            name: name.clone(),
+                            bindings: Vec::new(),
+                        }
+                    });
+                listed.bindings.push(Binding { members, ..binding.clone() });
+            }
+        }
+        Some(key)
+    }
+
+    fn hide(&mut self, account: Option<&Setting<String>>, binding: &Binding, doubt: setup::Doubt) {
+        if bears_on_tokens(binding) {
+            let hides = Hidden::Bindings {
+                account: account.cloned(),
+                binding: Some(Box::new(binding.clone())),
+            };
+            self.setup.gaps.push(Gap { hides, doubt });
+        }
+    }
+}
+
+/// Whether it may give a workload a role, or let one account act as another.
+fn bears_on_tokens(binding: &Binding) -> bool {
+    binding.members.iter().any(|member| match Reach::of(member) {
+        Reach::Federated => true,
+        Reach::Account => binding.may_create_tokens(),
+        Reach::Other => false,
+    })
+}
+
+/// A member that may not be bound, as an unknown that can be nothing else.
+fn in_doubt(member: &Setting<String>, doubt: Option<&Located<Rc<Unknown>>>) -> Setting<String> {
+    let (Some(doubt), Some(text)) = (doubt, member.known()) else { return member.clone() };
+    let (span, rest) = (&member.span, Value::unknown(Rc::clone(&doubt.value), &doubt.span));
+    setting(&Value::joined([Value::text(text.as_str(), span), rest], span))
+}
+
+fn entries_of(list: &Value) -> Vec<Entry> {
+    let or_unknown = || Value::unknown(mismatch(list, "a list"), &list.span).entries();
+    list.entries().or_else(or_unknown).unwrap_or_default()
+}
+
+fn policy_bindings(policy: &Value) -> Vec<Entry> {
+    let span = &policy.span;
+    let decoded = policy.as_str().map(|text| {
+        let decoded = Json::parse(&Source::confidential("", text)).and_then(Json::value);
+        let decoded =
+            decoded.unwrap_or_else(|_| Value::unknown(mismatch(policy, "a JSON policy"), span));
+        decoded.rewritten(&mut |part| {
+            let written = part.as_str().and_then(|text| span.find(text));
+            part.at(written.as_ref().unwrap_or(span))
+        })
+    });
+    let policy = decoded.as_ref().unwrap_or(policy);
+    match policy.as_unknown() {
+        Some(unknown) => entries_of(&Value::unknown(unknown.derive("bindings", []), span)),
+        None => policy.field("bindings").map(entries_of).unwrap_or_default(),
+    }
+}
+
+/// The attribute that says which resource it is: `bucket` for a `google_storage_bucket`.
+fn resource_name(resource: &Resource, kind: &str) -> Value {
+    const OTHERS: [&str; 12] = [
+        "condition",
+        "etag",
+        "id",
+        "location",
+        "member",
+        "members",
+        "policy_data",
+        "project",
+        "region",
+        "role",
+        "timeouts",
+        "zone",
+    ];
+    let pairs = resource.attributes.as_collection().into_iter().flat_map(|own| own.pairs());
+    let candidates = pairs.filter_map(|(key, value)| Some((key.as_str()?, value)));
+    let name = candidates
+        .filter(|(key, value)| !OTHERS.contains(key) && !value.is_null())
+        .min_by_key(|(key, _)| {
+            let noun = key.strip_suffix("_id").or(key.strip_suffix("_name")).unwrap_or(key);
+            (!kind.ends_with(noun), *key != "name")
+        });
+    let name = name.map(|(_, value)| value).or(resource.project());
+    let name = name.cloned().unwrap_or_else(|| Value::text(resource.address(), &resource.header));
+    match name.as_str().and_then(|name| name.strip_prefix("b/")) {
+        Some(bucket) => Value::text(bucket, &name.span),
+        None => name,
+    }
+}
+
+/// Finds federated members that one resource adds and another removes at each apply.
+#[derive(Default)]
+pub(super) struct Overwrites {
+    /// The first and the last resource that set all of a policy, or all of a role in it.
+    setters: HashMap<(String, Option<String>), Vec<Rc<Claim>>>,
+    claims: Vec<(String, Rc<Claim>)>,
+}
+
+struct Claim {
+    address: String,
+    span: Span,
+    /// Each role, with its condition, and a federated member that has it.
+    members: HashSet<(String, String)>,
+}
+
+impl Overwrites {
+    fn add(
+        &mut self,
+        target: String,
+        resource: &Resource,
+        extent: Extent,
+        grants: &[Grant],
+    ) -> Option<()> {
+        let (mut members, mut role) = (HashSet::new(), None);
+        for (binding, doubt) in grants {
+            let condition =
+                binding.condition.as_ref().map_or(Some(""), |c| c.expression.known().map(|e| &**e));
+            let terms = role.insert(format!(
+                "{} {}",
+                binding.role.known()?,
+                condition.filter(|_| doubt.is_none())?
+            ));
+            for member in
+                binding.members.iter().filter(|member| Reach::of(member) == Reach::Federated)
+            {
+                members.insert((terms.clone(), member.known()?.clone()));
+            }
+        }
+        // An export has no address, and shows the outcome.
+        let address = Some(resource.address().to_owned()).filter(|address| !address.is_empty())?;
+        let claim = Rc::new(Claim { address, span: resource.header.clone(), members });
+        if extent != Extent::Member {
+            let setters = self
+                .setters
+                .entry((target.clone(), role.filter(|_| extent == Extent::Role)))
+                .or_default();
+            setters.truncate(1);
+            setters.push(Rc::clone(&claim));
+        }
+        self.claims.push((target, claim));
+        Some(())
+    }
+
+    pub(super) fn conflicts(&self) -> Vec<Located<Assumption>> {
+        let mut reported = HashSet::new();
+        let conflicts = self.claims.iter().filter_map(|(target, claim)| {
+            let setters = claim.members.iter().flat_map(|held| {
+                let setters = [None, Some(held.0.clone())]
+                    .map(|role| self.setters.get(&(target.clone(), role)));
+                setters
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .filter(|setter| !setter.members.contains(held))
+            });
+            let setter = setters.min_by_key(|setter| &setter.address)?;
+            reported.insert(&setter.address).then(|| {
+                setter.span.holding(Assumption::Other(format!(
+                    "`{}` removes the members that `{}` adds, so which hold depends on what was \
+                     applied last; all are taken to hold. Use `_iam_member` for both",
+                    setter.address, claim.address
+                )))
+            })
+        });
+        conflicts.collect()
+    }
+}

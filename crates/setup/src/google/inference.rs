@@ -1,0 +1,242 @@
+//! Works out the project ids and numbers that the inputs leave open.
+
+use std::collections::{BTreeSet, HashSet};
+
+use federant_core::names::{AccountEmail, PoolName, is_number};
+use federant_core::setup::Basis;
+use federant_core::source::Span;
+use federant_core::{Problem, Setup};
+use indexmap::IndexSet;
+
+use super::names::POOLS;
+use super::{Declared, Names, Resource, Sort};
+use crate::Options;
+use crate::value::Value;
+
+/// What the inputs say about projects.
+#[derive(Default)]
+pub(crate) struct Evidence {
+    /// Each pool's project and id.
+    pools: Vec<(Value, String)>,
+    /// Each declared account's project, and the part of its email before the `@`.
+    accounts: Vec<(Value, String)>,
+    /// Each project and its number, where an input gives both.
+    numbers: Vec<(Value, String)>,
+    /// The pools that members and audiences name.
+    references: IndexSet<PoolName>,
+    /// The projects of one input, and the id that `--project` gives it.
+    defaults: Vec<(Vec<Value>, String)>,
+    unique_ids: Vec<(String, String)>,
+}
+
+impl Evidence {
+    pub(crate) fn add(&mut self, declared: &Declared, default_project: Option<&str>) {
+        for resource in &declared.resources {
+            resource.attributes.each_text(&mut |text| self.references.extend(pool_in(text)));
+            self.add_resource(resource);
+        }
+        let projects = declared.resources.iter().filter_map(Resource::project).cloned().collect();
+        self.defaults.push((projects, default_project.unwrap_or_default().to_owned()));
+    }
+
+    fn add_resource(&mut self, resource: &Resource) -> Option<()> {
+        let text = |name| Some(resource.get(name)?.to_text()?.into_owned());
+        let project = resource.project()?.clone();
+        if matches!(resource.sort, Sort::Pool | Sort::Provider | Sort::Number) {
+            let in_name = || Some(pool_in(&text("name")?)?.project().to_owned());
+            self.numbers.extend(text("number").or_else(in_name).map(|n| (project.clone(), n)));
+        }
+        match resource.sort {
+            Sort::Pool | Sort::Provider => {
+                self.pools.push((project, text("workload_identity_pool_id")?))
+            }
+            Sort::Account => {
+                self.unique_ids.extend(text("unique_id").zip(text("email")));
+                self.accounts.push((project, text("account_id")?));
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    pub(crate) fn add_setup(&mut self, setup: &Setup) {
+        for project in &setup.projects {
+            let id = Value::text(project.id.value.as_str(), &project.id.span);
+            self.numbers
+                .extend(project.number.iter().map(|number| (id.clone(), number.value.clone())));
+            self.pools.extend(project.pools.iter().map(|pool| (id.clone(), pool.id.value.clone())));
+        }
+        let bindings = setup.service_accounts.iter().flat_map(|account| &account.bindings);
+        let members = bindings.flat_map(|binding| &binding.members);
+        self.references.extend(members.filter_map(|member| pool_in(member.known()?)));
+    }
+}
+
+/// The first pool that `text` names by a project number.
+fn pool_in(text: &str) -> Option<PoolName> {
+    let before = text.get(..text.find(POOLS)?)?;
+    let (pool, _) = PoolName::split_from(text.get(before.rfind("projects/")?..)?)?;
+    is_number(pool.project()).then_some(pool)
+}
+
+impl Names {
+    pub(crate) fn new(options: &Options) -> Self {
+        let mut names = Self::default();
+        for (id, number) in &options.project_numbers {
+            names.assign(id, number, None);
+        }
+        names
+    }
+
+    /// Takes what is certain. The guesses come after, in [`guess`](Self::guess).
+    pub(crate) fn learn(&mut self, evidence: &Evidence, options: &Options) -> Result<(), Problem> {
+        self.emails_by_unique_id.extend(evidence.unique_ids.iter().cloned());
+        self.name_projects(evidence, options);
+        for (project, number) in &evidence.numbers {
+            let owner = self.projects.get(number);
+            if project.as_unknown().is_some() || owner.is_some_and(|id| self.lacks_number(id)) {
+                continue;
+            }
+            let id = self.id_of(project);
+            match self.numbers.get(&id) {
+                Some((other, None)) if other != number => {
+                    return Err(conflict(&project.span, &id, number, other));
+                }
+                _ if is_number(&id) => {}
+                _ => self.assign(&id, number, None),
+            }
+        }
+        for (project, pool) in &evidence.pools {
+            let id = self.id_of(project);
+            let projects = self.pools.entry(pool.clone()).or_default();
+            if !projects.contains(&id) {
+                projects.push(id);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives ids to the unnamed projects that an option or a request plainly refers to.
+    fn name_projects(&mut self, evidence: &Evidence, options: &Options) {
+        let mut named = HashSet::new();
+        for (projects, default) in &evidence.defaults {
+            let ids: BTreeSet<_> = projects.iter().map(|project| self.id_of(project)).collect();
+            if !default.is_empty() {
+                self.rename_only(ids.iter().cloned(), default, Basis::Option);
+            }
+            named.extend(ids);
+        }
+        let accounts: Vec<_> =
+            (evidence.accounts.iter()).map(|(project, name)| (self.id_of(project), name)).collect();
+        for email in options.mentioned.iter().filter_map(|text| AccountEmail::parse(text)) {
+            let (Some(id), Some((name, _))) = (email.project(), email.as_str().split_once('@'))
+            else {
+                continue;
+            };
+            let owners =
+                || accounts.iter().filter(|(_, own)| *own == name).map(|(owner, _)| owner.clone());
+            if !owners().any(|owner| owner == id) {
+                self.rename_only(owners(), &id, Basis::Request);
+            }
+        }
+        named.extend(self.unnamed.values().map(|unnamed| unnamed.id.clone()));
+        let mut strangers = options.project_numbers.iter().filter(|(id, _)| !named.contains(id));
+        if let (Some((id, _)), None) = (strangers.next(), strangers.next()) {
+            let with_pools: Vec<_> =
+                evidence.pools.iter().map(|(project, _)| self.id_of(project)).collect();
+            self.rename_only(with_pools, id, Basis::Option);
+        }
+    }
+
+    /// Renames the unnamed project among `candidates`, if there is exactly one.
+    fn rename_only(
+        &mut self,
+        candidates: impl IntoIterator<Item = String>,
+        id: &str,
+        basis: Basis,
+    ) {
+        let candidates: HashSet<_> = candidates.into_iter().collect();
+        let mut open = (self.unnamed.values_mut())
+            .filter(|unnamed| unnamed.basis == Basis::StandIn && candidates.contains(&unnamed.id));
+        if let (Some(only), None) = (open.next(), open.next()) {
+            self.is_stale |= self.numbers.contains_key(&only.id);
+            (only.id, only.basis) = (id.to_owned(), basis);
+        }
+    }
+
+    /// Gives numbers to the projects with pools that still lack one.
+    pub(crate) fn guess(&mut self, evidence: &Evidence, options: &Options) {
+        let requested: Vec<_> = options.mentioned.iter().filter_map(|text| pool_in(text)).collect();
+        for pool in &requested {
+            if let Some(id) = self.only_home(pool) {
+                self.assign(&id, pool.project(), Some(Basis::Request));
+            }
+        }
+
+        let homes = evidence
+            .references
+            .iter()
+            .filter_map(|pool| Some((self.only_home(pool)?, pool.project())));
+        let homes: BTreeSet<_> = homes.collect();
+        for (id, number) in &homes {
+            let rivals = homes.iter().filter(|(other, its)| other == id || its == number);
+            if rivals.take(2).count() == 1 {
+                self.assign(id, number, Some(Basis::Inputs));
+            }
+        }
+
+        // A request for a pool that is declared nowhere is most likely a slip in the pool's id.
+        let open: BTreeSet<_> =
+            self.pools.values().flatten().filter(|id| self.lacks_number(id)).cloned().collect();
+        let unplaced = requested.iter().find(|pool| {
+            !self.projects.contains_key(pool.project()) && !evidence.references.contains(*pool)
+        });
+        if let (Some(pool), Some(id), 1) = (unplaced, open.first(), open.len()) {
+            self.assign(id, pool.project(), Some(Basis::Request));
+        }
+    }
+
+    /// The one project that lacks a number and has a pool of this id, if the number is nobody's.
+    fn only_home(&self, pool: &PoolName) -> Option<String> {
+        let owners = self.pools.get(pool.id())?;
+        let is_taken = self.projects.contains_key(pool.project())
+            || owners.iter().any(|id| id == pool.project());
+        let mut open = owners
+            .iter()
+            .filter(|id| !is_taken && self.lacks_number(id) && !self.pinned.contains(*id));
+        open.next().filter(|_| open.next().is_none()).cloned()
+    }
+
+    /// Takes over the numbers that are certain in the set-up that this one is compared with.
+    pub(crate) fn share_facts(&mut self, other: &Self) {
+        for (id, (number, _)) in other.numbers.iter().filter(|(_, (_, basis))| basis.is_none()) {
+            if self.lacks_number(id) {
+                self.assign(id, number, Some(Basis::Counterpart));
+            }
+        }
+    }
+
+    /// Takes over the guesses of the older set-up, and makes none of its own for the same projects.
+    /// Otherwise a change that binds a like-named pool of a stranger's project would look harmless.
+    pub(crate) fn follow(&mut self, older: &mut Self) {
+        let with_pools: BTreeSet<_> = older.pools.values().flatten().cloned().collect();
+        for id in with_pools {
+            let number = older.number(&id);
+            if !self.lacks_number(&id) {
+                continue;
+            }
+            if older.lacks_number(&id) {
+                self.pinned.insert(id);
+            } else {
+                self.assign(&id, &number, Some(Basis::Counterpart));
+            }
+        }
+    }
+}
+
+fn conflict(span: &Span, id: &str, number: &str, other: &str) -> Problem {
+    let message = format!(
+        "the project `{id}` has the number {number} here, but {other} in another input or option"
+    );
+    Problem::error(span, message)
+}

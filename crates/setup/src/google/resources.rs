@@ -1,0 +1,322 @@
+//! Pools, providers, accounts, keys and roles.
+
+use std::rc::Rc;
+
+use federant_core::Problem;
+use federant_core::setup::{
+    AccountKey, Aws, CustomRole, Gap, Hidden, Labels, Mapping, Oidc, Pool, Provider, ProviderKind,
+    ServiceAccount, Setting,
+};
+use federant_core::source::{Located, Span};
+use federant_core::text::closest;
+
+use super::{Draft, Resource, Sort};
+use crate::value::{Unknown, Value};
+
+impl Draft {
+    /// A resource that cannot be added leaves a gap or a problem.
+    pub(super) fn resource(&mut self, resource: &Resource) {
+        match &resource.sort {
+            Sort::Pool => self.pool_resource(resource),
+            Sort::Provider => self.provider_resource(resource),
+            Sort::Account => self.account_resource(resource),
+            Sort::Key => self.key_resource(resource),
+            Sort::Role => self.role_resource(resource),
+            Sort::Grant { on, extent } => self.grant(resource, on, *extent),
+            Sort::Number => None,
+        };
+    }
+
+    fn pool_resource(&mut self, resource: &Resource) -> Option<()> {
+        let id = self.id(resource, "workload_identity_pool_id")?;
+        let project = self.project_of(resource)?;
+        let (labels, disabled) = (labels(resource), disabled(resource));
+        self.add_pool(&project, Pool { id, labels, disabled, providers: Vec::new() });
+        Some(())
+    }
+
+    fn provider_resource(&mut self, resource: &Resource) -> Option<()> {
+        self.refuse_slips(
+            &resource.attributes,
+            &["attribute_condition", "attribute_mapping", "disabled"],
+        );
+        let id = self.id(resource, "workload_identity_pool_provider_id")?;
+        let pool = self.id(resource, "workload_identity_pool_id")?;
+        let provider = Provider {
+            id,
+            labels: labels(resource),
+            disabled: disabled(resource),
+            kind: self.provider_kind(resource)?,
+            attribute_mapping: self.mappings(resource),
+            attribute_condition: resource.get("attribute_condition").map(|text| self.text(text)),
+        };
+        let project = self.project_of(resource)?;
+        self.add_provider(&project, &pool, provider);
+        Some(())
+    }
+
+    fn provider_kind(&mut self, resource: &Resource) -> Option<Setting<ProviderKind>> {
+        let blocks =
+            ["oidc", "aws", "saml", "x509"].map(|name| Some((name, block(resource.get(name)?)?)));
+        let blocks: Vec<_> = blocks.into_iter().flatten().collect();
+        let mut certain = blocks.iter().filter(|(_, block)| block.as_unknown().is_none());
+        let (name, block) = match (certain.next(), certain.next(), blocks.first()) {
+            (Some(only), None, _) | (None, _, Some(only)) => only,
+            _ => {
+                let message = "a provider needs exactly one of `oidc`, `aws`, `saml` and `x509`";
+                self.problems.push(Problem::error(&resource.header, message));
+                return None;
+            }
+        };
+        if let Some(unknown) = block.as_unknown() {
+            return Some(unknown_setting(unknown, &block.span));
+        }
+        let kind = match *name {
+            "oidc" => {
+                self.refuse_slips(block, &["allowed_audiences", "jwks_json"]);
+                ProviderKind::Oidc(Box::new(Oidc {
+                    issuer_uri: self.required_text(block, "issuer_uri")?,
+                    allowed_audiences: (block.field("allowed_audiences"))
+                        .map(|list| self.texts(list, Self::pool_reference))
+                        .filter(|list| list.known().is_none_or(|all| !all.is_empty())),
+                    jwks_json: (block.field("jwks_json").filter(|json| json.as_str() != Some("")))
+                        .map(|json| self.text(json)),
+                }))
+            }
+            "aws" => ProviderKind::Aws(Aws {
+                account_id: self.required_text(block, "account_id")?,
+                require_signed_target: false,
+            }),
+            other => {
+                let cause = format!("Federant does not judge `{other}` providers");
+                let unknown = Unknown::new(cause, "check this provider by other means");
+                return Some(unknown_setting(&unknown.derive(other, [block]), &block.span));
+            }
+        };
+        Some(block.span.holding(kind).into())
+    }
+
+    fn mappings(&mut self, resource: &Resource) -> Option<Setting<Vec<Mapping>>> {
+        let (key, map) = resource.attributes.as_collection()?.pair("attribute_mapping")?;
+        let Some(pairs) = map.as_collection().filter(|map| map.shape.is_keyed()) else {
+            return (!map.is_null()).then(|| unusable(map, "a map"));
+        };
+        let mappings =
+            pairs.pairs().filter(|(_, text)| !text.is_null()).map(|(key, text)| Mapping {
+                key: key.span.holding(key.as_str().unwrap_or_default().to_owned()),
+                expression: self.text(text),
+            });
+        let mut mappings: Vec<_> = mappings.collect();
+        // Terraform sorts a map's keys; people look for them in the order they wrote.
+        mappings.sort_by_key(|mapping| mapping.key.span.range().start);
+        (!mappings.is_empty()).then(|| key.span.holding(mappings).into())
+    }
+
+    fn account_resource(&mut self, resource: &Resource) -> Option<()> {
+        self.required(&resource.attributes, "account_id")?;
+        let email = self.email(resource.get("email")?);
+        let Some(known) = email.known() else {
+            let project = self.names.id_of(resource.project()?);
+            self.unnamed_accounts.entry(project).or_default().push(email);
+            return None;
+        };
+        let email = place(resource, "account_id").holding(known.clone());
+        let unique_id = resource.get("unique_id").and_then(located);
+        let (labels, disabled) = (labels(resource), disabled(resource));
+        self.add_account(ServiceAccount {
+            email,
+            unique_id,
+            labels,
+            disabled,
+            bindings: Vec::new(),
+        });
+        Some(())
+    }
+
+    fn key_resource(&mut self, resource: &Resource) -> Option<()> {
+        let account = self.required(&resource.attributes, "service_account_id")?;
+        let account = self.email(account);
+        self.setup.keys.push(AccountKey { account, span: resource.header.clone() });
+        Some(())
+    }
+
+    fn role_resource(&mut self, resource: &Resource) -> Option<()> {
+        let name = located(&self.names.filled(resource.get("name")?))?;
+        let name = place(resource, "role_id").holding(name.value);
+        let is_off = resource.get("deleted").and_then(Value::to_bool) == Some(true)
+            || resource.get("stage").and_then(Value::as_str) == Some("DISABLED");
+        let permissions = match resource.get("stage").and_then(Value::as_unknown) {
+            Some(unknown) => unknown_setting(unknown, &name.span),
+            None if is_off => name.span.holding(Vec::new()).into(),
+            None => {
+                let listed = self.required(&resource.attributes, "permissions")?;
+                self.texts(listed, Self::text)
+            }
+        };
+        self.add_role(CustomRole { name, permissions });
+        Some(())
+    }
+
+    /// The id of a pool or a provider. Without it, there is no telling what the resource hides.
+    fn id(&mut self, resource: &Resource, attribute: &str) -> Option<Located<String>> {
+        let value = self.required(&resource.attributes, attribute)?;
+        let span = place(resource, attribute);
+        if let Some(id) = value.to_text() {
+            return Some(span.holding(id.into_owned()));
+        }
+        let unknown = value.first_unknown().cloned().unwrap_or_else(|| mismatch(value, "a string"));
+        let unknown = Unknown::either(Some(&unknown), resource.doubt.as_ref())?;
+        let doubt = span.holding(unknown.derive("names", [&resource.attributes]).to_model());
+        self.setup.gaps.push(Gap { hides: Hidden::Providers, doubt });
+        None
+    }
+
+    pub(super) fn project_of(&mut self, resource: &Resource) -> Option<Located<String>> {
+        let project = self.required(&resource.attributes, "project")?;
+        Some(project.span.holding(self.names.use_project(project)))
+    }
+
+    pub(super) fn required<'v>(&mut self, block: &'v Value, name: &str) -> Option<&'v Value> {
+        let value = block.field(name);
+        if value.is_none() {
+            self.problems.push(Problem::error(&block.span, format!("`{name}` is missing")));
+        }
+        value
+    }
+
+    pub(super) fn required_text(&mut self, block: &Value, name: &str) -> Option<Setting<String>> {
+        let value = self.required(block, name)?;
+        Some(self.text(value))
+    }
+
+    /// Terraform refuses a misspelt attribute, and reading on without it would mislead.
+    pub(super) fn refuse_slips(&mut self, block: &Value, optional: &[&str]) {
+        for key in block.as_collection().map(|block| block.keys()).unwrap_or_default() {
+            let name = key.as_str().unwrap_or_default();
+            if let Some(meant) =
+                closest(name, optional.iter().copied()).filter(|meant| *meant != name)
+            {
+                let problem = Problem::error(&key.span, format!("unknown attribute `{name}`"));
+                self.problems.push(problem.help(format!("did you mean `{meant}`?")));
+            }
+        }
+    }
+
+    pub(super) fn text(&mut self, value: &Value) -> Setting<String> {
+        let text = setting(value);
+        text.known().inspect(|known| self.names.use_numbers_in(known, &value.span));
+        text
+    }
+
+    fn texts(
+        &mut self,
+        list: &Value,
+        read: fn(&mut Self, &Value) -> Setting<String>,
+    ) -> Setting<Vec<String>> {
+        let Some(items) = list.as_collection().filter(|items| !items.shape.is_keyed()) else {
+            return unusable(list, "a list");
+        };
+        let texts = items.values().iter().map(|item| read(self, item).value.ok());
+        match texts.collect::<Option<Vec<_>>>() {
+            Some(texts) => list.span.holding(texts).into(),
+            None => unusable(list, "a list of strings"),
+        }
+    }
+
+    /// A member or an audience, either of which may name a pool.
+    pub(super) fn pool_reference(&mut self, value: &Value) -> Setting<String> {
+        if value.as_unknown().is_none() {
+            return self.text(value);
+        }
+        let filled = self.names.filled(value);
+        let Some((numbered, assumption)) = self.names.numbered(&filled) else {
+            return self.text(&filled);
+        };
+        self.assume(&value.span, assumption);
+        self.text(&numbered)
+    }
+
+    /// The email of the account that is named by its email, its unique id or its full name.
+    pub(super) fn email(&mut self, account: &Value) -> Setting<String> {
+        let email = self.names.filled(&account.after("/serviceAccounts/"));
+        match email.to_text().filter(|id| federant_core::names::is_number(id)) {
+            None => self.text(&email),
+            Some(id) => match self.names.emails_by_unique_id.get(&*id) {
+                Some(email) => account.span.holding(email.clone()).into(),
+                None => {
+                    let cause = format!("no input says which account has the unique id {id}");
+                    let remedy =
+                        "add the output of `gcloud iam service-accounts list --format=json`";
+                    unknown_setting(&Unknown::new(cause, remedy), &account.span)
+                }
+            },
+        }
+    }
+}
+
+/// Where an attribute that names the resource is best shown: inside the resource, always.
+fn place(resource: &Resource, attribute: &str) -> Span {
+    let pair = resource.attributes.as_collection().and_then(|own| own.pair(attribute));
+    let Some((key, value)) = pair else { return resource.header.clone() };
+    let is_inside = value.span.file() == resource.whole.file()
+        && resource.whole.range().contains(&value.span.range().start);
+    if is_inside { value.span.clone() } else { key.span.clone() }
+}
+
+/// The one nested block of a kind, which is unknown if it may or may not be there.
+pub(super) fn block(blocks: &Value) -> Option<Value> {
+    match blocks.as_collection() {
+        Some(list) if !list.shape.is_keyed() => list.values().first().cloned(),
+        _ => Some(blocks.clone()),
+    }
+}
+
+fn labels(resource: &Resource) -> Labels {
+    let label = |name| resource.get(name).and_then(located);
+    Labels { display_name: label("display_name"), description: label("description") }
+}
+
+/// Something that may not exist is as good as something that may be disabled.
+fn disabled(resource: &Resource) -> Option<Setting<bool>> {
+    let written = resource.get("disabled");
+    let known = written.and_then(Value::to_bool);
+    match (written, resource.doubt.as_ref().filter(|_| known != Some(true))) {
+        (written, Some(doubt)) => {
+            Some(unknown_setting(&doubt.derive("exists", written), &resource.header))
+        }
+        (Some(value), None) => {
+            Some(known.map_or_else(
+                || unusable(value, "a bool"),
+                |known| value.span.holding(known).into(),
+            ))
+        }
+        (None, None) => None,
+    }
+}
+
+fn located(value: &Value) -> Option<Located<String>> {
+    Some(value.span.holding(value.to_text()?.into_owned()))
+}
+
+pub(super) fn setting(value: &Value) -> Setting<String> {
+    located(value).map_or_else(|| unusable(value, "a string"), Setting::from)
+}
+
+pub(super) fn unknown_setting<T>(unknown: &Unknown, span: &Span) -> Setting<T> {
+    Setting { value: Err(unknown.to_model()), span: span.clone() }
+}
+
+/// For a value that is unknown, holds an unknown, or is not `wanted`.
+fn unusable<T>(value: &Value, wanted: &str) -> Setting<T> {
+    let unknown = match (value.as_unknown(), value.first_unknown()) {
+        (Some(unknown), _) => Rc::clone(unknown),
+        (None, Some(inner)) => inner.derive("within", [value]),
+        (None, None) => mismatch(value, wanted),
+    };
+    unknown_setting(&unknown, &value.span)
+}
+
+pub(super) fn mismatch(value: &Value, wanted: &str) -> Rc<Unknown> {
+    let cause = format!("{} stands where {wanted} belongs", value.sort());
+    Unknown::new(cause, "correct it").derive("of", [value])
+}

@@ -1,0 +1,220 @@
+//! Resources, with `count`, `for_each` and `dynamic`.
+
+use std::rc::Rc;
+
+use federant_core::source::Span;
+use indexmap::IndexMap;
+
+use super::{Env, Evaluator, ScopeId, settled};
+use crate::google::{self, Resource, Sort};
+use crate::terraform::syntax::{Block, Body, Expr, ExprKind};
+use crate::terraform::types::Type;
+use crate::terraform::{Fault, Outcome};
+use crate::value::{Entry, Shape, Unknown, Value};
+
+const META_ARGUMENTS: [&str; 7] =
+    ["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"];
+
+/// The instances of a resource or a module call.
+pub(super) struct Expansion<T> {
+    /// `None` without `count` or `for_each`.
+    pub(super) shape: Option<Shape>,
+    pub(super) instances: Vec<Instance<T>>,
+}
+
+pub(super) struct Instance<T> {
+    pub(super) key: Value,
+    pub(super) doubt: Option<Rc<Unknown>>,
+    pub(super) made: T,
+}
+
+/// What it takes to make one instance.
+pub(super) struct Making {
+    pub(super) address: String,
+    pub(super) env: Env,
+    /// Why it, or a module around it, may not exist.
+    pub(super) doubt: Option<Rc<Unknown>>,
+}
+
+impl<T> Expansion<T> {
+    /// What a reference to all the instances gives.
+    pub(super) fn value(&self, span: &Span, mut each: impl FnMut(&T) -> Outcome) -> Outcome {
+        let entries = self.instances.iter().map(|Instance { key, doubt, made }| {
+            Ok(Entry { key: key.clone(), value: each(made)?, doubt: doubt.clone() })
+        });
+        let mut entries = entries.collect::<Outcome<Vec<_>>>()?;
+        Ok(match (self.shape, entries.iter().find_map(|entry| entry.doubt.clone())) {
+            (None, _) => entries.pop().map_or_else(|| Value::null(span), |only| only.value),
+            (Some(shape), Some(doubt)) => Value::partial(shape, entries, &doubt, span),
+            (Some(shape), None) => Value::collect(shape, entries, span),
+        })
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn resource(&mut self, scope: ScopeId, name: &str, block: &'a Block) -> Outcome {
+        let (kind, is_data) = (block.label(0), &*block.kind != "resource");
+        let expansion =
+            self.expand(scope, name, block, |this, Making { address, env, doubt }| {
+                let address = Rc::from(address);
+                let mut attributes = this.body(&block.body, &env, &address, &block.header)?;
+                if kind.starts_with("google_") {
+                    let project = match attributes.field(google::project_attribute(kind)) {
+                        Some(project) if project.as_str() != Some("") => project.clone(),
+                        _ => this.default_project(scope, block)?,
+                    };
+                    attributes = google::completed(kind, &attributes, project, this.names);
+                } else if let ("terraform_data", Some(input)) = (kind, attributes.field("input")) {
+                    attributes = attributes.with([("output", input.clone())]);
+                }
+                if let Some(sort) = Sort::of(kind, is_data) {
+                    let (header, whole) = (block.header.clone(), block.whole.clone());
+                    let attributes = attributes.clone();
+                    this.declared.resources.push(Resource {
+                        sort,
+                        header,
+                        whole,
+                        attributes,
+                        doubt,
+                    });
+                }
+                Ok(attributes)
+            })?;
+        expansion.value(&block.header, |attributes| Ok(attributes.clone()))
+    }
+
+    pub(super) fn expand<T>(
+        &mut self,
+        scope: ScopeId,
+        name: &str,
+        block: &Block,
+        mut make: impl FnMut(&mut Self, Making) -> Outcome<T>,
+    ) -> Outcome<Expansion<T>> {
+        let (env, span) = (Env::of(scope), &block.header);
+        let (shape, entries) = match (block.body.get("count"), block.body.get("for_each")) {
+            (Some(count), _) => (Some(Shape::Tuple), self.count(count, &env)?),
+            (_, Some(collection)) => (Some(Shape::Object), self.for_each(collection, &env)?),
+            _ => {
+                self.budget.instances(1, span)?;
+                (None, vec![Entry::of(Value::null(span), Value::null(span))])
+            }
+        };
+        let instances = entries.into_iter().map(|Entry { key, value, doubt }| {
+            let (index, env) = match (shape, key.to_text()) {
+                (None, _) => (String::new(), env.clone()),
+                (Some(Shape::Tuple), at) => (
+                    format!("[{}]", at.as_deref().unwrap_or("*")),
+                    env.with("count", Value::object([("index", key.clone())], span)),
+                ),
+                (_, text) => (
+                    text.map_or("[*]".to_owned(), |text| format!("[{text:?}]")),
+                    env.with("each", Value::object([("key", key.clone()), ("value", value)], span)),
+                ),
+            };
+            let outer = self.scope(scope);
+            let making = Making {
+                address: format!("{}{name}{index}", outer.address),
+                doubt: Unknown::either(outer.doubt.as_ref(), doubt.as_ref()),
+                env,
+            };
+            Ok(Instance { key, doubt, made: make(self, making)? })
+        });
+        Ok(Expansion { shape, instances: instances.collect::<Outcome<_>>()? })
+    }
+
+    fn count(&mut self, expr: &Expr, env: &Env) -> Outcome<Vec<Entry>> {
+        let span = &expr.span;
+        let whole = |value: &Value| {
+            value.to_number().filter(|n| n.fract() == 0.0 && *n >= 0.0).map(|n| n as usize)
+        };
+        let count = self.settle(expr, env)?;
+        let (certain, possible) = match (whole(&count), count.as_unknown(), &expr.kind) {
+            (Some(count), ..) => (count, count),
+            (None, None, _) => return Err(Fault::fatal(span, "`count` must be a whole number")),
+            // The usual switch, `var.enabled ? 1 : 0`, still says which instances there can be.
+            (None, Some(_), ExprKind::Conditional(parts))
+                if let [_, then, otherwise] = &**parts
+                    && let Some(a) = whole(&self.settle(then, env)?)
+                    && let Some(b) = whole(&self.settle(otherwise, env)?) =>
+            {
+                (a.min(b), a.max(b))
+            }
+            (None, Some(_), _) => return self.counted(count.entries().unwrap_or_default(), span),
+        };
+        self.budget.instances(possible, span)?;
+        let entries = (0..possible).map(|at| Entry {
+            key: Value::number(at as f64, span),
+            value: Value::null(span),
+            doubt: count.as_unknown().filter(|_| at >= certain).cloned(),
+        });
+        Ok(entries.collect())
+    }
+
+    fn for_each(&mut self, expr: &Expr, env: &Env) -> Outcome<Vec<Entry>> {
+        let mut collection = self.settle(expr, env)?;
+        // Terraform would have made a set of the list in `a ? toset(b) : []`.
+        if collection.shape().is_some_and(|shape| !shape.is_keyed()) {
+            let strings = Type::Of(Shape::Set, Box::new(Type::String));
+            collection = settled(strings.convert(&collection), &expr.span)?;
+        }
+        let entries = collection.entries().ok_or_else(|| {
+            let message = format!("`for_each` needs a map or a set, found {}", collection.sort());
+            Fault::fatal(&expr.span, message)
+        })?;
+        self.counted(entries, &expr.span)
+    }
+
+    fn counted(&mut self, entries: Vec<Entry>, span: &Span) -> Outcome<Vec<Entry>> {
+        self.budget.instances(entries.len(), span)?;
+        Ok(entries)
+    }
+
+    /// The attributes of a block. As in a state, its nested blocks are lists of objects.
+    fn body(&mut self, body: &Body, env: &Env, address: &Rc<str>, span: &Span) -> Outcome {
+        let mut pairs = Vec::with_capacity(body.attributes.len() + body.blocks.len());
+        for (name, expr) in &body.attributes {
+            if !META_ARGUMENTS.contains(&name.as_str().unwrap_or_default()) {
+                pairs.push((name.clone(), self.settle(expr, env)?));
+            }
+        }
+        let mut nested: IndexMap<&str, (&Span, Vec<Entry>)> = IndexMap::new();
+        for block in body.blocks.iter().filter(|block| !META_ARGUMENTS.contains(&&*block.kind)) {
+            let is_dynamic = &*block.kind == "dynamic";
+            let name = if is_dynamic { block.label(0) } else { &block.kind };
+            let address = format!("{address}.{name}").into();
+            let (_, entries) = nested.entry(name).or_insert((&block.header, Vec::new()));
+            if is_dynamic {
+                entries.extend(self.dynamic(block, env, &address)?);
+            } else {
+                let value = self.body(&block.body, env, &address, &block.header)?;
+                entries.push(Entry::of(Value::null(span), value));
+            }
+        }
+        pairs.extend(nested.into_iter().map(|(name, (span, entries))| {
+            (Value::text(name, span), Value::collect(Shape::List, entries, span))
+        }));
+        Ok(Value::resource(Some(Rc::clone(address)), Shape::Object, pairs, span))
+    }
+
+    fn dynamic(&mut self, block: &Block, env: &Env, address: &Rc<str>) -> Outcome<Vec<Entry>> {
+        let span = &block.header;
+        let content = block.body.blocks.iter().find(|inner| &*inner.kind == "content");
+        let Some((expr, content)) = block.body.get("for_each").zip(content) else {
+            return Err(Fault::fatal(span, "a `dynamic` block needs `for_each` and `content`"));
+        };
+        let iterator = block.body.get("iterator").and_then(Expr::as_name);
+        let iterator = Rc::<str>::from(iterator.as_deref().unwrap_or(block.label(0)));
+        let collection = self.settle(expr, env)?;
+        let entries = collection.entries().ok_or_else(|| {
+            let message = format!("`for_each` needs a collection, found {}", collection.sort());
+            Fault::fatal(&expr.span, message)
+        })?;
+        self.budget.spend(entries.len() * 8, &expr.span)?;
+        let blocks = entries.into_iter().map(|entry| {
+            let each = Value::object([("key", entry.key.clone()), ("value", entry.value)], span);
+            let env = env.with(Rc::clone(&iterator), each);
+            Ok(Entry { value: self.body(&content.body, &env, address, span)?, ..entry })
+        });
+        blocks.collect()
+    }
+}

@@ -1,0 +1,274 @@
+//! Operators, conditionals, templates and calls.
+
+use std::rc::Rc;
+
+use federant_core::source::Span;
+
+use super::{Budget, Env, Evaluator, settled};
+use crate::terraform::syntax::{BinaryOperator, Expr, ExprKind, Part, UnaryOperator};
+use crate::terraform::types::Type;
+use crate::terraform::{Fault, Outcome};
+use crate::value::{Entry, Shape, Unknown, Value};
+
+impl Evaluator<'_> {
+    pub(in crate::terraform) fn eval(&mut self, expr: &Expr, env: &Env) -> Outcome {
+        self.budget.enter(&expr.span)?;
+        let outcome = self.eval_unchecked(expr, env);
+        self.budget.leave();
+        outcome.and_then(|value| Budget::check(&value, &expr.span).map(|()| value))
+    }
+
+    fn eval_unchecked(&mut self, Expr { kind, span }: &Expr, env: &Env) -> Outcome {
+        match kind {
+            ExprKind::Literal(value) => Ok(value.clone()),
+            ExprKind::Tuple(items) => {
+                Ok(Value::sequence(Shape::Tuple, self.all(items, env)?, span))
+            }
+            ExprKind::Object(pairs) => {
+                let entries = pairs.iter().map(|(key, value)| {
+                    Ok(Entry::of(self.text(key, env)?, self.eval(value, env)?))
+                });
+                Ok(Value::collect(Shape::Object, entries.collect::<Outcome<_>>()?, span))
+            }
+            ExprKind::Template(parts) => self.template(parts, env, span),
+            ExprKind::Reference(root, steps) => self.reference(root, steps, env, span),
+            ExprKind::Traversal(start, steps) => {
+                let start = self.eval(start, env)?;
+                self.traverse(start, steps, env, span)
+            }
+            ExprKind::Call { name, arguments, expands_last } => match &**name {
+                "try" => self.first_that_works(arguments, env, span),
+                "can" => self.can(arguments, env, span),
+                _ => {
+                    let mut values = self.all(arguments, env)?;
+                    if let Some(last) = values.pop_if(|_| *expands_last) {
+                        return self.call_expanded(name, values, last, span);
+                    }
+                    self.call(name, &values, span)
+                }
+            },
+            ExprKind::Unary(operator, operand) => unary(*operator, &self.eval(operand, env)?, span),
+            ExprKind::Binary(operator, sides) => self.binary(*operator, sides, env, span),
+            ExprKind::Conditional(parts) => {
+                let [condition, then, otherwise] = &**parts;
+                match self.condition(condition, env)? {
+                    Ok(holds) => self.eval(if holds { then } else { otherwise }, env),
+                    Err(doubt) => Ok(one_of(
+                        &doubt,
+                        [self.settle(then, env)?, self.settle(otherwise, env)?],
+                        span,
+                    )),
+                }
+            }
+            ExprKind::For(comprehension) => self.comprehension(comprehension, env, span),
+        }
+    }
+
+    fn all(&mut self, exprs: &[Expr], env: &Env) -> Outcome<Vec<Value>> {
+        exprs.iter().map(|expr| self.eval(expr, env)).collect()
+    }
+
+    /// A string, which may be unknown.
+    pub(super) fn text(&mut self, expr: &Expr, env: &Env) -> Outcome {
+        let value = self.eval(expr, env)?;
+        if value.is_null() {
+            return Err(Fault::invalid(&expr.span, "expected a string, found null"));
+        }
+        Type::String.convert(&value)
+    }
+
+    pub(super) fn condition(
+        &mut self,
+        expr: &Expr,
+        env: &Env,
+    ) -> Outcome<Result<bool, Rc<Unknown>>> {
+        let value = self.eval(expr, env)?;
+        match value.as_unknown() {
+            Some(unknown) => Ok(Err(Rc::clone(unknown))),
+            None => truth(&value, &expr.span).map(Ok),
+        }
+    }
+
+    pub(super) fn template(&mut self, parts: &[Part], env: &Env, span: &Span) -> Outcome {
+        let pieces = parts.iter().map(|part| match part {
+            Part::Value(expr) => self.text(expr, env),
+            Part::If(condition, [then, otherwise]) => match self.condition(condition, env)? {
+                Ok(holds) => self.template(if holds { then } else { otherwise }, env, span),
+                Err(doubt) => {
+                    let mut branch = |parts| settled(self.template(parts, env, span), span);
+                    Ok(one_of(&doubt, [branch(then)?, branch(otherwise)?], span))
+                }
+            },
+            Part::For(over, parts) => self.repeated(over, parts, env, span),
+        });
+        let pieces = pieces.collect::<Outcome<_>>()?;
+        self.budget.joined(pieces, span)
+    }
+
+    fn call_expanded(
+        &mut self,
+        name: &str,
+        mut values: Vec<Value>,
+        last: Value,
+        span: &Span,
+    ) -> Outcome {
+        let Some(entries) = last.entries() else {
+            return Err(Fault::invalid(span, format!("`...` needs a list, found {}", last.sort())));
+        };
+        let Some(doubt) = last.as_unknown().cloned() else {
+            values.extend(entries.into_iter().map(|entry| entry.value));
+            return self.call(name, &values, span);
+        };
+        if matches!(name, "merge" | "concat" | "setunion") {
+            // An argument that may be absent is as good as one whose elements may be.
+            values.extend(entries.into_iter().map(|entry| match entry.value.entries() {
+                Some(inner) => {
+                    let inner = inner.into_iter().map(|each| each.within(entry.doubt.as_ref()));
+                    let shape = if name == "merge" { Shape::Object } else { Shape::Tuple };
+                    Value::collect(shape, inner.collect(), span)
+                }
+                None => entry.value,
+            }));
+            return self.call(name, &values, span);
+        }
+        Ok(Value::unknown(doubt.derive(name, &values), span))
+    }
+
+    /// Evaluates `expr`, and says why it might fail after all once more is known.
+    fn attempt(&mut self, expr: &Expr, env: &Env) -> Outcome<Option<(Value, Option<Rc<Unknown>>)>> {
+        let outer = self.presumed.take();
+        let outcome = self.eval(expr, env);
+        let presumed = std::mem::replace(&mut self.presumed, outer);
+        match outcome {
+            Ok(value) => {
+                let opaque = value.as_unknown().filter(|unknown| unknown.is_opaque()).cloned();
+                Ok(Some((value, presumed.or(opaque))))
+            }
+            Err(Fault::Invalid(_)) => Ok(None),
+            Err(fatal) => Err(fatal),
+        }
+    }
+
+    fn first_that_works(&mut self, choices: &[Expr], env: &Env, span: &Span) -> Outcome {
+        let mut choices = choices;
+        while let Some((choice, rest)) = choices.split_first() {
+            choices = rest;
+            let Some((value, doubt)) = self.attempt(choice, env)? else { continue };
+            let Some(doubt) = doubt.filter(|_| !rest.is_empty()) else { return Ok(value) };
+            let fallback = rest.iter().map(|choice| self.settle(choice, env));
+            let fallback = fallback.collect::<Outcome<Vec<_>>>()?;
+            return Ok(Value::unknown(doubt.derive("try", fallback.iter().chain([&value])), span));
+        }
+        Err(Fault::invalid(span, "every argument of `try` fails"))
+    }
+
+    fn can(&mut self, arguments: &[Expr], env: &Env, span: &Span) -> Outcome {
+        let [expr] = arguments else {
+            return Err(Fault::invalid(span, "`can` takes one argument"));
+        };
+        Ok(match self.attempt(expr, env)? {
+            Some((value, Some(doubt))) => Value::unknown(doubt.derive("can", [&value]), span),
+            outcome => Value::bool(outcome.is_some(), span),
+        })
+    }
+
+    fn binary(
+        &mut self,
+        operator: BinaryOperator,
+        [left, right]: &[Expr; 2],
+        env: &Env,
+        span: &Span,
+    ) -> Outcome {
+        use BinaryOperator::{And, Eq, NotEq, Or};
+        let decides = |value: &Value| match operator {
+            And => value.to_bool() == Some(false),
+            Or => value.to_bool() == Some(true),
+            _ => false,
+        };
+        let left = self.eval(left, env)?;
+        if decides(&left) {
+            return Ok(Value::bool(operator == Or, span));
+        }
+        let right = match operator {
+            // The left side may turn out to guard it.
+            And | Or if left.as_unknown().is_some() => self.settle(right, env)?,
+            _ => self.eval(right, env)?,
+        };
+        if decides(&right) {
+            return Ok(Value::bool(operator == Or, span));
+        }
+        if matches!(operator, Eq | NotEq) {
+            let lighter = [&left, &right].into_iter().min_by_key(|side| side.size().weight);
+            self.budget.spend_on(lighter.unwrap_or(&left), span)?;
+            if let Some(equal) = left.equals(&right) {
+                return Ok(Value::bool(equal == (operator == Eq), span));
+            }
+        }
+        let sides = [left, right];
+        let value = match (Value::spoiled(operator.as_str(), &sides, span), &sides) {
+            (Some(unknown), _) => return Ok(unknown),
+            (None, [left, right]) if matches!(operator, And | Or) => {
+                truth(left, span)?;
+                Value::bool(truth(right, span)?, span)
+            }
+            (None, [left, right]) => {
+                arithmetic(operator, number(left, span)?, number(right, span)?, span)?
+            }
+        };
+        if sides.iter().any(|side| side.sensitive) { self.conceal(&value) } else { Ok(value) }
+    }
+}
+
+/// One of two values. Of collections, what either holds is kept as a possible element.
+fn one_of(doubt: &Unknown, [a, b]: [Value; 2], span: &Span) -> Value {
+    if a.equals(&b) == Some(true) {
+        return a;
+    }
+    let shapes = a.shape().zip(b.shape()).filter(|(a, b)| a.is_keyed() == b.is_keyed());
+    let Some((shape, _)) = shapes else { return Value::unknown(doubt.derive("?", [&a, &b]), span) };
+    let entries = [("then", a), ("else", b)].into_iter().flat_map(|(branch, value)| {
+        let doubt = doubt.derive(branch, []);
+        value.entries().into_iter().flatten().map(move |entry| entry.within(Some(&doubt)))
+    });
+    Value::collect(shape, entries.collect(), span)
+}
+
+fn unary(operator: UnaryOperator, operand: &Value, span: &Span) -> Outcome {
+    match (operand.as_unknown(), operator) {
+        (Some(unknown), _) => Ok(Value::unknown(unknown.derive(operator.as_str(), []), span)),
+        (None, UnaryOperator::Not) => Ok(Value::bool(!truth(operand, span)?, span)),
+        (None, UnaryOperator::Neg) => Ok(Value::number(-number(operand, span)?, span)),
+    }
+}
+
+fn arithmetic(operator: BinaryOperator, a: f64, b: f64, span: &Span) -> Outcome {
+    use BinaryOperator::{Div, Greater, GreaterEq, Less, LessEq, Minus, Mul, Plus};
+    let result = match operator {
+        Less => return Ok(Value::bool(a < b, span)),
+        LessEq => return Ok(Value::bool(a <= b, span)),
+        Greater => return Ok(Value::bool(a > b, span)),
+        GreaterEq => return Ok(Value::bool(a >= b, span)),
+        Plus => a + b,
+        Minus => a - b,
+        Mul => a * b,
+        Div => a / b,
+        _ => a % b,
+    };
+    if result.is_finite() {
+        Ok(Value::number(result, span))
+    } else {
+        Err(Fault::invalid(span, "the result is not a number"))
+    }
+}
+
+fn truth(value: &Value, span: &Span) -> Outcome<bool> {
+    let found = value.sort();
+    value.to_bool().ok_or_else(|| Fault::invalid(span, format!("expected a bool, found {found}")))
+}
+
+fn number(value: &Value, span: &Span) -> Outcome<f64> {
+    let found = value.sort();
+    value
+        .to_number()
+        .ok_or_else(|| Fault::invalid(span, format!("expected a number, found {found}")))
+}

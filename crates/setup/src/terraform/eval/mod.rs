@@ -1,0 +1,176 @@
+//! The evaluator: lazy, with each named value worked out once.
+
+mod blocks;
+mod budget;
+mod expr;
+mod index;
+mod loops;
+mod modules;
+mod references;
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use federant_core::setup::{Gap, Hidden};
+use federant_core::source::Span;
+
+use super::functions::Caches;
+use super::load::{Tree, matters};
+use super::syntax::{Block, Expr};
+use super::{Configuration, Fault, Outcome};
+use crate::google::{Declared, Names};
+use crate::value::{Unknown, Value};
+use blocks::Expansion;
+pub(super) use budget::Budget;
+pub(super) use index::element;
+
+pub(super) fn evaluate(configuration: &Configuration, names: &mut Names) -> Outcome<Declared> {
+    let mut evaluator = Evaluator {
+        configuration,
+        names,
+        scopes: vec![Scope::new(&configuration.tree, String::new(), None, None)],
+        budget: Budget::new(configuration.bytes),
+        caches: Caches::default(),
+        presumed: None,
+        inside_missing: 0,
+        declared: Declared::default(),
+    };
+    evaluator.visit(ROOT)?;
+    Ok(evaluator.declared)
+}
+
+pub(super) struct Evaluator<'a> {
+    pub(super) configuration: &'a Configuration,
+    names: &'a mut Names,
+    scopes: Vec<Scope<'a>>,
+    pub(super) budget: Budget,
+    pub(super) caches: Caches,
+    /// Set on taking an element that may not exist, which only `try` and `can` could observe.
+    presumed: Option<Rc<Unknown>>,
+    /// How many calls of missing modules are having their arguments evaluated.
+    inside_missing: usize,
+    declared: Declared,
+}
+
+type ScopeId = usize;
+
+const ROOT: ScopeId = 0;
+
+/// One instance of a module.
+struct Scope<'a> {
+    tree: &'a Tree,
+    /// Such as `module.pools["ci"].`, and empty at the root.
+    address: String,
+    caller: Option<(&'a Block, Env)>,
+    /// Why the instance may not exist.
+    doubt: Option<Rc<Unknown>>,
+    /// By the place of the declaration; `None` while it is being worked out.
+    values: HashMap<usize, Option<Value>>,
+    children: HashMap<&'a str, Option<Rc<Expansion<ScopeId>>>>,
+}
+
+impl<'a> Scope<'a> {
+    fn new(
+        tree: &'a Tree,
+        address: String,
+        caller: Option<(&'a Block, Env)>,
+        doubt: Option<Rc<Unknown>>,
+    ) -> Self {
+        Self { tree, address, caller, doubt, values: HashMap::new(), children: HashMap::new() }
+    }
+}
+
+/// The names that an expression can use.
+#[derive(Clone, Default)]
+pub(super) struct Env {
+    /// `None` where only constants are allowed.
+    scope: Option<ScopeId>,
+    innermost: Option<Rc<Bound>>,
+}
+
+struct Bound {
+    name: Rc<str>,
+    value: Value,
+    outer: Option<Rc<Bound>>,
+}
+
+impl Env {
+    fn of(scope: ScopeId) -> Self {
+        Self { scope: Some(scope), innermost: None }
+    }
+
+    #[must_use]
+    pub(super) fn with(&self, name: impl Into<Rc<str>>, value: Value) -> Self {
+        let bound = Bound { name: name.into(), value, outer: self.innermost.clone() };
+        Self { scope: self.scope, innermost: Some(Rc::new(bound)) }
+    }
+
+    fn bound(&self, name: &str) -> Option<&Value> {
+        let mut all = std::iter::successors(self.innermost.as_deref(), |b| b.outer.as_deref());
+        all.find(|bound| &*bound.name == name).map(|bound| &bound.value)
+    }
+}
+
+#[expect(clippy::indexing_slicing, reason = "ids come from `scopes`, which only grows")]
+impl<'a> Evaluator<'a> {
+    fn scope(&self, id: ScopeId) -> &Scope<'a> {
+        &self.scopes[id]
+    }
+
+    fn scope_mut(&mut self, id: ScopeId) -> &mut Scope<'a> {
+        &mut self.scopes[id]
+    }
+}
+
+impl Evaluator<'_> {
+    /// Evaluates whatever bears on access in one module instance, and in those under it.
+    fn visit(&mut self, scope: ScopeId) -> Outcome<()> {
+        let tree = self.scope(scope).tree;
+        for (name, block) in &tree.module.declarations {
+            if matters(block) {
+                self.named(scope, name, &block.header)?;
+            }
+            match tree.children.get(block.label(0)).filter(|_| &*block.kind == "module") {
+                Some(Ok(child)) if child.matters => {
+                    for instance in &self.instances(scope, block, child)?.instances {
+                        self.visit(instance.made)?;
+                    }
+                }
+                Some(Err(_)) => {
+                    let outputs = self.named(scope, name, &block.header)?;
+                    if let Some(unknown) = outputs.first_unknown() {
+                        let doubt =
+                            block.header.holding(unknown.derive(name, [&outputs]).to_model());
+                        self.declared.gaps.push(Gap { hides: Hidden::Anything, doubt });
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Evaluates `expr`, and makes a failure in it an unknown value.
+    fn settle(&mut self, expr: &Expr, env: &Env) -> Outcome {
+        settled(self.eval(expr, env), &expr.span)
+    }
+
+    /// Marks all of `value` as sensitive, and has its text hidden from output.
+    pub(super) fn conceal(&mut self, value: &Value) -> Outcome {
+        self.budget.spend_on(value, &value.span)?;
+        value.each_text(&mut |text| self.declared.sensitive.push(text.into()));
+        Ok(value.rewritten(&mut |part| Value {
+            sensitive: true,
+            span: part.span.position(),
+            ..part
+        }))
+    }
+}
+
+fn settled(outcome: Outcome, whole: &Span) -> Outcome {
+    let Err(Fault::Invalid(problem)) = outcome else { return outcome };
+    let cause = format!("an expression fails: {}", problem.message);
+    let written = whole.excerpt().map(|excerpt| excerpt.lines).unwrap_or_default();
+    let unknown = Unknown::new(cause, "correct it, or pass a plan or a state instead");
+    Ok(Value::unknown(unknown.derive(written, []), &problem.span))
+}

@@ -1,0 +1,180 @@
+//! Module calls, and the provider configurations that they hand down.
+
+use std::rc::Rc;
+
+use federant_core::source::Span;
+
+use super::blocks::{Expansion, Making};
+use super::{Env, Evaluator, Scope, ScopeId};
+use crate::terraform::load::Tree;
+use crate::terraform::syntax::{Block, Expr, ExprKind, Step};
+use crate::terraform::{Fault, Outcome};
+use crate::value::{Unknown, Value};
+
+impl<'a> Evaluator<'a> {
+    pub(super) fn instances(
+        &mut self,
+        scope: ScopeId,
+        call: &'a Block,
+        tree: &'a Tree,
+    ) -> Outcome<Rc<Expansion<ScopeId>>> {
+        let label = call.label(0);
+        match self.scope(scope).children.get(label) {
+            Some(Some(expansion)) => return Ok(Rc::clone(expansion)),
+            Some(None) => {
+                return Err(Fault::fatal(
+                    &call.header,
+                    format!("`module.{label}` depends on itself"),
+                ));
+            }
+            None => {}
+        }
+        self.scope_mut(scope).children.insert(label, None);
+        let expansion = self.expand(scope, &format!("module.{label}"), call, |this, making| {
+            let Making { address, env, doubt } = making;
+            this.scopes.push(Scope::new(tree, address + ".", Some((call, env)), doubt));
+            Ok(this.scopes.len() - 1)
+        })?;
+        let mut expansion = expansion;
+        expansion.instances.sort_by(|a, b| a.key.as_str().cmp(&b.key.as_str()));
+        let expansion = Rc::new(expansion);
+        self.scope_mut(scope).children.insert(label, Some(Rc::clone(&expansion)));
+        Ok(expansion)
+    }
+
+    /// Every output of every instance.
+    pub(super) fn outputs(&mut self, scope: ScopeId, call: &'a Block) -> Outcome {
+        let span = &call.header;
+        let tree = match self.scope(scope).tree.children.get(call.label(0)) {
+            Some(Ok(tree)) => tree,
+            Some(Err(missing)) => return self.missing_module(scope, call, missing),
+            None => return Ok(Value::null(span)),
+        };
+        self.instances(scope, call, tree)?.value(span, |&instance| {
+            let names = tree.module.declarations.keys();
+            let outputs = names
+                .filter_map(|name| Some((name, name.strip_prefix("output.")?)))
+                .map(|(name, output)| Ok((output, self.named(instance, name, span)?)));
+            Ok(Value::object(outputs.collect::<Outcome<Vec<_>>>()?, span))
+        })
+    }
+
+    /// What it would give depends on all that the call says, which is how `diff` sees a change.
+    fn missing_module(&mut self, scope: ScopeId, call: &'a Block, missing: &Unknown) -> Outcome {
+        let expansion = self.expand(scope, "", call, |this, Making { env, doubt, .. }| {
+            let mut arguments = Vec::new();
+            for (name, expr) in &call.body.attributes {
+                let value = match name.as_str().unwrap_or_default() {
+                    "count" | "for_each" | "depends_on" => continue,
+                    "providers" => Value::text(format!("{:?}", handed_down(call)), &expr.span),
+                    _ => this.argument_of_missing(expr, &env)?,
+                };
+                arguments.extend([name.clone(), value]);
+            }
+            arguments.extend(doubt.map(|doubt| Value::unknown(doubt, &call.header)));
+            arguments.push(this.provider_project(scope, "google".to_owned(), &call.header)?);
+            Ok(Value::unknown(missing.derive("call", &arguments), &call.header))
+        })?;
+        expansion.value(&call.header, |outputs| Ok(outputs.clone()))
+    }
+
+    /// An argument may be made from the module's own outputs, and without its source that cannot be
+    /// told from a cycle.
+    fn argument_of_missing(&mut self, expr: &Expr, env: &Env) -> Outcome {
+        self.inside_missing += 1;
+        let value = self.settle(expr, env);
+        self.inside_missing -= 1;
+        value
+    }
+
+    /// For `module.x.out` and `module.x[key].out`, just that output and the steps that remain. Two
+    /// modules may each take an output of the other.
+    pub(super) fn one_output<'s>(
+        &mut self,
+        scope: ScopeId,
+        name: &str,
+        steps: &'s [Step],
+        env: &Env,
+        span: &Span,
+    ) -> Outcome<Option<(Value, &'s [Step])>> {
+        let parent = self.scope(scope).tree;
+        let Some(Ok(tree)) =
+            name.strip_prefix("module.").and_then(|name| parent.children.get(name))
+        else {
+            return Ok(None);
+        };
+        let Some(call) = parent.module.declarations.get(name) else { return Ok(None) };
+        let expansion = self.instances(scope, call, tree)?;
+        let all = &expansion.instances;
+        let (instance, steps) = match (expansion.shape, steps) {
+            (None, _) => (all.first(), steps),
+            (Some(shape), [Step::Index(key), rest @ ..]) => {
+                let key = self.eval(key, env)?;
+                let at = key.to_text().and_then(|key| match shape.is_keyed() {
+                    true => all.binary_search_by(|each| each.key.as_str().cmp(&Some(&key))).ok(),
+                    false => key.parse().ok(),
+                });
+                (at.and_then(|at| all.get(at)), rest)
+            }
+            _ => return Ok(None),
+        };
+        let (Some(instance), Some((output, rest))) = (instance, steps.split_first()) else {
+            return Ok(None);
+        };
+        let Some(output) = output.name() else { return Ok(None) };
+        let declared = format!("output.{output}");
+        if !tree.module.declarations.contains_key(&declared) {
+            return Err(Fault::invalid(span, format!("`{name}` has no output `{output}`")));
+        }
+        self.presumed = self.presumed.take().or_else(|| instance.doubt.clone());
+        Ok(Some((self.named(instance.made, &declared, span)?, rest)))
+    }
+
+    /// The project of a resource that names none.
+    pub(super) fn default_project(&mut self, scope: ScopeId, resource: &Block) -> Outcome {
+        let provider = resource.body.get("provider").and_then(Expr::as_name);
+        self.provider_project(scope, provider.unwrap_or("google".to_owned()), &resource.header)
+    }
+
+    fn provider_project(
+        &mut self,
+        mut scope: ScopeId,
+        mut provider: String,
+        span: &Span,
+    ) -> Outcome {
+        loop {
+            let declared = format!("provider.{provider}");
+            if self.scope(scope).tree.module.declarations.contains_key(&declared) {
+                let project = self.named(scope, &declared, span)?;
+                if !project.is_null() && project.as_str() != Some("") {
+                    return Ok(project);
+                }
+            }
+            let Some((call, Env { scope: Some(parent), .. })) = self.scope(scope).caller else {
+                break;
+            };
+            if let Some((_, outer)) =
+                handed_down(call).into_iter().find(|(name, _)| *name == provider)
+            {
+                provider = outer;
+            }
+            scope = parent;
+        }
+        let configuration = self.configuration;
+        Ok(configuration.project.as_deref().map_or_else(
+            || {
+                let unknown = Unknown::new("the provider sets no `project`", "pass `--project ID`");
+                Value::unknown(unknown.derive(&configuration.position.to_string(), []), span)
+            },
+            |project| Value::text(project, span),
+        ))
+    }
+}
+
+/// The call's `providers`: each one's name inside the module, and its name outside.
+fn handed_down(call: &Block) -> Vec<(String, String)> {
+    let Some(ExprKind::Object(pairs)) = call.body.get("providers").map(|map| &map.kind) else {
+        return Vec::new();
+    };
+    pairs.iter().filter_map(|(inner, outer)| inner.as_name().zip(outer.as_name())).collect()
+}

@@ -1,0 +1,93 @@
+//! The files that a configuration may reach. It may come from a stranger's pull request.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use federant_core::source::Source;
+
+use crate::text::{self, ReadError};
+
+pub(super) struct Files {
+    /// The root module's folder, as the user named it.
+    pub(super) folder: PathBuf,
+    repository: Option<PathBuf>,
+    /// Without a repository, the folders of the modules stand in for it.
+    modules: RefCell<Vec<PathBuf>>,
+}
+
+pub(super) enum Unreachable {
+    Missing,
+    Outside,
+}
+
+impl Files {
+    pub(super) fn new(folder: &Path) -> Self {
+        let real = real_path(folder).unwrap_or_default();
+        let repository = real.ancestors().find(|above| above.join(".git").exists());
+        Self {
+            folder: folder.to_owned(),
+            repository: repository.map(Path::to_owned),
+            modules: RefCell::new(vec![real]),
+        }
+    }
+
+    pub(super) fn admit_module(&self, real: &Path) {
+        self.modules.borrow_mut().push(real.to_owned());
+    }
+
+    /// The real place of a path that is relative to the root module.
+    pub(super) fn reach(&self, path: &Path) -> Result<PathBuf, Unreachable> {
+        let path = self.folder.join(path);
+        match real_path(&path) {
+            Some(real) if self.holds(&real) => Ok(real),
+            Some(_) => Err(Unreachable::Outside),
+            // Whether something exists outside must not show either.
+            None => {
+                let existing = path.ancestors().find(|above| above.symlink_metadata().is_ok());
+                match real_path(existing.unwrap_or(Path::new(""))) {
+                    Some(real) if self.holds(&real) => Err(Unreachable::Missing),
+                    _ => Err(Unreachable::Outside),
+                }
+            }
+        }
+    }
+
+    /// `.git` is left out because CI systems keep their token there.
+    fn holds(&self, real: &Path) -> bool {
+        let under = |top: &PathBuf| {
+            real.strip_prefix(top).is_ok_and(|rest| !rest.iter().any(|part| part == ".git"))
+        };
+        self.repository.as_ref().map_or_else(|| self.modules.borrow().iter().any(under), under)
+    }
+
+    /// A file of configuration. A link may lead anywhere, so its lines are shown only if it leads
+    /// to another such file.
+    pub(super) fn configuration(path: &Path) -> Result<Arc<Source>, ReadError> {
+        let (name, text) = (tidy(path).display().to_string(), text::read_file(path)?);
+        let disguised = path.is_symlink()
+            && real_path(path).is_none_or(|real| super::load::language(&real).is_none());
+        Ok(if disguised { Source::confidential(name, text) } else { Source::new(name, text) })
+    }
+}
+
+/// With links resolved. The empty path is the working folder.
+pub(super) fn real_path(path: &Path) -> Option<PathBuf> {
+    fs::canonicalize(Path::new(".").join(path)).ok()
+}
+
+/// Without `.`, and without `..` where that leaves the meaning alone.
+pub(super) fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidy.file_name().is_some() && !tidy.is_symlink() => {
+                tidy.pop();
+            }
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}

@@ -1,0 +1,69 @@
+//! The values given for the root module's variables.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use federant_core::Problem;
+use federant_core::source::Source;
+
+use super::files::tidy;
+use super::syntax::{self, Expr};
+use crate::{Assignment, Error, Input, Options, text};
+
+#[derive(Default)]
+pub(super) struct Variables(HashMap<String, Given>);
+
+pub(super) enum Given {
+    /// From the command line or the environment. The variable's type says how to read it.
+    Text(String),
+    Written(Expr),
+}
+
+impl Variables {
+    /// Takes the sources in Terraform's order, in which later ones win.
+    pub(super) fn gather(folder: &Path, input: &Input, options: &Options) -> Result<Self, Error> {
+        let mut variables = Self::default();
+        for (name, text) in &options.environment {
+            if let Some(name) = name.strip_prefix("TF_VAR_") {
+                variables.0.insert(name.to_owned(), Given::Text(text.clone()));
+            }
+        }
+        let files = text::files_in(folder)?;
+        let named = |wanted: fn(&str) -> bool| {
+            files.iter().filter(move |path| {
+                let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+                wanted(name.strip_suffix(".json").unwrap_or(name))
+            })
+        };
+        let automatic = named(|name| name.ends_with(".auto.tfvars"));
+        for path in named(|name| name == "terraform.tfvars").chain(automatic) {
+            variables.read(&tidy(path))?;
+        }
+        for assignment in &input.variables {
+            match assignment {
+                Assignment::File(path) => variables.read(path)?,
+                Assignment::Value { name, text } => {
+                    variables.0.insert(name.clone(), Given::Text(text.clone()));
+                }
+            }
+        }
+        Ok(variables)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Given> {
+        self.0.get(name)
+    }
+
+    fn read(&mut self, path: &Path) -> Result<(), Error> {
+        let source = Source::confidential(path.display().to_string(), text::read_file(path)?);
+        let body = syntax::variables(&source)?;
+        if let Some(block) = body.blocks.first() {
+            let message = "a file of variables holds only lines of the form `NAME = VALUE`";
+            return Err(Problem::error(&block.header, message).into());
+        }
+        for (name, expr) in body.attributes {
+            self.0.insert(name.as_str().unwrap_or_default().to_owned(), Given::Written(expr));
+        }
+        Ok(())
+    }
+}

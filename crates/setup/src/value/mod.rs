@@ -1,0 +1,217 @@
+//! Terraform's values, each with the place where it was written.
+
+mod collection;
+mod unknown;
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use federant_core::source::Span;
+
+pub(crate) use collection::{Collection, Entry, Shape};
+pub(crate) use unknown::{Digest, Form, Unknown};
+
+/// What a value weighs besides its text.
+const OVERHEAD: usize = 16;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Value {
+    pub(crate) kind: Kind,
+    pub(crate) span: Span,
+    /// Whether it is, holds or was computed from a sensitive value.
+    pub(crate) sensitive: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Null,
+    Bool(bool),
+    Number(f64),
+    Text(Rc<str>),
+    Collection(Rc<Collection>),
+    Unknown(Rc<Unknown>),
+}
+
+/// How much a value would take if none of its parts were shared.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    pub(crate) weight: usize,
+    pub(crate) depth: usize,
+}
+
+impl Size {
+    fn around<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Self {
+        parts.into_iter().map(Value::size).fold(Self { weight: OVERHEAD, depth: 1 }, |sum, part| {
+            Self {
+                weight: sum.weight.saturating_add(part.weight),
+                depth: sum.depth.max(part.depth + 1),
+            }
+        })
+    }
+}
+
+impl Value {
+    pub(crate) fn new(kind: Kind, span: &Span) -> Self {
+        Self { kind, span: span.clone(), sensitive: false }
+    }
+
+    pub(crate) fn null(span: &Span) -> Self {
+        Self::new(Kind::Null, span)
+    }
+
+    pub(crate) fn bool(value: bool, span: &Span) -> Self {
+        Self::new(Kind::Bool(value), span)
+    }
+
+    pub(crate) fn number(value: f64, span: &Span) -> Self {
+        Self::new(Kind::Number(value), span)
+    }
+
+    /// A number as it is spelt. An integer too long for a float stays text, and so keeps its digits.
+    pub(crate) fn numeral(text: &str, span: &Span) -> Self {
+        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+        match text.parse::<f64>() {
+            Ok(number) if number.abs() < EXACT => Self::number(number, span),
+            _ => Self::text(text, span),
+        }
+    }
+
+    pub(crate) fn text(text: impl Into<Rc<str>>, span: &Span) -> Self {
+        Self::new(Kind::Text(text.into()), span)
+    }
+
+    pub(crate) fn unknown(unknown: Rc<Unknown>, span: &Span) -> Self {
+        Self::new(Kind::Unknown(unknown), span)
+    }
+
+    #[must_use]
+    pub(crate) fn at(self, span: &Span) -> Self {
+        Self { span: span.clone(), ..self }
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        matches!(self.kind, Kind::Null)
+    }
+
+    pub(crate) fn as_str(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_collection(&self) -> Option<&Collection> {
+        match &self.kind {
+            Kind::Collection(collection) => Some(collection),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_unknown(&self) -> Option<&Rc<Unknown>> {
+        match &self.kind {
+            Kind::Unknown(unknown) => Some(unknown),
+            _ => None,
+        }
+    }
+
+    /// The first unknown at any depth.
+    pub(crate) fn first_unknown(&self) -> Option<&Rc<Unknown>> {
+        self.as_unknown().or_else(|| self.as_collection()?.first_unknown())
+    }
+
+    /// This and the two that follow convert as Terraform does.
+    pub(crate) fn to_text(&self) -> Option<Cow<'_, str>> {
+        match &self.kind {
+            Kind::Text(text) => Some(Cow::Borrowed(text)),
+            Kind::Bool(value) => Some(value.to_string().into()),
+            // Adding zero turns a negative zero into a plain one.
+            Kind::Number(value) => Some((value + 0.0).to_string().into()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn to_number(&self) -> Option<f64> {
+        match &self.kind {
+            Kind::Number(value) => Some(*value),
+            Kind::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn to_bool(&self) -> Option<bool> {
+        match &self.kind {
+            Kind::Bool(value) => Some(*value),
+            Kind::Text(text) if matches!(&**text, "true" | "1") => Some(true),
+            Kind::Text(text) if matches!(&**text, "false" | "0") => Some(false),
+            _ => None,
+        }
+    }
+
+    /// An attribute that is set and not null.
+    pub(crate) fn field(&self, name: &str) -> Option<&Value> {
+        self.as_collection()?.get(name).filter(|value| !value.is_null())
+    }
+
+    /// `None` while the answer is unknown.
+    pub(crate) fn equals(&self, other: &Self) -> Option<bool> {
+        match (&self.kind, &other.kind) {
+            (Kind::Unknown(unknown), _) => unknown.rules_out(other).then_some(false),
+            (_, Kind::Unknown(unknown)) => unknown.rules_out(self).then_some(false),
+            (Kind::Null, Kind::Null) => Some(true),
+            (Kind::Bool(a), Kind::Bool(b)) => Some(a == b),
+            (Kind::Number(a), Kind::Number(b)) => Some(a == b),
+            (Kind::Text(a), Kind::Text(b)) => Some(a == b),
+            (Kind::Collection(a), Kind::Collection(b)) => a.equals(b),
+            _ => Some(false),
+        }
+    }
+
+    pub(crate) fn size(&self) -> Size {
+        match &self.kind {
+            Kind::Text(text) => Size { weight: OVERHEAD + text.len(), depth: 0 },
+            Kind::Collection(collection) => collection.size(),
+            Kind::Unknown(unknown) => unknown.size,
+            _ => Size { weight: OVERHEAD, depth: 0 },
+        }
+    }
+
+    /// Its type, as a message would name it.
+    pub(crate) fn sort(&self) -> &'static str {
+        match &self.kind {
+            Kind::Null => "null",
+            Kind::Bool(_) => "a bool",
+            Kind::Number(_) => "a number",
+            Kind::Text(_) => "a string",
+            Kind::Collection(collection) if collection.shape.is_keyed() => "a map",
+            Kind::Collection(_) => "a list",
+            Kind::Unknown(_) => "an unknown value",
+        }
+    }
+
+    /// A copy in which `change` has been applied to every key and value, innermost first.
+    pub(crate) fn rewritten(&self, change: &mut impl FnMut(Self) -> Self) -> Self {
+        let rebuilt = match &self.kind {
+            Kind::Collection(collection) => collection.rewritten(&self.span, change),
+            _ => self.clone(),
+        };
+        change(rebuilt)
+    }
+
+    /// Visits every known stretch of text among its values.
+    pub(crate) fn each_text(&self, visit: &mut impl FnMut(&str)) {
+        match &self.kind {
+            Kind::Collection(collection) => {
+                collection.values().iter().for_each(|value| value.each_text(visit));
+            }
+            Kind::Unknown(unknown) => match &unknown.form {
+                Form::Opaque => {}
+                Form::Text(_) => unknown.fragments().iter().for_each(|text| visit(text)),
+                Form::Collection(_, entries) => {
+                    entries.iter().for_each(|entry| entry.value.each_text(visit));
+                }
+            },
+            Kind::Text(_) | Kind::Number(_) => visit(&self.to_text().unwrap_or_default()),
+            Kind::Null | Kind::Bool(_) => {}
+        }
+    }
+}

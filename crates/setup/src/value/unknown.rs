@@ -1,0 +1,213 @@
+//! Values that cannot be worked out, with as much as is known of them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use aws_lc_rs::digest::{Context, SHA256};
+use federant_core::setup;
+use federant_core::source::Span;
+
+use super::{Entry, Kind, Shape, Size, Value};
+
+#[derive(Debug)]
+pub(crate) struct Unknown {
+    pub(crate) cause: Rc<str>,
+    pub(crate) remedy: Rc<str>,
+    /// The same for two values only if they are computed alike from the same things.
+    pub(crate) identity: Digest,
+    pub(crate) form: Form,
+    pub(super) size: Size,
+}
+
+#[derive(Debug)]
+pub(crate) enum Form {
+    Opaque,
+    /// Known text and unknown values, one after another.
+    Text(Vec<Value>),
+    Collection(Shape, Vec<Entry>),
+}
+
+/// Collision-resistant, because `diff` takes equal digests for equal access in a stranger's change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Digest(pub(crate) [u8; 32]);
+
+impl Digest {
+    pub(crate) fn of<'a>(label: &str, values: impl IntoIterator<Item = &'a Value>) -> Self {
+        Self::default().then(label, values)
+    }
+
+    fn then<'a>(&self, label: &str, values: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut context = Context::new(&SHA256);
+        let mut add = |tag: u8, bytes: &[u8]| {
+            context.update(&((bytes.len() as u64) << 8 | u64::from(tag)).to_le_bytes());
+            context.update(bytes);
+        };
+        add(b'<', &self.0);
+        add(b'l', label.as_bytes());
+        for value in values {
+            match &value.kind {
+                Kind::Null => add(b'0', &[]),
+                Kind::Bool(value) => add(b'b', &[u8::from(*value)]),
+                Kind::Number(value) => add(b'n', &value.to_le_bytes()),
+                Kind::Text(text) => add(b't', text.as_bytes()),
+                Kind::Collection(collection) => add(b'c', &collection.digest().0),
+                Kind::Unknown(unknown) => add(b'u', &unknown.identity.0),
+            }
+        }
+        Self(context.finish().as_ref().try_into().unwrap_or_default())
+    }
+}
+
+impl Unknown {
+    pub(crate) fn new(cause: impl Into<Rc<str>>, remedy: impl Into<Rc<str>>) -> Rc<Self> {
+        let cause = cause.into();
+        let (identity, size) = (Digest::of(&cause, []), Size::around([]));
+        Rc::new(Self { cause, remedy: remedy.into(), identity, form: Form::Opaque, size })
+    }
+
+    /// An attribute of a resource that its source does not set.
+    pub(crate) fn computed(address: &str, attribute: &str) -> Rc<Self> {
+        let cause = format!("`{address}.{attribute}` is known only to Terraform");
+        Self::new(cause, "pass the state instead, from `terraform show -json`")
+    }
+
+    /// The same, but depending on `other` too.
+    pub(crate) fn also(&self, other: &Self) -> Rc<Self> {
+        self.derive(&hex::encode(other.identity.0), [])
+    }
+
+    /// The result of `operation` on this and on `others`, unknown for the same reason.
+    pub(crate) fn derive<'a>(
+        &self,
+        operation: &str,
+        others: impl IntoIterator<Item = &'a Value>,
+    ) -> Rc<Self> {
+        self.like(self.identity.then(operation, others), Form::Opaque, Size::around([]))
+    }
+
+    pub(crate) fn is_opaque(&self) -> bool {
+        matches!(self.form, Form::Opaque)
+    }
+
+    /// The doubt about something that depends on both.
+    pub(crate) fn either(a: Option<&Rc<Self>>, b: Option<&Rc<Self>>) -> Option<Rc<Self>> {
+        match (a, b) {
+            (Some(a), Some(b)) => Some(a.also(b)),
+            _ => a.or(b).cloned(),
+        }
+    }
+
+    pub(super) fn with_form(&self, form: Form) -> Rc<Self> {
+        let (identity, size) = match &form {
+            Form::Opaque => (self.identity, self.size),
+            Form::Text(pieces) => (Digest::of("text", pieces), Size::around(pieces)),
+            Form::Collection(shape, entries) => {
+                let doubts = entries.iter().map(|entry| match &entry.doubt {
+                    Some(doubt) => Value::unknown(Rc::clone(doubt), &entry.key.span),
+                    None => Value::null(&entry.key.span),
+                });
+                let doubts: Vec<_> = doubts.collect();
+                let parts = || entries.iter().flat_map(|entry| [&entry.key, &entry.value]);
+                (Digest::of(&format!("{shape:?}"), parts().chain(&doubts)), Size::around(parts()))
+            }
+        };
+        self.like(identity, form, size)
+    }
+
+    fn like(&self, identity: Digest, form: Form, size: Size) -> Rc<Self> {
+        let (cause, remedy) = (Rc::clone(&self.cause), Rc::clone(&self.remedy));
+        Rc::new(Self { cause, remedy, identity, form, size })
+    }
+
+    /// The known text before, between and after the holes; nothing unless this is a string.
+    pub(crate) fn fragments(&self) -> Vec<String> {
+        fn extend(fragments: &mut Vec<String>, pieces: &[Value]) {
+            for piece in pieces {
+                match (piece.as_unknown().map(|unknown| &unknown.form), fragments.last_mut()) {
+                    (Some(Form::Text(inner)), _) => extend(fragments, inner),
+                    (None, Some(last)) => last.push_str(piece.as_str().unwrap_or_default()),
+                    _ => fragments.push(String::new()),
+                }
+            }
+        }
+        let Form::Text(pieces) = &self.form else { return Vec::new() };
+        let mut fragments = vec![String::new()];
+        extend(&mut fragments, pieces);
+        fragments
+    }
+
+    /// Whether it cannot turn out to equal `other`.
+    pub(super) fn rules_out(&self, other: &Value) -> bool {
+        match (&self.form, &other.kind) {
+            (Form::Opaque, _) | (_, Kind::Unknown(_)) => false,
+            (Form::Text(_), Kind::Text(text)) => !self.to_model().could_be(text),
+            (Form::Collection(..), Kind::Collection(_)) => false,
+            _ => true,
+        }
+    }
+
+    pub(crate) fn to_model(&self) -> Arc<setup::Unknown> {
+        Arc::new(setup::Unknown {
+            cause: self.cause.to_string(),
+            remedy: self.remedy.to_string(),
+            fragments: self.fragments(),
+        })
+    }
+}
+
+impl Value {
+    /// The pieces, which are primitives or unknown, as one string.
+    pub(crate) fn joined(pieces: impl IntoIterator<Item = Self>, span: &Span) -> Self {
+        let (mut parts, mut text, mut sensitive) = (Vec::new(), String::new(), false);
+        for piece in pieces {
+            sensitive |= piece.sensitive;
+            if piece.as_unknown().is_none() {
+                text.push_str(&piece.to_text().unwrap_or_default());
+                continue;
+            }
+            if !text.is_empty() {
+                parts.push(Self::text(std::mem::take(&mut text), span));
+            }
+            parts.push(piece);
+        }
+        let kind = match parts.iter().find_map(Self::as_unknown).cloned() {
+            None => Kind::Text(text.into()),
+            Some(first) if parts.len() == 1 && text.is_empty() => Kind::Unknown(first),
+            Some(first) => {
+                parts.extend((!text.is_empty()).then(|| Self::text(text, span)));
+                Kind::Unknown(first.with_form(Form::Text(parts)))
+            }
+        };
+        Self { kind, span: span.clone(), sensitive }
+    }
+
+    /// `pattern` with each `{}` replaced by the next of `pieces`.
+    pub(crate) fn formatted(pattern: &str, pieces: &[&Self], span: &Span) -> Self {
+        let mut pieces = pieces.iter().map(|&piece| piece.clone());
+        let parts =
+            pattern.split("{}").flat_map(|text| [Some(Self::text(text, span)), pieces.next()]);
+        Self::joined(parts.flatten(), span)
+    }
+
+    /// What follows `marker` in a string, or all of it if `marker` is not among its known text.
+    pub(crate) fn after(&self, marker: &str) -> Self {
+        let pieces = match self.as_unknown().map(|unknown| &unknown.form) {
+            Some(Form::Text(pieces)) => pieces.as_slice(),
+            _ => std::slice::from_ref(self),
+        };
+        let found = pieces.iter().enumerate().find_map(|(at, piece)| {
+            let (_, rest) = piece.as_str()?.split_once(marker)?;
+            Some((Self::text(rest, &self.span), pieces.iter().skip(at + 1).cloned()))
+        });
+        match found {
+            Some((rest, later)) => Self::joined(std::iter::once(rest).chain(later), &self.span),
+            None => self.clone(),
+        }
+    }
+
+    /// The result of `operation`, if any of its `operands` is not wholly known.
+    pub(crate) fn spoiled(operation: &str, operands: &[Self], span: &Span) -> Option<Self> {
+        let unknown = operands.iter().find_map(Self::first_unknown)?;
+        Some(Self::unknown(unknown.derive(operation, operands), span))
+    }
+}

@@ -1,0 +1,191 @@
+//! Writes a set-up as a `federant.yaml` that reads back the same.
+
+use federant_core::Setup;
+use federant_core::setup::{
+    Binding, Doubt, Labels, Pool, Project, Provider, ProviderKind, ServiceAccount, Setting,
+    Workspace,
+};
+
+use crate::config::VERSION;
+use crate::yaml::Plain;
+
+pub struct Written {
+    pub text: String,
+    /// The unknowns for which something was left out.
+    pub left_out: Vec<Doubt>,
+}
+
+/// A pool, provider, account, role or binding with an unknown part is left out whole, and an unknown
+/// member by itself, so the text never allows more than the set-up. The file has no place for gaps,
+/// assumptions, keys or other resources.
+pub fn to_yaml(setup: &Setup) -> Written {
+    let mut writer = Writer::default();
+    let projects = writer.each(&setup.projects, |project| &project.id.value, Writer::project);
+    let accounts =
+        writer.each(&setup.service_accounts, |account| &account.email.value, Writer::account);
+    let roles = writer.each(
+        &setup.custom_roles,
+        |role| &role.name.value,
+        |_, role| Ok(Plain::map([("permissions", Some(Plain::texts(role.permissions.get()?)))])),
+    );
+    let workspaces = writer.each(
+        &setup.terraform_workspaces,
+        |workspace| &workspace.name.value,
+        |_, it| Ok(workspace(it)),
+    );
+    let root = Plain::map([
+        ("version", Some(Plain::Bare(VERSION))),
+        ("projects", projects),
+        ("service_accounts", accounts),
+        ("custom_roles", roles),
+        ("terraform_workspaces", workspaces),
+    ]);
+    Written { text: root.to_string(), left_out: writer.left_out }
+}
+
+/// Whether two declarations of a provider decide alike.
+pub(crate) fn same_provider(a: &Provider, b: &Provider) -> bool {
+    let written = |declared: &Provider| {
+        let mut bare = Provider { labels: Labels::default(), ..declared.clone() };
+        if let Some(Setting { value: Ok(mappings), .. }) = &mut bare.attribute_mapping {
+            mappings.sort_by(|a, b| a.key.value.cmp(&b.key.value));
+        }
+        provider(&bare).map(|plain| plain.to_string()).map_err(|doubt| doubt.value)
+    };
+    written(a) == written(b)
+}
+
+#[derive(Default)]
+struct Writer {
+    left_out: Vec<Doubt>,
+}
+
+impl Writer {
+    fn each<T>(
+        &mut self,
+        items: &[T],
+        name: fn(&T) -> &String,
+        write: fn(&mut Self, &T) -> Result<Plain, Doubt>,
+    ) -> Option<Plain> {
+        let entries = items.iter().filter_map(|item| {
+            let written = write(self, item);
+            Some((name(item).clone(), self.keep(written)?))
+        });
+        let entries: Vec<_> = entries.collect();
+        (!entries.is_empty()).then_some(Plain::Map(entries))
+    }
+
+    fn keep<T>(&mut self, written: Result<T, Doubt>) -> Option<T> {
+        written.map_err(|doubt| self.left_out.push(doubt)).ok()
+    }
+
+    fn project(&mut self, project: &Project) -> Result<Plain, Doubt> {
+        Ok(Plain::map([
+            ("number", project.number.as_ref().map(|number| Plain::text(&number.value))),
+            ("pools", self.each(&project.pools, |pool| &pool.id.value, Self::pool)),
+            ("bindings", self.bindings(&project.bindings)),
+        ]))
+    }
+
+    fn pool(&mut self, pool: &Pool) -> Result<Plain, Doubt> {
+        let common = common(&pool.labels, pool.disabled.as_ref())?;
+        let providers = self.each(&pool.providers, |it| &it.id.value, |_, it| provider(it));
+        Ok(Plain::map(common.into_iter().chain([("providers", providers)])))
+    }
+
+    fn account(&mut self, account: &ServiceAccount) -> Result<Plain, Doubt> {
+        Ok(Plain::map(common(&account.labels, account.disabled.as_ref())?.into_iter().chain([
+            ("unique_id", account.unique_id.as_ref().map(|id| Plain::text(&id.value))),
+            ("bindings", self.bindings(&account.bindings)),
+        ])))
+    }
+
+    fn bindings(&mut self, bindings: &[Binding]) -> Option<Plain> {
+        let written = bindings.iter().filter_map(|binding| {
+            let written = self.binding(binding);
+            self.keep(written)
+        });
+        let written: Vec<_> = written.collect();
+        (!written.is_empty()).then_some(Plain::List(written))
+    }
+
+    fn binding(&mut self, binding: &Binding) -> Result<Plain, Doubt> {
+        let members = binding.members.iter().filter_map(|member| self.keep(text(member)));
+        let members = Plain::List(members.collect());
+        let condition = binding.condition.as_ref().map(|condition| {
+            Ok::<_, Doubt>(Plain::map([
+                ("title", condition.title.as_deref().map(Plain::text)),
+                ("description", condition.description.as_deref().map(Plain::text)),
+                ("expression", Some(text(&condition.expression)?)),
+            ]))
+        });
+        Ok(Plain::map([
+            ("role", Some(text(&binding.role)?)),
+            ("members", Some(members)),
+            ("condition", condition.transpose()?),
+        ]))
+    }
+}
+
+fn provider(provider: &Provider) -> Result<Plain, Doubt> {
+    let mappings = provider.attribute_mapping.as_ref().map(|mappings| {
+        let entries =
+            mappings.get()?.iter().map(|it| Ok((it.key.value.clone(), text(&it.expression)?)));
+        entries.collect::<Result<_, Doubt>>().map(Plain::Map)
+    });
+    let (kind, settings) = provider_kind(provider.kind.get()?)?;
+    Ok(Plain::map(common(&provider.labels, provider.disabled.as_ref())?.into_iter().chain([
+        (kind, Some(settings)),
+        ("attribute_mapping", mappings.transpose()?),
+        ("attribute_condition", provider.attribute_condition.as_ref().map(text).transpose()?),
+    ])))
+}
+
+fn provider_kind(kind: &ProviderKind) -> Result<(&'static str, Plain), Doubt> {
+    Ok(match kind {
+        ProviderKind::Oidc(oidc) => {
+            let audiences = oidc.allowed_audiences.as_ref().map(Setting::get).transpose()?;
+            let settings = [
+                ("issuer_uri", Some(text(&oidc.issuer_uri)?)),
+                ("allowed_audiences", audiences.map(|all| Plain::texts(all))),
+                ("jwks_json", oidc.jwks_json.as_ref().map(text).transpose()?),
+            ];
+            ("oidc", Plain::map(settings))
+        }
+        ProviderKind::Aws(aws) => {
+            let settings = [
+                ("account_id", Some(text(&aws.account_id)?)),
+                ("require_signed_target", flag(aws.require_signed_target)),
+            ];
+            ("aws", Plain::map(settings))
+        }
+        ProviderKind::TerraformRun => ("terraform_run", Plain::map([])),
+    })
+}
+
+fn workspace(workspace: &Workspace) -> Plain {
+    let [plan, apply] =
+        [&workspace.plan, &workspace.apply].map(|email| email.as_ref().map(|it| &*it.value));
+    match plan.filter(|_| plan == apply) {
+        Some(both) => Plain::text(both),
+        None => Plain::map([("plan", plan.map(Plain::text)), ("apply", apply.map(Plain::text))]),
+    }
+}
+
+type Field = (&'static str, Option<Plain>);
+
+fn common(labels: &Labels, disabled: Option<&Setting<bool>>) -> Result<[Field; 3], Doubt> {
+    Ok([
+        ("display_name", labels.display_name.as_ref().map(|it| Plain::text(&it.value))),
+        ("description", labels.description.as_ref().map(|it| Plain::text(&it.value))),
+        ("disabled", flag(disabled.map(Setting::get).transpose()? == Some(&true))),
+    ])
+}
+
+fn flag(is_set: bool) -> Option<Plain> {
+    is_set.then_some(Plain::Bare("true"))
+}
+
+fn text(setting: &Setting<String>) -> Result<Plain, Doubt> {
+    Ok(Plain::text(setting.get()?))
+}
