@@ -1,16 +1,17 @@
 //! An allowed request: what let it in, whom else that lets in, and what could still refuse it.
 
 use federant_core::member::{Member, Selector};
+use federant_core::policy::{Provider, SUBJECT};
 use federant_core::setup::Setting;
 
-use super::binding::narrowest;
+use super::binding::{key_of, narrowest};
 use super::caller::{is_in_names, literal};
 use super::report::some_of;
 use super::{Case, Diagnosis, Kind, Target, condition, one_line};
 
 /// `grant` completes "which holds ...". Without a member, nothing but the exchange was asked for.
 pub(super) fn cause(case: &Case<'_>, admitted_by: Option<(&str, &str)>) -> String {
-    let subject = &case.identity().subject;
+    let (subject, id) = (&case.identity().subject, case.provider.name().id());
     let admission = match admitted_by {
         Some((member, grant)) => {
             format!("The subject `{subject}` is admitted by `{member}`, which holds {grant}.")
@@ -18,14 +19,14 @@ pub(super) fn cause(case: &Case<'_>, admitted_by: Option<(&str, &str)>) -> Strin
         None => format!("The credential is exchanged for a token of the subject `{subject}`."),
     };
     let Some(text) = case.condition() else {
-        return admission + " The provider has no condition.";
+        return format!("{admission} The provider `{id}` has no condition.");
     };
     let tested = condition::tested(case).into_iter();
     let tested: Vec<_> = tested.map(|(name, value)| format!("{name} is `{value}`")).collect();
     match tested.as_slice() {
-        [] => format!("{admission} The condition `{}` holds.", one_line(text)),
+        [] => format!("{admission} At the provider `{id}`, `{}` holds.", one_line(text)),
         _ => format!(
-            "{admission} The condition `{}` holds: {}.",
+            "{admission} At the provider `{id}`, `{}` holds: {}.",
             one_line(text),
             tested.join(" and ")
         ),
@@ -51,7 +52,7 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
         loose_owner(case, &tests),
         open_prefix(case),
         whole_pool,
-        shared_pool(case),
+        key_of(&parsed.selector).and_then(|key| shared_pool(case, &key)),
         pull_request(case),
     ];
     candidates.into_iter().flatten().collect()
@@ -118,23 +119,31 @@ fn open_prefix(case: &Case<'_>) -> Option<Diagnosis> {
     })
 }
 
-/// Other providers that map the subject in the same way, so that one issuer can pose as another.
-fn shared_pool(case: &Case<'_>) -> Option<Diagnosis> {
-    let subject_rule = |id: &str| {
-        let (provider, _) = case.catalog.named(&case.provider.pool().provider(id).audience())?;
-        Some(provider.mappings().next()?.1?.text())
+/// Other providers that could give the member's value too, so that one issuer can pose as another.
+fn shared_pool(case: &Case<'_>, key: &str) -> Option<Diagnosis> {
+    let rule = |provider: &'_ Provider| {
+        let (_, expression) = provider.mappings().find(|(mapped, _)| *mapped == key)?;
+        Some(expression?.text().to_owned())
     };
-    let (own, own_id) = (subject_rule(case.provider.name().id())?, case.provider.name().id());
-    let twins = case.catalog.siblings(case.provider.pool()).iter().map(|it| it.id.value.as_str());
-    let twins: Vec<_> = twins.filter(|id| *id != own_id && subject_rule(id) == Some(own)).collect();
+    let (own, own_id) = (rule(case.provider)?, case.provider.name().id());
+    let collides = |other: &Provider| {
+        // Each shared issuer has a form of subject that no other's customers can imitate.
+        let models = case.model().zip(other.credential().ok().and_then(|rules| rules.model()));
+        let are_apart = key == SUBJECT && models.is_some_and(|(a, b)| !std::ptr::eq(a, b));
+        // A prefix is how people keep providers apart.
+        rule(other).is_some_and(|rule| rule == own || !rule.contains('+') && !own.contains('+'))
+            && !are_apart
+    };
+    let siblings = case.catalog.siblings(case.provider.pool());
+    let twins: Vec<_> = siblings.filter(|it| it.name().id() != own_id && collides(it)).collect();
     (!twins.is_empty()).then(|| {
+        let twins = some_of(twins.iter().map(|twin| twin.name().id()));
         caution("subject-collision", "a member cannot tell the providers of one pool apart")
             .detail(format!(
-                "This request came through `{own_id}`, and the subject is mapped alike by {}.",
-                some_of(twins)
+                "This request came through `{own_id}`, and {twins} can give the same {key}."
             ))
             .fix("If they should differ in rights, give each provider a pool of its own.")
-            .at(super::mapping::place(case, Some(federant_core::policy::SUBJECT)))
+            .at(super::mapping::place(case, Some(key)))
     })
 }
 

@@ -111,6 +111,11 @@ impl<'a> Caller<'a> {
             || self.workload.id.is_some_and(|(_, id)| mentions(text, id))
     }
 
+    /// Whether putting `actual` in place of `expected` would trade one workload for all its owner's.
+    pub(super) fn would_widen(&self, actual: &str, expected: &str) -> bool {
+        self.is_singled_out_by(expected) && !self.is_singled_out_by(actual)
+    }
+
     /// A clause that only this workload can meet.
     pub(super) fn pin(&self) -> Option<String> {
         let (claim, id) = self.workload.id.or(self.owner.id)?;
@@ -200,6 +205,10 @@ impl<'a> Caller<'a> {
             }
             _ if is_typo(actual, expected) => {
                 "They differ by one letter, which may be a typo.".into()
+            }
+            Difference::Other if actual != expected => {
+                let source = super::mapping::source_of(self.claims, "", expected)?;
+                format!("The token has the expected value in `{source}`.")
             }
             _ => return None,
         })

@@ -137,8 +137,10 @@ impl<'a> Catalog<'a> {
             .is_some_and(|(it, _)| it.id.value == project || pool.project() == project)
     }
 
-    pub(super) fn siblings(&self, pool: &PoolName) -> &'a [setup::Provider] {
-        self.pools.get(pool).map_or(&[], |(_, pool)| &pool.providers)
+    /// The providers of one pool.
+    pub(super) fn siblings(&self, pool: &PoolName) -> impl Iterator<Item = &'a Provider> {
+        let written = self.pools.get(pool).into_iter().flat_map(|(_, pool)| &pool.providers);
+        written.filter_map(|it| Some(self.providers.get(&pool.provider(&it.id.value))?.0))
     }
 
     pub(super) fn account(&self, email_or_id: &str) -> Option<&'a ServiceAccount> {

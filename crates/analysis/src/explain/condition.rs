@@ -14,6 +14,9 @@ use super::caller::{Difference, find_word, likeness, literal, mentions};
 use super::slips::{self, Slip};
 use super::{Case, Diagnosis, Kind, Step, mapping, one_line, plain};
 
+/// In bytes. Advice does not repeat a clause that is longer.
+const LONG_CLAUSE: usize = 160;
+
 pub(super) fn step(case: &Case<'_>) -> Step {
     let Some(refusal) = case.refusals(Stage::Condition).next() else {
         let passed = case
@@ -182,13 +185,19 @@ fn near_miss(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnosis> 
             _ => None,
         };
         let (slip, meant) = slips::partial(&case.caller, actual, expected).or_else(whole)?;
-        let mut fix = match case.caller.text("ref_path") {
-            // GitLab's `ref` is the bare name, which a tag can share with a branch.
-            Some(path) if path == expected => {
-                rewrite(case, &text.replace(name, "assertion.ref_path"))
+        // GitLab's `ref` is the bare name, which a tag can share with a branch.
+        let is_other_claim = case.caller.text("ref_path") == Some(expected)
+            || slip == Slip::OtherClaim && case.caller.would_widen(actual, expected);
+        let mut fix = if is_other_claim {
+            let source = mapping::source_of(case.request.claims, "ref_path", expected)?;
+            rewrite(case, &text.replace(name, &source))?
+        } else {
+            let advice = rewrite(case, &replace_literal(text, expected, &literal(&meant))?)?;
+            match text.len() > LONG_CLAUSE {
+                true => format!("Write `{}` in place of `{}`.", literal(&meant), literal(expected)),
+                false => advice,
             }
-            _ => rewrite(case, &replace_literal(text, expected, &literal(&meant))?),
-        }?;
+        };
         if slip == Slip::Wildcard
             && compares_whole
             && let Some(prefix) = open_prefix(case, actual, expected)
@@ -336,7 +345,10 @@ fn kept_out(case: &Case<'_>, clause: &Clause, text: &str) -> Diagnosis {
         (_, Some(pin)) if !case.caller.is_pinned_by_id(actual) => format!("{pin} && {exact}"),
         _ => exact,
     };
-    let admit = format!("admit it alone, with `({text} || {exception})` in place of the clause");
+    let admit = match text.len() > LONG_CLAUSE {
+        true => format!("admit it alone: add `|| {exception}`, and put the clause in brackets"),
+        false => format!("admit it alone, with `({text} || {exception})` in place of the clause"),
+    };
     let headline = match difference.kind() {
         Kind::Intended => format!("the condition keeps out {}", case.caller.describe(&difference)),
         _ => "the token's `sub` has another shape".to_owned(),

@@ -257,7 +257,10 @@ pub(super) fn condense<'a>(
 /// Brings an overlong pair within the budget. The steps keep the whole text.
 pub(super) fn fit(cause: &mut String, fix: &mut String) {
     if length(cause) + length(fix) > BUDGET {
-        (*cause, *fix) = (without_bulk(cause), without_bulk(fix));
+        *fix = without_bulk(fix);
+    }
+    if length(cause) + length(fix) > BUDGET {
+        *cause = without_bulk(cause);
         shorten(cause, BUDGET - length(fix).min(BUDGET / 2));
         shorten(fix, BUDGET - length(cause));
     }

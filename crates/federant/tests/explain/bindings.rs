@@ -80,6 +80,38 @@ fn slips_in_the_form_are_mended() {
 }
 
 #[test]
+fn a_mapping_from_the_wrong_claim_does_not_widen_the_member() {
+    let scene = Scene::github().mapping("attribute.repository", "assertion.repository_owner");
+    let mended = mends(scene.clone(), &member(REPOSITORY), "other-claim", SUBJECT);
+    mended.set("repository=acme/site").explain().is("kept out binding: other-workload");
+    scene.explain().says(&["mapped from `assertion.repository_owner`"]);
+
+    let scene =
+        Scene::github().mapping("attribute.repository", "assertion.sub.extract('repos:{r}:')");
+    scene.explain().is("refused binding: no-value").says(&["repos:{r}:"]);
+    Scene::private(json!({"oid": "5c1e"}))
+        .bound("subject/5c1e")
+        .explain()
+        .says(&["`assertion.oid`"]);
+}
+
+#[test]
+fn providers_that_can_pose_as_each_other_are_pointed_out() {
+    let beside = |issuer: &str, key: &str, expression: &str| {
+        let provider = json!({"oidc": {"issuer_uri": issuer}, "attribute_mapping": {"google.subject": "assertion.sub"}});
+        let scene = Scene::github().pools(&["pool", "providers", "other"], provider);
+        scene.pools(&["pool", "providers", "other", "attribute_mapping", key], expression)
+    };
+    let gitlab = beside("https://gitlab.com", "attribute.repository", "assertion.project_path");
+    gitlab.explain().is("allowed: subject-collision").says(&["`other`"]);
+    gitlab.bound(SUBJECT).explain().is("allowed");
+    let own =
+        |expression| beside("https://id.acme.example", "google.subject", expression).bound(SUBJECT);
+    own("assertion.sub").explain().is("allowed: subject-collision");
+    own("'own:' + assertion.sub").explain().is("allowed");
+}
+
+#[test]
 fn a_changed_subject_is_recognised() {
     let immutable = "subject/repo:acme@1000001/app@2000002:ref:refs/heads/main";
     mends(

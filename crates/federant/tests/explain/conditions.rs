@@ -69,7 +69,12 @@ fn slips_in_a_literal_are_mended() {
         (
             "assertion.repository_owner_id == '2000002'",
             "other-claim",
-            "assertion.repository_owner_id == '1000001'",
+            "assertion.repository_id == '2000002'",
+        ),
+        (
+            "assertion.repository_owner == 'acme/app'",
+            "other-claim",
+            "assertion.repository == 'acme/app'",
         ),
         (
             "attribute.repository_owner == 'acme'",
@@ -188,6 +193,16 @@ fn every_failing_clause_is_told() {
     let condition = "assertion.repository_owner == 'Acme' && assertion.ref_type == 'branch' && assertion.ref == 'main'";
     let answer = Scene::github().condition(condition).explain();
     answer.is("refused condition: letter-case, value-form").says(&["'acme'", "'refs/heads/main'"]);
+}
+
+#[test]
+fn a_long_list_is_quoted_whole_and_once() {
+    let names: Vec<_> =
+        (0..30).map(|n| format!("acme/service-{n}")).chain(["acme/App".into()]).collect();
+    let condition = format!("assertion.repository in {names:?}");
+    let scene = Scene::github().condition(condition.clone());
+    scene.explain().says(&[&condition, "`'acme/app'` in place of `'acme/App'`"]);
+    scene.stranger().explain().says(&[&condition, "|| assertion.repository_id == '666'"]);
 }
 
 #[test]

@@ -64,7 +64,7 @@ impl<'a> Reading<'a> {
     }
 }
 
-pub(super) fn key_of(selector: &Selector) -> Option<String> {
+pub(in crate::explain) fn key_of(selector: &Selector) -> Option<String> {
     match selector {
         Selector::Subject(_) => Some(SUBJECT.to_owned()),
         Selector::Group(_) => Some(GROUPS.to_owned()),

@@ -9,7 +9,7 @@ use super::{Holder, Seat};
 use crate::explain::caller::{Difference, literal, mentions, without_ids};
 use crate::explain::report::{sentence, some_of};
 use crate::explain::slips::{self, Slip};
-use crate::explain::{Case, Diagnosis, Kind, mapping};
+use crate::explain::{Case, Diagnosis, Kind, mapping, one_line};
 
 /// What is wrong with the member itself, if anything. `rivals` are all the members in question.
 pub(super) fn diagnose<'r>(
@@ -33,6 +33,13 @@ pub(super) fn diagnose<'r>(
         Value::Chained => Some(chained(case, &key, expected)),
         Value::Unmapped(source) => Some(unmapped(case, holder, reading, &key, source.as_deref())),
         Value::Unset => Some(unset(case, holder, &key, expected)),
+        Value::Other(actual, _) if actual.is_empty() => Some(
+            Diagnosis::mistake("no-value", format!("the mapping of {key} gives an empty value"))
+                .comparing(format!("{key} is empty"), format!("`{expected}`"))
+                .details(origin(case, &key))
+                .detail("An empty claim does that, and so does an `extract` that finds nothing.")
+                .fix(holder.offer(case)),
+        ),
         Value::Other(actual, _) => {
             let others = rivals.filter(|it| it.key().as_ref() == Some(&key));
             let others = some_of(others.filter_map(Reading::value).filter(|it| *it != expected));
@@ -86,9 +93,18 @@ fn state_of(case: &Case<'_>, key: &str) -> String {
     case.value_of(key).map_or(format!("{key} is not set"), |value| format!("{key} is `{value}`"))
 }
 
+/// Where a value comes from, unless its key says so.
+fn origin(case: &Case<'_>, key: &str) -> Option<String> {
+    case.written.attribute_mapping.as_ref()?;
+    let text = case.provider.mappings().find(|(mapped, _)| *mapped == key)?.1?.text().trim();
+    let plain = key.replace(SUBJECT, "attribute.sub").replace("attribute.", "assertion.");
+    (text != plain).then(|| format!("{key} is mapped from `{}`.", one_line(text)))
+}
+
 fn slipped(case: &Case<'_>, slip: Slip, key: &str, actual: &str, expected: &str) -> Diagnosis {
     let mended = match aws_role(case) {
         Some(_) if key == SUBJECT => narrowest(case),
+        _ if case.caller.would_widen(actual, expected) => narrowest(case),
         _ => safely(case, key, actual),
     };
     let mut fix = rewrite(mended) + &slips::caveat(case, slip, actual, expected);
@@ -99,6 +115,7 @@ fn slipped(case: &Case<'_>, slip: Slip, key: &str, actual: &str, expected: &str)
     Diagnosis::mistake(slip.reason(), slip.headline())
         .comparing(format!("{key} is `{actual}`"), format!("`{expected}`"))
         .detail(slip.background())
+        .details(origin(case, key))
         .fix(fix)
 }
 
@@ -119,6 +136,7 @@ fn kept_out(
     Diagnosis::new(difference.kind(), difference.reason(), headline)
         .comparing(format!("{key} is `{actual}`"), format!("`{expected}`"))
         .details(case.caller.background(&difference, actual, expected))
+        .details(origin(case, key))
         .fix(case.caller.advice(&difference, "the binding", &admit))
 }
 

@@ -3,6 +3,7 @@
 mod file;
 mod junit;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Context;
@@ -80,7 +81,8 @@ impl Test {
         let cases = file::read(&self.tests)?;
         let mut mentioned: Vec<_> =
             cases.iter().flat_map(|case| case.question.mentioned()).collect();
-        mentioned.dedup();
+        let mut seen = HashSet::new();
+        mentioned.retain(|name| seen.insert(name.clone()));
         let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
         let setup = self.options.read_for(&self.setup, &mentioned)?;
         let (policy, _) = Policy::compile(&setup);
