@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 
 pub const GOOGLE_UNIVERSE: &str = "googleapis.com";
 
+/// On AWS and on Azure alike.
+pub(crate) const METADATA_SERVER: &str = "http://169.254.169.254";
+pub(crate) const AZURE_TOKEN_PATH: &str = "/metadata/identity/oauth2/token";
+
 /// It prints as the file's JSON. Its source's headers may be secret, so it has no `Debug`.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ExternalAccount {
@@ -66,6 +70,33 @@ pub struct CredentialSource {
     pub executable: Option<Executable>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificate: Option<Certificate>,
+}
+
+impl CredentialSource {
+    /// An EC2 instance's role, as gcloud describes it.
+    pub fn aws(imdsv2: bool) -> Self {
+        let url = |path| Some(format!("{METADATA_SERVER}/latest/{path}"));
+        let sts = "https://sts.{region}.amazonaws.com?Action=GetCallerIdentity&Version=2011-06-15";
+        Self {
+            environment_id: Some("aws1".to_owned()),
+            region_url: url("meta-data/placement/availability-zone"),
+            url: url("meta-data/iam/security-credentials"),
+            regional_cred_verification_url: Some(sts.to_owned()),
+            imdsv2_session_token_url: url("api/token").filter(|_| imdsv2),
+            ..Self::default()
+        }
+    }
+
+    /// An Azure virtual machine's managed identity, as gcloud describes it.
+    pub fn azure(resource: &str) -> Self {
+        let query = format!("api-version=2018-02-01&resource={resource}");
+        Self {
+            url: Some(format!("{METADATA_SERVER}{AZURE_TOKEN_PATH}?{query}")),
+            headers: Some(IndexMap::from([("Metadata".to_owned(), "True".to_owned())])),
+            format: Some(Format::json_field("access_token")),
+            ..Self::default()
+        }
+    }
 }
 
 /// How a file or a reply holds the token.

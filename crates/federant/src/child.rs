@@ -1,7 +1,5 @@
 //! Runs a command as if it stood in our place: it gets our signals, and we end with its exit code.
 
-#![allow(dead_code, reason = "its commands are not in place")]
-
 use std::io;
 use std::process::Command;
 

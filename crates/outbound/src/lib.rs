@@ -56,7 +56,8 @@ impl Reply {
         serde_json::from_slice(&self.body).ok()
     }
 
-    fn is_transient(&self) -> bool {
+    /// Whether the same request may fare better later.
+    pub fn is_transient(&self) -> bool {
         matches!(self.status.as_u16(), 429 | 500 | 502 | 503 | 504)
     }
 }
@@ -105,21 +106,31 @@ pub async fn send(request: RequestBuilder, limit: Duration) -> Result<Reply, Fai
 /// Sends `request` up to three times, for as long as it fails in a way that may pass. `limit` covers
 /// all the attempts together.
 pub async fn send_with_retries(request: RequestBuilder, limit: Duration) -> Result<Reply, Failure> {
+    within(limit, retry(request, 2, limit)).await
+}
+
+/// Like [`send_with_retries`], for a caller whose job fails with the call: up to five attempts, of
+/// which one that hangs gets only a third of `limit`.
+pub async fn send_patiently(request: RequestBuilder, limit: Duration) -> Result<Reply, Failure> {
+    within(limit, retry(request, 4, limit / 3)).await
+}
+
+async fn retry(request: RequestBuilder, times: usize, each: Duration) -> Result<Reply, Failure> {
     let pauses = ExponentialBuilder::new()
         .with_min_delay(Duration::from_millis(100))
-        .with_max_times(2)
+        .with_max_times(times)
         .with_jitter();
     let once = || async {
         let request = request.try_clone().ok_or_else(|| {
             Err(Failure::Network("the request has a header that is not valid".to_owned()))
         })?;
-        match attempt(request).await {
+        match within(each, attempt(request)).await {
             Ok(reply) if !reply.is_transient() => Ok(reply),
             outcome => Err(outcome),
         }
     };
     let attempts = once.retry(pauses).when(|last| !matches!(last, Err(Failure::TooLarge)));
-    within(limit, async { attempts.await.or_else(|last| last) }).await
+    attempts.await.or_else(|last| last)
 }
 
 async fn within(

@@ -1,12 +1,55 @@
-//! The workload's side: `token`, `exec`, `subject-token` and `credential-config`.
+//! The workload's side: `token`, `exec`, `subject-token`, `credential-config` and `github-login`.
+
+mod credential_config;
+mod exec;
+mod failure;
+mod github;
+mod identity;
+mod sdk;
+mod subject_token;
+mod token;
+mod values;
 
 use super::Outcome;
 
 #[derive(clap::Subcommand)]
-pub(crate) enum Command {}
+pub(crate) enum Command {
+    /// Print a Google access token or ID token for this workload
+    Token(Box<token::Token>),
+    /// Run a command with Google credentials that keep refreshing
+    Exec(Box<exec::Exec>),
+    /// Supply this workload's own token to Google's libraries, as their executable source
+    SubjectToken(Box<subject_token::SubjectToken>),
+    /// Write a credential file, as gcloud's create-cred-config does
+    CredentialConfig(Box<credential_config::CredentialConfig>),
+    /// Authenticate the later steps of a GitHub Actions job
+    GithubLogin(Box<github::Login>),
+}
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        match self {}
+        match self {
+            Self::Token(command) => command.run(),
+            Self::Exec(command) => command.run(),
+            Self::SubjectToken(command) => command.run(),
+            Self::CredentialConfig(command) => command.run(),
+            Self::GithubLogin(command) => command.run(),
+        }
     }
+}
+
+/// Runs a few calls in a row, which need no threads.
+fn block_on<T>(calls: impl Future<Output = T>) -> std::io::Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(calls);
+    // A name lookup that has timed out may still be running.
+    runtime.shutdown_background();
+    Ok(outcome)
+}
+
+/// Text that nobody can guess.
+fn random_hex<const BYTES: usize>() -> anyhow::Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
+    Ok(const_hex::encode(bytes))
 }

@@ -1,0 +1,165 @@
+//! A source of subject tokens, joined to the services that exchange them.
+
+use std::path::Path;
+
+use federant_core::names::{AccountEmail, ProviderName};
+use federant_core::secure_url::SecureUrl;
+use federant_core::wire::iam;
+use federant_setup::text::read_file;
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use crate::config::{Endpoints, ExternalAccount};
+use crate::{Error, Source};
+
+pub struct Credential {
+    pub source: Source,
+    pub route: Route,
+}
+
+pub enum Route {
+    Federation(Box<Federation>),
+    /// A broker that maps the Terraform workspace to an account, so that there is no provider.
+    Workspace(SecureUrl),
+}
+
+/// An exchange at a provider, and then perhaps an impersonation.
+pub struct Federation {
+    pub(crate) audience: String,
+    pub(crate) subject_token_type: String,
+    pub(crate) token_url: SecureUrl,
+    pub(crate) iam_credentials: SecureUrl,
+    /// An address, or in a file perhaps the account's numeric id.
+    pub(crate) account: Option<String>,
+    pub(crate) lifetime: Option<u32>,
+    pub(crate) user_project: Option<String>,
+}
+
+impl Credential {
+    pub fn at_provider(
+        source: Source,
+        provider: &ProviderName,
+        account: Option<&AccountEmail>,
+        endpoints: Endpoints,
+    ) -> Self {
+        let federation = Federation {
+            audience: provider.audience(),
+            subject_token_type: source.token_type().to_owned(),
+            token_url: endpoints.token_url(),
+            iam_credentials: endpoints.iam_credentials,
+            account: account.map(AccountEmail::to_string),
+            lifetime: None,
+            user_project: None,
+        };
+        Self { source, route: Route::Federation(Box::new(federation)) }
+    }
+
+    /// Reads a credential file. An `account` or a `broker` replaces what the file names.
+    pub fn from_file(
+        path: &Path,
+        account: Option<&AccountEmail>,
+        broker: Option<&SecureUrl>,
+    ) -> Result<Self, Error> {
+        let text = read_file(path)?;
+        let read = || {
+            let file = parse(&text)?;
+            let mut federation = Federation::of(&file)?;
+            if let Some(account) = account {
+                federation.account = Some(account.to_string());
+            }
+            if let Some(broker) = broker {
+                federation.token_url = Endpoints::at(broker.clone()).token_url();
+                federation.iam_credentials = broker.clone();
+            }
+            let source = Source::of(file.credential_source, &federation)?;
+            Ok(Self { source, route: Route::Federation(Box::new(federation)) })
+        };
+        read().map_err(|error: Error| Error::Invalid(format!("{}: {error}", path.display())))
+    }
+
+    /// The `audience` of the exchange, which names the provider.
+    pub fn audience(&self) -> Option<&str> {
+        Some(&self.federation()?.audience)
+    }
+
+    pub fn account(&self) -> Option<&str> {
+        self.federation()?.account.as_deref()
+    }
+
+    /// Whether the caller may ask for scopes.
+    pub fn takes_scopes(&self) -> bool {
+        self.federation().is_some()
+    }
+
+    fn federation(&self) -> Option<&Federation> {
+        match &self.route {
+            Route::Federation(federation) => Some(federation),
+            Route::Workspace(_) => None,
+        }
+    }
+}
+
+fn parse(text: &str) -> Result<ExternalAccount, Error> {
+    let invalid = |message: &str| Err(Error::Invalid(message.to_owned()));
+    let json: Value = serde_json::from_str(text)
+        .map_err(|error| Error::Invalid(format!("it is not JSON: {error}")))?;
+    match json.get("type").and_then(Value::as_str) {
+        Some("external_account") => {}
+        Some("service_account") => {
+            return invalid("it is a service account key, not an `external_account` file");
+        }
+        _ => return invalid("its `type` is not `external_account`"),
+    }
+    serde_path_to_error::deserialize(json).map_err(|error| {
+        // The message for a value of the wrong type quotes it, and it may be a header's secret.
+        let message = error.inner().to_string();
+        Error::Invalid(match message.rsplit_once(", expected ") {
+            Some((_, expected)) => format!("`{}` must be {expected}", error.path()),
+            None => error.to_string(),
+        })
+    })
+}
+
+impl Federation {
+    fn of(file: &ExternalAccount) -> Result<Self, Error> {
+        let secure = |name: &str, text: &str| {
+            text.parse::<SecureUrl>().map_err(|error| Error::Invalid(format!("{name}: {error}")))
+        };
+        const IMPERSONATION: &str = "service_account_impersonation_url";
+        let token_url = secure("token_url", &file.token_url)?;
+        let impersonation = file.service_account_impersonation_url.as_deref();
+        let (base, account) = match impersonation.filter(|url| !url.is_empty()) {
+            None => (iam_credentials_beside(&token_url), None),
+            Some(url) => {
+                let (base, account) = split_impersonation_url(url).ok_or_else(|| {
+                    let shape = "/v1/projects/-/serviceAccounts/EMAIL:generateAccessToken";
+                    Error::Invalid(format!("{IMPERSONATION} must end in {shape}"))
+                })?;
+                (base.to_owned(), Some(account))
+            }
+        };
+        Ok(Self {
+            audience: file.audience.clone(),
+            subject_token_type: file.subject_token_type.clone(),
+            token_url,
+            iam_credentials: secure(IMPERSONATION, &base)?,
+            account,
+            lifetime: file.service_account_impersonation.and_then(|it| it.token_lifetime_seconds),
+            user_project: file.workforce_pool_user_project.clone(),
+        })
+    }
+}
+
+fn split_impersonation_url(url: &str) -> Option<(&str, String)> {
+    let (base, rest) = url.split_once("/v1/projects/-/serviceAccounts/")?;
+    let account = rest.strip_suffix(":generateAccessToken")?;
+    Some((base, percent_decode_str(account).decode_utf8().ok()?.into_owned()))
+}
+
+/// A federated token is good only where it came from: at Google, or at the same broker.
+fn iam_credentials_beside(token_url: &SecureUrl) -> String {
+    match token_url.as_url().domain() {
+        Some(host) if host.ends_with(".googleapis.com") => iam::GOOGLE_URL.to_owned(),
+        _ => token_url.origin(),
+    }
+}

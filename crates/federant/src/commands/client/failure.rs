@@ -1,0 +1,178 @@
+//! Tells why there is no token: the server's words, what was sent, and what the set-up makes of it.
+
+use std::path::PathBuf;
+
+use anyhow::anyhow;
+use federant_analysis::explain::{Credential, Explainer, Request, Target};
+use federant_client::source::ambient::Missing;
+use federant_client::{Error, Refused, Wanted};
+use federant_core::Policy;
+use federant_core::policy::Access;
+use federant_core::roles::Permission;
+use federant_core::text::printable;
+use serde_json::{Map, Value};
+
+use super::identity::Session;
+use crate::commands::Outcome;
+use crate::commands::diagnose::render;
+use crate::inputs::ReadOptions;
+use crate::print;
+
+#[derive(clap::Args)]
+// Here `--project` is the workload's project.
+#[command(mut_arg("project", |option| option.long("setup-project")))]
+pub(super) struct Diagnosing {
+    /// On a refusal, explain it from this set-up: Terraform, a federant.yaml or gcloud's exports
+    #[arg(long, value_name = "SETUP", help_heading = "Reading the set-up")]
+    setup: Vec<PathBuf>,
+    #[command(flatten)]
+    options: ReadOptions,
+}
+
+/// Nothing in it is secret, or can steer a terminal.
+pub(super) struct Failure {
+    pub(super) headline: String,
+    /// The cause and the fix in a line each, where they are known.
+    pub(super) summary: Vec<String>,
+    pub(super) paragraphs: Vec<String>,
+    pub(super) outcome: Outcome,
+}
+
+impl Failure {
+    pub(super) fn print(&self) -> Outcome {
+        print::error(&anyhow!("{}", self.headline));
+        self.paragraphs.iter().for_each(|paragraph| print::status(format_args!("\n{paragraph}")));
+        self.outcome
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::from(&error)
+    }
+}
+
+impl From<&Error> for Failure {
+    fn from(error: &Error) -> Self {
+        let outcome = match error {
+            Error::Refused(_) | Error::NoSubject(_) => Outcome::Failure,
+            Error::Invalid(_) | Error::NoIdentity(_) => Outcome::BadInput,
+            Error::Unavailable { .. } => Outcome::Unknown,
+        };
+        let headline = printable(&error.to_string());
+        let mut failure = Self { headline, summary: Vec::new(), paragraphs: Vec::new(), outcome };
+        if let Error::NoIdentity(missing) = error {
+            let is_the_point = |one: &&Missing| one.is_likely || missing.len() == 1;
+            let (likely, others): (Vec<_>, Vec<_>) = missing.iter().partition(is_the_point);
+            failure.summary = likely.iter().map(|one| printable(&one.advice)).collect();
+            let rest = if likely.is_empty() { "Looked for:" } else { "Also looked for:" };
+            failure.paragraphs.extend(advice("Most likely:", likely));
+            failure.paragraphs.extend(advice(rest, others));
+        }
+        failure
+    }
+}
+
+fn advice<'a>(title: &str, missing: impl IntoIterator<Item = &'a Missing>) -> Option<String> {
+    let rows =
+        table(missing.into_iter().map(|one| (one.platform.to_string(), one.advice.as_str())));
+    (!rows.is_empty()).then(|| format!("{title}\n{rows}"))
+}
+
+fn table<'a>(rows: impl IntoIterator<Item = (String, &'a str)>) -> String {
+    let rows = rows.into_iter().map(|(name, text)| format!("  {name:<17}{}", printable(text)));
+    rows.collect::<Vec<_>>().join("\n")
+}
+
+impl Session {
+    pub(super) fn failure(&self, error: &Error, wanted: &Wanted) -> Failure {
+        let mut failure = Failure::from(error);
+        let Error::Refused(refused) = error else { return failure };
+        let facts = [
+            ("identity from", Some(self.credential.source.name())),
+            ("provider", self.credential.audience()),
+            ("service account", self.credential.account()),
+            ("request id", refused.request_id.as_deref()),
+        ];
+        let facts = facts.into_iter().filter_map(|(name, fact)| Some((name.to_owned(), fact?)));
+        failure.paragraphs.push(table(facts));
+        failure.paragraphs.extend(refused.sent.claims.as_ref().map(listed));
+        failure
+            .paragraphs
+            .extend(advice("Passed over, though it may be meant:", &self.passed_over));
+        failure.paragraphs.extend(expired(refused));
+        let claims = refused.sent.claims.as_ref().filter(|_| refused.sent.is_complete);
+        let has_setup = !self.diagnosing.setup.is_empty();
+        match claims {
+            Some(claims) if has_setup => {
+                if let Err(error) = self.diagnose(claims, refused, wanted, &mut failure) {
+                    let cause = printable(&format!("{error:#}"));
+                    failure.paragraphs.push(format!("The set-up cannot be read: {cause}"));
+                }
+            }
+            Some(_) => failure.paragraphs.push(
+                "For the cause and the fix, add --setup with your Terraform folder or federant.yaml."
+                    .to_owned(),
+            ),
+            None if has_setup => failure.paragraphs.push(
+                "There is no diagnosis, since only the server knows this credential's claims."
+                    .to_owned(),
+            ),
+            None => {}
+        }
+        failure
+    }
+
+    fn diagnose(
+        &self,
+        claims: &Map<String, Value>,
+        refused: &Refused,
+        wanted: &Wanted,
+        failure: &mut Failure,
+    ) -> anyhow::Result<()> {
+        let (audience, account) = (self.credential.audience(), self.credential.account());
+        let mentioned: Vec<&str> = audience.into_iter().chain(account).collect();
+        let setup = self.diagnosing.options.read_for(&self.diagnosing.setup, &mentioned)?;
+        let (policy, _) = Policy::compile(&setup);
+        let permission = match wanted {
+            Wanted::AccessToken { .. } => Permission::GetAccessToken,
+            Wanted::IdToken { .. } => Permission::GetOpenIdToken,
+        };
+        let access = account.map(|account| Access { account, permission, delegates: &[] });
+        let explanation = Explainer::new(&setup, &policy).explain(Request {
+            audience: audience.unwrap_or_default(),
+            claims,
+            credential: Credential::Presented(None),
+            target: access.map_or(Target::Exchange, Target::Account),
+            now: refused.time,
+        });
+        failure.paragraphs.push(render::explanation(&explanation));
+        if explanation.allowed == Some(true) {
+            failure.paragraphs.push(
+                "The set-up allows this request. Either the server does not have this set-up (a \
+                 change takes minutes to reach all of Google), or it objects to the signature, the \
+                 scopes or the lifetime, which are not judged here."
+                    .to_owned(),
+            );
+        } else {
+            failure.summary = [explanation.cause, explanation.fix].map(|it| printable(&it)).into();
+        }
+        Ok(())
+    }
+}
+
+/// As JSON, so that it can be saved for `explain --claims`.
+fn listed(claims: &Map<String, Value>) -> String {
+    let lines =
+        claims.iter().map(|(name, value)| format!("{}: {value}", Value::from(name.as_str())));
+    let lines: Vec<String> = lines.map(|line| printable(&line)).collect();
+    format!("The claims that were sent:\n  {{\n    {}\n  }}", lines.join(",\n    "))
+}
+
+fn expired(refused: &Refused) -> Option<String> {
+    let age = refused
+        .time
+        .timestamp()
+        .checked_sub(refused.sent.claims.as_ref()?.get("exp")?.as_i64()?)?;
+    (age > 0).then(|| format!("That token expired {age} s ago, and its source has no newer one."))
+}

@@ -1,0 +1,113 @@
+//! The GitHub Action's own files, with its steps run as a runner would run them.
+
+use std::fs;
+use std::process::Command;
+
+use federant_testkit::fake::{Answer, Fake};
+use federant_testkit::{Ran, repository};
+use serde_json::json;
+
+use super::CLIENTS;
+use super::rig::{ACCOUNT, OIDC, Rig};
+
+/// The step of `action.yml` that runs `script`, with its expressions filled from `context`.
+fn step(rig: &Rig, script: &str, context: &[(&str, &str)]) -> Command {
+    let action = fs::read_to_string(repository("action.yml")).unwrap();
+    let step = action.split("    - name: ").find(|step| step.contains(script)).unwrap();
+    let run = step.lines().find_map(|line| line.trim().strip_prefix("run: ")).unwrap();
+    let mut command = rig.client(&["bash", "-e", "-o", "pipefail", "-c", run]);
+    for (name, expression) in step.lines().filter_map(|line| line.trim().split_once(": ${{ ")) {
+        let given = context.iter().find(|(key, _)| expression == format!("{key} }}}}"));
+        command.env(name, given.map_or("", |(_, value)| value));
+    }
+    for file in ["GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_PATH"] {
+        command.env(file, rig.sandbox.write(file, ""));
+    }
+    command.env("GITHUB_ACTION_PATH", repository("")).env("RUNNER_TEMP", rig.sandbox.path(""));
+    command
+}
+
+#[test]
+fn later_steps_are_authenticated() {
+    let rig = Rig::start();
+    let (_runner, variables) = rig.github_runner(300, json!({}));
+    let inputs = [
+        ("inputs.provider", OIDC),
+        ("inputs.service-account", ACCOUNT),
+        ("inputs.broker", &rig.broker.url),
+        ("inputs.project", "acme-prod"),
+        ("inputs.scopes", "openid\npubsub\n"),
+        ("inputs.lifetime", "10m"),
+        ("inputs.export", "true"),
+    ];
+    Ran::of(step(&rig, "login.sh", &inputs).envs(variables)).success();
+    let scopes = ["openid", "https://www.googleapis.com/auth/pubsub"];
+    assert_eq!(rig.google.iam.calls()[0].json(), json!({"scope": scopes, "lifetime": "600s"}));
+    let exported = rig.sandbox.read("GITHUB_ENV");
+    for words in CLIENTS {
+        let environment = exported.lines().map(|line| line.split_once('=').unwrap());
+        rig.assert_granted(rig.client(words).envs(environment));
+    }
+}
+
+#[test]
+fn a_refusal_is_explained_in_the_log() {
+    let rig = Rig::start();
+    let (_runner, variables) = rig.github_runner(300, json!({"org": "other"}));
+    rig.sandbox.write("my $(infra).yaml", rig.sandbox.read("federant.yaml"));
+    let inputs = [
+        ("inputs.provider", OIDC),
+        ("inputs.setup", "my $(infra).yaml\n"),
+        ("inputs.export", "true"),
+    ];
+    let ran = Ran::of(step(&rig, "login.sh", &inputs).envs(variables));
+    assert!(ran.code == Some(1) && ran.stdout.contains("--> my $(infra).yaml:14"), "{ran}");
+}
+
+#[test]
+fn the_matching_release_is_installed_if_its_checksum_holds() {
+    const ARCHIVE: &str = "federant-x86_64-unknown-linux-musl.tar.gz";
+    let rig = Rig::start();
+    // The fake serves text, so the archive comes from a file URL and only its absence over HTTP.
+    let releases = format!("server/acme/federant/releases/download/v{}", env!("CARGO_PKG_VERSION"));
+    rig.sandbox.write(&format!("{releases}/federant"), "the binary");
+    let pack =
+        format!("cd {releases} && tar -czf {ARCHIVE} federant && sha256sum {ARCHIVE} >SHA256SUMS");
+    Ran::of(&mut rig.client(&["sh", "-c", &pack])).success();
+    let install = |server: &str| {
+        let mut command =
+            step(&rig, "install.sh", &[("github.action_repository", "acme/federant")]);
+        command.env("PATH", "/usr/bin:/bin").env("GITHUB_SERVER_URL", server);
+        Ran::of(command.env("RUNNER_OS", "Linux").env("RUNNER_ARCH", "X64"))
+    };
+    let server = format!("file://{}", rig.sandbox.path("server").display());
+    install(&server).success();
+    let folder = rig.sandbox.read("GITHUB_PATH");
+    assert_eq!(rig.sandbox.read(&format!("{}/federant", folder.trim())), "the binary");
+
+    rig.sandbox.write(&format!("{releases}/{ARCHIVE}"), "something else");
+    assert!(install(&server).stdout.contains("does not match its checksum"));
+    assert!(install(&Fake::http(|_| Answer::text(404, "")).url).stdout.contains("Cannot download"));
+    assert_eq!(rig.sandbox.read("GITHUB_PATH"), "");
+}
+
+#[test]
+fn actionlint_accepts_the_action_and_the_manuals_workflow() {
+    let rig = Rig::start();
+    Ran::of(&mut rig.client(&["git", "init", "--quiet"])).success();
+    rig.sandbox.write("action.yml", fs::read(repository("action.yml")).unwrap());
+    let manual = fs::read_to_string(repository("docs/github-action.md")).unwrap();
+    let workflow = manual.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap();
+    let workflow =
+        workflow.replace(&format!("OWNER/federant@v{}", env!("CARGO_PKG_VERSION")), "./");
+    let lint = |workflow: &str| {
+        rig.sandbox.write(".github/workflows/deploy.yml", workflow);
+        Ran::of(&mut rig.client(&["actionlint"]))
+    };
+    lint(&workflow).success();
+    assert!(
+        lint(&workflow.replace("provider:", "provder:"))
+            .stdout
+            .contains("\"provder\" is not defined")
+    );
+}
