@@ -1,5 +1,7 @@
 //! Near misses: ways in which a value in a set-up can fail to say what its author meant.
 
+use federant_core::setup::Unknown;
+
 use super::Case;
 use super::caller::{Caller, repository_part, without_ids};
 
@@ -160,8 +162,7 @@ pub(super) fn partial(caller: &Caller<'_>, actual: &str, expected: &str) -> Opti
 /// Whether `text` would match if `*`, or `.*`, stood for anything.
 fn glob(pattern: &str, text: &str) -> bool {
     let fragments = pattern.replace(".*", "*").split('*').map(str::to_owned).collect();
-    federant_core::setup::Unknown { cause: String::new(), remedy: String::new(), fragments }
-        .could_be(text)
+    Unknown::pattern(fragments).could_be(text)
 }
 
 /// `${name}`, `${{ name }}` and `<name>` as wildcards, if there are any.

@@ -38,6 +38,22 @@ pub(super) fn find(case: &Case<'_>, holder: &Holder<'_>) -> Vec<Diagnosis> {
     found
 }
 
+/// What is unknown about an account that a delegate, not the workload, must be let into.
+pub(super) fn about_link(case: &Case<'_>, link: &Holder<'_>) -> Option<Diagnosis> {
+    let in_seats = link.seats().find_map(|seat| {
+        let start =
+            seat.member.value.as_ref().map_or_else(|unknown| unknown.fragments.first(), Some);
+        let start = start.map_or("", String::as_str);
+        let is_account =
+            start.starts_with("serviceAccount:") || "serviceAccount:".starts_with(start);
+        let about_terms = about_terms(case, link.need, seat.binding).filter(|_| is_account)?;
+        about_terms.or_else(|| Some(Diagnosis::doubt("a member", &seat.member.get().err()?)))
+    });
+    let gap = || case.catalog.setup.gaps.iter().find(|gap| may_bind(gap, link.email()));
+    in_seats
+        .or_else(|| Some(Diagnosis::gap(&format!("a binding on `{}`", link.name), &gap()?.doubt)))
+}
+
 /// Whether the gap could hold a binding on this account or, with none, on a resource.
 pub(super) fn may_bind(gap: &Gap, email: Option<&str>) -> bool {
     match (&gap.hides, email) {
