@@ -8,4 +8,5 @@ mod inputs;
 mod library;
 mod scene;
 mod suite;
+mod terraform;
 mod text;
