@@ -39,9 +39,9 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
         return Vec::new();
     };
     let whole_pool = (parsed.selector == Selector::WholePool).then(|| {
-        caution("whole-pool", "the member takes in every identity of the pool")
+        caution("whole-pool", "a member takes in every identity of the pool")
             .fix(format!(
-                "Replace the member with one for each workload that needs access. If this caller \
+                "Replace that member with one for each workload that needs access. If this caller \
                  is one, that is {}.",
                 narrowest(case)
             ))
@@ -49,8 +49,8 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
     });
     let tests = format!("{} {}", case.condition().unwrap_or_default(), parsed.selector);
     let candidates = [
-        loose_owner(case, &tests),
         open_prefix(case),
+        loose_owner(case, &tests),
         whole_pool,
         key_of(&parsed.selector).and_then(|key| shared_pool(case, &key)),
         pull_request(case),

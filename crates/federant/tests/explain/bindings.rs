@@ -357,8 +357,10 @@ fn an_allowed_request_shows_what_was_tested_and_what_is_loose() {
     assert!(answer.0["outside_causes"].to_string().contains("iamcredentials.googleapis.com"));
 
     unguarded().explain().is("allowed: name-not-id");
+    let both = unguarded().binding("members", [member(REPOSITORY), member("*")]);
+    both.explain().is("allowed: open-issuer, whole-pool").says(&[REPOSITORY]);
     unguarded().bound("*").stranger().explain().is("allowed: open-issuer, whole-pool");
     Scene::github().shape("github:pull-request").explain().is("allowed: pull-request");
     let prefix = Scene::github().condition("assertion.sub.startsWith('repo:ac')").bound("*");
-    prefix.explain().is("allowed: open-issuer, open-prefix, whole-pool").says(&["'repo:ac/'"]);
+    prefix.explain().is("allowed: open-prefix, open-issuer, whole-pool").says(&["'repo:ac/'"]);
 }

@@ -71,6 +71,9 @@ pub(super) fn diagnose<'r>(
              to get in from this one, {}.",
             holder.grant(&mended)
         )),
+        (Some(form), None) if seat.member.span.file().ends_with(".tf") => {
+            form.fix(in_full + " The pool resource's `name` gives `projects/…/POOL`.")
+        }
         (Some(form), None) => form.fix(in_full),
         // The advice on an unmapped key leaves the member as it is.
         (Some(form), Some(value)) if matches!(fit.value, Value::Unmapped(Some(_))) => {

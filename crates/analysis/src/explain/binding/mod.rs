@@ -118,7 +118,14 @@ impl<'a> Holder<'a> {
         {
             grant += &format!(" while `{}`", super::one_line(condition));
         }
-        let cautions = seat.map(|seat| admitted::cautions(case, seat.member)).unwrap_or_default();
+        // The narrowest member gives the verdict, but a member for the whole pool says more.
+        let whole_pool = members_of(case.identity()).pop().map(|member| member.to_string());
+        let widest = self.seats().find(|seat| {
+            seat.member.known() == whole_pool.as_ref()
+                && terms::role_suffices(case, self.need, seat.binding) == Some(true)
+        });
+        let cautions =
+            widest.or(seat).map(|seat| admitted::cautions(case, seat.member)).unwrap_or_default();
         let facts = [("member", member.to_owned())].into_iter();
         let facts = facts.chain(seat.map(|seat| ("written at", seat.member.span.to_string())));
         let step = Step::new(Stage::Binding, format!("a member holds {grant}"), cautions)
