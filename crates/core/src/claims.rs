@@ -49,7 +49,7 @@ impl<'a> Claims<'a> {
 
 impl<'de> Deserialize<'de> for Claims<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(ClaimsVisitor)
+        deserializer.deserialize_any(ClaimsVisitor)
     }
 }
 
@@ -92,6 +92,11 @@ mod tests {
         let claims = Claims::parse(r#"{"s\u0075b": "a\/b", "n": 1}"#).unwrap();
         assert_eq!(claims.text("sub").as_deref(), Some("a/b"));
         assert_eq!((claims.text("n"), claims.value("n")), (None, Some(1.into())));
+    }
+
+    #[test]
+    fn a_string_in_place_of_claims_is_not_quoted() {
+        assert!(!Claims::parse(r#""secret""#).unwrap_err().to_string().contains("secret"));
     }
 
     #[test]

@@ -83,7 +83,7 @@ pub(crate) fn json(value: &impl Serialize) -> anyhow::Result<()> {
 }
 
 /// Only inside strings, so that a sensitive `true` or `1234` cannot break the syntax.
-fn conceal_strings(json: &mut Value) {
+pub(crate) fn conceal_strings(json: &mut Value) {
     match json {
         Value::String(text) => *text = concealed(&text),
         Value::Array(items) => items.iter_mut().for_each(conceal_strings),
