@@ -6,6 +6,7 @@ mod conditions;
 mod exchange;
 mod inputs;
 mod library;
+mod property;
 mod scene;
 mod suite;
 mod terraform;
