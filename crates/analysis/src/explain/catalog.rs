@@ -180,11 +180,11 @@ impl<'a> Catalog<'a> {
         holdings.get(member).map_or(&[], Vec::as_slice)
     }
 
-    /// Advice gets copied, so a number that was made up must not look real in it.
-    pub(super) fn replace_stand_ins(&self, advice: &mut String) {
+    /// Names and members get copied, so a number that was made up must not look real in them.
+    pub(super) fn replace_stand_ins(&self, text: &mut String) {
         for assumption in &self.setup.assumptions {
             if let Assumption::Number { number, basis: Basis::StandIn, .. } = &assumption.value {
-                *advice = advice.replace(&format!("projects/{number}"), "projects/PROJECT_NUMBER");
+                *text = text.replace(&format!("projects/{number}"), "projects/PROJECT_NUMBER");
             }
         }
     }

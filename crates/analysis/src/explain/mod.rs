@@ -161,6 +161,11 @@ impl<'a> Explainer<'a> {
         (self.conclude(request, steps, admission), issued)
     }
 
+    fn polish(&self, text: &mut String) {
+        self.redactor.hide(text);
+        self.catalog.replace_stand_ins(text);
+    }
+
     fn conclude(
         &self,
         request: Request<'_>,
@@ -178,9 +183,9 @@ impl<'a> Explainer<'a> {
             step.diagnoses.retain(|it| {
                 it.kind != Kind::Caution || is_allowed || stands_open && it.reason == "open-issuer"
             });
-            self.redactor.step(step);
-            for diagnosis in &mut step.diagnoses {
-                self.catalog.replace_stand_ins(&mut diagnosis.fix);
+            step.texts_mut().for_each(|text| self.polish(text));
+            for place in step.diagnoses.iter_mut().filter_map(|it| it.place.as_mut()) {
+                *place = self.redactor.place(place);
             }
         }
         let first = |status| steps.iter().find(|step| step.status == status);
@@ -201,7 +206,8 @@ impl<'a> Explainer<'a> {
             self.redactor.hide(&mut text);
             text
         };
-        let opening = admission.filter(|_| allowed == Some(true)).map(hidden).unwrap_or_default();
+        let mut opening = admission.filter(|_| is_allowed).unwrap_or_default();
+        self.polish(&mut opening);
         let (mut cause, mut fix) = report::condense(opening, told.iter().copied());
         if fix.is_empty() {
             fix = "Nothing in the set-up needs to change.".to_owned();

@@ -2,10 +2,10 @@
 
 use federant_core::Setup;
 use federant_core::member::Member;
+use federant_core::source::Span;
 use secrecy::ExposeSecret;
 
 use super::caller::{is_in_names, literal};
-use super::{Diagnosis, Step};
 
 const MASK: &str = "(sensitive)";
 
@@ -46,26 +46,12 @@ impl Redactor {
         }
     }
 
-    pub(super) fn step(&self, step: &mut Step) {
-        self.hide(&mut step.summary);
-        step.values.iter_mut().for_each(|fact| self.hide(&mut fact.value));
-        step.diagnoses.iter_mut().for_each(|diagnosis| self.diagnosis(diagnosis));
-    }
-
-    fn diagnosis(&self, diagnosis: &mut Diagnosis) {
-        let Diagnosis { headline, compared, details, fix, place, google_error, .. } = diagnosis;
-        let compared = compared.iter_mut().flat_map(|pair| [&mut pair.actual, &mut pair.expected]);
-        let texts = [headline, fix].into_iter().chain(compared).chain(details).chain(google_error);
-        texts.for_each(|text| self.hide(text));
-        if let Some(span) = place
-            && let Some(excerpt) = span.excerpt()
-        {
-            let mut lines = excerpt.lines.to_owned();
-            self.hide(&mut lines);
-            if lines != excerpt.lines {
-                *span = span.position();
-            }
-        }
+    /// The place, without its lines if they hold a secret.
+    pub(super) fn place(&self, span: &Span) -> Span {
+        let lines = span.excerpt().map_or("", |excerpt| excerpt.lines);
+        let mut shown = lines.to_owned();
+        self.hide(&mut shown);
+        if shown == lines { span.clone() } else { span.position() }
     }
 }
 

@@ -222,6 +222,17 @@ impl Step {
         Self { values, ..self }
     }
 
+    /// Every text that can hold a value from the set-up.
+    pub(super) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let in_diagnoses = self.diagnoses.iter_mut().flat_map(|diagnosis| {
+            let Diagnosis { headline, compared, details, fix, google_error, .. } = diagnosis;
+            let compared = compared.iter_mut().flat_map(|it| [&mut it.actual, &mut it.expected]);
+            [headline, fix].into_iter().chain(compared).chain(details).chain(google_error)
+        });
+        let values = self.values.iter_mut().map(|fact| &mut fact.value);
+        std::iter::once(&mut self.summary).chain(values).chain(in_diagnoses)
+    }
+
     /// Puts the same wording on each refusal that has none yet.
     pub(super) fn told_as(mut self, google_error: &impl ToString) -> Self {
         for diagnosis in self.diagnoses.iter_mut().filter(|diagnosis| diagnosis.refuses()) {

@@ -1,33 +1,34 @@
 //! A typical token has made-up names and ids, which must not pass for the user's own.
 
-use super::caller::{Caller, mentions};
-use super::{Diagnosis, Step};
+use super::caller::{Caller, Level, mentions};
+use super::{Diagnosis, Kind, Step};
 
 /// Says so where a made-up value is refused, and takes made-up ids out of the advice.
 pub(super) fn mark(steps: &mut [Step], caller: &Caller<'_>, settings: &[(String, String)]) {
-    let is_made_up = |value: &str| settings.iter().all(|(_, given)| !mentions(given, value));
-    let levels = [caller.owner, caller.workload];
-    let ids: Vec<_> =
-        levels.iter().filter_map(|it| it.id).filter(|(_, id)| is_made_up(id)).collect();
-    let names = levels.iter().rev().filter_map(|it| it.name).filter(|name| is_made_up(name));
-    let names: Vec<_> = names.map(|name| (claim_with(caller, name), name)).collect();
+    let is_made_up =
+        |(_, value): &(&str, &str)| settings.iter().all(|(_, it)| !mentions(it, value));
+    let levels = [caller.workload, caller.owner];
+    let ids: Vec<_> = levels.iter().filter_map(|level| level.id).filter(is_made_up).collect();
+    let names = levels.iter().filter_map(|level| Some((setting(caller, level)?, level.name?)));
+    let names: Vec<_> = names.filter(is_made_up).collect();
 
     for diagnosis in steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
+        if let Some((name, value)) = ids.iter().chain(&names).find(|it| rests_on(diagnosis, it.1)) {
+            diagnosis.fix = format!(
+                "`{value}` is only a made-up value: give the real one with `--set {name}=VALUE`."
+            );
+            // Only a caller who has been given a name can be said to be someone else.
+            if names.len() == levels.len() {
+                diagnosis.kind = Kind::Mistake;
+            } else {
+                diagnosis.fix += " If that differs too, this is the set-up doing its job.";
+            }
+        }
         for (claim, id) in &ids {
             for before in ['\'', '/', '@'] {
                 let placeholder = format!("{before}{}", claim.to_uppercase());
                 diagnosis.fix = diagnosis.fix.replace(&format!("{before}{id}"), &placeholder);
             }
-        }
-        let ids = ids.iter().map(|&(claim, id)| (Some(claim), id));
-        if let Some((claim, value)) =
-            ids.chain(names.clone()).find(|(_, it)| rests_on(diagnosis, it))
-        {
-            let option = claim.map_or("--set".to_owned(), |claim| format!("--set {claim}=VALUE"));
-            diagnosis.fix = format!(
-                "`{value}` is only a made-up value, so first give the real one with `{option}`. {}",
-                diagnosis.fix
-            );
         }
     }
 }
@@ -39,6 +40,13 @@ fn rests_on(diagnosis: &Diagnosis, value: &str) -> bool {
         })
 }
 
-fn claim_with<'a>(caller: &Caller<'a>, value: &str) -> Option<&'a str> {
-    caller.claims.iter().find(|(_, claim)| *claim == value).map(|(name, _)| name.as_str())
+/// What to set in order to name the owner or the workload.
+fn setting<'a>(caller: &Caller<'a>, level: &Level<'_>) -> Option<&'a str> {
+    let claim = caller.claims.iter().find(|(_, claim)| claim.as_str() == level.name);
+    match level.noun {
+        "AWS identity" => Some("role"),
+        "namespace" => Some("namespace"),
+        "Kubernetes account" => Some("service_account"),
+        _ => claim.map(|(name, _)| name.as_str()),
+    }
 }

@@ -257,6 +257,12 @@ fn what_a_token_holds_stays_text_in_the_advice() {
 fn made_up_ids_are_called_so() {
     let scene = Scene::github().claims(json!({})).shape("terraform:plan");
     let scene = scene.provider(&["oidc", "issuer_uri"], "https://app.terraform.io");
-    let answer = scene.condition("assertion.terraform_organization_id == 'org-Ours'").explain();
-    answer.says(&["made-up", "--set terraform_organization_id=", "'TERRAFORM_WORKSPACE_ID'"]);
+    let ours =
+        scene.clone().bound("*").condition("assertion.terraform_organization_id == 'org-Ours'");
+    ours.explain()
+        .is("refused condition: other-owner")
+        .says(&["made-up", "--set terraform_organization_id="]);
+    ours.set("terraform_organization_name=evil").explain().is("kept out condition: other-owner");
+    let applies = scene.condition("assertion.terraform_run_phase == 'apply'");
+    applies.explain().says(&["another phase", "'TERRAFORM_WORKSPACE_ID'"]);
 }

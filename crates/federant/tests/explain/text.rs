@@ -47,6 +47,13 @@ fn an_allowed_request() {
 }
 
 #[test]
+fn with_no_account_only_the_exchange_is_judged() {
+    let edit = |text: String| text.split("service_accounts:").next().unwrap().to_owned();
+    let ran = explain(edit, &["--as", "github:push"]);
+    assert!(ran.success().starts_with("Allowed, as far as the exchange\n"));
+}
+
+#[test]
 fn two_slips_in_one_round() {
     let edit = |text: String| {
         text.replace("'refs/heads/main'", "'main'")

@@ -63,8 +63,12 @@ fn heading(explanation: &Explanation) -> String {
     let later =
         steps.iter().filter(|step| step.status == Status::Refused && Some(step.stage) > *stage);
     let later: Vec<_> = later.map(|step| step.stage.name()).collect();
+    let is_exchange_only = explanation.service_account.is_none() && explanation.resource.is_none();
     let rest = match (explanation.intended, later.as_slice()) {
         (true, _) => ", as the set-up seems to intend".to_owned(),
+        (false, []) if *allowed == Some(true) && is_exchange_only => {
+            ", as far as the exchange".to_owned()
+        }
         (false, []) => String::new(),
         (false, later) => format!(", and would be at {} too", later.join(" and ")),
     };
