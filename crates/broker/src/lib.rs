@@ -19,22 +19,27 @@ pub mod server;
 mod workload;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use arc_swap::ArcSwap;
 use federant_core::Policy;
+use federant_core::credential::Certificate;
 use federant_core::jose::KeySet;
 use federant_core::secure_url::SecureUrl;
 
+pub use credential::Exhibit;
 pub use grant::Grant;
 pub use workload::{TokenKeyError, TokenKeys};
 
 use audit::{AuditLog, Observer};
-use credential::Verifiers;
+use credential::{Verifiers, takes_certificates};
 use mint::Minter;
 
 pub struct Broker {
     /// Read once for each request, so that a request sees one set-up from start to end.
     policy: ArcSwap<Policy>,
+    /// Worked out once for each policy, since every TLS handshake asks.
+    wants_certificate: AtomicBool,
     token_keys: TokenKeys,
     verifiers: Verifiers,
     minter: Box<dyn Minter>,
@@ -63,6 +68,7 @@ pub struct Upstreams {
 impl Broker {
     pub fn new(policy: Arc<Policy>, options: Options) -> Self {
         Self {
+            wants_certificate: takes_certificates(&policy).into(),
             policy: ArcSwap::new(policy),
             token_keys: options.token_keys,
             verifiers: Verifiers::new(options.upstreams, options.audit.clone()),
@@ -80,8 +86,17 @@ impl Broker {
         self
     }
 
+    /// Lets whoever holds the key of `certificate` speak for every certificate authority and SAML
+    /// identity provider. This is for the emulator alone.
+    #[must_use]
+    pub fn danger_trust_for_every_company(mut self, certificate: Certificate) -> Self {
+        self.verifiers.danger_certificate = Some(certificate);
+        self
+    }
+
     /// Decides all later requests by `policy`, those with federated tokens already issued too.
     pub fn set_policy(&self, policy: Arc<Policy>) {
+        self.wants_certificate.store(takes_certificates(&policy), Ordering::Relaxed);
         self.policy.store(policy);
     }
 }

@@ -82,6 +82,8 @@ pub struct Provider {
 pub enum ProviderKind {
     Oidc(Box<Oidc>),
     Aws(Aws),
+    X509(X509),
+    Saml(Saml),
     TerraformRun,
 }
 
@@ -97,6 +99,18 @@ pub struct Aws {
     pub account_id: Setting<String>,
     /// Refuse requests whose signature does not cover the header that names the provider.
     pub require_signed_target: bool,
+}
+
+/// A `trust_store`. Each item is one `pem_certificate`.
+#[derive(Clone, Debug)]
+pub struct X509 {
+    pub trust_anchors: Setting<Vec<Setting<String>>>,
+    pub intermediate_cas: Setting<Vec<Setting<String>>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Saml {
+    pub idp_metadata_xml: Setting<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -35,7 +35,7 @@ use federant_core::secure_url::SecureUrl;
 pub use environment::Variables;
 pub use error::Error;
 pub use proxy::AllowedHost;
-pub use stand_ins::Mint;
+pub use stand_ins::{ClientCertificate, Mint};
 pub use store::{Began, Start, stable_project_number};
 
 use folder::{Folder, Lock};
@@ -107,7 +107,8 @@ impl Emulator {
         let (test_keys, _) = KeySet::parse(test_keys.as_bytes()).map_err(Error::key)?;
         let snapshot = store.current();
         let broker = Broker::new(Arc::clone(&snapshot.policy), options)
-            .danger_trust_for_every_issuer(test_keys);
+            .danger_trust_for_every_issuer(test_keys)
+            .danger_trust_for_every_company(keys.signing(Signer::TestIssuer)?.certificate()?);
 
         let services =
             Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };

@@ -41,11 +41,19 @@ impl Handler for Front {
             _ => route(&self.0, request, peer).await,
         }
     }
+
+    fn wants_certificate(&self) -> bool {
+        self.0.broker.wants_certificate()
+    }
 }
 
 impl Handler for Tunnel {
     async fn respond(&self, request: Request, peer: &Peer) -> Response {
         route(&self.0, request, peer).await
+    }
+
+    fn wants_certificate(&self) -> bool {
+        self.0.broker.wants_certificate()
     }
 }
 

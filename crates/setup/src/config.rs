@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use federant_core::setup::{
     Aws, Binding, BindingCondition, CustomRole, Labels, Mapping, Oidc, Pool, Project, Provider,
-    ProviderKind, ServiceAccount, Setting, Workspace,
+    ProviderKind, Saml, ServiceAccount, Setting, Workspace, X509,
 };
 use federant_core::source::{Located, Source};
 use federant_core::{Problem, Setup};
@@ -13,7 +13,7 @@ use crate::yaml::{self, Content, Fields, Node, Reader};
 
 pub const VERSION: &str = "1";
 
-const PROVIDER_KINDS: [&str; 3] = ["oidc", "aws", "terraform_run"];
+const PROVIDER_KINDS: [&str; 5] = ["oidc", "aws", "x509", "saml", "terraform_run"];
 
 /// Reads as much as it can. The set-up is fit only for finding more mistakes if there are any.
 pub fn read(source: &Arc<Source>) -> (Setup, Vec<Problem>) {
@@ -120,7 +120,7 @@ fn provider_kind(
 ) -> Setting<ProviderKind> {
     let mut given = PROVIDER_KINDS.into_iter().filter_map(|kind| provider.entry(kind));
     let Some((key, node)) = given.next() else {
-        r.missing(provider, "one of `oidc`, `aws` or `terraform_run`");
+        r.missing(provider, "one of `oidc`, `aws`, `x509`, `saml` or `terraform_run`");
         return Reader::unreadable(&id.span);
     };
     for (other, _) in given {
@@ -152,12 +152,40 @@ fn provider_kind(
                     .is_some_and(|flag| flag.value),
             })
         }
+        "x509" => {
+            let fields = r.fields(&key.span, node, &["trust_store"]);
+            match r.required(&fields, "trust_store") {
+                Some(store) => ProviderKind::X509(trust_store(r, key, store)),
+                None => return Reader::unreadable(&key.span),
+            }
+        }
+        "saml" => {
+            let fields = r.fields(&key.span, node, &["idp_metadata_xml"]);
+            ProviderKind::Saml(Saml {
+                idp_metadata_xml: r.required_setting(&fields, "idp_metadata_xml"),
+            })
+        }
         _ => {
             r.fields(&key.span, node, &[]);
             ProviderKind::TerraformRun
         }
     };
     key.span.holding(kind).into()
+}
+
+fn trust_store(r: &mut Reader, owner: &Located<String>, node: &Node) -> X509 {
+    let store = r.fields(&owner.span, node, &["trust_anchors", "intermediate_cas"]);
+    let mut certificates = |name| {
+        let pems = r.list(store.get(name)).iter().map(|item| {
+            let fields = r.fields(&item.span, item, &["pem_certificate"]);
+            r.required_setting(&fields, "pem_certificate")
+        });
+        store.entry(name).map_or(owner, |(key, _)| key).span.holding(pems.collect()).into()
+    };
+    X509 {
+        trust_anchors: certificates("trust_anchors"),
+        intermediate_cas: certificates("intermediate_cas"),
+    }
 }
 
 fn service_account(r: &mut Reader, email: &Located<String>, node: &Node) -> ServiceAccount {

@@ -159,8 +159,24 @@ fn provider_kind(kind: &ProviderKind) -> Result<(&'static str, Plain), Doubt> {
             ];
             ("aws", Plain::map(settings))
         }
+        ProviderKind::X509(x509) => {
+            let store = [
+                ("trust_anchors", certificates(&x509.trust_anchors)?),
+                ("intermediate_cas", certificates(&x509.intermediate_cas)?),
+            ];
+            ("x509", Plain::map([("trust_store", Some(Plain::map(store)))]))
+        }
+        ProviderKind::Saml(saml) => {
+            ("saml", Plain::map([("idp_metadata_xml", Some(text(&saml.idp_metadata_xml)?))]))
+        }
         ProviderKind::TerraformRun => ("terraform_run", Plain::map([])),
     })
+}
+
+fn certificates(pems: &Setting<Vec<Setting<String>>>) -> Result<Option<Plain>, Doubt> {
+    let item = |pem| Ok(Plain::map([("pem_certificate", Some(text(pem)?))]));
+    let items = pems.get()?.iter().map(item).collect::<Result<Vec<_>, Doubt>>()?;
+    Ok((!items.is_empty()).then_some(Plain::List(items)))
 }
 
 fn workspace(workspace: &Workspace) -> Plain {

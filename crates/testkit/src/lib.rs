@@ -4,12 +4,14 @@
 //! here panics when it fails, as a test should.
 
 pub mod aws;
+pub mod certificates;
 pub mod clients;
 pub mod fake;
 pub mod google;
 pub mod http_client;
 pub mod issuer;
 pub mod pki;
+pub mod saml;
 mod sandbox;
 mod served;
 pub mod terraform;

@@ -2,11 +2,12 @@
 
 use std::sync::LazyLock;
 
+use federant_core::credential::Certificate;
 use rustls::client::danger::HandshakeSignatureValid;
 use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::{DigitallySignedStruct, DistinguishedName, Error, SignatureScheme};
+use rustls::{CertificateError, DigitallySignedStruct, DistinguishedName, Error, SignatureScheme};
 
 static ALGORITHMS: LazyLock<WebPkiSupportedAlgorithms> =
     LazyLock::new(|| aws_lc_rs::default_provider().signature_verification_algorithms);
@@ -52,7 +53,11 @@ impl ClientCertVerifier for KeyPossession {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        crypto::verify_tls13_signature(message, certificate, signature, &ALGORITHMS)
+        // Given the whole certificate, rustls would answer some of its faults with a bare alert.
+        let certificate =
+            Certificate::from_der(certificate).map_err(|_| CertificateError::BadEncoding)?;
+        let key = certificate.public_key().into();
+        crypto::verify_tls13_signature_with_raw_key(message, &key, signature, &ALGORITHMS)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

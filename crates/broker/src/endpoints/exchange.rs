@@ -10,7 +10,7 @@ use super::{Call, Denial, Endpoint};
 use crate::audit::Record;
 use crate::credential::Presented;
 use crate::mint::MintError;
-use crate::server::{self, Response};
+use crate::server::{self, Peer, Response};
 use crate::workload::Workload;
 
 /// A token with 400 groups, or a SAML assertion, is some tens of KiB at most.
@@ -21,9 +21,11 @@ const MAX_SCOPE_BYTES: usize = 4 << 10;
 
 const WRONG_GRANT_TYPE: &str = "Invalid value of grant_type in request. It must be urn:ietf:params:oauth:grant-type:token-exchange.";
 
-pub(super) struct Exchange;
+pub(super) struct Exchange<'a> {
+    pub(super) peer: &'a Peer,
+}
 
-impl Endpoint for Exchange {
+impl Endpoint for Exchange<'_> {
     const MINTS: bool = false;
 
     fn name(&self) -> &'static str {
@@ -41,7 +43,8 @@ impl Endpoint for Exchange {
         let provider = policy.provider(&fields.audience.unwrap_or_default())?;
         record.provider = Some(provider.name().clone());
         let token_type = &fields.subject_token_type.unwrap_or_default();
-        let presented = Presented { token, token_type, caller: record.caller };
+        let handshake = self.peer.certificate.as_ref();
+        let presented = Presented { token, token_type, caller: record.caller, handshake };
         let credential = broker.verifiers.verify(provider, presented, record.time).await?;
         let scope = fields.scope.unwrap_or_default();
         let workload = Workload::admit(credential, provider, scope, record)?;

@@ -7,6 +7,7 @@ mod method_body;
 mod workspace;
 
 use std::net::IpAddr;
+use std::sync::atomic::Ordering;
 
 use federant_core::wire::iam::ApiError;
 use federant_core::{Policy, Refusal};
@@ -72,7 +73,9 @@ impl Handler for Broker {
         let call = Call { broker: self, policy: &self.policy.load_full(), request: &request };
         let caller = request.caller(peer, self.trusted_proxies);
         match (&request.head.method, request.head.uri.path()) {
-            (&Method::POST, "/v1/token" | "/v1beta/token") => audited(Exchange, call, caller).await,
+            (&Method::POST, "/v1/token" | "/v1beta/token") => {
+                audited(Exchange { peer }, call, caller).await
+            }
             (&Method::POST, "/v1/introspect") => introspect::respond(call),
             (_, "/" | "/generate_token") if WorkspaceToken::is_served(call) => {
                 Box::pin(audited(WorkspaceToken, call, caller)).await
@@ -88,6 +91,10 @@ impl Handler for Broker {
                 None => server::api_error(&ApiError::not_found("The broker has no such method.")),
             },
         }
+    }
+
+    fn wants_certificate(&self) -> bool {
+        self.wants_certificate.load(Ordering::Relaxed)
     }
 }
 

@@ -15,6 +15,7 @@ use std::time::Duration;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rustls::pki_types::CertificateDer;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
@@ -40,12 +41,19 @@ const DRAIN_TIME: Duration = Duration::from_secs(7);
 /// Answers requests.
 pub trait Handler: Send + Sync + 'static {
     fn respond(&self, request: Request, peer: &Peer) -> impl Future<Output = Response> + Send;
+
+    /// Whether a TLS handshake should invite the client to show a certificate. Browsers prompt for one.
+    fn wants_certificate(&self) -> bool {
+        false
+    }
 }
 
 /// The other end of a connection.
 #[derive(Debug)]
 pub struct Peer {
     pub address: IpAddr,
+    /// The certificate whose key signed the TLS handshake. Nothing says that it is trusted.
+    pub(crate) certificate: Option<CertificateDer<'static>>,
 }
 
 pub struct Server {
@@ -86,7 +94,7 @@ impl Server {
             let Some(slot) = connections.admit(address) else { continue };
             let connection = Connection {
                 handler: Arc::clone(&handler),
-                peer: Peer { address },
+                peer: Peer { address, certificate: None },
                 stopping: stopping.subscribe(),
             };
             let _ = stream.set_nodelay(true);
@@ -109,16 +117,21 @@ struct Connection<H> {
 }
 
 impl<H: Handler> Connection<H> {
-    async fn open(self, stream: impl AsyncRead + AsyncWrite + Send + 'static, tls: Option<Tls>) {
+    async fn open(
+        mut self,
+        stream: impl AsyncRead + AsyncWrite + Send + 'static,
+        tls: Option<Tls>,
+    ) {
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(CLIENT_TIME));
         let stream = Box::pin(stream);
         match tls {
             None => self.serve(stream).await,
             Some(tls) => {
-                if let Ok(Ok(stream)) =
-                    Box::pin(timeout(CLIENT_TIME, tls.acceptor().accept(stream))).await
-                {
+                let handshake = tls.acceptor(self.handler.wants_certificate()).accept(stream);
+                if let Ok(Ok(stream)) = Box::pin(timeout(CLIENT_TIME, handshake)).await {
+                    let chain = stream.get_ref().1.peer_certificates();
+                    self.peer.certificate = chain.and_then(<[_]>::first).cloned();
                     Box::pin(self.serve(stream)).await;
                 }
             }

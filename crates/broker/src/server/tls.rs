@@ -7,11 +7,21 @@ use rustls::ServerConfig;
 use rustls::crypto::aws_lc_rs;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::NoClientAuth;
+use rustls::server::danger::ClientCertVerifier;
 use secrecy::{ExposeSecret, SecretString};
 use tokio_rustls::TlsAcceptor;
 
+use crate::credential::KeyPossession;
+
 #[derive(Clone)]
-pub struct Tls(Arc<ArcSwap<ServerConfig>>);
+pub struct Tls(Arc<ArcSwap<Configs>>);
+
+struct Configs {
+    plain: Arc<ServerConfig>,
+    /// Also asks the client for a certificate, which it need not have.
+    mutual: Arc<ServerConfig>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
@@ -28,7 +38,9 @@ pub enum TlsError {
 impl Tls {
     /// Takes the chain, leaf first, and its key, both in PEM.
     pub fn new(chain: &str, key: &SecretString) -> Result<Self, TlsError> {
-        Ok(Self(Arc::new(ArcSwap::from_pointee(config(chain, key)?))))
+        let plain = config(chain, key, Arc::new(NoClientAuth))?.into();
+        let mutual = config(chain, key, Arc::new(KeyPossession))?.into();
+        Ok(Self(Arc::new(ArcSwap::from_pointee(Configs { plain, mutual }))))
     }
 
     /// Serves new connections as `other` would.
@@ -36,19 +48,26 @@ impl Tls {
         self.0.store(other.0.load_full());
     }
 
-    pub fn acceptor(&self) -> TlsAcceptor {
-        self.0.load_full().into()
+    pub(super) fn acceptor(&self, wants_certificate: bool) -> TlsAcceptor {
+        let configs = self.0.load();
+        Arc::clone(if wants_certificate { &configs.mutual } else { &configs.plain }).into()
     }
 }
 
-fn config(chain: &str, key: &SecretString) -> Result<ServerConfig, TlsError> {
+fn config(
+    chain: &str,
+    key: &SecretString,
+    clients: Arc<dyn ClientCertVerifier>,
+) -> Result<ServerConfig, TlsError> {
     let chain = CertificateDer::pem_slice_iter(chain.as_bytes()).collect::<Result<Vec<_>, _>>();
     let chain = chain.ok().filter(|chain| !chain.is_empty()).ok_or(TlsError::Certificate)?;
     let key =
         PrivateKeyDer::from_pem_slice(key.expose_secret().as_bytes()).map_err(|_| TlsError::Key)?;
     let config = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()
-        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
+        .and_then(|builder| {
+            builder.with_client_cert_verifier(clients).with_single_cert(chain, key)
+        });
     let mut config = config.map_err(|error| match error {
         rustls::Error::InconsistentKeys(_) => TlsError::Mismatch,
         other => TlsError::Unusable(other),

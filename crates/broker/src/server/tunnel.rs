@@ -9,7 +9,7 @@ use super::{Connection, Handler, Peer, Request, Tls};
 
 /// Takes the connection over once `request` has been answered with a 200.
 pub fn serve_tunnel(request: Request, tls: Tls, handler: Arc<impl Handler>, outer: &Peer) {
-    let peer = Peer { address: outer.address };
+    let peer = Peer { address: outer.address, certificate: None };
     tokio::spawn(async move {
         // The tunnel has left its server, so nothing asks it to stop.
         let (_never, stopping) = watch::channel(());

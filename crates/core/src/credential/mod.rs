@@ -2,21 +2,36 @@
 //!
 //! These rules need no signature, so the analyser shares them with the broker.
 
+mod certificate;
 mod oidc;
+pub mod saml;
+mod x509;
 
+pub(crate) use certificate::NameKind;
+pub use certificate::{Certificate, CertificateError};
 pub use oidc::{CLOCK_SKEW, OidcRules, time_claim};
+pub use saml::SamlRules;
+pub(crate) use x509::check_authority;
+pub use x509::{Chain, TrustStore, X509Rules};
 
 use crate::Time;
 use crate::claims::Claims;
 use crate::issuers::{self, IssuerModel};
 use crate::names::ProviderName;
+use crate::policy::{Policy, Provider};
+use crate::problem::Problem;
 use crate::refusal::{AwsFault, CredentialFault, Defect, Refusal, Stage};
 use crate::setup::Doubt;
+use crate::text::redacted;
+use crate::wire::sts::token_type;
 
 #[derive(Debug)]
 pub enum CredentialRules {
     Oidc(OidcRules),
     Aws(AwsRules),
+    /// The rules of these two concern the certificates and the XML, which claims do not show.
+    X509(X509Rules),
+    Saml(SamlRules),
     /// All the rules for run tokens concern Terraform's answers, and so belong to the broker.
     TerraformRun,
 }
@@ -31,8 +46,27 @@ impl CredentialRules {
         match self {
             Self::Oidc(rules) => rules.check(provider, claims, now),
             Self::Aws(rules) => rules.check(claims).err().into_iter().collect(),
-            Self::TerraformRun => Vec::new(),
+            Self::X509(_) | Self::Saml(_) | Self::TerraformRun => Vec::new(),
         }
+    }
+
+    /// Each `subject_token_type` that it takes, the usual one first.
+    pub fn token_types(&self) -> &'static [&'static str] {
+        use token_type::{ACCESS_TOKEN, AWS, ID_TOKEN, JWT, MTLS, SAML2};
+        match self {
+            Self::Oidc(_) => &[JWT, ID_TOKEN],
+            Self::Aws(_) => &[AWS],
+            Self::X509(_) => &[MTLS],
+            Self::Saml(_) => &[SAML2],
+            // Google's libraries let an executable name only these types.
+            Self::TerraformRun => &[JWT, ID_TOKEN, ACCESS_TOKEN],
+        }
+    }
+
+    /// The fault of a credential whose type is none of those.
+    pub fn wrong_type(&self, actual: &str) -> CredentialFault {
+        let expected = self.token_types().first().copied().unwrap_or_default();
+        CredentialFault::TokenType { actual: redacted(actual), expected }
     }
 
     /// What is known about the claims that this provider will see.
@@ -40,8 +74,24 @@ impl CredentialRules {
         match self {
             Self::Oidc(rules) => IssuerModel::shared(rules.issuer().ok()?),
             Self::Aws(_) => Some(&issuers::AWS),
+            Self::X509(_) => Some(&issuers::X509),
+            Self::Saml(_) => Some(&issuers::SAML),
             Self::TerraformRun => Some(&issuers::TERRAFORM_RUN),
         }
+    }
+}
+
+impl Policy {
+    /// The create-time rules that depend on the date, which [`Policy::compile`] does not know.
+    pub fn date_problems(&self, now: Time) -> Vec<Problem> {
+        let of = |provider: &Provider| match provider.credential() {
+            Ok(CredentialRules::X509(rules)) => rules.date_problems(now),
+            Ok(CredentialRules::Saml(rules)) => rules.date_problems(now),
+            _ => Vec::new(),
+        };
+        let mut problems: Vec<_> = self.providers().flat_map(of).collect();
+        problems.sort_by_cached_key(|it| (it.span.file().to_owned(), it.span.range().start));
+        problems
     }
 }
 

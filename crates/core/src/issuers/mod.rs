@@ -4,6 +4,7 @@
 //! of parts is a coherent token. [`Shape`] fills the parts in, and the analyser reasons about all
 //! their values at once.
 
+mod certificates;
 mod github;
 mod gitlab;
 mod model;
@@ -11,6 +12,7 @@ mod others;
 mod shape;
 mod terraform;
 
+pub use certificates::{SAML, SAML_ATTRIBUTES, X509};
 pub use github::GITHUB;
 pub use gitlab::GITLAB;
 pub use model::{Case, IssuerModel, NESTING, Part, Piece, Role, insert_claim};

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::model::{Case, IssuerModel, NESTING, Part, Piece, insert_claim};
-use super::{AWS, GITHUB, GITLAB, KUBERNETES, TERRAFORM};
+use super::{AWS, GITHUB, GITLAB, KUBERNETES, SAML, SAML_ATTRIBUTES, TERRAFORM, X509};
 use crate::text::quoted_list;
 
 /// A kind of token, such as `github:push`.
@@ -28,7 +28,7 @@ type Values = HashMap<&'static str, String>;
 
 impl Shape {
     #[rustfmt::skip]
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self { name: "github:push", model: &GITHUB, parts: &[] },
         Self { name: "github:pull-request", model: &GITHUB, parts: &[("trigger", "pull_request"), ("ref_protected", "false")] },
         Self { name: "github:tag", model: &GITHUB, parts: &[("trigger", "tag"), ("ref_protected", "false")] },
@@ -38,9 +38,11 @@ impl Shape {
         Self { name: "terraform:apply", model: &TERRAFORM, parts: &[] },
         Self { name: "kubernetes:pod", model: &KUBERNETES, parts: &[] },
         Self { name: "aws:role", model: &AWS, parts: &[] },
+        Self { name: "x509:certificate", model: &X509, parts: &[] },
+        Self { name: "saml:assertion", model: &SAML, parts: &[] },
     ];
 
-    pub fn names() -> [&'static str; 9] {
+    pub fn names() -> [&'static str; 11] {
         Self::ALL.map(|shape| shape.name)
     }
 
@@ -63,7 +65,8 @@ impl Shape {
     ///
     /// A setting names a claim, whose value is taken apart so that the claims that depend on it
     /// follow, or one of the model's parts, such as `branch` or `sub_format`. A claim that is set has
-    /// exactly that value, even one that the issuer would never give.
+    /// exactly that value, even one that the issuer would never give. SAML's `attributes.NAME` takes
+    /// one value or a JSON list.
     pub fn claims<'a>(
         self,
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
@@ -71,7 +74,15 @@ impl Shape {
         let model = self.model;
         let mut set = Values::new();
         let mut verbatim = Vec::new();
+        let is_saml = std::ptr::eq(model, &SAML);
+        verbatim.extend(is_saml.then(|| (vec![SAML_ATTRIBUTES], Map::new().into())));
         for (name, text) in settings {
+            if let Some((SAML_ATTRIBUTES, attribute)) = name.split_once('.').filter(|_| is_saml) {
+                let values = serde_json::from_str::<Vec<String>>(text);
+                let values = values.unwrap_or_else(|_| vec![text.to_owned()]);
+                verbatim.push((vec![SAML_ATTRIBUTES, attribute], values.into()));
+                continue;
+            }
             match (model.paths().find(|path| path.replace(NESTING, ".") == name), model.part(name))
             {
                 (Some(path), _) => {

@@ -9,7 +9,7 @@ fn claims(shape: &str, settings: &[(&str, &str)]) -> Value {
 
 #[test]
 fn every_model_is_well_formed() {
-    for model in OIDC_MODELS.into_iter().chain([&AWS, &TERRAFORM_RUN]) {
+    for model in OIDC_MODELS.into_iter().chain([&AWS, &TERRAFORM_RUN, &X509, &SAML]) {
         for part in model.parts {
             let regex = Regex::new(&format!("^(?:{})$", part.regex())).unwrap();
             assert_eq!(regex.captures_len(), 1, "{} has a group", part.name);
@@ -34,7 +34,8 @@ fn each_shape_has_its_subject() {
     let subjects = Shape::names().map(|shape| {
         let claims = claims(shape, &[]);
         assert_eq!(claims.get("aud"), None);
-        claims.get("sub").unwrap_or(&claims["arn"]).as_str().unwrap().to_owned()
+        let places = ["/sub", "/arn", "/subject/dn/cn", "/subject"];
+        places.iter().find_map(|place| claims.pointer(place)).unwrap().as_str().unwrap().to_owned()
     });
     let expected = [
         "repo:acme/octo-app:ref:refs/heads/main",
@@ -46,6 +47,8 @@ fn each_shape_has_its_subject() {
         "organization:acme:project:platform:workspace:network:run_phase:apply",
         "system:serviceaccount:default:octo-app",
         "arn:aws:sts::111122223333:assumed-role/ci-runner/build-1042",
+        "build-01",
+        "build-01@acme.example",
     ];
     assert_eq!(subjects, expected);
 }
@@ -82,6 +85,13 @@ fn other_claims_are_added_as_they_are() {
     let claims = claims("kubernetes:pod", &[("groups", r#"["a"]"#), ("exp", "5"), ("n", "5")]);
     assert_eq!(json!([claims["groups"], claims["exp"], claims["n"]]), json!([["a"], 5, "5"]));
     assert_eq!(claims["kubernetes.io"]["serviceaccount"]["name"], "octo-app");
+}
+
+#[test]
+fn a_saml_attribute_is_always_a_list() {
+    let settings = [("attributes.urn:oid:2.5.4.11", "ops"), ("attributes.groups", r#"["a","b"]"#)];
+    let expected = json!({"urn:oid:2.5.4.11": ["ops"], "groups": ["a", "b"]});
+    assert_eq!(claims("saml:assertion", &settings)["attributes"], expected);
 }
 
 #[test]

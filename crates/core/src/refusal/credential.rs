@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::{SamlFault, X509Fault};
 use crate::Time;
 use crate::text::quoted_list;
 
@@ -47,6 +48,12 @@ pub enum CredentialFault {
     #[error(transparent)]
     #[serde(untagged)]
     Run(#[from] RunFault),
+    #[error(transparent)]
+    #[serde(untagged)]
+    X509(#[from] X509Fault),
+    #[error(transparent)]
+    #[serde(untagged)]
+    Saml(#[from] SamlFault),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]

@@ -4,12 +4,16 @@
 //! see [`wire`](crate::wire).
 
 mod credential;
+mod saml;
+mod x509;
 
 use std::fmt;
 
 use serde::Serialize;
 
 pub use credential::{AwsFault, CredentialFault, RunFault, TimeFault};
+pub use saml::SamlFault;
+pub use x509::X509Fault;
 
 use crate::cel::Clause;
 use crate::names::{AccountEmail, PoolName, ProviderName};

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::policy::SUBJECT;
 use crate::refusal::{
-    AwsFault, CredentialFault, MappingFault, ProviderFault, Refusal, RunFault, Stage,
+    AwsFault, CredentialFault, MappingFault, ProviderFault, Refusal, RunFault, SamlFault, Stage,
+    X509Fault,
 };
 
 pub const GOOGLE_URL: &str = "https://sts.googleapis.com";
@@ -183,8 +184,44 @@ fn credential_error(fault: &CredentialFault) -> OAuthError {
             "Terraform run credential has invalid format.".into()
         }
         Fault::Run(_) => "The given credential is not the token of an active Terraform run.".into(),
+        Fault::X509(fault) => x509_description(fault).into(),
+        Fault::Saml(fault) => saml_description(fault).into(),
     };
     OAuthError::new("invalid_grant", description)
+}
+
+fn x509_description(fault: &X509Fault) -> &'static str {
+    match fault {
+        X509Fault::Format { .. } => "Unable to parse the certificate chain in subject_token.",
+        X509Fault::NoHandshake => "No client certificate was presented in the TLS handshake.",
+        X509Fault::OtherCertificate { .. } => {
+            "The first certificate in subject_token is not the one presented in the TLS handshake."
+        }
+        _ => "Unable to verify the client certificate chain.",
+    }
+}
+
+fn saml_description(fault: &SamlFault) -> &'static str {
+    use SamlFault as Fault;
+    match fault {
+        Fault::Format { .. } | Fault::Structure { .. } => "Unable to parse the SAML credential.",
+        Fault::Encrypted { .. } => "Encrypted SAML assertions are not supported by this server.",
+        Fault::Unsupported => "SAML credentials are not supported by this build of the server.",
+        Fault::Status { .. } => "The status of the SAML response is not Success.",
+        Fault::Unsigned
+        | Fault::Algorithm { .. }
+        | Fault::Altered { .. }
+        | Fault::Signature { .. }
+        | Fault::CertificateTime { .. } => "Unable to verify the SAML signature.",
+        Fault::Issuer { .. } => {
+            "The issuer in the SAML credential does not match the expected one."
+        }
+        Fault::Audience { .. } => {
+            "The audience in the SAML assertion does not match the expected audience."
+        }
+        Fault::Time { .. } => "The SAML credential has expired or is not yet valid.",
+        Fault::Content { .. } => "The SAML assertion does not meet the requirements.",
+    }
 }
 
 fn mapping_error(fault: &MappingFault) -> OAuthError {

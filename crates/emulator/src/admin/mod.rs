@@ -12,6 +12,7 @@ mod pools;
 mod projects;
 mod providers;
 mod service_usage;
+mod trust;
 mod wording;
 
 use std::sync::Arc;

@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 use super::fields::{self, Common, filled, known};
 use super::paging::{List, shows_deleted};
 use super::pools::{self, Found};
+use super::trust::{self, SamlBody, X509Body};
 use super::{Admin, Answer, no_such_entity, operations, precondition};
 use crate::router::not_emulated;
 use crate::store::{Deleted, State};
@@ -32,10 +33,16 @@ const MASKABLE: &[&str] = &[
     "oidc.jwksJson",
     "aws",
     "aws.accountId",
+    "saml",
+    "saml.idpMetadataXml",
+    "x509",
+    "x509.trustStore",
+    "x509.trustStore.trustAnchors",
+    "x509.trustStore.intermediateCas",
 ];
 
 /// Fields that change decisions at Google, and that a set-up cannot hold.
-const NOT_EMULATED: [&str; 4] = ["/actorProviders", "/oidc/discoveryUri", "/saml", "/x509"];
+const NOT_EMULATED: [&str; 2] = ["/actorProviders", "/oidc/discoveryUri"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -44,6 +51,8 @@ struct Body {
     attribute_condition: String,
     oidc: Option<OidcBody>,
     aws: Option<AwsBody>,
+    saml: Option<SamlBody>,
+    x509: Option<X509Body>,
 }
 
 #[derive(Default, Deserialize)]
@@ -89,6 +98,8 @@ pub(super) fn show(pool: &PoolName, provider: &Provider, expires: Option<Time>) 
             "jwksJson": known(&oidc.jwks_json),
         })])}),
         Some(ProviderKind::Aws(aws)) => json!({"aws": {"accountId": aws.account_id.known()}}),
+        Some(ProviderKind::X509(x509)) => trust::show_x509(x509),
+        Some(ProviderKind::Saml(saml)) => trust::show_saml(saml),
         // Google has no such kind.
         Some(ProviderKind::TerraformRun) | None => Value::Null,
     };
@@ -139,8 +150,10 @@ fn read(
             ),
         })
     });
+    let saml = body.saml.map(|saml| saml.read(earlier, origin)).transpose()?;
+    let x509 = body.x509.map(|x509| x509.read(origin));
     let run = earlier.filter(|kind| matches!(kind, ProviderKind::TerraformRun)).cloned();
-    let mut kinds = [oidc, aws, run].into_iter().flatten();
+    let mut kinds = [oidc, aws, saml, x509, run].into_iter().flatten();
     let kind = kinds.next().filter(|_| kinds.next().is_none()).ok_or_else(|| {
         ApiError::invalid_argument("Exactly one of oidc, aws, saml and x509 must be set.")
     })?;

@@ -17,7 +17,7 @@ use crate::folder::{Folder, KEYS};
 /// Whose signature a key makes.
 #[derive(Clone, Copy)]
 pub(crate) enum Signer<'a> {
-    /// Speaks for every OIDC issuer.
+    /// Speaks for every OIDC issuer, certificate authority and SAML identity provider.
     TestIssuer,
     /// Signs ID tokens.
     Google,

@@ -4,7 +4,8 @@ use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{KeyPair, RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use rcgen::{CertificateParams, PKCS_RSA_SHA256};
+use federant_core::credential::Certificate;
+use rcgen::{CertificateParams, DistinguishedName, DnType, Issuer, PKCS_RSA_SHA256};
 use secrecy::SecretString;
 use serde_json::{Value, json};
 
@@ -60,6 +61,26 @@ impl SigningKey {
     pub(crate) fn certificates(&self) -> Result<Value, Error> {
         let certificate = CertificateParams::default().self_signed(&self.certifiable);
         Ok(json!({&self.id: certificate.map_err(Error::key)?.pem()}))
+    }
+
+    /// For a broker, which takes only the key from it.
+    pub(crate) fn certificate(&self) -> Result<Certificate, Error> {
+        let mut params = CertificateParams::default();
+        params.distinguished_name.push(DnType::CommonName, "Federant's test key");
+        let certificate = params.self_signed(&self.certifiable).map_err(Error::key)?;
+        Certificate::from_der(certificate.der()).map_err(Error::key)
+    }
+
+    /// Signs a certificate for `key` in the name of `issuer`.
+    pub(crate) fn certify(
+        &self,
+        params: &CertificateParams,
+        key: &rcgen::KeyPair,
+        issuer: DistinguishedName,
+    ) -> Result<rcgen::Certificate, Error> {
+        let mut own = CertificateParams::default();
+        own.distinguished_name = issuer;
+        params.signed_by(key, &Issuer::new(own, &self.certifiable)).map_err(Error::key)
     }
 
     pub(crate) fn public_pem(&self) -> Value {

@@ -2,19 +2,22 @@
 
 mod aws;
 mod github;
+mod saml;
 mod terraform;
+mod x509;
 
 use std::path::Path;
 
-use chrono::{TimeDelta, Utc};
+use chrono::{SubsecRound, TimeDelta, Utc};
 use federant_broker::server::Response;
-use federant_core::Setup;
 use federant_core::wire::sts::RunCredential;
+use federant_core::{Setup, Time};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value};
 
 pub(crate) use aws::is_signed as is_for_aws;
 pub(crate) use github::usual_runner;
+pub use x509::ClientCertificate;
 
 use crate::call::Call;
 use crate::folder::{Folder, SETUP};
@@ -88,6 +91,15 @@ impl Mint {
     pub fn aws_role(&self, claims: &Claims) -> Result<Variables, Error> {
         aws::credentials(&self.keys.secret, claims)
     }
+
+    /// Writes a new key and its certificate into the folder.
+    pub fn client_certificate(&self, claims: &Claims) -> Result<ClientCertificate, Error> {
+        x509::issue(&*self.keys.signing(Signer::TestIssuer)?, &self.folder, claims)
+    }
+
+    pub fn saml_assertion(&self, claims: &Claims) -> Result<SecretString, Error> {
+        saml::assertion(&*self.keys.signing(Signer::TestIssuer)?, claims)
+    }
 }
 
 /// Removes the marks of every platform, so that a client finds only the one that is then set.
@@ -96,6 +108,7 @@ fn no_identity() -> Variables {
     variables.remove(github::VARIABLES);
     variables.remove(aws::VARIABLES);
     variables.remove(terraform::VARIABLES);
+    variables.remove(x509::VARIABLES);
     variables.remove([TERRAFORM_IDENTITY]);
     variables
 }
@@ -105,6 +118,16 @@ fn sign(keys: &Keys, mut claims: Claims, lifetime: TimeDelta) -> Result<SecretSt
     claims.entry("iat").or_insert(now.timestamp().into());
     claims.entry("exp").or_insert((now + lifetime).timestamp().into());
     keys.signing(Signer::TestIssuer)?.sign_jwt(&Value::Object(claims).to_string())
+}
+
+/// From `iat` to `exp`, for a credential that keeps its times outside its claims.
+fn validity(claims: &Claims) -> (Time, Time) {
+    // Certificates and XML write a year with four digits.
+    const LAST: i64 = 253_402_300_799;
+    let time = |name| Time::from_timestamp_secs(claims.get(name)?.as_i64()?.clamp(0, LAST));
+    let now = Utc::now().trunc_subsecs(0);
+    let end = time("exp").unwrap_or(now + TOKEN_LIFETIME);
+    (time("iat").unwrap_or(now.min(end)), end)
 }
 
 fn text<'a>(claims: &'a Claims, name: &str) -> Option<&'a str> {

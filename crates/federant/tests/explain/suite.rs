@@ -204,7 +204,7 @@ fn mistakes_in_the_file_are_shown_in_place() {
     insta::assert_snapshot!(run(tests, &[]), @r#"
     exit code 2
     --- stderr
-    error: expected one of `github:push`, `github:pull-request`, `github:tag`, `github:environment`, `gitlab:push`, `terraform:plan`, `terraform:apply`, `kubernetes:pod`, `aws:role`
+    error: expected one of `github:push`, `github:pull-request`, `github:tag`, `github:environment`, `gitlab:push`, `terraform:plan`, `terraform:apply`, `kubernetes:pod`, `aws:role`, `x509:certificate`, `saml:assertion`
      --> ci/tests.yaml:3:9
       |
     3 |     as: github:pull_request

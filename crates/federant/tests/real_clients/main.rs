@@ -5,4 +5,5 @@
 
 mod broker;
 mod client;
+mod company;
 mod emulator;

@@ -4,6 +4,7 @@
 
 mod audit;
 mod aws;
+mod company;
 mod exchange;
 mod faults;
 mod impersonate;
@@ -13,4 +14,6 @@ mod operation;
 mod pipelines;
 mod rig;
 mod run_tokens;
+mod saml;
 mod start;
+mod x509;

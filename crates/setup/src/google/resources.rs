@@ -5,7 +5,7 @@ use std::rc::Rc;
 use federant_core::Problem;
 use federant_core::setup::{
     AccountKey, Aws, CustomRole, Gap, Hidden, Labels, Mapping, Oidc, Pool, Provider, ProviderKind,
-    ServiceAccount, Setting,
+    Saml, ServiceAccount, Setting, X509,
 };
 use federant_core::source::{Located, Span};
 use federant_core::text::closest;
@@ -87,13 +87,38 @@ impl Draft {
                 account_id: self.required_text(block, "account_id")?,
                 require_signed_target: false,
             }),
-            other => {
-                let cause = format!("Federant does not judge `{other}` providers");
-                let unknown = Unknown::new(cause, "check this provider by other means");
-                return Some(unknown_setting(&unknown.derive(other, [block]), &block.span));
-            }
+            "saml" => ProviderKind::Saml(Saml {
+                idp_metadata_xml: self.required_text(block, "idp_metadata_xml")?,
+            }),
+            _ => ProviderKind::X509(self.trust_store(block)?),
         };
         Some(block.span.holding(kind).into())
+    }
+
+    fn trust_store(&mut self, x509: &Value) -> Option<X509> {
+        let store = block(self.required(x509, "trust_store")?);
+        let store = store.unwrap_or_else(|| Value::null(&x509.span));
+        self.refuse_slips(&store, &["trust_anchors", "intermediate_cas"]);
+        Some(X509 {
+            trust_anchors: self.certificates(&store, "trust_anchors")?,
+            intermediate_cas: self.certificates(&store, "intermediate_cas")?,
+        })
+    }
+
+    fn certificates(&mut self, store: &Value, name: &str) -> Option<Setting<Vec<Setting<String>>>> {
+        let list = match store.field(name) {
+            _ if store.as_unknown().is_some() => store,
+            Some(list) => list,
+            None => return Some(store.span.holding(Vec::new()).into()),
+        };
+        let Some(items) = list.as_collection().filter(|items| !items.shape.is_keyed()) else {
+            return Some(unusable(list, "a list"));
+        };
+        let pems = items.values().iter().map(|item| match item.as_unknown() {
+            Some(unknown) => Some(unknown_setting(unknown, &item.span)),
+            None => self.required_text(item, "pem_certificate"),
+        });
+        Some(list.span.holding(pems.collect::<Option<_>>()?).into())
     }
 
     fn mappings(&mut self, resource: &Resource) -> Option<Setting<Vec<Mapping>>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Compiler, disabled, filled};
 use crate::cel::{Expression, Flaw, Reads, Scope, Type};
 use crate::credential::CredentialRules;
-use crate::issuers::{IssuerModel, REGISTERED_CLAIMS};
+use crate::issuers::{IssuerModel, REGISTERED_CLAIMS, SAML, X509};
 use crate::member::attribute_name;
 use crate::names::PoolName;
 use crate::policy::mapping::{GROUPS, Rule, SUBJECT, Target};
@@ -28,6 +28,8 @@ const DEFAULT_AWS_MAPPING: [(&str, &str); 2] = [
     ),
 ];
 
+const DEFAULT_X509_MAPPING: [(&str, &str); 1] = [(SUBJECT, "assertion.subject.dn.cn")];
+
 const DEFAULT_RUN_MAPPING: [(&str, &str); 1] = [(SUBJECT, "assertion.terraform_workspace_id")];
 
 impl Compiler<'_> {
@@ -47,7 +49,10 @@ impl Compiler<'_> {
             (None, Ok(CredentialRules::TerraformRun)) => {
                 self.built_in_mapping(&DEFAULT_RUN_MAPPING)
             }
-            (None, Ok(CredentialRules::Oidc(_))) => Err(self.defect(no_subject(&declared.id.span))),
+            (None, Ok(CredentialRules::X509(_))) => self.built_in_mapping(&DEFAULT_X509_MAPPING),
+            (None, Ok(CredentialRules::Oidc(_) | CredentialRules::Saml(_))) => {
+                Err(self.defect(no_subject(&declared.id.span, model)))
+            }
             (None, Err(defect)) => Err(defect.clone()),
         };
 
@@ -124,7 +129,7 @@ impl Compiler<'_> {
             entries.iter().filter(|entry| entry.key.value.starts_with("attribute.")).count();
         self.check_limit(&given.span, "custom attributes", custom, MAX_CUSTOM_ATTRIBUTES);
         if entries.iter().all(|entry| entry.key.value != SUBJECT) {
-            return Err(self.defect(no_subject(&given.span)));
+            return Err(self.defect(no_subject(&given.span, model)));
         }
         let mut rules: Vec<Rule> = rules.into_iter().collect::<Result<_, _>>()?;
         rules.sort_by_key(|rule| rule.target != Target::Subject);
@@ -229,9 +234,13 @@ fn unmapped_attributes(
     })
 }
 
-fn no_subject(span: &Span) -> Problem {
-    Problem::error(span, "`attribute_mapping` must map `google.subject`")
-        .help("for most issuers, map it to `assertion.sub`".to_owned())
+fn no_subject(span: &Span, model: Option<&IssuerModel>) -> Problem {
+    let help = match model {
+        Some(model) if std::ptr::eq(model, &SAML) => "`assertion.subject` is the `NameID`",
+        Some(model) if std::ptr::eq(model, &X509) => "`assertion.subject.dn.cn` is the common name",
+        _ => "for most issuers, map it to `assertion.sub`",
+    };
+    Problem::error(span, "`attribute_mapping` must map `google.subject`").help(help.to_owned())
 }
 
 fn open_issuer(span: &Span, model: &IssuerModel) -> Problem {

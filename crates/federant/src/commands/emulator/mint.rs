@@ -24,7 +24,8 @@ use crate::print;
 Examples:
   federant mint --provider github --as github:push --set repository=acme/app > token.jwt
   eval \"$(federant mint --provider github --as github:pull-request --format env)\"
-  eval \"$(federant mint --as aws:role --set role=reporter)\"")]
+  eval \"$(federant mint --as aws:role --set role=reporter)\"
+  eval \"$(federant mint --as x509:certificate --set subject.dn.cn=build-01 --format env)\"")]
 pub(crate) struct Mint {
     /// The provider that the credential is for: its full name, POOL/ID or its id
     #[arg(long, value_name = "NAME")]
@@ -56,6 +57,8 @@ enum Format {
 enum Kind {
     Oidc(Map<String, Value>),
     Aws,
+    X509,
+    Saml(Map<String, Value>),
     TerraformRun,
 }
 
@@ -83,6 +86,10 @@ impl Mint {
             Kind::Aws => {
                 Minted { token: None, variables: Some(mint.aws_role(&description.claims())?) }
             }
+            Kind::X509 => client_certificate(&mint, &description)?,
+            Kind::Saml(claims) => {
+                Minted { token: Some(mint.saml_assertion(&claims)?), variables: None }
+            }
             Kind::TerraformRun => {
                 let (credential, variables) = mint.terraform_run(&description.claims())?;
                 let token = serde_json::to_string(&credential)?.into();
@@ -104,6 +111,8 @@ impl Mint {
         };
         if is_of(&issuers::AWS) {
             return Ok(Kind::Aws);
+        } else if is_of(&issuers::X509) {
+            return Ok(Kind::X509);
         } else if self.run_token {
             return Ok(Kind::TerraformRun);
         }
@@ -127,6 +136,22 @@ impl Mint {
             Err(missing) => return Err(missing),
         };
         Ok(match provider.credential()? {
+            CredentialRules::Saml(rules) => {
+                let mut claims = claims;
+                claims.entry("iss").or_insert(rules.metadata()?.entity_id.clone().into());
+                claims.entry("aud").or_insert(provider.name().token_audience().into());
+                Kind::Saml(claims)
+            }
+            _ if is_of(&issuers::SAML) => {
+                bail!("the provider `{}` does not take SAML", provider.name().id())
+            }
+            CredentialRules::X509(_) if matches!(description.base, Base::Shape(_)) => {
+                bail!(
+                    "the provider `{}` takes certificates: use `--as x509:certificate`",
+                    provider.name().id()
+                )
+            }
+            CredentialRules::X509(_) => Kind::X509,
             CredentialRules::Oidc(_) => Kind::Oidc(description.claims_for(provider)),
             CredentialRules::Aws(_) => Kind::Aws,
             CredentialRules::TerraformRun => Kind::TerraformRun,
@@ -152,6 +177,25 @@ impl Mint {
     }
 }
 
+fn client_certificate(
+    mint: &federant_emulator::Mint,
+    description: &Description,
+) -> anyhow::Result<Minted> {
+    const FINGERPRINT: &str = "sha256Fingerprint";
+    let is_written =
+        matches!(&description.base, Base::Claims(claims) if claims.contains_key(FINGERPRINT));
+    if is_written || description.settings.iter().any(|(name, _)| name == FINGERPRINT) {
+        print::status(format_args!("warning: a certificate's `{FINGERPRINT}` cannot be chosen"));
+    }
+    let made = mint.client_certificate(&description.claims())?;
+    print::status(printable(&format!(
+        "wrote {} and {}",
+        made.certificate_file.display(),
+        made.key_file.display()
+    )));
+    Ok(Minted { token: Some(made.token.into()), variables: Some(made.variables) })
+}
+
 /// Compiling is the slow part, so all that cannot be the provider is dropped, if something can be.
 fn only_near(mut setup: Setup, name: Option<&str>) -> Setup {
     let id = name.and_then(|name| name.rsplit('/').next());
@@ -175,7 +219,7 @@ impl Minted {
             }
             (_, _, Some(variables)) => print::data(variables)?,
             (_, _, None) => bail!(
-                "only GitHub, Terraform and AWS workloads have their credential in set variables; \
+                "only GitHub, Terraform, AWS and X.509 workloads have their credential in set variables; \
                  leave out `--format env`, and put the token where the workload reads it"
             ),
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use federant_broker::server::Tls;
 use federant_core::secure_url::SecureUrl;
+use federant_core::setup::ProviderKind;
 use federant_core::source::Source;
 use federant_core::{Policy, Problem, Setup};
 use federant_setup::{config, text};
@@ -25,6 +26,7 @@ pub(super) struct SetupSource {
     terraform_url: Option<SecureUrl>,
     /// Replicas with keys of their own making would refuse each other's tokens.
     may_have_pools: bool,
+    serves_tls: bool,
 }
 
 impl SetupSource {
@@ -32,6 +34,7 @@ impl SetupSource {
         file: Option<PathBuf>,
         terraform_url: Option<SecureUrl>,
         may_have_pools: bool,
+        serves_tls: bool,
     ) -> anyhow::Result<Self> {
         let mapping = variable(MAPPING)?.map(|json| Source::new(MAPPING, json));
         let file = match (file, &mapping) {
@@ -52,6 +55,7 @@ impl SetupSource {
             mapping,
             terraform_url,
             may_have_pools,
+            serves_tls,
         })
     }
 
@@ -72,6 +76,10 @@ impl SetupSource {
 
         let (policy, judged) = Policy::compile(&setup);
         problems.extend(judged);
+        problems.extend(policy.date_problems(chrono::Utc::now()));
+        if !self.serves_tls {
+            problems.extend(needs_tls(&setup));
+        }
         if problems.iter().any(Problem::is_error) {
             return Err(Mistakes(problems).into());
         }
@@ -81,6 +89,16 @@ impl SetupSource {
         );
         Ok((Arc::new(policy), problems))
     }
+}
+
+fn needs_tls(setup: &Setup) -> impl Iterator<Item = Problem> {
+    let pools = setup.projects.iter().flat_map(|project| &project.pools);
+    let kinds = pools.flat_map(|pool| &pool.providers).map(|provider| &provider.kind);
+    kinds.filter(|kind| matches!(kind.known(), Some(ProviderKind::X509(_)))).map(|kind| {
+        let message = "this provider refuses everyone: it needs `--tls-cert` and `--tls-key`";
+        let help = "only the broker's own TLS handshake proves who holds a certificate";
+        Problem::warning(&kind.span.position(), message).help(help.to_owned())
+    })
 }
 
 pub(super) struct TlsFiles {

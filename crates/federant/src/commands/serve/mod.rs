@@ -88,6 +88,7 @@ impl Serve {
             self.setup.clone(),
             self.terraform_url.clone(),
             given_keys.is_some() || address.ip().is_loopback(),
+            self.tls_cert.is_some(),
         )?;
         let (policy, warnings) = setup.load()?;
         print::problems(&warnings);

@@ -1,4 +1,6 @@
-//! Create-time rules for the `oidc` and `aws` blocks.
+//! Create-time rules for the block that gives a provider its kind.
+
+mod trust;
 
 use url::Url;
 
@@ -14,6 +16,8 @@ impl Compiler<'_> {
         match kind {
             ProviderKind::Oidc(oidc) => CredentialRules::Oidc(self.oidc(oidc)),
             ProviderKind::Aws(aws) => CredentialRules::Aws(self.aws(aws)),
+            ProviderKind::X509(x509) => CredentialRules::X509(self.x509(x509)),
+            ProviderKind::Saml(saml) => CredentialRules::Saml(self.saml(saml)),
             ProviderKind::TerraformRun => CredentialRules::TerraformRun,
         }
     }
