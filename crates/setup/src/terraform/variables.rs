@@ -36,7 +36,9 @@ impl Variables {
             })
         };
         let automatic = named(|name| name.ends_with(".auto.tfvars"));
-        for path in named(|name| name == "terraform.tfvars").chain(automatic) {
+        // Terraform passes over a `terraform.tfvars` that is a broken link.
+        let standard = named(|name| name == "terraform.tfvars").filter(|path| path.exists());
+        for path in standard.chain(automatic) {
             variables.read(&tidy(path))?;
         }
         for assignment in &input.variables {

@@ -157,11 +157,7 @@ impl<'a> Evaluator<'a> {
             let strings = Type::Of(Shape::Set, Box::new(Type::String));
             collection = settled(strings.convert(&collection), &expr.span)?;
         }
-        let entries = collection.entries().ok_or_else(|| {
-            let message = format!("`for_each` needs a map or a set, found {}", collection.sort());
-            Fault::fatal(&expr.span, message)
-        })?;
-        self.counted(entries, &expr.span)
+        self.counted(rounds(&collection, &expr.span)?, &expr.span)
     }
 
     fn counted(&mut self, entries: Vec<Entry>, span: &Span) -> Outcome<Vec<Entry>> {
@@ -204,11 +200,7 @@ impl<'a> Evaluator<'a> {
         };
         let iterator = block.body.get("iterator").and_then(Expr::as_name);
         let iterator = Rc::<str>::from(iterator.as_deref().unwrap_or(block.label(0)));
-        let collection = self.settle(expr, env)?;
-        let entries = collection.entries().ok_or_else(|| {
-            let message = format!("`for_each` needs a collection, found {}", collection.sort());
-            Fault::fatal(&expr.span, message)
-        })?;
+        let entries = rounds(&self.settle(expr, env)?, &expr.span)?;
         self.budget.spend(entries.len() * 8, &expr.span)?;
         let blocks = entries.into_iter().map(|entry| {
             let each = Value::object([("key", entry.key.clone()), ("value", entry.value)], span);
@@ -217,4 +209,13 @@ impl<'a> Evaluator<'a> {
         });
         blocks.collect()
     }
+}
+
+/// The entries of a `for_each`. If it is no collection, they are unknown.
+fn rounds(collection: &Value, span: &Span) -> Outcome<Vec<Entry>> {
+    if let Some(entries) = collection.entries() {
+        return Ok(entries);
+    }
+    let message = format!("`for_each` needs a map or a set, found {}", collection.sort());
+    Ok(settled(Err(Fault::invalid(span, message)), span)?.entries().unwrap_or_default())
 }

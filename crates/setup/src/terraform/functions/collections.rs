@@ -216,6 +216,10 @@ fn flatten(entries: Vec<Entry>, flat: &mut Vec<Entry>) {
     for entry in entries {
         let is_keyed = entry.value.shape().is_some_and(Shape::is_keyed);
         match entry.value.entries().filter(|_| !is_keyed) {
+            // It may be a list of anything, at any depth.
+            Some(inner) if entry.value.shape().is_none() => {
+                flat.extend(inner.into_iter().map(|each| each.within(entry.doubt.as_ref())));
+            }
             Some(inner) => {
                 let inner = inner.into_iter().map(|each| each.within(entry.doubt.as_ref()));
                 flatten(inner.collect(), flat);

@@ -1,6 +1,7 @@
 //! One tree for Terraform's two syntaxes.
 
 mod json;
+mod mend;
 mod native;
 mod template;
 

@@ -10,17 +10,19 @@ use hcl_edit::expr::{Expression, ForExpr, FuncCall, ObjectKey, Traversal, Traver
 use hcl_edit::structure::{self, Structure};
 use hcl_edit::{Decorated, Ident, Span as _, parser};
 
+use super::mend::{self, Added};
 use super::{Block, Body, Expr, ExprKind, For, Loop, Step};
 use crate::value::Value;
 
 pub(super) fn body(source: &Arc<Source>) -> Result<Body, Problem> {
-    let place = Place::Exact(source);
-    Ok(place.body(parser::parse_body(source.text()).map_err(|error| place.invalid(&error))?))
+    let parsed = mend::parse(source.text());
+    let (body, added) = parsed.map_err(|(at, message)| invalid(&source.span(at..at + 1), &message))?;
+    Ok(Place::Exact(source, &added).body(body))
 }
 
 /// Parses a whole source as a template.
 pub(in crate::terraform) fn template(source: &Arc<Source>) -> Result<Expr, Problem> {
-    Place::Exact(source).parse_template(source.text())
+    Place::Exact(source, &Added::default()).parse_template(source.text())
 }
 
 /// Parses text that was written, in another notation, at `span`.
@@ -32,7 +34,7 @@ pub(in crate::terraform) fn expression(text: &str, span: &Span) -> Result<Expr, 
 /// What the parser's offsets refer to.
 #[derive(Clone, Copy)]
 pub(super) enum Place<'a> {
-    Exact(&'a Arc<Source>),
+    Exact(&'a Arc<Source>, &'a Added),
     /// The inside of a JSON string, whose escapes shift the offsets.
     Within(&'a Span),
 }
@@ -40,14 +42,17 @@ pub(super) enum Place<'a> {
 impl Place<'_> {
     pub(super) fn span(self, range: Option<Range<usize>>) -> Span {
         match self {
-            Self::Exact(source) => source.span(range.unwrap_or_default()),
+            Self::Exact(source, added) => {
+                let Range { start, end } = range.unwrap_or_default();
+                source.span(added.undo(start)..added.undo(end))
+            }
             Self::Within(span) => span.clone(),
         }
     }
 
     pub(super) fn invalid(self, error: &parser::Error) -> Problem {
         let at = error.location().offset();
-        Problem::error(&self.span(Some(at..at + 1)), format!("invalid HCL: {}", error.message()))
+        invalid(&self.span(Some(at..at + 1)), error.message())
     }
 
     fn body(self, body: structure::Body) -> Body {
@@ -200,6 +205,10 @@ impl Place<'_> {
         let name = |name: &Decorated<Ident>| Rc::from(name.as_str());
         Loop { key: key.map(name), value: name(value), collection: self.expr(collection) }
     }
+}
+
+fn invalid(span: &Span, message: &str) -> Problem {
+    Problem::error(span, format!("invalid HCL: {message}"))
 }
 
 /// The parser gives no span to the operations inside a chain of operators.
