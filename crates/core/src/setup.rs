@@ -260,17 +260,19 @@ pub struct Unknown {
     /// For a string that is partly known, the known text before, between and after its holes.
     /// Otherwise empty.
     pub fragments: Vec<String>,
+    /// A digest of how the value is computed, which tells `lower(var.a)` from `upper(var.a)`.
+    pub derivation: [u8; 32],
 }
 
 impl Unknown {
     pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Arc<Self> {
         let (cause, remedy) = (cause.into(), remedy.into());
-        Arc::new(Self { cause, remedy, fragments: Vec::new() })
+        Arc::new(Self { cause, remedy, ..Self::pattern(Vec::new()) })
     }
 
     /// A string of which only `fragments` are known, for asking what it [`could_be`](Self::could_be).
     pub fn pattern(fragments: Vec<String>) -> Self {
-        Self { cause: String::new(), remedy: String::new(), fragments }
+        Self { cause: String::new(), remedy: String::new(), fragments, derivation: [0; 32] }
     }
 
     /// Whether the value could turn out to be `text`.
@@ -376,10 +378,8 @@ mod tests {
 
     #[test]
     fn known_fragments_rule_out_other_text() {
-        let unknown = |fragments: &[&str]| Unknown {
-            cause: String::new(),
-            remedy: String::new(),
-            fragments: fragments.iter().map(|&fragment| fragment.to_owned()).collect(),
+        let unknown = |fragments: &[&str]| {
+            Unknown::pattern(fragments.iter().map(|&fragment| fragment.to_owned()).collect())
         };
         assert!(unknown(&[]).could_be("anything"));
         assert!(unknown(&["repo/", "/", ""]).could_be("repo/acme/app"));

@@ -73,6 +73,32 @@ impl ReadOptions {
     ) -> anyhow::Result<(Setup, Setup)> {
         let inputs = self.inputs(&[old, new].concat())?;
         let (old, new) = inputs.split_at(old.len());
+        self.read_pair(old, new)
+    }
+
+    /// Reads a set-up and, first, an earlier version of it. `earlier` gives the copy of a file or
+    /// folder in that version, if it had one.
+    pub(crate) fn read_with_earlier(
+        &self,
+        paths: &[PathBuf],
+        earlier: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> anyhow::Result<(Setup, Setup)> {
+        let new = self.inputs(paths)?;
+        let moved = |input: &Input| {
+            let variables = input.variables.iter().filter_map(|assignment| match assignment {
+                Assignment::File(file) => earlier(file).map(Assignment::File),
+                Assignment::Value { .. } => Some(assignment.clone()),
+            });
+            Some(Input {
+                path: earlier(&input.path)?,
+                variables: variables.collect(),
+                ..input.clone()
+            })
+        };
+        self.read_pair(&new.iter().filter_map(moved).collect::<Vec<_>>(), &new)
+    }
+
+    fn read_pair(&self, old: &[Input], new: &[Input]) -> anyhow::Result<(Setup, Setup)> {
         let (old, new) =
             federant_setup::read_both(old, new, &self.options(&[])).map_err(printable)?;
         Ok((concealed(old), concealed(new)))

@@ -213,7 +213,7 @@ fn load_file(path: &Path, input: &Input) -> Result<Loaded, Error> {
     let text = text::read_file_or_stdin(path).map_err(|error| {
         match name.contains("plan") && path.is_file() {
             true => Error::Usage(format!(
-                "{error}, or for a saved plan pass the output of `terraform show -json`"
+                "{name} is not text; for a saved plan, pass the output of `terraform show -json {name}`"
             )),
             false => error.into(),
         }

@@ -151,6 +151,7 @@ impl Unknown {
             cause: self.cause.to_string(),
             remedy: self.remedy.to_string(),
             fragments: self.fragments(),
+            derivation: self.identity.0,
         })
     }
 }

@@ -111,7 +111,14 @@ fn from_yaml(budget: &mut Budget, call: Call<'_>, node: &Node) -> Answer {
             }
             "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off"
             | "OFF" => Value::bool(false, span),
-            _ => Value::numeral(text, span),
+            _ => {
+                let based =
+                    |prefix, radix| u32::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
+                match based("0x", 16).or_else(|| based("0o", 8)) {
+                    Some(number) => Value::number(number.into(), span),
+                    None => Value::numeral(text, span),
+                }
+            }
         },
         Content::List(items) => {
             let items = items.iter().map(|item| from_yaml(budget, call, item));

@@ -42,7 +42,9 @@ pub(super) fn parse(original: &str) -> Result<(Body, Added), (usize, String)> {
         Err(error) => error,
     };
     let (mut text, mut added) = (original.to_owned(), Added::default());
-    let failure = |error: &Error, added: &Added| (added.undo(error.location().offset()), error.message().to_owned());
+    let failure = |error: &Error, added: &Added| {
+        (added.undo(error.location().offset()), error.message().to_owned())
+    };
     // The failures that were mended by joining lines, which is right only inside a `for`.
     let mut joined = Vec::new();
     for _ in 0..(MAX_PARSED_BYTES / original.len().max(1)).clamp(2, MAX_MENDS) {
@@ -52,15 +54,29 @@ pub(super) fn parse(original: &str) -> Result<(Body, Added), (usize, String)> {
         } else {
             join_lines(&mut text, at).map(|()| joined.push(failure(&error, &added)))
         };
-        if mended.is_none() { break; }
+        if mended.is_none() {
+            break;
+        }
         match parser::parse_body(&text) {
             Ok(body) => {
                 let mut loops = Loops(Vec::new());
                 loops.visit_body(&body);
-                let is_inside = |at: usize| loops.0.iter().any(|it| (added.undo(it.start)..added.undo(it.end)).contains(&at));
-                return joined.into_iter().find(|(at, _)| !is_inside(*at)).map_or(Ok((body, added)), Err);
+                let is_inside = |at: usize| {
+                    loops
+                        .0
+                        .iter()
+                        .any(|it| (added.undo(it.start)..added.undo(it.end)).contains(&at))
+                };
+                return joined
+                    .into_iter()
+                    .find(|(at, _)| !is_inside(*at))
+                    .map_or(Ok((body, added)), Err);
             }
-            Err(next) if joined.last().is_some_and(|(last, _)| added.undo(next.location().offset()) <= *last) => {
+            Err(next)
+                if joined
+                    .last()
+                    .is_some_and(|(last, _)| added.undo(next.location().offset()) <= *last) =>
+            {
                 return Err(joined.pop().unwrap_or_default());
             }
             Err(next) => error = next,
@@ -73,8 +89,10 @@ pub(super) fn parse(original: &str) -> Result<(Body, Added), (usize, String)> {
 fn respell(text: &mut String, at: usize, added: &mut Added) -> Option<()> {
     let line = text.get(at..)?.lines().next()?;
     let mut keys = line.match_indices(['=', ':']).take(16).filter_map(|(end, _)| line.get(..end));
-    let (length, key) = keys.find_map(|key| Some((key.trim_end().len(), parser::parse_expr(key.trim_end()).ok()?)))?;
-    let [open, close] = if matches!(key, Expression::Variable(_)) { ['"', '"'] } else { ['(', ')'] };
+    let (length, key) = keys
+        .find_map(|key| Some((key.trim_end().len(), parser::parse_expr(key.trim_end()).ok()?)))?;
+    let [open, close] =
+        if matches!(key, Expression::Variable(_)) { ['"', '"'] } else { ['(', ')'] };
     added.insert(text, at + length, close);
     added.insert(text, at, open);
     Some(())
@@ -86,7 +104,8 @@ fn join_lines(text: &mut String, at: usize) -> Option<()> {
     loop {
         before = before.trim_end();
         let line = before.rsplit('\n').next()?;
-        let outside_quotes = |at: &usize| line.get(..*at).is_some_and(|code| code.matches('"').count() % 2 == 0);
+        let outside_quotes =
+            |at: &usize| line.get(..*at).is_some_and(|code| code.matches('"').count() % 2 == 0);
         let starts = line.match_indices('#').chain(line.match_indices("//")).map(|(at, _)| at);
         let Some(comment) = starts.take(64).filter(outside_quotes).min() else { break };
         before = before.get(..before.len() - line.len() + comment)?;
@@ -100,7 +119,8 @@ fn join_lines(text: &mut String, at: usize) -> Option<()> {
     }
     let gap = before.len()..text.len() - after.len();
     let continues = before.ends_with(OPERATORS) || after.starts_with(OPERATORS);
-    (continues && text.get(gap.clone())?.contains('\n')).then(|| text.replace_range(gap.clone(), &" ".repeat(gap.len())))
+    (continues && text.get(gap.clone())?.contains('\n'))
+        .then(|| text.replace_range(gap.clone(), &" ".repeat(gap.len())))
 }
 
 struct Loops(Vec<Range<usize>>);

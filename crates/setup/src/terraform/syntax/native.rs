@@ -16,7 +16,8 @@ use crate::value::Value;
 
 pub(super) fn body(source: &Arc<Source>) -> Result<Body, Problem> {
     let parsed = mend::parse(source.text());
-    let (body, added) = parsed.map_err(|(at, message)| invalid(&source.span(at..at + 1), &message))?;
+    let (body, added) =
+        parsed.map_err(|(at, message)| invalid(&source.span(at..at + 1), &message))?;
     Ok(Place::Exact(source, &added).body(body))
 }
 
