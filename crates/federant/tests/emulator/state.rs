@@ -1,0 +1,147 @@
+//! Where the state comes from, and that none of it is lost.
+
+use std::sync::mpsc;
+use std::thread;
+
+use federant_testkit::{Sandbox, Served, sandbox};
+use insta::assert_snapshot;
+use serde_json::{Value, json};
+
+use crate::emulated::{Emulated, GITHUB, POOLS, quickstart};
+
+const STATE: &str = ".federant/federant.yaml";
+
+fn add_pool(emulator: &Emulated<'_>, id: &str) {
+    emulator.ok(&format!("POST {POOLS}?workloadIdentityPoolId={id}"), json!({}));
+}
+
+fn once(sandbox: &Sandbox, arguments: &[&str]) -> federant_testkit::Ran {
+    sandbox.run(&[&["emulate"], arguments, &["--", "true"]].concat())
+}
+
+#[test]
+fn kill_loses_no_acknowledged_write() {
+    let sandbox = sandbox!();
+    let mut acknowledged = Vec::new();
+    for round in 0..4 {
+        let mut emulator = Emulated::start(&sandbox, &[]);
+        let (done, dones) = mpsc::channel();
+        let writers = [0, 1, 2].map(|writer| {
+            let requests: Vec<_> = (0..40)
+                .flat_map(|number| {
+                    let id = format!("pool-{round}-{writer}-{number}");
+                    let create = format!("POST {POOLS}?workloadIdentityPoolId={id}");
+                    [(create, "ACTIVE"), (format!("DELETE {POOLS}/{id}"), "DELETED")]
+                        .map(|(line, state)| (emulator.admin_request(&line, &json!({})), id.clone(), state))
+                })
+                .collect();
+            let done = done.clone();
+            thread::spawn(move || {
+                for (request, id, state) in requests {
+                    let Ok(reply) = request.send() else { return };
+                    assert_eq!(reply.status(), 200);
+                    done.send((id, state)).unwrap();
+                }
+            })
+        });
+        drop(done);
+        acknowledged.extend(dones.iter().take(7 + round));
+        emulator.kill();
+        acknowledged.extend(dones);
+        writers.into_iter().for_each(|writer| writer.join().unwrap());
+    }
+    let emulator = Emulated::start(&sandbox, &[]);
+    for (id, state) in acknowledged {
+        // A deletion may have been saved and not yet acknowledged.
+        let found = &emulator.read(&format!("{POOLS}/{id}"))["state"];
+        assert!(found == state || found == "DELETED", "{id} is {found}");
+    }
+}
+
+#[test]
+fn a_restart_keeps_the_state_and_the_tokens() {
+    let sandbox = sandbox!();
+    let emulator = Emulated::with_setup(&sandbox, &quickstart());
+    let federated = emulator.federated();
+    add_pool(&emulator, "added");
+    assert_snapshot!(once(&sandbox, &[]), @"");
+    drop(emulator);
+
+    for arguments in [&[][..], &["setup.yaml"]] {
+        let emulator = Emulated::start(&sandbox, arguments);
+        emulator.await_log("resuming from .federant/federant.yaml");
+        emulator.read(&format!("{POOLS}/added"));
+        assert_eq!(emulator.impersonate(&federated).status, 200);
+    }
+    assert_eq!(sandbox.read("setup.yaml"), quickstart());
+}
+
+#[test]
+fn neither_a_new_setup_nor_saved_changes_are_dropped_in_silence() {
+    let sandbox = sandbox!();
+    drop(Emulated::with_setup(&sandbox, &quickstart()));
+    // Nothing has been changed yet, so nothing stands against an edited set-up.
+    let emulator = Emulated::with_setup(&sandbox, &quickstart().replace("heads/main", "heads/trunk"));
+    assert!(emulator.state().contains("trunk"));
+    add_pool(&emulator, "added");
+    drop(emulator);
+
+    sandbox.write("setup.yaml", quickstart());
+    let refused = once(&sandbox, &["setup.yaml"]);
+    assert!(refused.code == Some(2) && refused.stderr.contains("`--reset`"), "{refused}");
+    assert!(sandbox.read(STATE).contains("added"));
+    assert!(once(&sandbox, &["setup.yaml", "--reset"]).stderr.contains("federant.yaml.bak"));
+    assert!(!sandbox.read(STATE).contains("added"));
+    assert!(sandbox.read(".federant/federant.yaml.bak").contains("added"));
+}
+
+#[test]
+fn a_file_of_the_users_is_never_taken_for_the_state() {
+    let sandbox = sandbox!();
+    sandbox.write("federant.yaml", quickstart());
+    assert_snapshot!(once(&sandbox, &["federant.yaml", "--dir", "."]), @"");
+    assert_snapshot!(once(&sandbox, &["--dir", "."]), @"");
+    assert_eq!(sandbox.read("federant.yaml"), quickstart());
+}
+
+#[test]
+fn edits_by_hand_are_judged_and_never_overwritten() {
+    let sandbox = sandbox!();
+    let emulator = Emulated::with_setup(&sandbox, &quickstart());
+    let edited = emulator.state().replace("heads/main", "heads/trunk");
+    sandbox.write(STATE, &edited);
+    let error = emulator.refused(&format!("DELETE {GITHUB}"), Value::Null);
+    assert!(error.contains("Restart the emulator"), "{error}");
+    drop(emulator);
+    assert!(Emulated::start(&sandbox, &[]).read(GITHUB).to_string().contains("trunk"));
+
+    sandbox.write(STATE, edited.replace("assertion.ref", "ref"));
+    let refused = once(&sandbox, &[]);
+    assert!(refused.code == Some(2) && refused.stderr.contains("federant.yaml:"), "{refused}");
+}
+
+#[test]
+fn a_mistake_in_a_federant_yaml_stops_it() {
+    let sandbox = sandbox!();
+    sandbox.write("setup.yaml", quickstart().replace("https://token", "http://token"));
+    let refused = once(&sandbox, &["setup.yaml"]);
+    assert!(refused.code == Some(2) && refused.stderr.contains("setup.yaml:11"), "{refused}");
+    assert!(!sandbox.path(".federant").exists());
+}
+
+#[test]
+fn other_commands_read_the_state_whatever_text_it_holds() {
+    let sandbox = sandbox!();
+    let emulator = Emulated::with_setup(&sandbox, &quickstart());
+    let text = "a: 'b' \"c\" #d\n\t- \u{0}\u{85}\u{2028}é ";
+    emulator.ok(&format!("PATCH {GITHUB}?updateMask=description"), json!({"description": text}));
+    emulator.ok(&format!("POST {POOLS}?workloadIdentityPoolId=0001"), json!({"displayName": "null"}));
+    drop(emulator);
+
+    let emulator = Emulated::start(&sandbox, &[]);
+    assert_eq!(emulator.read(GITHUB)["description"], text);
+    assert_eq!(emulator.read(&format!("{POOLS}/0001"))["displayName"], "null");
+    sandbox.run(&["explain", STATE, "--as", "github:push"]).success();
+    let broker = Served::start(&mut sandbox.federant(&["serve", STATE, "--listen", "127.0.0.1:0"]));
+    assert_eq!(broker.get("/health").status, 200);
+}
