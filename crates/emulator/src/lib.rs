@@ -36,7 +36,7 @@ pub use environment::Variables;
 pub use error::Error;
 pub use proxy::AllowedHost;
 pub use stand_ins::{ClientCertificate, Mint};
-pub use store::{Began, Start, stable_project_number};
+pub use store::{Began, Start};
 
 use folder::{Folder, Lock};
 use keys::{Authority, Keys, Signer};
@@ -46,13 +46,10 @@ use store::Store;
 /// Whom the admin token stands for.
 const ADMIN_EMAIL: &str = "admin@federant.test";
 
-/// The default project where nothing names one.
-const USUAL_PROJECT: &str = "demo-project";
-
 pub struct Options {
     pub dir: PathBuf,
     pub start: Start,
-    /// The project of commands that name none. Without it, the state's first.
+    /// The project of commands that name none. Without it, that of the last start.
     pub project: Option<String>,
     pub allowed_hosts: Vec<AllowedHost>,
     pub audit: AuditLog,
@@ -112,9 +109,7 @@ impl Emulator {
 
         let services =
             Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };
-        let project = project.or_else(|| Some(snapshot.setup.projects.first()?.id.value.clone()));
-        let project = project.as_deref().unwrap_or(USUAL_PROJECT);
-        let variables = environment::prepare(&services, &folder, project)?;
+        let variables = environment::prepare(&services, &folder, project.as_deref())?;
         page::write_shortcut(&services, &folder)?;
 
         let front = Arc::new(router::Front(Arc::new(services)));

@@ -13,8 +13,16 @@ const PAGE_BYTES: usize = 1024;
 const TABLE_PAGE: u8 = 13;
 const INDEX_PAGE: u8 = 10;
 
-/// What gcloud has changed since an earlier start stays as it is, unless the project is another.
-pub(super) fn prepare(folder: &Folder, admin: &Value, project: &str) -> Result<(), Error> {
+/// Where nothing has ever named a project.
+const USUAL_PROJECT: &str = "demo-project";
+
+/// Returns the default project. What gcloud has changed since an earlier start stays as it is,
+/// unless that project is now another.
+pub(super) fn prepare(
+    folder: &Folder,
+    admin: &Value,
+    project: Option<&str>,
+) -> Result<String, Error> {
     let accounts = format!("{GCLOUD}/credentials.db");
     if !folder.path(&accounts).exists() {
         let mut admin = admin.clone();
@@ -25,12 +33,14 @@ pub(super) fn prepare(folder: &Folder, admin: &Value, project: &str) -> Result<(
     }
     let (settings, last) =
         (format!("{GCLOUD}/configurations/config_default"), format!("{GCLOUD}/federant-project"));
-    if folder.read(&last)?.as_deref() != Some(project) {
+    let earlier = folder.read(&last)?;
+    let project = project.or(earlier.as_deref()).unwrap_or(USUAL_PROJECT);
+    if earlier.as_deref() != Some(project) {
         folder
             .write(&settings, format!("[core]\naccount = {ADMIN_EMAIL}\nproject = {project}\n"))?;
         folder.write(&last, project)?;
     }
-    Ok(())
+    Ok(project.to_owned())
 }
 
 /// The three pages of the schema, the table and its primary key: <https://sqlite.org/fileformat.html>.

@@ -84,7 +84,7 @@ impl fmt::Display for Variables {
 pub(crate) fn prepare(
     services: &Services,
     folder: &Folder,
-    project: &str,
+    project: Option<&str>,
 ) -> Result<Variables, Error> {
     let Services { keys, ports, .. } = services;
     let path = |name| {
@@ -101,7 +101,7 @@ pub(crate) fn prepare(
         "refresh_token": admin_token.expose_secret(),
     });
     folder.write(ADMIN_CREDENTIALS, admin.to_string())?;
-    gcloud::prepare(folder, &admin, project)?;
+    let project = gcloud::prepare(folder, &admin, project)?;
 
     let mut all = crate::stand_ins::usual_runner(&keys.secret, ports);
     all.remove(REMOVED);

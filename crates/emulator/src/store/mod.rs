@@ -2,7 +2,6 @@
 
 mod journal;
 mod state;
-mod text;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -12,14 +11,12 @@ use federant_core::wire::iam::ApiError;
 use federant_core::{Policy, Problem, Setup};
 use federant_setup::config;
 
-pub use state::stable_project_number;
 pub(crate) use state::{Deleted, State, pool_of, unique_id_of, usual_id};
 
 use crate::folder::{Folder, SETUP};
 use crate::{Error, fingerprint};
 use journal::{Journal, Saved};
 use state::Notes;
-use text::{copy, render};
 
 /// Where `--reset` puts the changes that it sets aside.
 const BACKUP: &str = "federant.yaml.bak";
@@ -30,6 +27,7 @@ pub(crate) struct Store {
     journal: Mutex<Journal>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Snapshot {
     pub(crate) state: State,
     /// The state as it decides, in three forms.
@@ -77,7 +75,8 @@ impl Store {
     pub(crate) fn open(folder: &Folder, start: Start) -> Result<(Self, Began), Error> {
         let (mut journal, saved) = Journal::open(folder)?;
         let has_setup = start.setup.is_some();
-        let mut fresh = State::new(start.setup.unwrap_or_default(), Notes::default());
+        let setup = as_saved(folder, &start.setup.unwrap_or_default());
+        let mut fresh = State::new(setup, Notes::default());
         let text = render(&fresh.setup);
         fresh.notes.origin = fingerprint(&text);
 
@@ -148,9 +147,7 @@ impl Store {
     /// Changes only the notes, so `federant.yaml` stays as it is.
     pub(crate) fn note_project(&self, id: &str, number: &str) -> Result<(), Error> {
         let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
-        let before = self.current();
-        let mut after =
-            Snapshot::of(before.state.clone(), Some(before.text.clone()), before.revision).0;
+        let mut after = Snapshot::clone(&self.current());
         after.state.notes.project_numbers.insert(id.to_owned(), number.to_owned());
         journal.commit(&after.text, &after.state.notes)?;
         self.current.store(Arc::new(after));
@@ -196,4 +193,13 @@ fn give_number(state: &mut State, id: String, number: String) -> Result<(), Erro
 
 pub(crate) fn read(folder: &Folder, text: &str) -> (Setup, Vec<Problem>) {
     config::read(&Source::new(folder.path(SETUP).display().to_string(), text))
+}
+
+fn render(setup: &Setup) -> String {
+    federant_setup::to_yaml(setup).text
+}
+
+/// What the state file will hold of `setup`, so that a restart decides as this run does.
+fn as_saved(folder: &Folder, setup: &Setup) -> Setup {
+    read(folder, &render(setup)).0
 }

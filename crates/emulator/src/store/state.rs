@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 /// How long Google lets a deleted resource be restored.
 const GRACE: TimeDelta = TimeDelta::days(30);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct State {
     /// What is not deleted.
     pub(crate) setup: Setup,
@@ -122,7 +122,7 @@ impl State {
     /// The set-up that decides. A member may outlive its pool, which a set-up does not allow, so
     /// such a pool stays in it as a stub that is disabled.
     pub(super) fn published(&self) -> Setup {
-        let mut setup = super::copy(&self.setup);
+        let mut setup = self.setup.clone();
         let of_accounts = self.setup.service_accounts.iter().flat_map(|account| &account.bindings);
         let named: BTreeSet<PoolName> = (self.setup.projects.iter())
             .flat_map(|project| &project.bindings)
@@ -242,7 +242,7 @@ pub(crate) fn pool_of(member: &Setting<String>) -> Option<PoolName> {
 }
 
 /// The number of a project that is given none. It is the same on every machine.
-pub fn stable_project_number(id: &str) -> String {
+fn stable_project_number(id: &str) -> String {
     stable_number(id, 12)
 }
 

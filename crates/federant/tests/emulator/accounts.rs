@@ -24,7 +24,10 @@ fn an_account_is_created_changed_and_found_by_either_name() {
     let id = created["uniqueId"].as_str().unwrap();
     let mut fields: Vec<_> = created.as_object().unwrap().keys().collect();
     fields.sort();
-    assert_eq!(fields, ["displayName", "email", "etag", "name", "oauth2ClientId", "projectId", "uniqueId"]);
+    assert_eq!(
+        fields,
+        ["displayName", "email", "etag", "name", "oauth2ClientId", "projectId", "uniqueId"]
+    );
     assert_eq!(created["name"], format!("{ACCOUNTS}/{DEPLOYER}"));
     assert_eq!(emulator.read(&format!("projects/-/serviceAccounts/{id}")), created);
     assert_eq!(emulator.read(&ACCOUNT.replace('@', "%40")), created);
@@ -38,10 +41,19 @@ fn an_account_is_created_changed_and_found_by_either_name() {
         emulator.refused(&format!("POST {ACCOUNTS}"), body),
         emulator.refused(&format!("POST {ACCOUNTS}"), json!({"accountId": "short"})),
         emulator.refused(&format!("POST {ACCOUNTS}"), json!({"accountId": "Upper-case"})),
-        emulator.refused(&format!("GET {ACCOUNTS}/nobody@acme-prod.iam.gserviceaccount.com"), Value::Null),
+        emulator.refused(
+            &format!("GET {ACCOUNTS}/nobody@acme-prod.iam.gserviceaccount.com"),
+            Value::Null,
+        ),
         emulator.refused(&format!("POST {ACCOUNT}/keys"), json!({})),
     ];
-    assert_snapshot!(errors.join("\n"), @"");
+    assert_snapshot!(errors.join("\n"), @r#"
+    409 ALREADY_EXISTS: Service account deployer already exists within project projects/acme-prod.
+    400 INVALID_ARGUMENT: The account ID "short" does not have a length between 6 and 30.
+    400 INVALID_ARGUMENT: The account ID "Upper-case" does not match the regular expression [a-z]([-a-z0-9]*[a-z0-9]).
+    404 NOT_FOUND: Unknown service account
+    400 UNIMPLEMENTED: The Federant emulator does not implement POST 127.0.0.1/v1/projects/-/serviceAccounts/deployer@acme-prod.iam.gserviceaccount.com/keys. No call reached Google.
+    "#);
 }
 
 #[test]
@@ -97,7 +109,10 @@ fn bindings_take_effect_at_once_and_a_projects_are_inherited() {
     emulator.ok(&format!("POST {ACCOUNT}:setIamPolicy"), json!({"policy": {}}));
     assert_eq!(emulator.impersonate(&federated).status, 403);
 
-    assert_eq!(emulator.ok("POST projects/acme-prod:getIamPolicy", json!({})), json!({"etag": "ACAB"}));
+    assert_eq!(
+        emulator.ok("POST projects/acme-prod:getIamPolicy", json!({})),
+        json!({"etag": "ACAB"})
+    );
     let binding = json!({"role": USER, "members": [whole_pool()]});
     let policy = json!({"etag": "ACAB", "bindings": [binding, binding, {"role": "roles/viewer"}]});
     let set = emulator.ok("POST projects/123456789012:setIamPolicy", json!({"policy": policy}));
@@ -109,15 +124,22 @@ fn bindings_take_effect_at_once_and_a_projects_are_inherited() {
 fn conditions_need_version_three() {
     let sandbox = sandbox!();
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
-    let (get, set) = (format!("POST {ACCOUNT}:getIamPolicy"), format!("POST {ACCOUNT}:setIamPolicy"));
-    let condition = json!({"title": "past", "expression": "request.time < timestamp('2020-01-01T00:00:00Z')"});
+    let (get, set) =
+        (format!("POST {ACCOUNT}:getIamPolicy"), format!("POST {ACCOUNT}:setIamPolicy"));
+    let condition =
+        json!({"title": "past", "expression": "request.time < timestamp('2020-01-01T00:00:00Z')"});
     let bindings = json!([{"role": USER, "members": [whole_pool()], "condition": condition}]);
-    assert!(emulator.refused(&set, json!({"policy": {"bindings": bindings}})).contains("at least 3"));
+    assert!(
+        emulator.refused(&set, json!({"policy": {"bindings": bindings}})).contains("at least 3")
+    );
     let policy = emulator.ok(&set, json!({"policy": {"version": 3, "bindings": bindings}}));
     assert_eq!((&policy["version"], &policy["bindings"]), (&json!(3), &bindings));
     assert_eq!(emulator.impersonate(&emulator.federated()).status, 403);
 
-    assert_eq!(emulator.ok(&format!("{get}?options.requestedPolicyVersion=3"), Value::Null), policy);
+    assert_eq!(
+        emulator.ok(&format!("{get}?options.requestedPolicyVersion=3"), Value::Null),
+        policy
+    );
     assert_eq!(emulator.ok(&get, json!({"options": {"requestedPolicyVersion": 3}})), policy);
     let old = emulator.ok(&get, Value::Null);
     assert!(old["bindings"][0]["role"].as_str().unwrap().starts_with(&format!("{USER}_withcond_")));
@@ -139,5 +161,11 @@ fn bad_bindings_get_googles_errors() {
         bind("iam.workloadIdentityUser", json!([whole_pool()])),
         bind(USER, (0..1501).map(|number| format!("user:{number}@example.com")).collect()),
     ];
-    assert_snapshot!(errors.join("\n"), @"");
+    assert_snapshot!(errors.join("\n"), @r"
+    400 INVALID_ARGUMENT: The member repo:acme/app is of an unknown type. Please set a valid type prefix for the member.
+    400 INVALID_ARGUMENT: Identity Pool does not exist (projects/123456789012/locations/global/workloadIdentityPools/absent). Please check that you specified a valid resource name as returned in the `name` attribute in the configuration API.
+    400 INVALID_ARGUMENT: invalid member: it has the project id in `projects/acme-prod`, where Google requires the project number; write `principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/pipelines/*`
+    400 INVALID_ARGUMENT: `iam.workloadIdentityUser` is not the name of a role; did you mean `roles/iam.workloadIdentityUser`?
+    400 INVALID_ARGUMENT: there are 1501 members in this policy, and Google's limit is 1500
+    ");
 }

@@ -45,7 +45,8 @@ fn another_sites_page_is_refused_even_with_the_token() {
 fn the_proxy_lets_through_only_the_host_and_port_that_are_named() {
     let sandbox = sandbox!();
     let [allowed, other] = [(); 2].map(|()| Fake::https(|_| Answer::text(200, "reached")));
-    let emulator = Emulated::start(&sandbox, &["--allow", allowed.url.trim_start_matches("https://")]);
+    let emulator =
+        Emulated::start(&sandbox, &["--allow", allowed.url.trim_start_matches("https://")]);
     let authority = sandbox.write("fakes.pem", pki::authority_pem());
     let curl = |url: &str| {
         let mut curl = emulator.program("curl");

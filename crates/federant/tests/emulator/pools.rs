@@ -48,7 +48,9 @@ fn what_is_created_reads_back_and_decides_at_once() {
     assert_eq!(operation["response"], with(pool, "@type", kind.into()));
     assert_eq!(operation["done"], true);
     assert_eq!(emulator.read(operation["name"].as_str().unwrap()), operation);
-    assert!(emulator.refused(&format!("GET {POOL}/operations/1-2"), Value::Null).starts_with("404"));
+    assert!(
+        emulator.refused(&format!("GET {POOL}/operations/1-2"), Value::Null).starts_with("404")
+    );
 
     emulator.ok(&format!("POST {POOL}/providers?workloadIdentityPoolProviderId=github"), github());
     let expected = with(with(github(), "name", GITHUB.into()), "state", "ACTIVE".into());
@@ -61,7 +63,8 @@ fn what_is_created_reads_back_and_decides_at_once() {
 fn invalid_writes_get_googles_errors() {
     let sandbox = sandbox!();
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
-    let pool = |id, body| emulator.refused(&format!("POST {POOLS}?workloadIdentityPoolId={id}"), body);
+    let pool =
+        |id, body| emulator.refused(&format!("POST {POOLS}?workloadIdentityPoolId={id}"), body);
     let provider = |field, value| {
         let line = format!("POST {POOL}/providers?workloadIdentityPoolProviderId=other");
         emulator.refused(&line, with(github(), field, value))
@@ -75,19 +78,45 @@ fn invalid_writes_get_googles_errors() {
         provider("attributeCondition", Value::Null),
         provider("attributeCondition", "true".into()),
         provider("attributeCondition", "assertion.ref == 'x' && repository == 'y'".into()),
-        provider("attributeMapping", json!({"google.subject": "assertion.sub", "assertion.aud": "assertion.aud"})),
+        provider(
+            "attributeMapping",
+            json!({"google.subject": "assertion.sub", "assertion.aud": "assertion.aud"}),
+        ),
         provider("attributeMapping", json!({"attribute.a": "assertion.sub"})),
         provider("oidc", json!({"issuerUri": "http://example.com"})),
         provider("oidc", json!({"issuerUri": "https://example.com", "jwksJson": "{"})),
         provider("oidc", Value::Null),
         provider("aws", json!({"accountId": "111122223333"})),
         provider("actorProviders", json!([GITHUB])),
-        emulator.refused(&format!("POST {POOLS}/absent/providers?workloadIdentityPoolProviderId=other"), github()),
+        emulator.refused(
+            &format!("POST {POOLS}/absent/providers?workloadIdentityPoolProviderId=other"),
+            github(),
+        ),
         emulator.refused(&format!("PATCH {GITHUB}"), json!({})),
         emulator.refused(&format!("PATCH {POOL}?updateMask=state"), json!({})),
         emulator.refused(&format!("PATCH {GITHUB}?updateMask=attributeCondition"), json!({})),
     ];
-    assert_snapshot!(errors.join("\n"), @"");
+    assert_snapshot!(errors.join("\n"), @r#"
+    409 ALREADY_EXISTS: Requested entity already exists
+    400 INVALID_ARGUMENT: the pool id `gcp-pool` starts with `gcp-`, which Google reserves
+    400 INVALID_ARGUMENT: the pool id `a/b` must be 4 to 32 lower-case letters, digits or hyphens
+    400 INVALID_ARGUMENT: there are 33 characters in `display_name`, and Google's limit is 32
+    400 INVALID_ARGUMENT: Invalid JSON payload received. invalid type: string "yes", expected a boolean
+    400 INVALID_ARGUMENT: The attribute condition must reference one of the provider's claims. For more information, see https://cloud.google.com/iam/docs/workload-identity-federation-with-deployment-pipelines#conditions
+    400 INVALID_ARGUMENT: The attribute condition must reference one of the provider's claims. For more information, see https://cloud.google.com/iam/docs/workload-identity-federation-with-deployment-pipelines#conditions
+    400 INVALID_ARGUMENT: unknown variable `repository`; write `assertion.repository` for a claim, or `'repository'` for a string
+    400 INVALID_ARGUMENT: Invalid mapped attribute key: assertion.aud. Custom mapped attributes must be in format 'attribute.{custom_attribute}'
+    400 INVALID_ARGUMENT: `attribute_mapping` must map `google.subject`; for most issuers, map it to `assertion.sub`
+    400 INVALID_ARGUMENT: Invalid OIDC issuer URI. The scheme must be https.
+    400 INVALID_ARGUMENT: Input JWK is not in a valid json format
+    400 INVALID_ARGUMENT: Exactly one of oidc, aws, saml and x509 must be set.
+    400 INVALID_ARGUMENT: Exactly one of oidc, aws, saml and x509 must be set.
+    400 UNIMPLEMENTED: The Federant emulator does not implement a provider with actorProviders. No call reached Google.
+    404 NOT_FOUND: Requested entity was not found.
+    400 INVALID_ARGUMENT: An update mask is required.
+    400 INVALID_ARGUMENT: Invalid update mask: state cannot be updated. These can: displayName, description, disabled.
+    400 INVALID_ARGUMENT: The attribute condition must reference one of the provider's claims. For more information, see https://cloud.google.com/iam/docs/workload-identity-federation-with-deployment-pipelines#conditions
+    "#);
     emulator.await_log("anyone can get a token from GitHub");
 }
 
@@ -97,9 +126,11 @@ fn a_patch_changes_only_what_its_mask_names() {
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
     let token = emulator.mint("--provider github --as github:push");
     let before = emulator.read(GITHUB);
-    let body = json!({"disabled": true, "displayName": "x", "oidc": {"allowedAudiences": ["other"]}});
+    let body =
+        json!({"disabled": true, "displayName": "x", "oidc": {"allowedAudiences": ["other"]}});
 
-    let line = format!("PATCH {GITHUB}?updateMask=oidc.allowed_audiences,oidc.jwksJson,aws.accountId");
+    let line =
+        format!("PATCH {GITHUB}?updateMask=oidc.allowed_audiences,oidc.jwksJson,aws.accountId");
     emulator.ok(&line, body.clone());
     let mut expected = before.clone();
     expected["oidc"]["allowedAudiences"] = json!(["other"]);
@@ -132,9 +163,15 @@ fn a_deleted_pool_suspends_its_tokens_until_it_is_restored() {
         let error = emulator.refused(&format!("PATCH {name}?updateMask=disabled"), json!({}));
         assert!(error.starts_with("400 FAILED_PRECONDITION"), "{error}");
     }
-    let count = |query| emulator.read(&format!("{POOLS}?{query}"))["workloadIdentityPools"].as_array().unwrap().len();
+    let count = |query| {
+        emulator.read(&format!("{POOLS}?{query}"))["workloadIdentityPools"]
+            .as_array()
+            .unwrap()
+            .len()
+    };
     assert_eq!((count("showDeleted=False"), count("showDeleted=True")), (1, 2));
-    let again = emulator.refused(&format!("POST {POOLS}?workloadIdentityPoolId=pipelines"), json!({}));
+    let again =
+        emulator.refused(&format!("POST {POOLS}?workloadIdentityPoolId=pipelines"), json!({}));
     assert!(again.starts_with("409"), "{again}");
 
     emulator.ok(&format!("POST {POOL}:undelete"), json!({}));

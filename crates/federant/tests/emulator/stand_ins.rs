@@ -15,13 +15,17 @@ fn with_provider(yaml: &str) -> String {
 #[test]
 fn aws_credentials_are_checked_as_aws_would() {
     let sandbox = sandbox!();
-    let emulator = Emulated::with_setup(&sandbox, &with_provider("amazon: {aws: {account_id: '111122223333'}}"));
+    let emulator = Emulated::with_setup(
+        &sandbox,
+        &with_provider("amazon: {aws: {account_id: '111122223333'}}"),
+    );
     let provider = format!("{POOL}/providers/amazon");
     let own = exported(&emulator.mint("--provider amazon --as aws:role --set role=reporter"));
     let other = exported(&emulator.mint("--as aws:role --set role=admin"));
     let exchange = |secret: &str, session: &str| {
         let date = (Utc::now() - TimeDelta::minutes(1)).format("%Y%m%dT%H%M%SZ").to_string();
-        let (scope, target) = (format!("{}/eu-west-1/sts/aws4_request", &date[..8]), audience(&provider));
+        let (scope, target) =
+            (format!("{}/eu-west-1/sts/aws4_request", &date[..8]), audience(&provider));
         let host = "sts.eu-west-1.amazonaws.com";
         let signed = [("host", host), ("x-amz-date", &date), ("x-amz-security-token", session)];
         let authorization = format!(
@@ -29,9 +33,13 @@ fn aws_credentials_are_checked_as_aws_would() {
             own["AWS_ACCESS_KEY_ID"],
             signature(&signed, &date, &scope, "", secret),
         );
-        let headers = signed.into_iter().chain([("Authorization", &*authorization), ("x-goog-cloud-target-resource", &target)]);
-        let headers: Value = headers.map(|(key, value)| json!({"key": key, "value": value})).collect();
-        let request = json!({"url": format!("https://{host}?{QUERY}"), "method": "POST", "headers": headers});
+        let headers = signed
+            .into_iter()
+            .chain([("Authorization", &*authorization), ("x-goog-cloud-target-resource", &target)]);
+        let headers: Value =
+            headers.map(|(key, value)| json!({"key": key, "value": value})).collect();
+        let request =
+            json!({"url": format!("https://{host}?{QUERY}"), "method": "POST", "headers": headers});
         emulator.exchange(&provider, &subject_token(&request), AWS).status
     };
     assert_eq!(exchange(&own["AWS_SECRET_ACCESS_KEY"], &own["AWS_SESSION_TOKEN"]), 200);
@@ -54,7 +62,10 @@ fn the_runner_gives_a_job_its_own_token_for_any_audience() {
     let exchange = |bearer: &str| emulator.exchange(GITHUB, ask(bearer).field("value"), JWT);
     assert_eq!(exchange(&emulator.variables["ACTIONS_ID_TOKEN_REQUEST_TOKEN"]).status, 200);
     let fork = exported(&emulator.mint("--as github:pull-request --format env"));
-    assert_eq!(exchange(&fork["ACTIONS_ID_TOKEN_REQUEST_TOKEN"]).body["error"], "unauthorized_client");
+    assert_eq!(
+        exchange(&fork["ACTIONS_ID_TOKEN_REQUEST_TOKEN"]).body["error"],
+        "unauthorized_client"
+    );
     assert_eq!(ask("made-up").status, 401);
 }
 
@@ -66,17 +77,25 @@ fn a_run_token_works_for_its_own_run_and_phase() {
         + "terraform_workspaces: {acme/network: {apply: applier@acme-prod.iam.gserviceaccount.com}}\n";
     let emulator = Emulated::with_setup(&sandbox, &setup);
     let run = |phase| -> Value {
-        let settings = "--set terraform_organization_name=acme --set terraform_workspace_name=network";
-        serde_json::from_str(&emulator.mint(&format!("--run-token --as terraform:{phase} {settings}"))).unwrap()
+        let settings =
+            "--set terraform_organization_name=acme --set terraform_workspace_name=network";
+        serde_json::from_str(
+            &emulator.mint(&format!("--run-token --as terraform:{phase} {settings}")),
+        )
+        .unwrap()
     };
     let call = |body: &Value| send(emulator.request("POST", "/generate_token").json(body));
 
     let token = call(&run("apply")).field("token").to_owned();
     assert_eq!(emulator.get(&format!("/tokeninfo?access_token={token}")).status, 200);
     assert_eq!(call(&run("plan")).status, 404);
-    assert_eq!(call(&json!({"TFC_TOKEN": run("apply")["TFC_TOKEN"], "RUN_ID": "run-other"})).status, 403);
+    assert_eq!(
+        call(&json!({"TFC_TOKEN": run("apply")["TFC_TOKEN"], "RUN_ID": "run-other"})).status,
+        403
+    );
     assert_eq!(call(&json!({"TFC_TOKEN": "made-up", "RUN_ID": "run-other"})).status, 401);
 
-    let subject = emulator.mint("--provider runs --as terraform:plan --set terraform_organization_name=acme");
+    let subject =
+        emulator.mint("--provider runs --as terraform:plan --set terraform_organization_name=acme");
     assert_eq!(emulator.exchange(&format!("{POOL}/providers/runs"), &subject, JWT).status, 200);
 }

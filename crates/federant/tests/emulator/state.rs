@@ -31,8 +31,11 @@ fn kill_loses_no_acknowledged_write() {
                 .flat_map(|number| {
                     let id = format!("pool-{round}-{writer}-{number}");
                     let create = format!("POST {POOLS}?workloadIdentityPoolId={id}");
-                    [(create, "ACTIVE"), (format!("DELETE {POOLS}/{id}"), "DELETED")]
-                        .map(|(line, state)| (emulator.admin_request(&line, &json!({})), id.clone(), state))
+                    [(create, "ACTIVE"), (format!("DELETE {POOLS}/{id}"), "DELETED")].map(
+                        |(line, state)| {
+                            (emulator.admin_request(&line, &json!({})), id.clone(), state)
+                        },
+                    )
                 })
                 .collect();
             let done = done.clone();
@@ -64,7 +67,11 @@ fn a_restart_keeps_the_state_and_the_tokens() {
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
     let federated = emulator.federated();
     add_pool(&emulator, "added");
-    assert_snapshot!(once(&sandbox, &[]), @"");
+    assert_snapshot!(once(&sandbox, &[]), @r"
+    exit code 2
+    --- stderr
+    error: another emulator is running in .federant; stop it, or choose another `--dir`
+    ");
     drop(emulator);
 
     for arguments in [&[][..], &["setup.yaml"]] {
@@ -81,7 +88,8 @@ fn neither_a_new_setup_nor_saved_changes_are_dropped_in_silence() {
     let sandbox = sandbox!();
     drop(Emulated::with_setup(&sandbox, &quickstart()));
     // Nothing has been changed yet, so nothing stands against an edited set-up.
-    let emulator = Emulated::with_setup(&sandbox, &quickstart().replace("heads/main", "heads/trunk"));
+    let emulator =
+        Emulated::with_setup(&sandbox, &quickstart().replace("heads/main", "heads/trunk"));
     assert!(emulator.state().contains("trunk"));
     add_pool(&emulator, "added");
     drop(emulator);
@@ -99,8 +107,16 @@ fn neither_a_new_setup_nor_saved_changes_are_dropped_in_silence() {
 fn a_file_of_the_users_is_never_taken_for_the_state() {
     let sandbox = sandbox!();
     sandbox.write("federant.yaml", quickstart());
-    assert_snapshot!(once(&sandbox, &["federant.yaml", "--dir", "."]), @"");
-    assert_snapshot!(once(&sandbox, &["--dir", "."]), @"");
+    assert_snapshot!(once(&sandbox, &["federant.yaml", "--dir", "."]), @r"
+    exit code 2
+    --- stderr
+    error: federant.yaml is where the emulator keeps its state, and a SETUP is never edited; leave it out to resume, or choose another `--dir`
+    ");
+    assert_snapshot!(once(&sandbox, &["--dir", "."]), @r"
+    exit code 2
+    --- stderr
+    error: the emulator did not write ./federant.yaml, and will not replace it; choose another `--dir`
+    ");
     assert_eq!(sandbox.read("federant.yaml"), quickstart());
 }
 
@@ -135,7 +151,8 @@ fn other_commands_read_the_state_whatever_text_it_holds() {
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
     let text = "a: 'b' \"c\" #d\n\t- \u{0}\u{85}\u{2028}é ";
     emulator.ok(&format!("PATCH {GITHUB}?updateMask=description"), json!({"description": text}));
-    emulator.ok(&format!("POST {POOLS}?workloadIdentityPoolId=0001"), json!({"displayName": "null"}));
+    emulator
+        .ok(&format!("POST {POOLS}?workloadIdentityPoolId=0001"), json!({"displayName": "null"}));
     drop(emulator);
 
     let emulator = Emulated::start(&sandbox, &[]);
@@ -144,4 +161,43 @@ fn other_commands_read_the_state_whatever_text_it_holds() {
     sandbox.run(&["explain", STATE, "--as", "github:push"]).success();
     let broker = Served::start(&mut sandbox.federant(&["serve", STATE, "--listen", "127.0.0.1:0"]));
     assert_eq!(broker.get("/health").status, 200);
+}
+
+#[test]
+fn terraform_starts_it_with_warnings_for_what_is_unknown_or_invalid() {
+    let sandbox = sandbox!();
+    let provider = |id: &str, condition: &str| {
+        format!(
+            r#"resource "google_iam_workload_identity_pool_provider" "{id}" {{
+  workload_identity_pool_id          = "pipelines"
+  workload_identity_pool_provider_id = "{id}"
+  attribute_mapping                  = {{ "google.subject" = "assertion.sub" }}
+  {condition}
+  oidc {{ issuer_uri = "https://token.actions.githubusercontent.com" }}
+}}
+"#
+        )
+    };
+    let source = [
+        "variable \"owner\" {}\n",
+        "resource \"google_iam_workload_identity_pool\" \"ci\" { workload_identity_pool_id = \"pipelines\" }\n",
+        &provider("github", ""),
+        &provider(
+            "unsure",
+            "attribute_condition = \"assertion.repository_owner == '${var.owner}'\"",
+        ),
+    ];
+    sandbox.write("infra/main.tf", source.concat());
+    let arguments =
+        ["infra", "--project", "acme-prod", "--project-number", "acme-prod=123456789012"];
+    let emulator = Emulated::start(&sandbox, &arguments);
+    emulator.await_log("warning: anyone can get a token from GitHub");
+    emulator.await_log("so what depends on it is left out");
+    assert!(!emulator.state().contains("unsure"));
+    // The mistake that came in blocks neither a later write nor a restart.
+    add_pool(&emulator, "added");
+    drop(emulator);
+    Emulated::start(&sandbox, &[]).federated();
+    let renumbered = once(&sandbox, &["--project-number", "acme-prod=5"]);
+    assert!(renumbered.stderr.contains("already has the number 123456789012"), "{renumbered}");
 }

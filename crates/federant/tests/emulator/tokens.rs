@@ -25,7 +25,8 @@ fn mint_fills_in_only_what_is_missing() {
     let sandbox = sandbox!();
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
     sandbox.write("claims.json", "\u{feff}{\"sub\": \"me\", \"exp\": 5}\r\n");
-    let claims = claims_of(&emulator.mint(&format!("--provider {GITHUB} --claims claims.json --set ref=x")));
+    let claims =
+        claims_of(&emulator.mint(&format!("--provider {GITHUB} --claims claims.json --set ref=x")));
     assert!((claims["iat"].as_i64().unwrap() - now()).abs() < 60);
     let expected = json!({
         "sub": "me", "exp": 5, "ref": "x", "iat": claims["iat"],
@@ -34,7 +35,9 @@ fn mint_fills_in_only_what_is_missing() {
     });
     assert_eq!(claims, expected);
 
-    for (setting, error) in [("aud=other", "invalid_grant"), ("repository_owner=other", "unauthorized_client")] {
+    for (setting, error) in
+        [("aud=other", "invalid_grant"), ("repository_owner=other", "unauthorized_client")]
+    {
         let token = emulator.mint(&format!("--as github:push --set {setting}"));
         assert_eq!(emulator.exchange(GITHUB, &token, JWT).body["error"], error);
     }
@@ -44,11 +47,23 @@ fn mint_fills_in_only_what_is_missing() {
 fn mint_says_what_it_lacks() {
     let sandbox = sandbox!();
     let mint = |arguments: &[&str]| sandbox.run(&[&["mint"], arguments].concat());
-    assert_snapshot!(mint(&["--as", "github:push"]), @"");
+    assert_snapshot!(mint(&["--as", "github:push"]), @r"
+    exit code 2
+    --- stderr
+    error: no emulator has run in .federant; start `federant emulate`, or set FEDERANT_DIR
+    ");
     sandbox.write("setup.yaml", quickstart());
     sandbox.run(&["emulate", "setup.yaml", "--", "true"]).success();
-    assert_snapshot!(mint(&["--provider", "githb", "--as", "github:push"]), @"");
-    assert_snapshot!(mint(&["--as", "kubernetes:pod", "--format", "env"]), @"");
+    assert_snapshot!(mint(&["--provider", "githb", "--as", "github:push"]), @r"
+    exit code 2
+    --- stderr
+    error: the emulator has no provider `githb`; it has `projects/123456789012/locations/global/workloadIdentityPools/pipelines/providers/github`
+    ");
+    assert_snapshot!(mint(&["--as", "kubernetes:pod", "--format", "env"]), @r"
+    exit code 2
+    --- stderr
+    error: only GitHub, Terraform and AWS workloads have their credential in set variables; leave out `--format env`, and put the token where the workload reads it
+    ");
 }
 
 #[test]
@@ -57,7 +72,8 @@ fn the_test_key_outranks_uploaded_keys_and_is_never_saved() {
     let stranger = Emulated::with_setup(&other, &quickstart());
     // With uploaded keys, a token by an unknown key is no reason to ask GitHub.
     let keys = stranger.get("/oauth2/v3/certs").body;
-    let setup = quickstart().replace("  issuer_uri:", &format!("  jwks_json: {keys}\n              issuer_uri:"));
+    let setup = quickstart()
+        .replace("  issuer_uri:", &format!("  jwks_json: {keys}\n              issuer_uri:"));
     let emulator = Emulated::with_setup(&sandbox, &setup);
     emulator.federated();
     assert_eq!(emulator.exchange(GITHUB, &stranger.mint("--as github:push"), JWT).status, 400);
@@ -71,7 +87,11 @@ fn access_tokens_follow_googles_limits_and_work_with_tokeninfo() {
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
     let federated = emulator.federated();
     let ask = |scope, lifetime| {
-        emulator.call(&federated, "generateAccessToken", json!({"scope": scope, "lifetime": lifetime}))
+        emulator.call(
+            &federated,
+            "generateAccessToken",
+            json!({"scope": scope, "lifetime": lifetime}),
+        )
     };
     let info = |token: &str| emulator.get(&format!("/tokeninfo?access_token={token}")).body;
 
@@ -117,8 +137,12 @@ fn signatures_verify_against_the_published_keys() {
 
     // RS256 is deterministic, so a blob that is a token's signed part gets that token's signature.
     let (input, signature) = jwt.rsplit_once('.').unwrap();
-    let blob = emulator.call(&federated, "signBlob", json!({"payload": BASE64_STANDARD.encode(input)}));
-    assert_eq!(BASE64_STANDARD.decode(blob.field("signedBlob")), BASE64_URL_SAFE_NO_PAD.decode(signature));
+    let blob =
+        emulator.call(&federated, "signBlob", json!({"payload": BASE64_STANDARD.encode(input)}));
+    assert_eq!(
+        BASE64_STANDARD.decode(blob.field("signedBlob")),
+        BASE64_URL_SAFE_NO_PAD.decode(signature)
+    );
     let certificates = emulator.get(&own_keys.replace("jwk", "x509"));
     assert!(certificates.field(blob.field("keyId")).starts_with("-----BEGIN CERTIFICATE"));
 }

@@ -1,5 +1,6 @@
 //! `emulate`: the emulator, wired to its set-up, to the terminal and to a command.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -7,6 +8,7 @@ use std::{env, fs, process};
 
 use anyhow::ensure;
 use federant_broker::audit::{AuditLog, Style};
+use federant_core::problem::Severity;
 use federant_core::text::printable;
 use federant_core::{Policy, Problem, Setup};
 use federant_emulator::{AllowedHost, Began, Emulator, Options, Start};
@@ -52,9 +54,9 @@ impl Emulate {
         let setup = (!self.paths.is_empty()).then(|| self.read()).transpose()?;
         let audit = AuditLog::new(Concealing, Style::Text)?;
         let options = Options {
+            project: self.project(setup.as_ref()),
             dir: self.dir,
-            start: Start { setup, reset: self.reset, project_numbers: Vec::new() },
-            project: None,
+            start: Start { setup, reset: self.reset, project_numbers: self.reading.project_number },
             allowed_hosts: self.allow,
             audit: audit.clone(),
             conceal: conceal_strings,
@@ -95,13 +97,55 @@ impl Emulate {
             );
         }
         let setup = self.reading.read(&self.paths)?;
-        let problems = Policy::compile(&setup).1;
+        let mut problems = Policy::compile(&setup).1;
+        // Terraform and exports may describe what Google holds, whatever it would accept today.
+        for problem in problems.iter_mut().filter(|problem| !is_yaml(problem.span.file())) {
+            problem.severity = Severity::Warning;
+        }
         if problems.iter().any(Problem::is_error) {
             return Err(Mistakes(problems).into());
         }
+        problems.extend(omissions(&setup));
         print::problems(&problems);
         Ok(setup)
     }
+
+    /// The project of commands that name none.
+    fn project(&self, setup: Option<&Setup>) -> Option<String> {
+        let ReadOptions { project, project_number, .. } = &self.reading;
+        let is_scoped = |id: &&String| {
+            self.paths.iter().any(|path| id.starts_with(&format!("{}:", path.display())))
+        };
+        // A shell that has read `DIR/env` has the last start's project, not the user's.
+        let inherited = ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"]
+            .into_iter()
+            .filter(|_| env::var_os("FEDERANT_ADMIN_TOKEN").is_none())
+            .find_map(|name| env::var(name).ok().filter(|id| !id.is_empty()));
+        (project.iter().rfind(|id| !is_scoped(id)).cloned())
+            .or(inherited)
+            .or_else(|| Some(project_number.first()?.0.clone()))
+            .or_else(|| Some(setup?.projects.first()?.id.value.clone()))
+    }
+}
+
+fn is_yaml(file: &str) -> bool {
+    file.ends_with(".yaml") || file.ends_with(".yml")
+}
+
+/// Where the emulator will differ from what the inputs describe.
+fn omissions(setup: &Setup) -> Vec<Problem> {
+    let gaps = setup.gaps.iter().map(|gap| gap.doubt.clone());
+    let unknowns = federant_setup::to_yaml(setup).left_out.into_iter().chain(gaps).map(|doubt| {
+        let message = format!("{}, so what depends on it is left out", doubt.value.cause);
+        Problem::warning(&doubt.span, message).help(doubt.value.remedy.clone())
+    });
+    let assumed =
+        setup.assumptions.iter().map(|it| Problem::warning(&it.span, it.value.to_string()));
+    let direct = setup.resources.first().map(|resource| {
+        Problem::warning(&resource.name.span, "grants on resources, such as this one, are left out")
+    });
+    let mut seen = HashSet::new();
+    unknowns.chain(assumed).chain(direct).filter(|it| seen.insert(it.to_string())).collect()
 }
 
 async fn start(options: Options) -> anyhow::Result<Emulator> {
