@@ -38,6 +38,8 @@ pub(super) fn prepare(
     if earlier.as_deref() != Some(project) {
         folder
             .write(&settings, format!("[core]\naccount = {ADMIN_EMAIL}\nproject = {project}\n"))?;
+        // Without this file, gcloud empties the configuration.
+        folder.write(&format!("{GCLOUD}/active_config"), "default")?;
         folder.write(&last, project)?;
     }
     Ok(project.to_owned())

@@ -17,7 +17,7 @@ use crate::{Error, Services};
 const TERRAFORM_WORKSPACE: &str = "federant-emulator";
 
 /// Each of these would put a real credential to use, or lead a client past the proxy.
-const REMOVED: [&str; 19] = [
+const REMOVED: [&str; 18] = [
     "ALL_PROXY",
     "all_proxy",
     "CLOUDSDK_ACTIVE_CONFIG_NAME",
@@ -36,7 +36,6 @@ const REMOVED: [&str; 19] = [
     "GOOGLE_CREDENTIALS",
     "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
     "GOOGLE_OAUTH_ACCESS_TOKEN",
-    "FEDERANT_BROKER",
 ];
 
 /// Variables to set or remove. It prints as commands for a POSIX shell.

@@ -109,7 +109,7 @@ fn no_identity() -> Variables {
     variables.remove(aws::VARIABLES);
     variables.remove(terraform::VARIABLES);
     variables.remove(x509::VARIABLES);
-    variables.remove([TERRAFORM_IDENTITY]);
+    variables.remove([TERRAFORM_IDENTITY, "TFC_ADDRESS", "FEDERANT_ID_TOKEN"]);
     variables
 }
 

@@ -59,7 +59,7 @@ impl Emulate {
             start: Start { setup, reset: self.reset, project_numbers: self.reading.project_number },
             allowed_hosts: self.allow,
             audit: audit.clone(),
-            conceal: conceal_strings,
+            conceal: print::conceal_strings,
         };
 
         let runtime = tokio::runtime::Runtime::new()?;
@@ -182,10 +182,6 @@ fn note_replaced_credentials() {
              run `-- env {NAME}=FILE COMMAND`"
         ));
     }
-}
-
-fn conceal_strings(json: &mut serde_json::Value) {
-    *json = serde_json::from_str(&print::concealed(&json)).unwrap_or_default();
 }
 
 /// Standard error, for the audit log, which hands over whole lines.
