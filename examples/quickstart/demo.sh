@@ -9,7 +9,7 @@ eval "$(federant mint --as github:push --format env)" # from here on, this shell
 token=$(federant token --provider $provider --service-account $account)
 printf 'Got %.24s...\n\n' "$token"
 
-echo "2. A pull request tries the same. Google's answer says little:"
+echo "2. A pull request tries the same, and is told as little as Google would tell it."
 eval "$(federant mint --as github:pull-request --format env)"
 federant token --provider $provider --service-account $account 2>&1 | sed -n 1p
 

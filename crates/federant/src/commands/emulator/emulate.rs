@@ -70,6 +70,7 @@ impl Emulate {
                 note_replaced_credentials();
                 let mut command = process::Command::new(program);
                 emulator.variables.apply_to(command.args(arguments));
+                command.envs(path_with_this_program().map(|path| ("PATH", path)));
                 parent.run(&mut command)?
             }
             None => runtime.block_on(async {
@@ -171,6 +172,16 @@ fn announce(emulator: &Emulator) {
         emulator.env_file().display(),
         emulator.page_file().display()
     ));
+}
+
+/// So that the command finds `federant` even if it is not installed, as under `cargo run`.
+fn path_with_this_program() -> Option<OsString> {
+    let own = env::current_exe().ok()?.parent()?.to_owned();
+    let mut folders: Vec<_> = env::split_paths(&env::var_os("PATH")?).collect();
+    if !folders.contains(&own) {
+        folders.insert(0, own);
+    }
+    env::join_paths(folders).ok()
 }
 
 /// Whoever has set it would otherwise think that the admin's calls were their workload's.
