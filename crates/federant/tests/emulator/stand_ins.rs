@@ -25,7 +25,7 @@ fn aws_credentials_are_checked_as_aws_would() {
     let exchange = |secret: &str, session: &str| {
         let date = (Utc::now() - TimeDelta::minutes(1)).format("%Y%m%dT%H%M%SZ").to_string();
         let (scope, target) =
-            (format!("{}/eu-west-1/sts/aws4_request", &date[..8]), audience(&provider));
+            (format!("{date:.8}/eu-west-1/sts/aws4_request"), audience(&provider));
         let host = "sts.eu-west-1.amazonaws.com";
         let signed = [("host", host), ("x-amz-date", &date), ("x-amz-security-token", session)];
         let authorization = format!(
