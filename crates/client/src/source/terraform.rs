@@ -33,6 +33,10 @@ pub(super) fn workload_identity(search: &Search<'_>, tag: Option<&str>) -> Look 
         if !tags.is_empty() {
             advice += &format!(", or pick one of the tags {tags} with `--source terraform:TAG`");
         }
+        // Only the provider can tell whether it allows the untagged token's audience.
+        if search.audience.is_some() && is_set(TOKEN) {
+            return Look::absent(TOKEN, format!("{TOKEN} is for another audience; {advice}"));
+        }
     }
     Look::variable(&format!("{TOKEN}{suffix}"), RUN_ID, &advice)
 }

@@ -65,6 +65,9 @@ fn a_terraform_tag_is_picked_by_audience_or_by_name() {
     for option in [["--source", "terraform:GCP"], ["--subject-audience", CUSTOM_AUDIENCE]] {
         rig.assert_granted(rig.at("token", CUSTOM).envs(variables.clone()).args(option));
     }
+    let mut command = rig.at("token", CUSTOM);
+    command.envs(variables).args(["--subject-audience", "neither"]);
+    assert_fails(&mut command, 2, "TFC_WORKLOAD_IDENTITY_TOKEN is for another audience");
 }
 
 /// Puts a program on the path that prints `token` only if it gets exactly `arguments`.

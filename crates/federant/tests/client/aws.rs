@@ -44,6 +44,7 @@ fn an_ecs_task_even_through_a_hiccup() {
     let rig = Rig::start();
     let (endpoint, variables) = container_endpoint();
     endpoint.fail_once(Fault::status(503));
+    rig.sandbox.write(".aws/config", "[default]\noutput = json\n");
     let mut command = rig.at("token", AWS);
     rig.assert_granted(command.envs(variables));
     assert_eq!((endpoint.calls().len(), &*last_host(&rig)), (2, "sts.eu-north-1.amazonaws.com"));

@@ -159,6 +159,22 @@ fn an_expired_token_is_never_served_and_an_outage_is_survived() {
 }
 
 #[test]
+fn a_renewal_that_hangs_does_not_hold_up_the_command() {
+    let rig = Rig::start();
+    let (runner, variables) = rig.github_runner(300, json!({}));
+    let mut command = exec(&rig, &["--source", "github", "--lifetime", "30"], WAIT);
+    let running = Running::start(&rig, command.envs(variables));
+    runner.keep_failing(Fault::HANG);
+    let first = running.exchange(json!({})).field("access_token").to_owned();
+    eventually("a renewal", || {
+        assert_eq!(running.exchange(json!({})).field("access_token"), first);
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        (runner.calls().len() > 1).then_some(())
+    });
+    assert!(running.finish().stderr.contains("none came within 5 s"));
+}
+
+#[test]
 fn a_mapped_workspace_needs_no_provider() {
     let rig = Rig::start();
     let run = rig.terraform.set(Run::new("run-1", "acme/network", "planning"));

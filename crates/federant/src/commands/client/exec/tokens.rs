@@ -1,6 +1,7 @@
 //! The tokens of a running command: fetched on demand, shared, and kept through an outage.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 use federant_client::{Error, Step, Token, Wanted};
@@ -19,6 +20,9 @@ const MAX_KEPT: usize = 64;
 
 /// A library with a token that is about to expire asks again before each of its calls.
 const PAUSE_AFTER_FAILURE: TimeDelta = TimeDelta::seconds(1);
+
+/// The command is not held up for long while the last token is still good.
+const PATIENCE_WITH_A_SPARE: Duration = Duration::from_secs(5);
 
 pub(super) struct Tokens {
     session: Session,
@@ -94,7 +98,7 @@ impl Tokens {
             {
                 failed
             }
-            earlier => match self.session.credential.token(&self.wanted(&scopes)).await {
+            earlier => match self.renew(&scopes, state.newest(&scopes).is_some()).await {
                 Ok(token) => {
                     state.keep(scopes, token.clone());
                     return Ok(token);
@@ -107,6 +111,18 @@ impl Tokens {
         let answer = spare.map(|issued| issued.token.clone()).ok_or_else(|| failed.reply.clone());
         state.last_failure = Some(failed);
         answer
+    }
+
+    async fn renew(&self, scopes: &[String], has_spare: bool) -> Result<Token, Error> {
+        let (wanted, patience) = (self.wanted(scopes), PATIENCE_WITH_A_SPARE);
+        let renewal = self.session.credential.token(&wanted);
+        if !has_spare {
+            return renewal.await;
+        }
+        tokio::time::timeout(patience, renewal).await.unwrap_or_else(|_| {
+            let cause = format!("none came within {} s", patience.as_secs());
+            Err(Error::Unavailable { service: "a new token".to_owned(), cause })
+        })
     }
 
     /// Tells the user of the first failure in a row, since libraries show little of an error.
