@@ -7,7 +7,7 @@ use federant_broker::server::{self, Handler, Peer, Request, Response};
 use federant_core::text::redacted;
 use federant_core::wire::iam::{self, ApiError};
 use http::Method;
-use http::header::{HOST, ORIGIN};
+use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use http::uri::Authority;
 
 use crate::call::Call;
@@ -68,7 +68,12 @@ async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
     let api = host.split('.').next().unwrap_or_default();
     let is_emulated = !proxy::is_google(&host) || APIS.contains(&api);
     if is_emulated && is_for_broker(&request) {
-        return services.broker.respond(request, peer).await;
+        return match is_impersonation_by_admin(services, &request) {
+            true => server::api_error(&not_emulated(
+                "impersonation by its admin; use a credential file that names the account",
+            )),
+            false => services.broker.respond(request, peer).await,
+        };
     }
 
     let call = Call::read(request).await;
@@ -102,6 +107,14 @@ fn is_for_broker(request: &Request) -> bool {
         "/" => request.method() == Method::POST && !stand_ins::is_for_aws(request.headers()),
         path => path.rsplit_once(':').is_some_and(|(_, verb)| iam::Method::parse(verb).is_some()),
     }
+}
+
+/// The broker would call the admin's token invalid, which explains nothing.
+fn is_impersonation_by_admin(services: &Services, request: &Request) -> bool {
+    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
+    let token = header.and_then(|value| value.strip_prefix("Bearer "));
+    request.uri().path().contains("/serviceAccounts/")
+        && token.is_some_and(|token| services.keys.secret.is_admin_token(token))
 }
 
 /// A page names its site in `Origin`, and in `Host` if it has pointed its own name at loopback.

@@ -81,7 +81,7 @@ impl Store {
         fresh.notes.origin = fingerprint(&text);
 
         let is_changed = |saved: &Saved| {
-            fingerprint(&saved.text) != saved.notes.origin || !saved.notes.deleted.is_empty()
+            fingerprint(&saved.text) != saved.notes.origin || saved.notes.hold_changes()
         };
         let (mut snapshot, began) = match saved {
             Some(saved) if start.reset && is_changed(&saved) => {
@@ -168,7 +168,11 @@ impl Snapshot {
 fn resume(folder: &Folder, saved: Saved) -> Result<(Snapshot, Began), Error> {
     let (setup, mut problems) = read(folder, &saved.text);
     let is_unreadable = problems.iter().any(Problem::is_error);
-    let (snapshot, judged) = Snapshot::of(State::new(setup, saved.notes), Some(saved.text), 0);
+    let deleted = saved.notes.deleted.len();
+    let state = State::new(setup, saved.notes);
+    // The text is kept as it is, comments and all, unless it may name what has now been purged.
+    let text = Some(saved.text).filter(|_| state.notes.deleted.len() == deleted);
+    let (snapshot, judged) = Snapshot::of(state, text, 0);
     problems.extend(judged);
     if is_unreadable || (saved.is_edited_by_hand && problems.iter().any(Problem::is_error)) {
         return Err(Error::Mistakes(problems));

@@ -40,6 +40,13 @@ pub(crate) struct Notes {
     pub(crate) enabled_services: BTreeMap<String, BTreeSet<String>>,
 }
 
+impl Notes {
+    /// Whether a start from a set-up would lose something that a client has written.
+    pub(super) fn hold_changes(&self) -> bool {
+        !(self.deleted.is_empty() && self.echoed.is_empty() && self.enabled_services.is_empty())
+    }
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Deleted {
     pub(crate) expires: Time,
@@ -105,6 +112,7 @@ impl State {
     /// Forgets what can no longer be restored, and the members that name it.
     fn purge(&mut self, now: Time) {
         for (name, _) in self.notes.deleted.clone().iter().filter(|(_, gone)| gone.expires <= now) {
+            self.notes.echoed.remove(name);
             let inside = format!("{name}/");
             self.notes.deleted.retain(|other, _| other != name && !other.starts_with(&inside));
             let Setup { projects, service_accounts, .. } = &mut self.setup;

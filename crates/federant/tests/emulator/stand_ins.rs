@@ -6,7 +6,7 @@ use federant_testkit::http_client::{AWS, JWT, audience, send};
 use federant_testkit::sandbox;
 use serde_json::{Value, json};
 
-use crate::emulated::{Emulated, GITHUB, POOL, exported, quickstart};
+use crate::emulated::{DEPLOYER, Emulated, GITHUB, POOL, exported, quickstart};
 
 fn with_provider(yaml: &str) -> String {
     quickstart().replace("providers:\n", &format!("providers:\n          {yaml}\n"))
@@ -98,4 +98,29 @@ fn a_run_token_works_for_its_own_run_and_phase() {
     let subject =
         emulator.mint("--provider runs --as terraform:plan --set terraform_organization_name=acme");
     assert_eq!(emulator.exchange(&format!("{POOL}/providers/runs"), &subject, JWT).status, 200);
+}
+
+#[test]
+fn the_client_finds_each_platform_that_mint_sets_up() {
+    let sandbox = sandbox!();
+    let amazon = with_provider("amazon: {aws: {account_id: '111122223333'}}");
+    sandbox.write(
+        "setup.yaml",
+        format!("{amazon}terraform_workspaces: {{acme/network: {DEPLOYER}}}\n"),
+    );
+    let script = format!(
+        r#"
+federant token --provider {GITHUB}
+eval "$(federant mint --as aws:role)"
+federant token --provider {POOL}/providers/amazon
+eval "$(federant mint --run-token --as terraform:plan --format env \
+  --set terraform_organization_name=acme --set terraform_workspace_name=network)"
+federant token --broker "$FEDERANT_URL""#
+    );
+    let ran = sandbox.run(&["emulate", "setup.yaml", "--", "sh", "-ec", &script]);
+    assert_eq!(ran.success().lines().count(), 3, "{ran}");
+    for grant in ["token granted for repo:", "token granted for arn:aws:", "workspaceToken granted"]
+    {
+        assert!(ran.stderr.contains(grant), "{ran}");
+    }
 }

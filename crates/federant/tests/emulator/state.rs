@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 use std::thread;
 
+use federant_testkit::http_client::JWT;
 use federant_testkit::{Sandbox, Served, sandbox};
 use insta::assert_snapshot;
 use serde_json::{Value, json};
@@ -200,4 +201,47 @@ fn terraform_starts_it_with_warnings_for_what_is_unknown_or_invalid() {
     Emulated::start(&sandbox, &[]).federated();
     let renumbered = once(&sandbox, &["--project-number", "acme-prod=5"]);
     assert!(renumbered.stderr.contains("already has the number 123456789012"), "{renumbered}");
+}
+
+#[test]
+fn a_pool_that_is_past_restoring_is_gone_from_the_file_too() {
+    let sandbox = sandbox!();
+    let emulator = Emulated::with_setup(&sandbox, &quickstart());
+    emulator.ok(&format!("DELETE {POOLS}/pipelines"), Value::Null);
+    assert!(emulator.state().contains("pipelines"));
+    drop(emulator);
+    let notes = sandbox.read(".federant/state.json");
+    sandbox.write(".federant/state.json", notes.replace("\"expires\": \"2", "\"expires\": \"1"));
+
+    let emulator = Emulated::start(&sandbox, &[]);
+    assert!(!emulator.state().contains("pipelines"), "{}", emulator.state());
+    add_pool(&emulator, "pipelines");
+}
+
+#[test]
+fn sensitive_values_reach_neither_the_log_nor_the_page() {
+    let sandbox = sandbox!();
+    let source = r#"
+variable "owner" {
+  default   = "hush-hush"
+  sensitive = true
+}
+resource "google_iam_workload_identity_pool" "ci" { workload_identity_pool_id = "pipelines" }
+resource "google_iam_workload_identity_pool_provider" "github" {
+  workload_identity_pool_id          = "pipelines"
+  workload_identity_pool_provider_id = "github"
+  attribute_mapping                  = { "google.subject" = "assertion.sub" }
+  attribute_condition                = "assertion.repository_owner == '${var.owner}'"
+  oidc { issuer_uri = "https://token.actions.githubusercontent.com" }
+}"#;
+    sandbox.write("main.tf", source);
+    let arguments = [".", "--project", "acme-prod", "--project-number", "acme-prod=123456789012"];
+    let emulator = Emulated::start(&sandbox, &arguments);
+    assert_eq!(emulator.exchange(GITHUB, &emulator.mint("--as github:push"), JWT).status, 400);
+    emulator.await_log("(sensitive)");
+    let token = &emulator.variables["FEDERANT_ADMIN_TOKEN"];
+    for part in ["setup", "events"] {
+        let shown = emulator.get(&format!("/emulator/{part}?token={token}")).body.to_string();
+        assert!(shown.contains("(sensitive)") && !shown.contains("hush-hush"), "{shown}");
+    }
 }
