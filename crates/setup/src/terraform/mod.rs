@@ -60,7 +60,7 @@ impl Configuration {
         let bytes = loader.bytes;
         let project = PROJECT_VARIABLES.into_iter().find_map(|name| options.variable(name));
         Ok(Self {
-            variables: Variables::gather(folder, input, options)?,
+            variables: Variables::gather(&files, input, options)?,
             project: input.project.as_deref().or(project).map(str::to_owned),
             workspace: (options.variable("TF_WORKSPACE").map(str::to_owned))
                 .or_else(|| selected_workspace(&data)),

@@ -6,7 +6,7 @@ use std::path::Path;
 use federant_core::Problem;
 use federant_core::source::Source;
 
-use super::files::tidy;
+use super::files::{Files, tidy};
 use super::syntax::{self, Expr};
 use crate::{Assignment, Error, Input, Options, text};
 
@@ -21,16 +21,16 @@ pub(super) enum Given {
 
 impl Variables {
     /// Takes the sources in Terraform's order, in which later ones win.
-    pub(super) fn gather(folder: &Path, input: &Input, options: &Options) -> Result<Self, Error> {
+    pub(super) fn gather(files: &Files, input: &Input, options: &Options) -> Result<Self, Error> {
         let mut variables = Self::default();
         for (name, text) in &options.environment {
             if let Some(name) = name.strip_prefix("TF_VAR_") {
                 variables.0.insert(name.to_owned(), Given::Text(text.clone()));
             }
         }
-        let files = text::files_in(folder)?;
+        let present = text::files_in(&files.folder)?;
         let named = |wanted: fn(&str) -> bool| {
-            files.iter().filter(move |path| {
+            present.iter().filter(move |path| {
                 let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
                 wanted(name.strip_suffix(".json").unwrap_or(name))
             })
@@ -39,6 +39,13 @@ impl Variables {
         // Terraform passes over a `terraform.tfvars` that is a broken link.
         let standard = named(|name| name == "terraform.tfvars").filter(|path| path.exists());
         for path in standard.chain(automatic) {
+            if files.is_stray_link(path) {
+                return Err(Error::Usage(format!(
+                    "{} is a link out of the repository; if you trust it, remove it and pass its \
+                     target with `--var-file`",
+                    tidy(path).display()
+                )));
+            }
             variables.read(&tidy(path))?;
         }
         for assignment in &input.variables {

@@ -53,11 +53,11 @@ impl Evaluator<'_> {
                 let [condition, then, otherwise] = &**parts;
                 match self.condition(condition, env)? {
                     Ok(holds) => self.eval(if holds { then } else { otherwise }, env),
-                    Err(doubt) => Ok(one_of(
-                        &doubt,
-                        [self.settle(then, env)?, self.settle(otherwise, env)?],
-                        span,
-                    )),
+                    Err(doubt) => {
+                        let branches = [self.settle(then, env)?, self.settle(otherwise, env)?];
+                        branches.iter().try_for_each(|value| self.budget.spend_on(value, span))?;
+                        Ok(one_of(&doubt, branches, span))
+                    }
                 }
             }
             ExprKind::For(comprehension) => self.comprehension(comprehension, env, span),

@@ -118,7 +118,8 @@ fn join_lines(text: &mut String, at: usize) -> Option<()> {
         after = after.split_once('\n')?.1;
     }
     let gap = before.len()..text.len() - after.len();
-    let continues = before.ends_with(OPERATORS) || after.starts_with(OPERATORS);
+    let assigns = before.strip_suffix('=').is_some_and(|rest| !rest.ends_with(OPERATORS));
+    let continues = (before.ends_with(OPERATORS) && !assigns) || after.starts_with(OPERATORS);
     (continues && text.get(gap.clone())?.contains('\n'))
         .then(|| text.replace_range(gap.clone(), &" ".repeat(gap.len())))
 }
