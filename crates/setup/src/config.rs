@@ -253,10 +253,9 @@ fn workspaces(r: &mut Reader, map: Option<&Node>) -> Vec<Workspace> {
 }
 
 fn labels(r: &mut Reader, fields: &Fields<'_>) -> Labels {
-    Labels {
-        display_name: r.text(fields.get("display_name")),
-        description: r.text(fields.get("description")),
-    }
+    let mut label =
+        |key| r.text(fields.get(key).filter(|node| !matches!(node.content, Content::Null)));
+    Labels { display_name: label("display_name"), description: label("description") }
 }
 
 fn disabled(r: &mut Reader, fields: &Fields<'_>) -> Option<Setting<bool>> {

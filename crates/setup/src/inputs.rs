@@ -223,8 +223,10 @@ fn load_file(path: &Path, input: &Input) -> Result<Loaded, Error> {
         || name.contains(".tfstate");
     if !is_json || name.ends_with(".yaml") || name.ends_with(".yml") {
         // A link in a stranger's change may lead to any file, whose lines would show as mistakes.
-        let is_disguised = path.is_symlink() && path.canonicalize().is_ok_and(|real| real.file_name() != path.file_name());
-        let source = if is_disguised { Source::confidential(name, text) } else { Source::new(name, text) };
+        let is_disguised = path.is_symlink()
+            && path.canonicalize().is_ok_and(|real| real.file_name() != path.file_name());
+        let source =
+            if is_disguised { Source::confidential(name, text) } else { Source::new(name, text) };
         return load_config(&source);
     }
     let source = Source::confidential(name, text);

@@ -65,6 +65,10 @@ fn warn(setup: &Setup) {
     if !errors.is_empty() {
         print::status("`serve` refuses a file with such mistakes, as Google would.");
     }
+    if setup.terraform_workspaces.is_empty() && setup.projects.iter().all(|it| it.pools.is_empty())
+    {
+        print::status("The inputs declare no pool, so a broker with this file admits nobody.");
+    }
     if let Some(resource) = setup.resources.first() {
         print::status(format_args!(
             "Direct grants, such as the one at {}, are left out: a broker's tokens reach resources \

@@ -72,7 +72,11 @@ fn the_way_it_is_typed_or_saved_does_not_matter() {
         WHOLE.replace('"', "").into(),
         WHOLE.replace('\n', "\r\n").into(),
         format!("\u{feff}---\n# ours\n{WHOLE}...\n").into(),
-        WHOLE.replace("true", "True").replace(" {}", "").into(),
+        WHOLE
+            .replace("    unique_id", "    description:\n    unique_id")
+            .replace("true", "True")
+            .replace(" {}", "")
+            .into(),
         WHOLE.replace("display_name: CI", "<<: {display_name: CI, disabled: false}").into(),
         WHOLE
             .replace("  deployer@", "  &it deployer@")
@@ -139,6 +143,8 @@ fn yaml_that_would_change_the_meaning_is_refused() {
         (WHOLE.replace("expression: request", "expression: a ? b : request"), "needs quoting"),
         (format!("{WHOLE}---\n{WHOLE}"), "only one YAML document"),
         (WHOLE.replace("version: 1", "version: 2"), "reads only version 1"),
+        (WHOLE.replace("version: 1", "version:\u{a0}1"), "non-breaking space"),
+        (WHOLE.replace("    number", "\tnumber"), "indent with spaces"),
         (String::new(), "`version: 1` is missing"),
         (format!("a0: &a0 x\n{}", bomb.collect::<String>()), "larger than 1 GiB"),
         (format!("a: {}{}", "[".repeat(100), "]".repeat(100)), "more than 64 levels deep"),

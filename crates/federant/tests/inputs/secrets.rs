@@ -94,10 +94,15 @@ fn files_are_read_only_inside_the_repository() {
 fn links_do_not_bring_in_other_files() {
     let sandbox = sandbox!();
     let outside = sandbox.write("credentials", format!("{{\"key\": \"{SECRET}\"}}"));
-    sandbox.write("repo/main.tf", [PROJECT, BASE, &binding("[var.key]"), "variable \"key\" {}"].concat());
+    sandbox.write(
+        "repo/main.tf",
+        [PROJECT, BASE, &binding("[var.key]"), "variable \"key\" {}"].concat(),
+    );
     std::os::unix::fs::symlink(&outside, sandbox.path("repo/terraform.tfvars.json")).unwrap();
     std::os::unix::fs::symlink(&outside, sandbox.path("repo/federant.yaml")).unwrap();
-    for (input, message) in [("repo", "a link out of the repository"), ("repo/federant.yaml", "federant.yaml:1:")] {
+    for (input, message) in
+        [("repo", "a link out of the repository"), ("repo/federant.yaml", "federant.yaml:1:")]
+    {
         let ran = export(&sandbox, &[input]);
         assert_fails(&ran, 2, &[message]);
         assert_hidden(ran);

@@ -57,8 +57,10 @@ impl Files {
     /// Whether a file of variables is a link that could bring in secrets from elsewhere. With no
     /// repository to go by, a link to another file of variables is taken for sharing.
     pub(super) fn is_stray_link(&self, path: &Path) -> bool {
-        let is_shared = |real: &Path| self.repository.is_none() && real.to_string_lossy().contains(".tfvars");
-        path.is_symlink() && real_path(path).is_some_and(|real| !self.holds(&real) && !is_shared(&real))
+        let is_shared =
+            |real: &Path| self.repository.is_none() && real.to_string_lossy().contains(".tfvars");
+        path.is_symlink()
+            && real_path(path).is_some_and(|real| !self.holds(&real) && !is_shared(&real))
     }
 
     /// `.git` is left out because CI systems keep their token there.

@@ -77,7 +77,7 @@ impl<'a> Builder<'a> {
                     &self.source.span(at..at + 1),
                     format!("invalid YAML: {}", error.info()),
                 );
-                Err(problem.help(QUOTING_HELP.to_owned()))
+                Err(problem.help(advice(self.source.text(), at).to_owned()))
             }
         }
     }
@@ -155,6 +155,20 @@ impl<'a> Builder<'a> {
         } else {
             Ok(())
         }
+    }
+}
+
+/// The likeliest cause of a syntax error at `at`, which the parser may notice only a line late.
+fn advice(text: &str, at: usize) -> &'static str {
+    let lines = || text.get(..at).unwrap_or_default().rsplit('\n').take(2);
+    if lines().any(|line| line.contains('\u{a0}')) {
+        "this line or the one before has a non-breaking space, which YAML takes for a letter"
+    } else if lines().any(|line| line.trim_start_matches(' ').starts_with('\t')) {
+        "indent with spaces, not tabs"
+    } else if text.trim_start().starts_with("```") {
+        "remove the lines of backticks around the text"
+    } else {
+        QUOTING_HELP
     }
 }
 
