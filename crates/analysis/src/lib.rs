@@ -1,3 +1,13 @@
 //! What a set-up means: the diagnosis of one request, and proofs about all of them.
 
+mod access;
+pub mod diff;
 pub mod explain;
+pub mod findings;
+pub mod report;
+mod solver;
+mod tenants;
+pub mod who;
+
+pub use access::{Analysis, Target, Witness, sensitive_pieces};
+pub use tenants::unpinned_providers;

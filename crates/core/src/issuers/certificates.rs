@@ -61,5 +61,6 @@ pub static SAML: IssuerModel = IssuerModel {
     )],
     rules: &[always("subject", "{name_id}")],
     other_claims: &[SAML_ATTRIBUTES],
+    open_ended: false,
     ..IssuerModel::BLANK
 };

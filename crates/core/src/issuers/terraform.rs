@@ -9,7 +9,7 @@ const NAME: &str = "[A-Za-z0-9_.-]+";
 const SPACED_NAME: &str = "[A-Za-z0-9_.-]+(?: +[A-Za-z0-9_.-]+)*";
 
 #[rustfmt::skip]
-const PARTS: &[Part] = &[
+static PARTS: [Part; 14] = [
     Part::new(TenantName, "terraform_organization_name", "organization", NAME, &["acme", "stranger"]).at_most(40),
     Part::new(TenantId, "terraform_organization_id", "organization", "org-[A-Za-z0-9]+", &["org-Acme000000000001", "org-Stranger00000009"]).at_most(20).of("terraform_organization_name"),
     Part::switch("runs", &["workspace", "stack", "module_test"]),
@@ -35,7 +35,7 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
         "terraform_workspace_id", "terraform_workspace_name",
     ],
     tenant_claim: "terraform_organization_id",
-    parts: PARTS,
+    parts: &PARTS,
     plain_claims: &["aud", "terraform_organization_id", "terraform_organization_name"],
     rules: &[
         when(&[("runs", "workspace")], "sub", "{terraform_full_workspace}:run_phase:{terraform_run_phase}"),
@@ -67,7 +67,7 @@ pub static TERRAFORM_RUN: IssuerModel = IssuerModel {
     name: "HCP Terraform",
     shared_uris: SHARED_URIS,
     tenant_claim: "terraform_organization_name",
-    parts: PARTS,
+    parts: &PARTS,
     plain_claims: &[
         "terraform_organization_name", "terraform_project_id", "terraform_run_id", "terraform_run_phase",
         "terraform_workspace_id", "terraform_workspace_name",

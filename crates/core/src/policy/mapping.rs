@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use cel::{ExecutionError, Value};
 
-use super::Identity;
+use super::{Identity, Provider};
 use crate::cel::{Expression, Inputs, Type};
 use crate::refusal::{Defect, MappingFault, Refusal, Stage};
 
 pub const SUBJECT: &str = "google.subject";
 pub const GROUPS: &str = "google.groups";
 
-const MAX_SUBJECT_BYTES: usize = 127;
+const MAX_SUBJECT_BYTES: usize = Provider::MAX_SUBJECT_BYTES;
 const MAX_GROUPS: usize = 400;
 const MAX_MAPPED_BYTES: usize = 8192;
 

@@ -46,6 +46,8 @@ impl Trace {
 }
 
 impl Provider {
+    pub const MAX_SUBJECT_BYTES: usize = 127;
+
     /// Runs every stage, also past one that refuses, so that one look shows all that is wrong.
     pub fn trace(&self, claims: &Claims<'_>, now: Time) -> Trace {
         let mut refusals = match self.credential() {

@@ -1,0 +1,229 @@
+//! The three answers: proved impossible, shown by a witness, or unknown for a reason.
+
+use std::fmt;
+
+use federant_core::Time;
+use federant_core::cel::Term;
+use federant_core::roles::Permission;
+use federant_core::setup::Doubt;
+use federant_core::source::Span;
+use serde::Serialize;
+
+use super::{Analysis, Entrance, Grant, Right, Target, Way};
+use crate::solver::{Gate, Holder, Meaning, Root, Set, Solved, Solver, Token, TooHard};
+
+pub(crate) enum Answer {
+    No,
+    Yes(Box<Witness>),
+    Unknown(Undecided),
+}
+
+impl Answer {
+    pub(crate) fn yes(self) -> Option<Witness> {
+        if let Self::Yes(witness) = self { Some(*witness) } else { None }
+    }
+}
+
+/// A token that the issuer could give someone, and what the real engine lets it have.
+#[derive(Clone, Debug, Serialize)]
+pub struct Witness {
+    /// The provider's full name.
+    pub provider: String,
+    pub service_account: Option<String>,
+    /// Without times.
+    pub claims: Token,
+    /// Unless it is the one to get an access token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub permission: Option<Permission>,
+    /// For a role that is held directly, in place of an account.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    /// The time of the request, where a binding's condition makes it matter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<Time>,
+    /// The identity that the mapping gives it.
+    pub subject: String,
+    /// The claims that the provider reads.
+    #[serde(skip)]
+    pub(crate) telling: Vec<String>,
+}
+
+impl Witness {
+    /// A token that gets no further than its provider.
+    pub(crate) fn at_provider(entrance: &Entrance<'_>, claims: Token, now: Time) -> Self {
+        let subject = entrance.trace(&claims, now).map(|trace| trace.identity.subject);
+        Self {
+            provider: entrance.provider.name().to_string(),
+            service_account: None,
+            claims,
+            permission: None,
+            resource: None,
+            role: None,
+            at: None,
+            subject: subject.unwrap_or_default(),
+            telling: entrance.provider.reads().fields("assertion").map(str::to_owned).collect(),
+        }
+    }
+
+    /// Its subject, and what else the provider reads of it.
+    pub fn summary(&self) -> String {
+        let remarks = self.telling.iter().filter_map(|name| {
+            let value = self.claims.get(name)?;
+            let is_said = value.as_str().is_some_and(|text| self.subject.contains(text));
+            (!is_said).then(|| format!("{name} {value}"))
+        });
+        let remarks: Vec<_> =
+            remarks.chain(self.at.map(|at| format!("the date {}", at.date_naive()))).collect();
+        match remarks.is_empty() {
+            true => format!("the subject `{}`", self.subject),
+            false => format!("the subject `{}`, with {}", self.subject, remarks.join(", ")),
+        }
+    }
+
+    pub(crate) fn holding(self, target: &Target, right: &Right) -> Self {
+        let name = Some(target.name.to_string());
+        match right {
+            Right::Role(role) => Self { resource: name, role: Some(role.clone()), ..self },
+            Right::Permission(_) => {
+                let permission =
+                    right.permission().filter(|held| *held != Permission::GetAccessToken);
+                Self { service_account: name, permission, ..self }
+            }
+        }
+    }
+}
+
+/// Why a question has no answer.
+#[derive(Clone, Debug)]
+pub(crate) struct Undecided {
+    pub(crate) reason: String,
+    pub(crate) remedy: String,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Cause {
+    Value(Doubt),
+    Solver,
+    /// The set has tokens, but none of them is known to be real.
+    NoWitness,
+}
+
+impl Undecided {
+    pub(crate) fn beyond(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { reason: reason.into(), remedy: remedy.into(), cause: Cause::Solver }
+    }
+
+    /// Where the unknown value is needed, if one is the cause.
+    pub(crate) fn span(&self) -> Option<&Span> {
+        if let Cause::Value(doubt) = &self.cause { Some(&doubt.span) } else { None }
+    }
+
+    /// Why no witness came of a set that is not empty.
+    pub(crate) fn about(solver: &Solver, gate: &Gate<'_>, set: Set) -> Self {
+        let reasons = solver.support(set).into_iter().filter_map(|variable| {
+            let Meaning::Free(path, _) = &*solver.meaning(variable) else { return None };
+            match &path.root {
+                Root::Unknown(unread, _) => Some(unread.0.clone().into()),
+                Root::Opaque(opaque) => Some(Self::beyond(
+                    format!("{} is beyond the solver", construct(&opaque.0)),
+                    "compare the claim with fixed text, by `==`, `in`, `startsWith` or `matches`",
+                )),
+                Root::Request(text) => Some(Self::beyond(
+                    format!("it depends on the binding's condition `{text}`"),
+                    "review that condition",
+                )),
+                Root::Claims if gate.can_have(path) => None,
+                Root::Claims => Some(Self::beyond(
+                    format!(
+                        "nothing is known of who can have the claim `{}`",
+                        path.names.join(".")
+                    ),
+                    "test a documented claim as well",
+                )),
+            }
+        });
+        let most_useful = reasons.min_by_key(|reason| !matches!(reason.cause, Cause::Value(_)));
+        most_useful.unwrap_or_else(|| Self {
+            reason: "no token that the issuer is known to give settles it".to_owned(),
+            remedy: "check the values that the claims are compared with".to_owned(),
+            cause: Cause::NoWitness,
+        })
+    }
+}
+
+/// A term in a few words.
+fn construct(term: &Term) -> String {
+    let function = term.walk().find_map(|inner| match inner {
+        Term::Call(name, _) if !name.contains(['_', '@']) => Some(name),
+        Term::Method(name, _) => Some(name),
+        _ => None,
+    });
+    match (term, function) {
+        (Term::Fold { .. } | Term::Other(..), _) => "a macro or a literal of this kind".to_owned(),
+        (_, Some(name)) => format!("this use of `{name}`"),
+        (Term::Call(name, _), _) => format!("this use of `{}`", name.replace(['_', '@'], "")),
+        _ => "a part of the expression".to_owned(),
+    }
+}
+
+impl fmt::Display for Undecided {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}; {}", self.reason, self.remedy)
+    }
+}
+
+impl From<Doubt> for Undecided {
+    fn from(doubt: Doubt) -> Self {
+        let (reason, remedy) = (doubt.value.cause.clone(), doubt.value.remedy.clone());
+        Self { reason, remedy, cause: Cause::Value(doubt) }
+    }
+}
+
+impl From<TooHard> for Undecided {
+    fn from(_: TooHard) -> Self {
+        Self {
+            reason: "the proof takes more than the solver's budget".to_owned(),
+            remedy: "simplify the condition, above all its regular expressions".to_owned(),
+            cause: Cause::Solver,
+        }
+    }
+}
+
+impl Analysis<'_> {
+    /// Whether a token of `set` comes by this way to use a grant or, without one, passes the provider.
+    pub(crate) fn show(
+        &self,
+        way: Way<'_, '_>,
+        set: Set,
+        holder: Holder<'_>,
+        grant: Option<&Grant<'_>>,
+    ) -> Solved<Answer> {
+        let (solver, now) = (&self.solver, self.graph.now);
+        let set = match grant {
+            Some(grant) => {
+                solver.all([set, way.entrance.enabled(solver)?, grant.in_force(solver)?])?
+            }
+            None => set,
+        };
+        if set.is_empty() {
+            return Ok(Answer::No);
+        }
+        let right =
+            grant.and_then(|grant| Some((&grant.target, grant.rights().into_iter().next()?)));
+        let witness = way.gate.find(solver, set, holder, |token| match &right {
+            Some((target, right)) => {
+                (self.graph.allows(way.entrance, &token, (target, right), now))
+                    .then(|| Witness::at_provider(way.entrance, token, now).holding(target, right))
+            }
+            None => (way.entrance.trace(&token, now)?.verdict().ok())
+                .map(|_| Witness::at_provider(way.entrance, token, now)),
+        })?;
+        Ok(witness.map_or_else(
+            || Answer::Unknown(Undecided::about(solver, way.gate, set)),
+            |witness| Answer::Yes(witness.into()),
+        ))
+    }
+}

@@ -1,0 +1,131 @@
+//! Whether one version of a set-up lets in more than another.
+//!
+//! What is compared is requests: a token, the provider that it is shown to, and a permission on an
+//! account or a role on anything else. Losses are gains with the two versions exchanged.
+
+mod chains;
+mod gains;
+mod lengths;
+mod trust;
+
+use std::collections::{BTreeMap, HashSet};
+
+use federant_core::source::Span;
+use federant_core::{Policy, Setup, Time};
+use serde::Serialize;
+
+use crate::access::{Graph, Undecided};
+use crate::solver::Solver;
+use crate::{Target, Witness};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Same,
+    Narrower,
+    /// Some access is gained, whatever else is lost or unknown.
+    Wider,
+    Unknown,
+}
+
+#[derive(Debug)]
+pub struct Comparison {
+    pub verdict: Verdict,
+    pub gained: Vec<Change>,
+    pub lost: Vec<Change>,
+    pub open: Vec<OpenQuestion>,
+}
+
+/// Access that one version gives and the other does not.
+#[derive(Debug)]
+pub struct Change {
+    /// `None` for entry to a pool, where neither version binds anything.
+    pub target: Option<Target>,
+    /// Alternatives, in plain words.
+    pub who: Vec<String>,
+    /// `POOL/PROVIDER`.
+    pub provider: String,
+    /// The accounts that the workload acts as on its way to the target. The witness is for the first.
+    pub through: Vec<String>,
+    /// In the version that gives the access.
+    pub span: Span,
+    pub witness: Witness,
+}
+
+#[derive(Debug)]
+pub struct OpenQuestion {
+    pub message: String,
+    pub span: Span,
+    /// Whether it may hide a gain, as against a loss.
+    pub may_widen: bool,
+}
+
+/// What one version gives beyond the other.
+#[derive(Default)]
+struct Excess {
+    changes: Vec<Change>,
+    /// How many of them each target has.
+    counts: BTreeMap<Option<Target>, usize>,
+    undecided: Vec<(Span, String, Undecided)>,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Same => "same",
+            Self::Narrower => "narrower",
+            Self::Wider => "wider",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+/// Each policy must be compiled from the set-up beside it.
+pub fn compare(old: (&Setup, &Policy), new: (&Setup, &Policy), now: Time) -> Comparison {
+    let [old, new] = [old, new].map(|(setup, policy)| Graph::new(setup, policy, now));
+    let solver = Solver::new();
+    let [gains, losses] = [(&new, &old), (&old, &new)].map(|(this, other)| {
+        let mut excess = Excess::default();
+        gains::add(&solver, this, other, &mut excess);
+        chains::add(this, other, &mut excess);
+        excess
+    });
+    let verdict =
+        match [&gains, &losses].map(|excess| (excess.changes.len(), excess.undecided.len())) {
+            [(1.., _), _] => Verdict::Wider,
+            [(0, 0), (1.., _)] => Verdict::Narrower,
+            [(0, 0), (0, 0)] => Verdict::Same,
+            _ => Verdict::Unknown,
+        };
+
+    let mut seen = HashSet::new();
+    let gains_first = [(gains.undecided, true), (losses.undecided, false)];
+    let undecided = gains_first
+        .into_iter()
+        .flat_map(|(list, may_widen)| list.into_iter().map(move |u| (u, may_widen)));
+    let open = undecided.filter(|((_, _, why), _)| seen.insert(why.to_string())).map(
+        |((span, what, why), may_widen)| {
+            let direction = if may_widen { "gains" } else { "loses" };
+            let message = format!("cannot tell whether anyone {direction} {what}: {why}");
+            OpenQuestion { message, span: why.span().unwrap_or(&span).clone(), may_widen }
+        },
+    );
+    Comparison { verdict, open: open.collect(), gained: gains.changes, lost: losses.changes }
+}
+
+impl Excess {
+    /// One new member can take in the tokens of a thousand providers.
+    fn has_enough_for(&self, target: &Option<Target>) -> bool {
+        const MAX_PROVIDERS: usize = 10;
+        self.counts.get(target).is_some_and(|count| *count >= MAX_PROVIDERS)
+    }
+
+    fn push(&mut self, change: Change) {
+        *self.counts.entry(change.target.clone()).or_default() += 1;
+        self.changes.push(change);
+    }
+
+    fn leave_open(&mut self, span: &Span, what: impl Into<String>, why: impl Into<Undecided>) {
+        self.undecided.push((span.clone(), what.into(), why.into()));
+    }
+}

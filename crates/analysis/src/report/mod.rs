@@ -1,0 +1,112 @@
+//! The trust graph and the findings, as HTML that needs no script and no network.
+
+mod graph;
+mod markup;
+
+use crate::findings::{Finding, Severity};
+use crate::{Analysis, Witness};
+use markup::{Escaper, Html, html};
+
+/// The style sheet for [`trust_graph`]. Its rules all lie under the class `trust`.
+pub const GRAPH_STYLE: &str = include_str!("graph.css");
+
+/// The graph as one HTML element. All text from the set-up passes through `conceal`, and is escaped.
+///
+/// The mark of the finding at position N, counted from 1, links to `#finding-N`.
+pub fn trust_graph(
+    analysis: &Analysis<'_>,
+    findings: &[Finding],
+    conceal: &dyn Fn(&str) -> String,
+) -> String {
+    graph::draw(analysis, findings, Escaper(conceal)).to_string()
+}
+
+/// A whole page about the inputs that `title` names.
+pub fn page(
+    analysis: &Analysis<'_>,
+    findings: &[Finding],
+    title: &str,
+    conceal: &dyn Fn(&str) -> String,
+) -> String {
+    let (escape, setup) = (Escaper(conceal), analysis.graph.setup);
+    let standing = || findings.iter().filter(|finding| finding.waiver.is_none());
+    let tally =
+        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
+            let count = standing().filter(|finding| finding.severity == severity).count();
+            (count > 0).then(|| {
+                html!(
+                    "<a class=\"badge {}\" href=\"#findings\">{}</a>",
+                    severity.name(),
+                    counted(count, severity.name())
+                )
+            })
+        });
+    let assumed = setup
+        .assumptions
+        .iter()
+        .map(|assumption| html!("<li>{}</li>", escape.prose(&assumption.value)));
+    let assumed: Html = assumed.collect();
+    let page = html!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>Who can get in: {0}</title>\n<style>\n{1}{2}</style>\n\
+         <header><h1>Who can get in <small>{0}</small></h1>\n<p>{3}, {4} and {5}. {6}</p></header>\n\
+         <main><h2>Trust graph <label><input type=\"checkbox\" id=\"marked\"> Only what has findings</label></h2>\n{7}\n\
+         <h2 id=\"findings\">Findings</h2>\n{8}{9}</main>\n</html>\n",
+        escape.text(title),
+        include_str!("page.css"),
+        GRAPH_STYLE,
+        counted(analysis.graph.pools.len(), "pool"),
+        counted(analysis.graph.policy.providers().len(), "provider"),
+        counted(setup.service_accounts.len(), "service account"),
+        if standing().next().is_none() { html!("No findings.") } else { tally.collect() },
+        graph::draw(analysis, findings, escape),
+        match findings {
+            [] => html!("<p>None.</p>\n"),
+            _ => findings
+                .iter()
+                .enumerate()
+                .map(|(position, finding)| entry(position + 1, finding, escape))
+                .collect(),
+        },
+        if assumed.is_empty() { assumed } else { html!("<h2>Assumed</h2>\n<ul>{}</ul>", assumed) },
+    );
+    page.to_string()
+}
+
+fn entry(number: usize, finding: &Finding, escape: Escaper<'_>) -> Html {
+    let token = |token: &Option<Witness>, caption: &'static str| {
+        let Some(token) = token else { return Html::default() };
+        let claim = |(name, value): (&String, &serde_json::Value)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            html!("<tr><th>{}</th><td>{}</td></tr>", escape.text(name), escape.text(value))
+        };
+        let claims: Html = token.claims.iter().map(claim).collect();
+        html!(
+            "<details><summary>{} <code>{}</code></summary><table>{}</table></details>",
+            caption,
+            escape.text(&token.subject),
+            claims
+        )
+    };
+    let waiver =
+        finding.waiver.iter().map(|reason| html!("<p><b>Waived:</b> {}</p>", escape.text(reason)));
+    html!(
+        "<article id=\"finding-{}\" class=\"{}\"><h3>{} <small>{} at {}</small></h3><p>{}</p><p><b>Fix:</b> {}</p>{}{}{}</article>\n",
+        number,
+        if finding.waiver.is_some() { "waived" } else { finding.severity.name() },
+        finding.id.id(),
+        finding.severity.name(),
+        escape.text(&finding.span),
+        escape.prose(&finding.message),
+        escape.prose(&finding.fix),
+        waiver.collect::<Html>(),
+        token(&finding.witness, "A token that gets in:"),
+        token(&finding.example, "For example:"),
+    )
+}
+
+fn counted(count: usize, noun: &'static str) -> Html {
+    html!("{} {}{}", count, noun, if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,262 @@
+//! CEL's operators and methods. Each gives `None` for operands that are beyond the solver.
+
+use federant_core::cel::{regex_syntax, split_template};
+
+use super::evaluate::Evaluator;
+use super::language::Language;
+use super::patterns::{Edit, spelled_in};
+use super::text::Text;
+use super::value::{Failure, Outcomes, Value};
+use super::variables::{Aspect, Meaning};
+use super::{Set, Solved};
+
+/// The highest index into the result of `split`.
+const MAX_SPLIT_INDEX: usize = 32;
+
+type Answer = Solved<Option<Outcomes>>;
+
+impl Evaluator<'_> {
+    pub(super) fn operator(&self, name: &str, operands: &[Value]) -> Answer {
+        let solver = self.solver;
+        let truth = |set: Option<Set>| set.map(|set| solver.truth(set)).transpose();
+        match (name, operands) {
+            _ if operands.contains(&Value::Other) => Ok(None),
+            ("!_", [Value::Bool(value)]) => known(Value::Bool(!value)),
+            ("_==_", [a, b]) => truth(self.equal(a, b)?),
+            ("_!=_", [a, b]) => truth(self.equal(a, b)?.map(|set| solver.not(set)).transpose()?),
+            ("_+_", [Value::Text(a), Value::Text(b)]) => known(Value::Text(a.then(b))),
+            ("_+_", [Value::List(a), Value::List(b)]) => known(Value::List([&a[..], b].concat())),
+            ("!_", _) | ("_+_", [Value::Text(_), _] | [_, Value::Text(_)]) => {
+                known(Failure::WrongType)
+            }
+            ("@in" | "_[_]", _) if operands.iter().all(is_scalar) => known(Failure::WrongType),
+            ("@in", [_, container]) if is_scalar(container) => known(Failure::WrongType),
+            ("@in", [item, container]) => truth(self.is_in(item, container)?),
+            ("_[_]", [container, key]) => self.index(container, key),
+            ("matches", [text, pattern]) => self.method(name, text, std::slice::from_ref(pattern)),
+            ("string", [text @ Value::Text(_)]) => known(text.clone()),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn method(&self, name: &str, receiver: &Value, arguments: &[Value]) -> Answer {
+        const ON_TEXT: [&str; 9] = [
+            "contains",
+            "endsWith",
+            "extract",
+            "lowerAscii",
+            "matches",
+            "replace",
+            "split",
+            "startsWith",
+            "upperAscii",
+        ];
+        let text = match (receiver, arguments) {
+            (Value::Text(text), _) => text,
+            (_, [Value::Text(glue)]) if name == "join" => return Ok(join(receiver, glue)),
+            (Value::Other, _) => return Ok(None),
+            _ => return Ok(ON_TEXT.contains(&name).then(|| Failure::WrongType.into())),
+        };
+        if let ("startsWith", [Value::Text(start)]) = (name, arguments) {
+            return self.starts_with(text, start)?.map(|set| self.solver.truth(set)).transpose();
+        }
+        let Some(arguments) = arguments.iter().map(constant).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        let test =
+            |language: Language| self.solver.truth(self.solver.holds(text, &language)?).map(Some);
+        let edited = |edit| known(Value::Text(text.edited(edit)));
+        match (name, arguments.as_slice()) {
+            ("endsWith", [end]) => test(Language::ending_with(self.spell(end))?),
+            ("contains", [needle]) => test(Language::containing(self.spell(needle))?),
+            ("matches", [pattern]) => {
+                let pattern = regex_syntax(pattern);
+                self.spelled.borrow_mut().extend(spelled_in(&pattern));
+                self.solver.regex(&pattern).map_or(Ok(None), test)
+            }
+            ("extract", [template]) => split_template(template)
+                .map(|(start, end)| self.extract(text, start, end))
+                .transpose(),
+            ("lowerAscii", []) => edited(Edit::Lower),
+            ("upperAscii", []) => edited(Edit::Upper),
+            (_, ["", ..]) => Ok(None),
+            ("split", [separator]) => known(Value::Split(text.clone(), (*separator).to_owned())),
+            ("replace", [old, new]) => edited(Edit::Replace((*old).to_owned(), (*new).to_owned())),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn has(&self, operand: &[Value], field: &str) -> Answer {
+        let field = Value::Text(Text::literal(field));
+        match operand {
+            [map @ (Value::Object(_) | Value::Map(_) | Value::Mapped(_))] => {
+                self.operator("@in", &[field, map.clone()])
+            }
+            [Value::Other] => Ok(None),
+            _ => known(Failure::WrongType),
+        }
+    }
+
+    fn equal(&self, a: &Value, b: &Value) -> Solved<Option<Set>> {
+        let (a, b) = match (a, b) {
+            (Value::Other, _) | (_, Value::Other) => return Ok(None),
+            (Value::Text(a), Value::Text(b)) | (Value::Number(a), Value::Number(b)) => (a, b),
+            _ => return Ok((is_scalar(a) || is_scalar(b)).then(|| Set::from(a == b))),
+        };
+        [a, b].into_iter().filter_map(Text::constant).for_each(|text| _ = self.spell(text));
+        let Some((a, b)) = a.past_common_start(b) else { return Ok(Some(Set::NONE)) };
+        match (a.constant(), b.constant()) {
+            (Some(word), _) => self.solver.holds(&b, &Language::word(self.spell(word))).map(Some),
+            (_, Some(word)) => self.solver.holds(&a, &Language::word(self.spell(word))).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    fn starts_with(&self, text: &Text, start: &Text) -> Solved<Option<Set>> {
+        let Some((text, start)) = text.past_common_start(start) else { return Ok(Some(Set::NONE)) };
+        let language = start.constant().map(|start| Language::starting_with(self.spell(start)));
+        language.map(|language| self.solver.holds(&text, &language)).transpose()
+    }
+
+    pub(super) fn is_in(&self, item: &Value, container: &Value) -> Solved<Option<Set>> {
+        let solver = self.solver;
+        let one_of = |text, words: Vec<&str>| {
+            words.iter().for_each(|word| _ = self.spell(word));
+            solver.holds(text, &Language::any_of(&words)?).map(Some)
+        };
+        match (item, constant(item), container) {
+            (Value::Text(text), _, Value::List(items))
+                if items.iter().all(|i| constant(i).is_some()) =>
+            {
+                one_of(text, items.iter().filter_map(constant).collect())
+            }
+            (_, _, Value::List(items)) => {
+                let sets = items.iter().map(|other| self.equal(item, other));
+                sets.collect::<Solved<Option<Vec<_>>>>()?.map(|sets| solver.any(sets)).transpose()
+            }
+            (Value::Text(text), _, Value::Map(entries)) => {
+                one_of(text, entries.iter().map(|(key, _)| key.as_str()).collect())
+            }
+            (_, _, Value::Map(_)) => Ok(Some(Set::NONE)),
+            (_, Some(item), Value::FreeList(path)) => {
+                let has = Meaning::Free(path.clone(), Aspect::Item(item.to_owned()));
+                solver.is(solver.variable(has), "yes").map(Some)
+            }
+            (_, Some(item), Value::Split(_, separator)) if item.contains(separator) => {
+                Ok(Some(Set::NONE))
+            }
+            (_, Some(item), Value::Split(text, separator)) if separator.len() == 1 => {
+                let edge = Text::literal(separator);
+                let needle = format!("{separator}{}{separator}", self.spell(item));
+                solver
+                    .holds(&edge.then(text).then(&edge), &Language::containing(&needle)?)
+                    .map(Some)
+            }
+            (_, Some(_), Value::Object(_) | Value::Mapped(_)) => {
+                let present =
+                    |value: &Value| Ok(Set::from(*value != Value::Failure(Failure::Missing)));
+                self.index(container, item)?
+                    .map(|found| solver.passing(&found, present))
+                    .transpose()
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn index(&self, container: &Value, key: &Value) -> Answer {
+        let position = match key {
+            Value::Number(digits) => digits.constant().and_then(|digits| digits.parse().ok()),
+            _ => None,
+        };
+        match (container, constant(key), position) {
+            (Value::Object(path), Some(name), _) => {
+                self.issuer.claim(self.solver, &path.child(name)).map(Some)
+            }
+            (Value::Mapped(map), Some(name), _) => {
+                let mapped = self.mapped.get(&format!("{map}.{name}"));
+                known(mapped.cloned().unwrap_or_else(|| Failure::Missing.into()))
+            }
+            (Value::Map(entries), ..) if matches!(key, Value::Text(_)) => {
+                let cases = entries.iter().map(|(name, value)| {
+                    let named = self.equal(key, &Value::Text(Text::literal(name)))?;
+                    Ok((named.unwrap_or(Set::NONE), value.clone().into()))
+                });
+                self.solver.first_of(cases.collect::<Solved<Vec<_>>>()?, Failure::Missing).map(Some)
+            }
+            (Value::List(items), _, Some(position)) => known(
+                items.get::<usize>(position).cloned().unwrap_or(Value::Failure(Failure::Other)),
+            ),
+            (Value::FreeList(path), _, Some(0)) => {
+                let aspect = |aspect| self.solver.variable(Meaning::Free(path.clone(), aspect));
+                let first = Value::Text(aspect(Aspect::Text).into());
+                let filled = self.solver.is(aspect(Aspect::Truth), "yes")?;
+                self.solver.first_of([(filled, first.into())], Failure::Other).map(Some)
+            }
+            (Value::Split(text, separator), _, Some(position @ ..=MAX_SPLIT_INDEX)) => {
+                let (mut rest, mut long_enough) = (text.clone(), Set::ALL);
+                for _ in 0..position {
+                    long_enough = self.solver.holds(&rest, &Language::containing(separator)?)?;
+                    rest = rest.edited(Edit::After(separator.clone()));
+                }
+                let item = Value::Text(rest.edited(Edit::Before(separator.clone())));
+                self.solver.first_of([(long_enough, item.into())], Failure::Other).map(Some)
+            }
+            (Value::List(_) | Value::FreeList(_) | Value::Split(..), Some(_), _) => {
+                known(Failure::WrongType)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn extract(&self, text: &Text, start: &str, end: &str) -> Solved<Outcomes> {
+        let rest = if start.is_empty() {
+            text.clone()
+        } else {
+            text.edited(Edit::After(start.to_owned()))
+        };
+        if end.is_empty() {
+            return Ok(Value::Text(rest).into());
+        }
+        let ends = self.solver.holds(&rest, &Language::containing(end)?)?;
+        let found = Value::Text(rest.edited(Edit::Before(end.to_owned())));
+        self.solver.first_of([(ends, found.into())], Value::Text(Text::default()))
+    }
+
+    /// Notes a text as one that the set-up names.
+    fn spell<'t>(&self, text: &'t str) -> &'t str {
+        self.spelled.borrow_mut().push(text.to_owned());
+        text
+    }
+}
+
+fn join(list: &Value, glue: &Text) -> Option<Outcomes> {
+    let joined = match list {
+        Value::Split(text, separator) => {
+            text.edited(Edit::Replace(separator.clone(), glue.constant()?.to_owned()))
+        }
+        Value::List(items) => {
+            items.iter().enumerate().try_fold(Text::default(), |text, item| match item {
+                (0, Value::Text(item)) => Some(item.clone()),
+                (_, Value::Text(item)) => Some(text.then(glue).then(item)),
+                _ => None,
+            })?
+        }
+        _ => return None,
+    };
+    Some(Value::Text(joined).into())
+}
+
+fn known(value: impl Into<Outcomes>) -> Answer {
+    Ok(Some(value.into()))
+}
+
+fn constant(value: &Value) -> Option<&str> {
+    match value {
+        Value::Text(text) => text.constant(),
+        _ => None,
+    }
+}
+
+fn is_scalar(value: &Value) -> bool {
+    matches!(value, Value::Text(_) | Value::Bool(_) | Value::Number(_) | Value::Null)
+}

@@ -1,0 +1,317 @@
+//! The tokens that pass a provider's stages: the counterpart of `Provider::trace`.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use federant_core::cel::Expression;
+use federant_core::credential::CredentialRules;
+use federant_core::member::Selector;
+use federant_core::policy::{GROUPS, Provider, SUBJECT};
+use federant_core::refusal::Defect;
+use federant_core::setup::{self, Doubt, ProviderKind};
+use rustc_hash::FxBuildHasher;
+
+use super::evaluate::Evaluator;
+use super::issuer::Issuer;
+use super::language::Language;
+use super::spelled::Spelled;
+use super::text::{Piece, Text};
+use super::value::{Failure, Outcomes, Value};
+use super::variables::{Aspect, Meaning, Path, Root, Unread};
+use super::{Set, Solved, Solver};
+
+/// The limits on the size of mapped values are left out, so the sets may hold tokens that the engine
+/// refuses for that reason alone.
+pub(crate) struct Gate<'a> {
+    pub(crate) provider: &'a Provider,
+    declared: Option<&'a setup::Provider>,
+    pub(crate) issuer: Rc<Issuer>,
+    /// By key. A value that the mapping does not keep is missing.
+    mapped: BTreeMap<String, Outcomes>,
+    /// The tokens that pass every stage, those of a stranger who forges `sub` included.
+    pub(crate) open_to: Set,
+    /// The tokens that pass every stage.
+    pub(crate) admitted: Set,
+    /// The tokens for which the condition holds, whatever the other stages say.
+    pub(crate) condition: Set,
+    /// The tokens whose mapping fails because a claim has another type than the mapping expects.
+    pub(crate) mistyped: Set,
+    /// The keys, or `attribute_condition`, that give the wrong type whenever they give a value.
+    pub(crate) wrong_types: Vec<&'a str>,
+    pub(crate) spelled: Spelled,
+}
+
+impl<'a> Gate<'a> {
+    pub(crate) fn new(
+        solver: &Solver,
+        issuer: Rc<Issuer>,
+        provider: &'a Provider,
+        declared: Option<&'a setup::Provider>,
+    ) -> Solved<Self> {
+        let mut gate = Self {
+            provider,
+            declared,
+            open_to: issuer.possible,
+            issuer,
+            mapped: BTreeMap::new(),
+            admitted: Set::NONE,
+            condition: Set::ALL,
+            mistyped: Set::NONE,
+            wrong_types: Vec::new(),
+            spelled: Spelled::default(),
+        };
+        let mapping = gate.run_mapping(solver)?;
+        gate.condition = gate.run_condition(solver)?;
+        gate.open_to =
+            solver.all([gate.credential(solver)?, gate.open_to, mapping, gate.condition])?;
+        gate.admitted = solver.and(gate.open_to, gate.issuer.expected)?;
+        Ok(gate)
+    }
+
+    /// The tokens, admitted or not, that a member with this selector takes in.
+    pub(crate) fn selected(&self, solver: &Solver, selector: &Selector) -> Solved<Set> {
+        let (key, wanted) = match selector {
+            Selector::WholePool => return Ok(Set::ALL),
+            Selector::Subject(value) => (SUBJECT.to_owned(), value),
+            Selector::Group(value) => (GROUPS.to_owned(), value),
+            Selector::Attribute { name, value } => (format!("attribute.{name}"), value),
+        };
+        let purpose = || format!("selects {selector}");
+        let Some(outcomes) = self.mapped.get(&key) else {
+            return match self.provider.mapping() {
+                Err(Defect::Unknown(doubt)) => solver.whether_unknown(doubt, &purpose()),
+                _ => Ok(Set::NONE),
+            };
+        };
+        // Where a thousand providers each have a prefix, this settles nearly every pair.
+        let starts_otherwise = |value: &Value| match value {
+            Value::Text(text) => {
+                matches!(text.pieces(), [Piece::Literal(start), ..] if !wanted.starts_with(start))
+            }
+            other => matches!(other, Value::Failure(_)),
+        };
+        if outcomes.iter().all(|(_, value)| starts_otherwise(value)) {
+            return Ok(Set::NONE);
+        }
+        let (word, item) = (Language::word(wanted), Value::Text(Text::literal(wanted)));
+        solver.passing(outcomes, |value| match value {
+            Value::Text(text) => solver.holds(text, &word),
+            Value::Failure(_) => Ok(Set::NONE),
+            list => self.evaluator(solver).is_in(&item, list)?.map_or_else(
+                || solver.whether(Root::opaque("google.groups", format!("{list:?} {}", purpose()))),
+                Ok,
+            ),
+        })
+    }
+
+    /// What the mapping gives for a key, such as `google.subject`.
+    pub(crate) fn mapped(&self, key: &str) -> Option<&Outcomes> {
+        self.mapped.get(key)
+    }
+
+    /// Equal for two gates only if they map every token alike.
+    pub(crate) fn mapping_identity(&self) -> String {
+        let unknown = self.provider.mapping().err().map(|defect| match defect {
+            Defect::Unknown(doubt) => Some(FxBuildHasher.hash_one(&doubt.value)),
+            Defect::Invalid(_) => None,
+        });
+        format!("{:?}", (&self.mapped, unknown))
+    }
+
+    /// The tokens whose `aud` the provider accepts.
+    pub(crate) fn audience(&self, solver: &Solver) -> Solved<Set> {
+        let Some(ProviderKind::Oidc(oidc)) =
+            self.declared.and_then(|declared| declared.kind.known())
+        else {
+            return Ok(Set::ALL);
+        };
+        let name = self.provider.name();
+        let accepted = match oidc.allowed_audiences.as_ref().map(setup::Setting::get) {
+            Some(Err(doubt)) => return solver.whether_unknown(&doubt, "accepts"),
+            Some(Ok(allowed)) if !allowed.is_empty() => allowed.clone(),
+            _ => vec![name.token_audience(), name.audience()],
+        };
+        let words = Language::any_of(&Vec::from_iter(accepted.iter().map(String::as_str)))?;
+        solver.passing(&self.claim(solver, "aud")?, |value| match value {
+            Value::Text(text) => solver.holds(text, &words),
+            Value::FreeList(path) => {
+                let has = |audience: &String| {
+                    let item = Meaning::Free(path.clone(), Aspect::Item(audience.clone()));
+                    solver.is(solver.variable(item), "yes")
+                };
+                solver.any(accepted.iter().map(has).collect::<Solved<Vec<_>>>()?)
+            }
+            _ => Ok(Set::NONE),
+        })
+    }
+
+    /// Whether `aud` has a bearing beyond the credential stage, or cannot be chosen to fit.
+    pub(super) fn minds_audience(&self) -> bool {
+        let fixed = self.issuer.model.is_some_and(|model| {
+            model.part("aud").is_none() && model.paths().any(|path| path == "aud")
+        });
+        fixed || self.provider.reads().may_read("assertion", "aud")
+    }
+
+    fn credential(&mut self, solver: &Solver) -> Solved<Set> {
+        let unknown = |doubt: &Doubt| solver.whether_unknown(doubt, "accepts");
+        match (self.provider.credential(), self.declared.and_then(|declared| declared.kind.known()))
+        {
+            (Err(refusal), _) => refusal.doubt().map_or(Ok(Set::NONE), unknown),
+            (Ok(CredentialRules::Oidc(rules)), _) => {
+                let refusal = rules.issuer().err();
+                let issuer = refusal
+                    .as_ref()
+                    .and_then(|refusal| refusal.doubt())
+                    .map_or(Ok(Set::ALL), unknown)?;
+                let audience =
+                    if self.minds_audience() { self.audience(solver)? } else { Set::ALL };
+                solver.all([issuer, audience, self.filled(solver, &self.claim(solver, "sub")?)?])
+            }
+            (_, Some(ProviderKind::Aws(aws))) => match aws.account_id.get() {
+                Ok(account) => {
+                    self.spelled = self.spelled.and(account);
+                    self.issuer.part_is(solver, "account", account)
+                }
+                Err(doubt) => unknown(&doubt),
+            },
+            _ => Ok(Set::ALL),
+        }
+    }
+
+    fn run_mapping(&mut self, solver: &Solver) -> Solved<Set> {
+        let rules = match self.provider.mapping() {
+            Ok(rules) => rules,
+            Err(Defect::Unknown(doubt)) => {
+                // The condition may read any key.
+                let reads = self.provider.reads();
+                let attributes = reads.fields("attribute").map(|name| format!("attribute.{name}"));
+                for key in attributes.chain([SUBJECT, GROUPS].map(str::to_owned)) {
+                    self.mapped.insert(key.clone(), unknown_value(solver, doubt, &key)?);
+                }
+                return Ok(Set::ALL);
+            }
+            Err(Defect::Invalid(_)) => return Ok(Set::NONE),
+        };
+        let (mut passes, mut mapped) = (Set::ALL, BTreeMap::new());
+        for (key, expression) in rules {
+            let outcomes = match expression {
+                Ok(expression) => self.mapping_outcomes(solver, expression)?,
+                Err(Defect::Unknown(doubt)) => unknown_value(solver, doubt, key)?,
+                Err(Defect::Invalid(_)) => Failure::Other.into(),
+            };
+            let is_kept = |value: &Value| match value {
+                Value::Text(_) => key != GROUPS,
+                Value::List(items) => {
+                    key == GROUPS && items.iter().all(|i| matches!(i, Value::Text(_)))
+                }
+                Value::FreeList(_) | Value::Split(..) => key == GROUPS,
+                _ => false,
+            };
+            let is_unset =
+                |value: &Value| matches!(value, Value::Null | Value::Failure(Failure::Missing));
+            let is_mistyped =
+                |v: &Value| !is_kept(v) && !is_unset(v) && *v != Value::Failure(Failure::Other);
+            let mistyped = solver.passing(&outcomes, |value| Ok(is_mistyped(value).into()))?;
+            if outcomes.iter().any(|(_, value)| is_kept(value)) {
+                self.mistyped = solver.or(self.mistyped, mistyped)?;
+            } else if !mistyped.is_empty() {
+                self.wrong_types.push(key);
+            }
+            let passing = match key {
+                SUBJECT => self.filled(solver, &outcomes),
+                _ => solver
+                    .passing(&outcomes, |value| Ok((is_kept(value) || is_unset(value)).into())),
+            };
+            passes = solver.and(passes, passing?)?;
+            let kept = solver.each(&outcomes, |value| match is_kept(value) {
+                true => Ok(value.clone().into()),
+                false => Ok(Failure::Missing.into()),
+            });
+            mapped.insert(key.to_owned(), kept?);
+        }
+        self.mapped = mapped;
+        Ok(passes)
+    }
+
+    /// Large set-ups repeat the same few mappings.
+    fn mapping_outcomes(&mut self, solver: &Solver, expression: &Expression) -> Solved<Outcomes> {
+        let known = self.issuer.mappings.borrow().get(expression.text()).cloned();
+        let (outcomes, spelled) = match known {
+            Some(known) => known,
+            None => {
+                let evaluated = self.evaluate(solver, expression)?;
+                self.issuer
+                    .mappings
+                    .borrow_mut()
+                    .insert(expression.text().to_owned(), evaluated.clone());
+                evaluated
+            }
+        };
+        self.spelled = self.spelled.and(&spelled.join("\0"));
+        Ok(outcomes)
+    }
+
+    fn run_condition(&mut self, solver: &Solver) -> Solved<Set> {
+        let (outcomes, spelled) = match self.provider.condition() {
+            None => return Ok(Set::ALL),
+            Some(Err(Defect::Invalid(_))) => return Ok(Set::NONE),
+            Some(Err(Defect::Unknown(doubt))) => {
+                return solver
+                    .whether_unknown(doubt, &format!("holds with {}", self.mapping_identity()));
+            }
+            Some(Ok(condition)) => self.evaluate(solver, condition)?,
+        };
+        self.spelled = self.spelled.and(&spelled.join("\0"));
+        let gives = |test: fn(&Value) -> bool| outcomes.iter().any(|(_, value)| test(value));
+        if !gives(|value| matches!(value, Value::Bool(_)))
+            && gives(|value| !matches!(value, Value::Failure(Failure::Missing | Failure::Other)))
+        {
+            self.wrong_types.push("attribute_condition");
+        }
+        solver.passing(&outcomes, |value| Ok((*value == Value::Bool(true)).into()))
+    }
+
+    fn evaluate(
+        &self,
+        solver: &Solver,
+        expression: &Expression,
+    ) -> Solved<(Outcomes, Vec<String>)> {
+        let evaluator = self.evaluator(solver);
+        Ok((evaluator.evaluate(&expression.term())?, evaluator.spelled.into_inner()))
+    }
+
+    fn evaluator<'s>(&'s self, solver: &'s Solver) -> Evaluator<'s> {
+        Evaluator {
+            solver,
+            issuer: &self.issuer,
+            mapped: &self.mapped,
+            spelled: RefCell::default(),
+        }
+    }
+
+    fn claim(&self, solver: &Solver, name: &str) -> Solved<Outcomes> {
+        self.issuer.claim(solver, &Path::from(Root::Claims).child(name))
+    }
+
+    /// The tokens for which the value is a text that is not empty.
+    fn filled(&self, solver: &Solver, outcomes: &Outcomes) -> Solved<Set> {
+        solver.passing(outcomes, |value| match value {
+            Value::Text(text) if text.fixed_length() > 0 => Ok(Set::ALL),
+            Value::Text(text) => solver.not(solver.holds(text, &Language::word(""))?),
+            _ => Ok(Set::NONE),
+        })
+    }
+}
+
+/// A mapped value that may be anything of its type, or unset.
+fn unknown_value(solver: &Solver, doubt: &Doubt, key: &str) -> Solved<Outcomes> {
+    let root = Root::Unknown(Unread(doubt.clone()), key.to_owned());
+    let value = match key {
+        GROUPS => Value::FreeList(root.clone().into()),
+        _ => Value::Text(solver.variable(Meaning::Free(root.clone().into(), Aspect::Text)).into()),
+    };
+    solver.first_of([(solver.whether(root)?, value.into())], Failure::Missing)
+}

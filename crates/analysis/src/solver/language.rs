@@ -1,0 +1,378 @@
+//! Regular languages over bytes, as minimal automata, so that equal languages compare equal.
+
+#![expect(clippy::indexing_slicing, reason = "a state's number comes from the automaton itself")]
+
+use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::{Solved, TooHard};
+
+/// Of one automaton. A list of a thousand repositories takes half as many.
+const MAX_STATES: usize = 20_000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Language(Rc<Automaton>);
+
+#[derive(Debug)]
+struct Automaton {
+    /// The first is the start, and each leads to an accepting one. The empty language has none.
+    states: Vec<State>,
+    hash: u64,
+    /// Its word, if it has exactly one. Most languages do.
+    only_word: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
+struct State {
+    accepts: bool,
+    /// In the order of their bytes.
+    edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Edge {
+    first: u8,
+    last: u8,
+    to: usize,
+}
+
+/// A byte that stands for all those up to `last`. Whatever treats them differently narrows it.
+pub(super) struct Probe {
+    pub(super) byte: u8,
+    last: u8,
+}
+
+impl Probe {
+    /// Whether the byte is in `first..=last`.
+    pub(super) fn is_within(&mut self, first: u8, last: u8) -> bool {
+        if self.byte < first {
+            self.last = self.last.min(first - 1);
+        } else if self.byte <= last {
+            self.last = self.last.min(last);
+        }
+        (first..=last).contains(&self.byte)
+    }
+}
+
+impl Language {
+    /// The language of a deterministic machine, whose `step` gives `None` to refuse.
+    pub(super) fn of_machine<S: Clone + Eq + Hash>(
+        start: S,
+        mut step: impl FnMut(&S, &mut Probe) -> Option<S>,
+        mut accepts: impl FnMut(&S) -> bool,
+    ) -> Solved<Self> {
+        let mut seen = IndexSet::with_hasher(FxBuildHasher);
+        seen.insert(start);
+        let mut states = Vec::new();
+        while let Some(current) = seen.get_index(states.len()).cloned() {
+            if states.len() == MAX_STATES {
+                return Err(TooHard);
+            }
+            let mut state = State { accepts: accepts(&current), edges: Vec::new() };
+            let mut next_byte = Some(0);
+            while let Some(byte) = next_byte {
+                let mut probe = Probe { byte, last: u8::MAX };
+                if let Some(next) = step(&current, &mut probe) {
+                    let to = seen.insert_full(next).0;
+                    state.edges.push(Edge { first: byte, last: probe.last, to });
+                }
+                next_byte = probe.last.checked_add(1);
+            }
+            states.push(state);
+        }
+        Ok(Self::new(minimize(&states)))
+    }
+
+    fn new(states: Vec<State>) -> Self {
+        let only_word = states.split_last().and_then(|(last, rest)| {
+            let bytes = rest.iter().map(|state| match state.edges.as_slice() {
+                [edge] if edge.first == edge.last && !state.accepts => Some(edge.first),
+                _ => None,
+            });
+            String::from_utf8(bytes.collect::<Option<_>>().filter(|_| last.edges.is_empty())?).ok()
+        });
+        Self(Rc::new(Automaton { hash: FxBuildHasher.hash_one(&states), states, only_word }))
+    }
+
+    pub(crate) fn nothing() -> Self {
+        Self::new(Vec::new())
+    }
+
+    pub(crate) fn word(word: &str) -> Self {
+        Self::chain(word, Vec::new())
+    }
+
+    pub(crate) fn starting_with(prefix: &str) -> Self {
+        Self::chain(prefix, vec![Edge { first: 0, last: u8::MAX, to: prefix.len() }])
+    }
+
+    fn chain(text: &str, last_edges: Vec<Edge>) -> Self {
+        let states = text.bytes().enumerate().map(|(at, byte)| State {
+            accepts: false,
+            edges: vec![Edge { first: byte, last: byte, to: at + 1 }],
+        });
+        Self::new(states.chain([State { accepts: true, edges: last_edges }]).collect())
+    }
+
+    pub(crate) fn any_of(words: &[&str]) -> Solved<Self> {
+        let mut words: Vec<&[u8]> = words.iter().map(|word| word.as_bytes()).collect();
+        words.sort_unstable();
+        // A state is the run of words that start with what has been read, and its length.
+        Self::of_machine(
+            (0, words.len(), 0),
+            |&(from, to, read), probe| {
+                let before = |word: &&[u8]| word.get(read).is_none_or(|byte| *byte < probe.byte);
+                let from = from + words[from..to].partition_point(before);
+                let byte = words[from..to].first()?[read];
+                let count = words[from..to].partition_point(|word| word[read] == byte);
+                probe.is_within(byte, byte).then_some((from, from + count, read + 1))
+            },
+            |&(from, to, read)| from < to && words[from].len() == read,
+        )
+    }
+
+    /// The words for which `keep` holds, given whether each of the two languages has them.
+    pub(super) fn combine(&self, other: &Self, keep: fn(bool, bool) -> bool) -> Solved<Self> {
+        let step = |(ours, theirs): &(Option<usize>, Option<usize>), probe: &mut Probe| {
+            let ours = ours.and_then(|state| self.step(state, probe));
+            let theirs = theirs.and_then(|state| other.step(state, probe));
+            let (a, b) = (ours.is_some(), theirs.is_some());
+            (keep(a, b) || keep(a, false) || keep(false, b)).then_some((ours, theirs))
+        };
+        Self::of_machine((self.start(), other.start()), step, |(ours, theirs)| {
+            keep(ours.is_some_and(|s| self.accepts(s)), theirs.is_some_and(|s| other.accepts(s)))
+        })
+    }
+
+    /// The words of `within` that lead from the state `from` to one that is a `goal`.
+    pub(super) fn between(
+        &self,
+        from: usize,
+        goal: impl Fn(usize) -> bool,
+        within: &Self,
+    ) -> Solved<Self> {
+        Self::of_machine(
+            (from, 0),
+            |&(ours, theirs), probe| Some((self.step(ours, probe)?, within.step(theirs, probe)?)),
+            |&(ours, theirs)| goal(ours) && within.accepts(theirs),
+        )
+    }
+
+    /// The states to which the words of `within` lead from the state `from`.
+    pub(super) fn ends(&self, from: usize, within: &Self) -> Vec<usize> {
+        let mut seen = FxHashSet::from_iter([(from, 0)]);
+        let mut pending = vec![(from, 0)];
+        while let Some((ours, theirs)) = pending.pop() {
+            for a in &self.0.states[ours].edges {
+                let overlaps = |b: &&Edge| a.first <= b.last && b.first <= a.last;
+                let next = within.0.states[theirs].edges.iter().filter(overlaps);
+                pending.extend(next.map(|b| (a.to, b.to)).filter(|pair| seen.insert(*pair)));
+            }
+        }
+        let accepted = seen.into_iter().filter(|(_, theirs)| within.accepts(*theirs));
+        let mut ends: Vec<_> = accepted.map(|(ours, _)| ours).collect();
+        ends.sort_unstable();
+        ends.dedup();
+        ends
+    }
+
+    pub(super) fn start(&self) -> Option<usize> {
+        (!self.is_empty()).then_some(0)
+    }
+
+    pub(super) fn step(&self, state: usize, probe: &mut Probe) -> Option<usize> {
+        let edge = self.0.states[state].edges.iter().find(|edge| edge.last >= probe.byte)?;
+        probe.is_within(edge.first, edge.last).then_some(edge.to)
+    }
+
+    pub(super) fn run(&self, state: usize, bytes: &[u8]) -> Option<usize> {
+        bytes
+            .iter()
+            .try_fold(state, |state, &byte| self.step(state, &mut Probe { byte, last: byte }))
+    }
+
+    pub(super) fn accepts(&self, state: usize) -> bool {
+        self.0.states[state].accepts
+    }
+
+    /// Whether the state accepts whatever follows.
+    pub(super) fn is_settled(&self, state: usize) -> bool {
+        self.accepts(state)
+            && self.0.states[state].edges == [Edge { first: 0, last: u8::MAX, to: state }]
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.0.states.len()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.states.is_empty()
+    }
+
+    pub(crate) fn only_word(&self) -> Option<&str> {
+        self.0.only_word.as_deref()
+    }
+
+    pub(crate) fn contains(&self, word: &str) -> bool {
+        let end = self.start().and_then(|start| self.run(start, word.as_bytes()));
+        end.is_some_and(|end| self.accepts(end))
+    }
+
+    /// The bytes that the state takes, each with the state that follows.
+    fn moves(&self, state: usize) -> impl Iterator<Item = (u8, usize)> {
+        let edges = self.0.states[state].edges.iter();
+        edges.flat_map(|edge| (edge.first..=edge.last).map(|byte| (byte, edge.to)))
+    }
+
+    /// A shortest word that is not `known`, in letters and digits where there is a choice.
+    ///
+    /// `known` is given text in lower case. It must hold of the start of whatever it holds of, and
+    /// of only so many texts.
+    pub(crate) fn word_beyond(&self, known: impl Fn(&[u8]) -> bool) -> Option<String> {
+        let rank = |byte: u8| match byte {
+            b'a'..=b'z' => 0,
+            b'0'..=b'9' => 1,
+            b'A'..=b'Z' | b'-' => 2,
+            _ => 3 + u8::from(!byte.is_ascii_graphic()),
+        };
+        let place =
+            |state, word: &[u8]| (state, Some(word.to_ascii_lowercase()).filter(|w| known(w)));
+        let mut seen = FxHashSet::default();
+        let mut pending = VecDeque::from([(place(self.start()?, &[]), Vec::new())]);
+        while let Some(((state, still_known), word)) = pending.pop_front() {
+            if still_known.is_none() && self.accepts(state) {
+                return String::from_utf8(word).ok();
+            }
+            let mut moves: Vec<_> = self.moves(state).collect();
+            moves.sort_by_key(|(byte, _)| rank(*byte));
+            for (byte, to) in moves {
+                if !seen.contains(&(to, None)) {
+                    let word = [word.as_slice(), &[byte]].concat();
+                    let next = place(to, &word);
+                    pending.extend(seen.insert(next.clone()).then_some((next, word)));
+                }
+            }
+        }
+        None
+    }
+
+    pub(crate) fn shortest_word(&self) -> Option<String> {
+        self.word_beyond(|_| false)
+    }
+
+    /// Its words in order, unless there are more than `limit`.
+    pub(crate) fn words(&self, limit: usize) -> Option<Vec<String>> {
+        let mut words = Vec::new();
+        let mut pending = Vec::from_iter(self.start().map(|start| (start, Vec::new())));
+        while let Some((state, word)) = pending.pop() {
+            pending.extend(self.moves(state).map(|(byte, to)| (to, [&word[..], &[byte]].concat())));
+            if self.accepts(state) {
+                words.push(String::from_utf8(word).ok()?);
+            }
+            // Each state leads to a word, so each pending one will add to them.
+            if words.len() + pending.len() > limit {
+                return None;
+            }
+        }
+        words.sort_unstable();
+        Some(words)
+    }
+
+    /// The text with which all its words start.
+    pub(crate) fn common_prefix(&self) -> String {
+        let forced = self.0.states.iter().map_while(|state| match state.edges.as_slice() {
+            [edge] if edge.first == edge.last && !state.accepts => Some(edge.first),
+            _ => None,
+        });
+        let bytes: Vec<_> = forced.collect();
+        bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned()
+    }
+}
+
+/// Drops the states that lead nowhere, merges those that accept alike, and numbers the rest in the
+/// order in which a search from the start meets them.
+fn minimize(states: &[State]) -> Vec<State> {
+    // Most automata here are chains, whose states the distance alone tells apart.
+    let mut classes = distances_to_accepting(states);
+    let Some(_) = classes[0] else { return Vec::new() };
+    let mut count = classes.iter().flatten().max().map_or(0, |farthest| farthest + 1);
+    let alive = classes.iter().flatten().count();
+    while count < alive {
+        let mut signatures = FxHashMap::default();
+        let refine = |(state, class): (&State, &Option<usize>)| {
+            let next = signatures.len();
+            Some(*signatures.entry(((*class)?, renumber(state, |to| classes[to]))).or_insert(next))
+        };
+        classes = states.iter().zip(&classes).map(refine).collect();
+        if signatures.len() == std::mem::replace(&mut count, signatures.len()) {
+            break;
+        }
+    }
+
+    let mut numbers = vec![None; count];
+    let mut representatives = Vec::new();
+    let mut number = |state: usize, representatives: &mut Vec<usize>| {
+        Some(*numbers[classes[state]?].get_or_insert_with(|| {
+            representatives.push(state);
+            representatives.len() - 1
+        }))
+    };
+    number(0, &mut representatives);
+    let mut minimal = Vec::with_capacity(count);
+    while let Some(&state) = representatives.get(minimal.len()) {
+        minimal.push(renumber(&states[state], |to| number(to, &mut representatives)));
+    }
+    minimal
+}
+
+fn distances_to_accepting(states: &[State]) -> Vec<Option<usize>> {
+    let mut sources = vec![Vec::new(); states.len()];
+    for (from, state) in states.iter().enumerate() {
+        state.edges.iter().for_each(|edge| sources[edge.to].push(from));
+    }
+    let mut distances: Vec<_> = states.iter().map(|state| state.accepts.then_some(0)).collect();
+    let mut pending: VecDeque<_> = (0..states.len()).filter(|&at| states[at].accepts).collect();
+    while let Some(state) = pending.pop_front() {
+        for &source in &sources[state] {
+            if distances[source].is_none() {
+                distances[source] = distances[state].map(|distance| distance + 1);
+                pending.push_back(source);
+            }
+        }
+    }
+    distances
+}
+
+/// The state with its edges redirected or dropped, and neighbours with one target joined.
+fn renumber(state: &State, mut target: impl FnMut(usize) -> Option<usize>) -> State {
+    let mut edges: Vec<Edge> = Vec::with_capacity(state.edges.len());
+    for edge in &state.edges {
+        match (target(edge.to), edges.last_mut()) {
+            (Some(to), Some(last)) if last.to == to && last.last + 1 == edge.first => {
+                last.last = edge.last;
+            }
+            (Some(to), _) => edges.push(Edge { to, ..*edge }),
+            (None, _) => {}
+        }
+    }
+    State { accepts: state.accepts, edges }
+}
+
+impl PartialEq for Language {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+            || (self.0.hash == other.0.hash && self.0.states == other.0.states)
+    }
+}
+
+impl Eq for Language {}
+
+impl Hash for Language {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0.hash);
+    }
+}

@@ -1,0 +1,280 @@
+//! From a set to tokens that are in it and that the issuer could really give.
+
+use std::collections::BTreeMap;
+
+use federant_core::credential::CredentialRules;
+use federant_core::issuers::{Part, REGISTERED_CLAIMS, Role, insert_claim};
+use serde_json::{Map, Value};
+
+use super::gate::Gate;
+use super::language::Language;
+use super::spelled::Spelled;
+use super::variables::{Aspect, KINDS, Meaning, Modelled, Path, Root, Variable};
+use super::{Set, Solved, Solver};
+
+/// Tokens that are tried for one set. More than the first are needed only where the solver leaves
+/// something to the engine.
+const MAX_CANDIDATES: usize = 24;
+
+/// Edges that are followed in the search for them.
+const MAX_STEPS: usize = 2_000;
+
+pub(crate) type Token = Map<String, Value>;
+
+/// Whose token is wanted.
+#[derive(Clone, Copy)]
+pub(crate) enum Holder<'a> {
+    Anyone,
+    /// Someone whose parts with these roles have no value that the set-up spells out.
+    Unnamed(&'a [Role], &'a Spelled),
+    /// Someone for whom a variable is this many bytes long.
+    Long(Variable, usize),
+}
+
+impl Gate<'_> {
+    /// Whether the issuer is known to let a token have this value of which the model says nothing.
+    pub(crate) fn can_have(&self, path: &Path) -> bool {
+        let (Root::Claims, Some(name), Some(model)) =
+            (&path.root, path.names.first(), self.issuer.model)
+        else {
+            return true;
+        };
+        !self.provider.is_shared()
+            || REGISTERED_CLAIMS.contains(&name.as_str())
+            || model.custom_claim_prefix.is_some_and(|prefix| name.starts_with(prefix))
+    }
+
+    /// What `confirm` makes of the first token of `set` that it accepts.
+    ///
+    /// Only tokens that are in the set whatever its unknown values turn out to be are offered.
+    pub(crate) fn find<T>(
+        &self,
+        solver: &Solver,
+        set: Set,
+        holder: Holder<'_>,
+        confirm: impl FnMut(Token) -> Option<T>,
+    ) -> Solved<Option<T>> {
+        let mut search = Search { gate: self, solver, holder, confirm, candidates: 0, steps: 0 };
+        search.descend(solver.surely(set)?, &mut BTreeMap::new())
+    }
+}
+
+struct Search<'a, F> {
+    gate: &'a Gate<'a>,
+    solver: &'a Solver,
+    holder: Holder<'a>,
+    confirm: F,
+    candidates: usize,
+    steps: usize,
+}
+
+impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
+    fn descend(&mut self, set: Set, chosen: &mut BTreeMap<Variable, String>) -> Solved<Option<T>> {
+        let Some(node) = self.solver.node(set) else {
+            self.candidates += 1;
+            let mut chosen = chosen.clone();
+            if let Holder::Long(variable, _) = self.holder
+                && !chosen.contains_key(&variable)
+            {
+                let example = self.examples(&self.solver.meaning(variable)).first().copied();
+                let example = example.unwrap_or_default().to_owned();
+                let value = self.stretch(variable, example, &self.solver.domain(variable)?);
+                chosen.extend(value.map(|value| (variable, value)));
+            }
+            return Ok((!set.is_empty()).then(|| self.token(&chosen)).and_then(&mut self.confirm));
+        };
+        let meaning = self.solver.meaning(node.variable);
+        let examples = self.examples(&meaning);
+        let mut edges = Vec::from_iter(&node.edges);
+        edges.sort_by_cached_key(|(values, _)| {
+            examples.iter().position(|example| values.contains(example)).unwrap_or(usize::MAX)
+        });
+        for (values, rest) in edges {
+            self.steps += 1;
+            if self.candidates >= MAX_CANDIDATES || self.steps > MAX_STEPS {
+                break;
+            }
+            let value = self.choose(&meaning, &examples, values)?;
+            let Some(value) = value.and_then(|value| self.stretch(node.variable, value, values))
+            else {
+                continue;
+            };
+            chosen.insert(node.variable, value);
+            if let Some(found) = self.descend(*rest, chosen)? {
+                return Ok(Some(found));
+            }
+        }
+        chosen.remove(&node.variable);
+        Ok(None)
+    }
+
+    /// Real values, the best first.
+    fn examples(&self, meaning: &Meaning) -> Vec<&'static str> {
+        match meaning {
+            Meaning::Part(Modelled(part)) => {
+                let mut examples = part.examples.to_vec();
+                if self.is_strange(part) {
+                    examples.reverse();
+                }
+                examples
+            }
+            Meaning::SubjectTemplate => vec![""],
+            Meaning::Free(path, Aspect::Kind) if !self.gate.can_have(path) => vec!["missing"],
+            Meaning::Free(_, Aspect::Kind) => KINDS.to_vec(),
+            Meaning::Free(_, Aspect::Text) => vec!["example"],
+            Meaning::Free(_, Aspect::Digits) => vec!["1"],
+            Meaning::Free(_, Aspect::Item(_) | Aspect::Truth) => vec!["no", "yes"],
+        }
+    }
+
+    fn choose(
+        &self,
+        meaning: &Meaning,
+        examples: &[&str],
+        values: &Language,
+    ) -> Solved<Option<String>> {
+        let (avoided, max_length, listed) = match meaning {
+            Meaning::Part(Modelled(part)) => {
+                (self.avoided(part), part.max_length, part.role == Role::Listed)
+            }
+            Meaning::Free(_, aspect) => (None, usize::MAX, *aspect == Aspect::Kind),
+            Meaning::SubjectTemplate => (None, usize::MAX, false),
+        };
+        let suits = |word: &str| {
+            word.len() <= max_length && avoided.is_none_or(|spelled| !spelled.names(word))
+        };
+        let example = examples.iter().copied().chain(values.only_word().filter(|_| !listed));
+        if let found @ Some(_) =
+            example.into_iter().find(|word| values.contains(word) && suits(word))
+        {
+            return Ok(found.map(str::to_owned));
+        }
+        if listed {
+            return Ok(None);
+        }
+        // `acme-stranger` and `release/main` read better than the shortest words.
+        let ending = examples.first().copied().unwrap_or_default();
+        let endings = [avoided.map(|_| format!("-{ending}")), Some(ending.to_owned())];
+        for ending in endings.iter().flatten().filter(|_| values.words(64).is_none()) {
+            let word = self.solver.both(values, &Language::ending_with(ending)?)?.shortest_word();
+            if let found @ Some(_) = word.filter(|word| suits(word) && !word.starts_with('-')) {
+                return Ok(found);
+            }
+        }
+        let word =
+            avoided.map_or_else(|| values.shortest_word(), |spelled| spelled.other_among(values));
+        Ok(word.filter(|word| suits(word)))
+    }
+
+    /// Lengthens the value at either end, if this is the variable that must be long.
+    fn stretch(&self, variable: Variable, value: String, values: &Language) -> Option<String> {
+        let length = match self.holder {
+            Holder::Long(long, length) if long == variable => length,
+            _ => return Some(value),
+        };
+        let filler = |text: &str| {
+            String::from_iter(text.chars().cycle().take(length.saturating_sub(value.len())))
+        };
+        let [words, letters, digits] = ["-with-a-very-long-name", "x", "0"].map(filler);
+        let words = words.strip_suffix('-').map_or(words.clone(), |start| format!("{start}s"));
+        let longer = [words, letters.clone(), digits].map(|end| format!("{value}{end}"));
+        longer.into_iter().chain([format!("{letters}{value}")]).find(|word| values.contains(word))
+    }
+
+    fn avoided(&self, part: &Part) -> Option<&Spelled> {
+        match self.holder {
+            Holder::Unnamed(roles, spelled) if roles.contains(&part.role) => Some(spelled),
+            _ => None,
+        }
+    }
+
+    fn is_strange(&self, part: &Part) -> bool {
+        let is_personal =
+            part.role == Role::Name || ["actor", "user"].iter().any(|p| part.name.starts_with(p));
+        let is_stranger =
+            matches!(self.holder, Holder::Unnamed(roles, _) if roles.contains(&Role::TenantName));
+        self.avoided(part).is_some() || (is_personal && is_stranger)
+    }
+
+    fn token(&self, chosen: &BTreeMap<Variable, String>) -> Token {
+        let (solver, issuer) = (self.solver, &self.gate.issuer);
+        let get = |meaning: Meaning| chosen.get(&solver.variable(meaning)).map(String::as_str);
+        let value = |part: &'static Part| {
+            let meaning = Meaning::Part(Modelled(part));
+            let unspelled = |word: &&str| self.avoided(part).is_none_or(|s| !s.names(word));
+            let example = self.examples(&meaning).into_iter().find(unspelled);
+            get(meaning).or(example).unwrap_or("1").to_owned()
+        };
+        let mut token = issuer.model.map(|model| model.render(&value)).unwrap_or_default();
+        let own_subject =
+            issuer.subjects.iter().find(|(keys, _)| Some(&**keys) == get(Meaning::SubjectTemplate));
+        if let Some((model, (_, cases))) = issuer.model.zip(own_subject) {
+            token.insert("sub".to_owned(), model.render_cases(cases, &value).into());
+        }
+        self.add_free_claims(chosen, &mut token);
+
+        if let (Ok(CredentialRules::Oidc(rules)), Some(uri)) =
+            (self.gate.provider.credential(), &issuer.uri)
+        {
+            let slash = get(Meaning::Free(Path::from(Root::Claims).child("iss"), Aspect::Truth));
+            token.insert(
+                "iss".to_owned(),
+                format!("{uri}{}", if slash == Some("yes") { "/" } else { "" }).into(),
+            );
+            let is_audience = |variable: &Variable| match &*solver.meaning(*variable) {
+                Meaning::Part(Modelled(part)) => part.name == "aud",
+                Meaning::Free(path, _) => path.names == ["aud"],
+                Meaning::SubjectTemplate => false,
+            };
+            if !self.gate.minds_audience() && !chosen.keys().any(is_audience) {
+                token.insert(
+                    "aud".to_owned(),
+                    rules.usual_audience(self.gate.provider.name()).into(),
+                );
+            }
+        }
+        // Absent times count as valid, so the token does not go stale.
+        token.retain(|name, _| !["exp", "iat", "nbf"].contains(&name.as_str()));
+        token
+    }
+
+    fn add_free_claims(&self, chosen: &BTreeMap<Variable, String>, token: &mut Token) {
+        let mut aspects = Vec::new();
+        for (variable, value) in chosen {
+            if let Meaning::Free(Path { root: Root::Claims, names }, aspect) =
+                &*self.solver.meaning(*variable)
+            {
+                aspects.push((names.clone(), aspect.clone(), value.as_str()));
+            }
+        }
+        // An object comes before what is in it.
+        aspects.sort_by_key(|(names, ..)| names.len());
+        for (names, _, kind) in aspects.iter().filter(|(_, aspect, _)| *aspect == Aspect::Kind) {
+            let own = || aspects.iter().filter(|(other, ..)| other == names);
+            let get = |wanted: Aspect| {
+                own().find(|(_, aspect, _)| *aspect == wanted).map(|(.., value)| *value)
+            };
+            let value = match *kind {
+                "missing" => continue,
+                "text" => get(Aspect::Text).unwrap_or("example").into(),
+                "number" => get(Aspect::Digits)
+                    .and_then(|digits| digits.parse().ok())
+                    .unwrap_or(1_i64)
+                    .into(),
+                "list" => {
+                    let filled = get(Aspect::Truth) == Some("yes");
+                    let first = filled.then(|| get(Aspect::Text).unwrap_or("example"));
+                    let items = own().filter_map(|(_, aspect, has)| match aspect {
+                        Aspect::Item(item) if *has == "yes" => Some(item.as_str()),
+                        _ => None,
+                    });
+                    first.into_iter().chain(items).collect()
+                }
+                "object" => Map::new().into(),
+                "null" => Value::Null,
+                flag => (flag == "true").into(),
+            };
+            insert_claim(token, names.iter().map(String::as_str), value);
+        }
+    }
+}
