@@ -1,0 +1,51 @@
+//! `federant report`
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use federant_analysis::report;
+
+use super::Compiled;
+use crate::commands::Outcome;
+use crate::inputs::SetupArgs;
+use crate::print;
+
+#[derive(clap::Args)]
+pub(crate) struct Report {
+    #[command(flatten)]
+    setup: SetupArgs,
+    /// Where to write the page, if not to stdout
+    #[arg(short, long, value_name = "FILE.html")]
+    output: Option<PathBuf>,
+}
+
+impl Report {
+    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+        let inputs: Vec<_> =
+            self.setup.paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        if let Some(file) = self.output.as_ref().and_then(|file| file.canonicalize().ok()) {
+            let is_source = file
+                .extension()
+                .is_some_and(|extension| extension == "tf" || extension == "tfvars");
+            anyhow::ensure!(
+                !is_source && !inputs.contains(&file),
+                "the page would overwrite the input {}",
+                file.display()
+            );
+        }
+        let compiled = Compiled::new(self.setup.read()?);
+        let analysis = compiled.analysis();
+        let names: Vec<_> =
+            inputs.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
+        let page =
+            report::page(&analysis, &compiled.findings(&analysis), &names.join(", "), &|text| {
+                print::concealed(text)
+            });
+        match &self.output {
+            Some(file) => std::fs::write(file, page)
+                .with_context(|| format!("cannot write {}", file.display()))?,
+            None => print::data_verbatim(page.trim_end())?,
+        }
+        Ok(Outcome::Success)
+    }
+}

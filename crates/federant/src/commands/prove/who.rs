@@ -1,0 +1,90 @@
+//! `federant who`
+
+use federant_analysis::who::{Reach, Reachable};
+use federant_core::text::printable;
+use serde_json::json;
+
+use super::Compiled;
+use crate::commands::Outcome;
+use crate::inputs::SetupArgs;
+use crate::print::{self, Format};
+
+#[derive(clap::Args)]
+pub(crate) struct Who {
+    #[command(flatten)]
+    setup: SetupArgs,
+    /// Show only this account
+    #[arg(long, value_name = "EMAIL")]
+    service_account: Option<String>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+}
+
+impl Who {
+    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+        let compiled =
+            Compiled::new(self.setup.read_for(&Vec::from_iter(self.service_account.as_deref()))?);
+        let mut all = compiled.analysis().who();
+        if let Some(email) = &self.service_account {
+            all.retain(|found| found.target.is_account() && *found.target.name == **email);
+            anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");
+        }
+        let gaps = compiled.setup.gaps.iter().map(|gap| &gap.doubt);
+        let gaps: Vec<_> = gaps
+            .map(|gap| format!("{}: {}; {}", gap.span, gap.value.cause, gap.value.remedy))
+            .collect();
+
+        match self.format {
+            Format::Json => print::json(
+                &json!({ "targets": all, "unread": gaps, "assumptions": compiled.assumptions() }),
+            )?,
+            Format::Text => {
+                let unread =
+                    gaps.iter().map(|gap| format!("There may be more: {}", printable(gap)));
+                let blocks: Vec<_> = all.iter().map(block).chain(unread).collect();
+                match blocks.is_empty() {
+                    true => print::status(
+                        "the set-up has no service account, and grants nothing to a federated member",
+                    ),
+                    false => print::data(blocks.join("\n\n"))?,
+                }
+                compiled.tell_assumptions();
+            }
+        }
+        let is_unsure =
+            all.iter().flat_map(|found| &found.reached_by).any(|reach| reach.unknown.is_some());
+        Ok(if is_unsure || !gaps.is_empty() { Outcome::Unknown } else { Outcome::Success })
+    }
+}
+
+fn block(Reachable { target, reached_by }: &Reachable) -> String {
+    let nobody = reached_by.is_empty().then(|| "  no federated workload".to_owned());
+    let lines = std::iter::once(target.to_string())
+        .chain(nobody)
+        .chain(reached_by.iter().flat_map(|reach| lines(reach, target.is_account())));
+    lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n")
+}
+
+fn lines(reach: &Reach, is_account: bool) -> Vec<String> {
+    let issuer = reach.issuer.as_ref().map_or(String::new(), |issuer| format!("{issuer}: "));
+    let mut lines: Vec<_> = reach.who.iter().map(|who| format!("  {issuer}{who}")).collect();
+    lines.extend(lines.is_empty().then(|| "  unknown".to_owned()));
+    let provider =
+        reach.provider.as_ref().map_or(String::new(), |provider| format!("provider {provider}, "));
+    let caveat = if is_account && !reach.impersonates {
+        ", which is not known to create tokens"
+    } else {
+        ""
+    };
+    let details = [
+        reach.strangers.then(|| "STRANGERS are among them".to_owned()),
+        Some(format!("by {provider}member {}", reach.member)),
+        (!reach.through.is_empty()).then(|| format!("through {}", reach.through.join(", then "))),
+        (!reach.is_usual_role() || !is_account).then(|| format!("with {}{caveat}", reach.role)),
+        (!reach.conditions.is_empty())
+            .then(|| format!("only if `{}`", reach.conditions.join("` and `"))),
+        reach.unknown.as_ref().map(|why| format!("not certain: {why}")),
+    ];
+    lines.extend(details.into_iter().flatten().map(|detail| format!("      {detail}")));
+    lines
+}
