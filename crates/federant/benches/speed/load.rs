@@ -3,13 +3,17 @@
 use std::sync::{Arc, Mutex};
 
 use federant_testkit::pki;
-use reqwest::{Certificate, Client, Request};
+use reqwest::{Certificate, Client, ClientBuilder, Request};
 
 const CONNECTIONS: usize = 16;
 
 pub(crate) fn client() -> Client {
+    client_builder().build().unwrap()
+}
+
+pub(crate) fn client_builder() -> ClientBuilder {
     let authority = Certificate::from_pem(pki::authority_pem().as_bytes()).unwrap();
-    Client::builder().no_proxy().tls_certs_only([authority]).build().unwrap()
+    Client::builder().no_proxy().tls_certs_only([authority])
 }
 
 /// The same requests to one process, round after round.
@@ -22,10 +26,14 @@ pub(crate) struct Load {
 impl Load {
     /// Sends every request once, and returns the server's CPU time for each, in microseconds.
     pub(crate) fn round(&self) -> f64 {
+        self.round_with(client())
+    }
+
+    pub(crate) fn round_with(&self, client: Client) -> f64 {
         let requests = self.requests.iter().map(|request| request.try_clone().unwrap());
         let queue = Arc::new(Mutex::new(requests.collect::<Vec<_>>()));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        let (client, status, before) = (client(), self.status, cpu_microseconds(self.process));
+        let (status, before) = (self.status, cpu_microseconds(self.process));
         runtime.block_on(async {
             let connection = |_| {
                 let (client, queue) = (client.clone(), Arc::clone(&queue));
@@ -45,8 +53,12 @@ impl Load {
 
 /// The median cost of each load. The rounds take turns, so that noise falls on all alike.
 pub(crate) fn costs(loads: &[&Load]) -> Vec<f64> {
+    costs_by(loads, |load| load.round())
+}
+
+pub(crate) fn costs_by<T>(loads: &[T], cost: impl Fn(&T) -> f64) -> Vec<f64> {
     const ROUNDS: usize = 5;
-    let round = || loads.iter().map(|load| load.round()).collect::<Vec<_>>();
+    let round = || loads.iter().map(&cost).collect::<Vec<_>>();
     let _warm_up = round();
     let rounds: Vec<Vec<f64>> = (0..ROUNDS).map(|_| round()).collect();
     (0..loads.len())

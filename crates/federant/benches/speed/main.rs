@@ -5,14 +5,19 @@
 #![cfg(test)]
 
 mod broker;
+mod company;
 mod endpoints;
 mod load;
 mod soak;
 mod vault;
 
 fn main() {
-    let sections: [(&str, fn()); 3] =
-        [("vault", vault::compare), ("endpoints", endpoints::compare), ("start", broker::start_up)];
+    let sections: [(&str, fn()); 4] = [
+        ("vault", vault::compare),
+        ("endpoints", endpoints::compare),
+        ("company", company::compare),
+        ("start", broker::start_up),
+    ];
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for (name, run) in sections {
