@@ -77,6 +77,10 @@ async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
     }
 
     let call = Call::read(request).await;
+    if call.path().starts_with("/computeMetadata/") {
+        // Clients probe for it whatever they are told, so this is not worth a line of the log.
+        return server::api_error(&ApiError::not_found("The emulator is no metadata server."));
+    }
     if let Some(response) = page::respond(services, &call).await {
         return response;
     }

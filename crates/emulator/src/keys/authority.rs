@@ -11,6 +11,7 @@ use federant_core::Time;
 use rcgen::{
     BasicConstraints, CertificateParams, CidrSubnet, DnType, ExtendedKeyUsagePurpose,
     GeneralSubtree, IsCa, Issuer, KeyPair, KeyUsagePurpose, NameConstraints,
+    PKCS_ECDSA_P256_SHA256,
 };
 use serde::{Deserialize, Serialize};
 
@@ -86,7 +87,7 @@ impl Authority {
 
 impl Saved {
     fn generate() -> Result<Self, rcgen::Error> {
-        let (created, key) = (Utc::now(), KeyPair::generate()?);
+        let (created, key) = (Utc::now(), KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?);
         Ok(Self {
             created,
             key: key.serialize_pem(),
@@ -106,7 +107,7 @@ impl Server {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python 3.13 and later demand it.
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
         let certificate =
             params.signed_by(&key, &Issuer::new(authority(created), authority_key))?;
         Ok(Self { key: key.serialize_pem(), certificate: certificate.pem() })

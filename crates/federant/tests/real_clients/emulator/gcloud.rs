@@ -43,6 +43,7 @@ gcloud projects describe $(gcloud config get-value core/project) --format='value
 "#
     ));
     assert_eq!(described.success(), NUMBER);
+    assert!(!sandbox.read("emulator.log").contains("not emulated"));
     assert_eq!(emulator.state().matches(POOL).count(), 4, "{}", emulator.state());
 
     sandbox.write(
