@@ -3,6 +3,7 @@
 mod feed;
 mod trace;
 
+use federant_analysis::{Analysis, report};
 use federant_broker::server::{self, Response};
 use federant_core::wire::iam::ApiError;
 use http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
@@ -20,6 +21,7 @@ use crate::{Error, Services, admin};
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
                       img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
+const CSS: &str = "text/css; charset=utf-8";
 const HTML: &str = "text/html; charset=utf-8";
 
 /// The token is in the address, not in a cookie, which every other port on this host would get too.
@@ -44,8 +46,9 @@ pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response
     let mut response = match call.path() {
         _ if call.method() != Method::GET || call.query("Action").is_some() => return None,
         "/emulator/page.js" => file("text/javascript; charset=utf-8", include_str!("page.js")),
-        "/emulator/page.css" => file("text/css; charset=utf-8", include_str!("page.css")),
-        "/" | "/emulator/setup" | "/emulator/events" if !is_admin => {
+        "/emulator/page.css" => file(CSS, include_str!("page.css")),
+        "/emulator/graph.css" => file(CSS, report::GRAPH_STYLE),
+        "/" | "/emulator/setup" | "/emulator/graph" | "/emulator/events" if !is_admin => {
             let message = "Open page.html in the emulator's folder, or $FEDERANT_PAGE.";
             server::api_error(&ApiError::new(401, "UNAUTHENTICATED", message))
         }
@@ -55,6 +58,9 @@ pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response
             let setup =
                 json!({"overview": admin::overview(&snapshot.state), "text": snapshot.text});
             data(services, setup)
+        }
+        "/emulator/graph" => {
+            server::json(200, &json!({"html": tokio::task::block_in_place(|| graph(services))}))
         }
         "/emulator/events" => {
             data(services, services.feed.after(call.query("after").as_deref()).await)
@@ -66,6 +72,17 @@ pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response
     headers.insert(REFERRER_POLICY, HeaderValue::from_static("no-referrer"));
     headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     Some(response)
+}
+
+/// It takes a proof, so a page asks for it only while the graph is open.
+fn graph(services: &Services) -> String {
+    let snapshot = services.store.current();
+    let analysis = Analysis::new(&snapshot.setup, &snapshot.policy, chrono::Utc::now());
+    report::trust_graph(&analysis, &[], &|text| {
+        let mut text = text.into();
+        (services.conceal)(&mut text);
+        text.as_str().unwrap_or_default().to_owned()
+    })
 }
 
 fn data(services: &Services, mut json: Value) -> Response {

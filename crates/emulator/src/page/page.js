@@ -1,4 +1,4 @@
-// Everything from the emulator enters the document as text, never as markup.
+// Everything from the emulator enters the document as text, but for the graph, which comes escaped.
 
 /**
  * @typedef {{name: string, value: string}} Fact
@@ -156,6 +156,17 @@ async function get(path) {
   return reply.json();
 }
 
+// In a tree of its own, the graph's style and the page's cannot meet.
+const graph = byId("graph").attachShadow({ mode: "open" });
+
+async function showGraph() {
+  if (!byId("trust").hasAttribute("open")) return;
+  const { html } = await get("/emulator/graph");
+  graph.innerHTML = `<link rel="stylesheet" href="/emulator/graph.css">${html}`;
+}
+
+byId("trust").addEventListener("toggle", () => showGraph().catch(() => showConnection("stopped")));
+
 const events = byId("events");
 let cursor = "";
 let shownSetup = "";
@@ -166,7 +177,10 @@ for (;;) {
     events.prepend(...news.events.map(showHappening).reverse());
     while (events.children.length > MAX_EVENTS) events.lastElementChild?.remove();
     cursor = news.cursor;
-    if (news.setup_version !== shownSetup) showSetup(await get("/emulator/setup"));
+    if (news.setup_version !== shownSetup) {
+      showSetup(await get("/emulator/setup"));
+      await showGraph();
+    }
     shownSetup = news.setup_version;
     showConnection("live");
   } catch {

@@ -39,6 +39,9 @@ async function check(page) {
   await shows("#connection", "live");
   await shows("#setup", "assertion.repository_owner_id == '1000001'");
 
+  await page.getByText("Trust graph").click();
+  await shows(".trust", "deployer");
+
   await signIn("--as", "github:push");
   await shows("li.granted", "generateAccessToken");
   await signIn("--as", "github:push", "--set", "repository=acme/other");
@@ -47,9 +50,10 @@ async function check(page) {
   await shows("li.refused .step", "condition");
   await shows("li.refused", MARKUP);
   await call("PATCH", `${POOL}/providers/github?updateMask=attributeCondition`, FEDERANT_ADMIN_TOKEN, {
-    attributeCondition: `assertion.ref == '<i id=injected>'`,
+    attributeCondition: `assertion.repository_owner_id == '1000001' && assertion.workflow == '<i id=injected>'`,
   });
   await shows("#setup", "<i id=injected>");
+  await shows(".trust", "<i id=injected>");
   await shows("li.change", "PATCH");
 
   assert.equal(await page.locator("#injected, img").count(), 0);
