@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use federant_core::secure_url::{SecureUrl, UrlError};
 use federant_core::text::redacted;
-use federant_outbound::{self as outbound, Failure, Method, Reply, RequestBuilder};
+use federant_outbound::{self as outbound, Failure, Identity, Method, Reply, RequestBuilder};
 use serde_json::Value;
 use url::{Host, Url};
 
@@ -22,6 +22,8 @@ pub(crate) const PROBE_TIME: Duration = Duration::from_secs(2);
 pub(crate) enum Address {
     Secure(SecureUrl),
     Metadata(Url),
+    /// The call shows a client certificate.
+    Mutual(SecureUrl, Identity),
 }
 
 impl Address {
@@ -42,7 +44,7 @@ impl Address {
 
     pub(crate) fn url(&self) -> &Url {
         match self {
-            Self::Secure(url) => url.as_url(),
+            Self::Secure(url) | Self::Mutual(url, _) => url.as_url(),
             Self::Metadata(url) => url,
         }
     }
@@ -55,6 +57,7 @@ impl Address {
     pub(crate) fn with_query(self, name: &str, value: &str) -> Self {
         match self {
             Self::Secure(url) => Self::Secure(url.with_query(name, value)),
+            Self::Mutual(url, identity) => Self::Mutual(url.with_query(name, value), identity),
             Self::Metadata(mut url) => {
                 url.query_pairs_mut().append_pair(name, value);
                 Self::Metadata(url)
@@ -65,6 +68,7 @@ impl Address {
     pub(crate) fn request(&self, method: Method) -> Result<RequestBuilder, Failure> {
         match self {
             Self::Secure(url) => outbound::request(method, url),
+            Self::Mutual(url, identity) => identity.request(method, url),
             Self::Metadata(url) => outbound::local_request(method, url),
         }
     }

@@ -105,7 +105,7 @@ impl Federation {
         };
         let federated = self.exchange(subject, CLOUD_PLATFORM_SCOPE).await?;
         let url = call.method().url(&self.iam_credentials, account);
-        let asking = Asking { url: url.into(), step: Step::Impersonation, subject };
+        let asking = Asking::new(url, Step::Impersonation, subject);
         let bearer = federated.secret.expose_secret();
         match asking.post(|request| request.bearer_auth(bearer).json(&call)).await? {
             Minted::AccessToken { access_token, expire_time } => {
@@ -130,7 +130,7 @@ impl Federation {
             actor_token: None,
             options: self.user_project.as_ref().map(|id| json!({"userProject": id}).to_string()),
         };
-        let asking = Asking { url: self.token_url.clone().into(), step: Step::Exchange, subject };
+        let asking = Asking::new(self.token_url.clone(), Step::Exchange, subject);
         let asked = Utc::now();
         let reply: ExchangeReply = asking.post(|request| request.form(&form)).await?;
         let lifetime = TimeDelta::try_seconds(reply.expires_in);
@@ -146,8 +146,7 @@ async fn workspace_token(broker: &SecureUrl, subject: &Subject) -> Result<Token,
     let Subject::Run(run) = subject else {
         return Err(Error::Invalid("a workspace mapping takes only a run's token".to_owned()));
     };
-    let url = broker.with_path(["generate_token"]).into();
-    let asking = Asking { url, step: Step::Workspace, subject };
+    let asking = Asking::new(broker.with_path(["generate_token"]), Step::Workspace, subject);
     let granted: Granted = asking.post(|request| request.json(run)).await?;
     asking.accept(granted.token, None)
 }
@@ -159,7 +158,16 @@ struct Asking<'a> {
     subject: &'a Subject,
 }
 
-impl Asking<'_> {
+impl<'a> Asking<'a> {
+    fn new(url: SecureUrl, step: Step, subject: &'a Subject) -> Self {
+        let url = match subject {
+            // Google's `mtls` hosts want it at every step.
+            Subject::Certificate(certificate) => Address::Mutual(url, certificate.identity.clone()),
+            _ => url.into(),
+        };
+        Self { url, step, subject }
+    }
+
     async fn post<T: DeserializeOwned>(
         &self,
         complete: impl FnOnce(RequestBuilder) -> RequestBuilder,

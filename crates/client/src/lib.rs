@@ -16,7 +16,7 @@ pub mod source;
 mod subject;
 
 pub use credential::{Credential, Federation, Route};
-pub use environment::variable;
+pub use environment::{GCLOUD_FOLDER_VARIABLE, gcloud_folder, variable};
 pub use error::{Error, Refused, Step};
 pub use exchange::{Token, Wanted};
 pub use source::Source;

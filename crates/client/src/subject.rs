@@ -1,7 +1,7 @@
 //! The token that a workload brings to the exchange.
 
 use federant_core::Time;
-use federant_core::credential::time_claim;
+use federant_core::credential::{saml, time_claim};
 use federant_core::jose::Jwt;
 use federant_core::wire::sts::RunCredential;
 use secrecy::{ExposeSecret, SecretString};
@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::Error;
 use crate::source::aws::SignedRequest;
+use crate::source::certificate::ClientCertificate;
 
 const REDACTED: &str = "[redacted]";
 
@@ -16,13 +17,15 @@ pub enum Subject {
     /// A JWT, or whatever else a file, a URL or a program gave, such as a SAML assertion.
     Token(SecretString),
     Aws(SignedRequest),
+    Certificate(ClientCertificate),
     Run(RunCredential),
 }
 
-/// What a subject token says of its holder. None of it works as a credential.
+/// A subject token, and what it says of its holder.
 #[derive(Debug)]
 pub struct Sent {
-    /// `None` for a token that only the server can read.
+    pub token: SecretString,
+    /// None of them works as a credential. `None` for a token that only the server can read.
     pub claims: Option<Map<String, Value>>,
     /// Whether these are all the claims that the server judged.
     pub is_complete: bool,
@@ -42,6 +45,7 @@ impl Subject {
         match self {
             Self::Token(token) => token.clone(),
             Self::Aws(request) => request.subject_token(),
+            Self::Certificate(certificate) => certificate.token.as_str().into(),
             Self::Run(run) => json!(run).to_string().into(),
         }
     }
@@ -50,22 +54,27 @@ impl Subject {
         match self {
             Self::Token(token) => expiry(token.expose_secret()),
             Self::Aws(request) => Some(request.expires()),
-            Self::Run(_) => None,
+            Self::Certificate(_) | Self::Run(_) => None,
         }
     }
 
     pub(crate) async fn describe(&self) -> Sent {
         let claims = match self {
-            Self::Token(token) => claims(token.expose_secret()).map(|mut claims| {
-                claims.iter_mut().for_each(|(name, value)| hide_secrets(name, value));
-                claims
-            }),
+            Self::Token(token) => {
+                let token = token.expose_secret();
+                claims(token).or_else(|| saml_claims(token)).map(|mut claims| {
+                    claims.iter_mut().for_each(|(name, value)| hide_secrets(name, value));
+                    claims
+                })
+            }
+            Self::Certificate(certificate) => serde_json::from_str(&certificate.claims).ok(),
             Self::Aws(request) => request.caller_identity().await,
             Self::Run(run) => {
                 Some(Map::from_iter([("terraform_run_id".to_owned(), json!(run.run_id))]))
             }
         };
-        Sent { is_complete: claims.is_some() && !matches!(self, Self::Run(_)), claims }
+        let is_complete = claims.is_some() && !matches!(self, Self::Run(_));
+        Sent { token: self.token(), claims, is_complete }
     }
 
     /// `text` without this token, which a server may have quoted.
@@ -93,6 +102,11 @@ fn hide_secrets(name: &str, value: &mut Value) {
 /// The unverified claims of a JWT.
 pub(crate) fn claims(token: &str) -> Option<Map<String, Value>> {
     serde_json::from_str(Jwt::parse(token.trim()).ok()?.payload()).ok()
+}
+
+fn saml_claims(token: &str) -> Option<Map<String, Value>> {
+    let xml = saml::decode(token).ok()?;
+    serde_json::from_str(&saml::Message::parse(&xml).ok()?.claims().ok()?).ok()
 }
 
 pub(crate) fn expiry(token: &str) -> Option<Time> {

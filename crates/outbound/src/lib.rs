@@ -1,6 +1,8 @@
 //! Every HTTP call that Federant makes has a time limit and a size limit, follows no redirect, and
 //! goes over a pooled connection.
 
+mod identity;
+
 use std::error::Error;
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -16,6 +18,7 @@ use rustls::{ClientConfig, RootCertStore};
 use serde::de::DeserializeOwned;
 use url::Url;
 
+pub use identity::{Identity, IdentityError};
 pub use reqwest::{Method, RequestBuilder, StatusCode, header};
 
 /// The largest key sets of public issuers are some tens of KiB.
@@ -64,8 +67,9 @@ impl Reply {
 
 /// Starts a request that may carry a credential. Over `https` it honours `HTTPS_PROXY`.
 pub fn request(method: Method, url: &SecureUrl) -> Result<RequestBuilder, Failure> {
-    static TLS: LazyLock<Result<Client, Failure>> =
-        LazyLock::new(|| client(Client::builder(), rustls_native_certs::load_native_certs().certs));
+    static TLS: LazyLock<Result<Client, Failure>> = LazyLock::new(|| {
+        client(Client::builder(), tls(rustls_native_certs::load_native_certs().certs)?)
+    });
     match url.as_url().scheme() {
         "https" => Ok(TLS.clone()?.request(method, url.as_url().clone())),
         _ => local_request(method, url.as_url()),
@@ -75,22 +79,22 @@ pub fn request(method: Method, url: &SecureUrl) -> Result<RequestBuilder, Failur
 /// Starts a plain `http` request to this machine or to its metadata server, never through a proxy.
 pub fn local_request(method: Method, url: &Url) -> Result<RequestBuilder, Failure> {
     static PLAIN: LazyLock<Result<Client, Failure>> =
-        LazyLock::new(|| client(Client::builder().no_proxy(), Vec::new()));
+        LazyLock::new(|| client(Client::builder().no_proxy(), tls(Vec::new())?));
     Ok(PLAIN.clone()?.request(method, url.clone()))
 }
 
 /// The roots are given here because reqwest's own choice ignores `SSL_CERT_FILE` outside Linux.
-fn client(
-    builder: ClientBuilder,
-    certificates: Vec<CertificateDer<'static>>,
-) -> Result<Client, Failure> {
+fn tls(certificates: Vec<CertificateDer<'static>>) -> Result<ClientConfig, Failure> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(certificates);
-    let tls = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+    Ok(ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
         .with_safe_default_protocol_versions()
         .map_err(|error| Failure::Network(error.to_string()))?
         .with_root_certificates(roots)
-        .with_no_client_auth();
+        .with_no_client_auth())
+}
+
+fn client(builder: ClientBuilder, tls: ClientConfig) -> Result<Client, Failure> {
     Ok(builder
         .tls_backend_preconfigured(tls)
         .redirect(redirect::Policy::none())

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::caller::literal;
 use super::catalog::NameParts;
-use super::{Case, Credential, Diagnosis, Kind, Request, Step, plain};
+use super::{Case, Credential, Diagnosis, Kind, Request, Step, company, plain};
 
 /// The claims to judge by.
 pub(super) fn claims_json(request: Request<'_>, provider: &Provider) -> String {
@@ -45,6 +45,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
         Credential::Presented(fault) => fault.cloned().map(Refusal::from),
         _ => None,
     };
+    let verified = verified.or_else(|| company::obstacle(case));
     // Without claims, the claim rules have nothing to add.
     let unread = verified.is_some() && case.request.claims.is_empty();
     let judged = case.refusals(Stage::Credential).filter(|refusal| {
@@ -62,6 +63,9 @@ pub(super) fn step(case: &Case<'_>) -> Step {
         }
         (_, Ok(CredentialRules::Aws(_))) => {
             format!("from the AWS account `{}`", case.caller.text("account").unwrap_or_default())
+        }
+        (_, Ok(rules @ (CredentialRules::X509(_) | CredentialRules::Saml(_)))) => {
+            company::passed(case, rules)
         }
         _ => "taken to be genuine".to_owned(),
     };
@@ -88,6 +92,14 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
         CredentialFault::Time { fault, .. } => time(case, fault),
         CredentialFault::Aws(AwsFault::Account { actual, expected }) => {
             aws_account(case, actual, expected)
+        }
+        CredentialFault::X509(fault) => company::x509(case, fault),
+        CredentialFault::Saml(fault) => company::saml(case, fault),
+        CredentialFault::TokenType { actual, expected } => {
+            Diagnosis::mistake("credential-type", "the provider takes another kind of credential")
+                .comparing(format!("its type is `{actual}`"), format!("`{expected}`"))
+                .fix("Send it to a provider of its kind, with that kind's `subject_token_type`.")
+                .at(&case.written.kind.span.position())
         }
         CredentialFault::KeyNotUploaded { .. } => {
             let keys = oidc.and_then(|oidc| Some(oidc.jwks_json.as_ref()?.span.position()));

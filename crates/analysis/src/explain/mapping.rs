@@ -1,5 +1,6 @@
 //! The mapping stage: an expression that gives nothing, the wrong type, or too much.
 
+use federant_core::credential::CredentialRules;
 use federant_core::policy::{GROUPS, Identity, SUBJECT};
 use federant_core::refusal::{Defect, MappingFault};
 use federant_core::source::Span;
@@ -150,9 +151,11 @@ fn retyped(case: &Case<'_>, key: &str, expression: &str, actual: &str) -> String
 }
 
 fn usual_subject(case: &Case<'_>) -> &'static str {
-    match case.caller.text("arn") {
-        Some(_) => "assertion.arn",
-        None => "assertion.sub",
+    match (case.provider.credential(), case.caller.text("arn")) {
+        (Ok(CredentialRules::X509(_)), _) => super::company::certificate_name(case),
+        (Ok(CredentialRules::Saml(_)), _) => "assertion.subject",
+        (_, Some(_)) => "assertion.arn",
+        (_, None) => "assertion.sub",
     }
 }
 

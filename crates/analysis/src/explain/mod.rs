@@ -7,6 +7,7 @@ mod admitted;
 mod binding;
 mod caller;
 mod catalog;
+mod company;
 mod condition;
 mod credential;
 mod mapping;

@@ -1,11 +1,11 @@
 //! Credentials that can be checked with no call and no request, for explaining them.
 
+use federant_core::Time;
 use federant_core::credential::saml::{self, Message};
 use federant_core::credential::{Certificate, Chain, CredentialRules};
 use federant_core::policy::Provider;
 use federant_core::refusal::{CredentialFault, X509Fault};
 use federant_core::wire::sts::token_type::{MTLS, SAML2};
-use federant_core::{Refusal, Time};
 
 use super::saml::Issuer;
 use super::x509::Authorities;
@@ -45,20 +45,36 @@ impl Exhibit {
         }
     }
 
-    /// Every check of an exchange at `provider`, but for that of the handshake.
-    pub fn check(&self, provider: &Provider, now: Time) -> Result<(), Refusal> {
-        let checked = match (self, provider.credential()?) {
+    /// Whom it says that it is for.
+    pub fn audiences(&self) -> Vec<String> {
+        match self {
+            Self::Chain(_) => Vec::new(),
+            Self::Saml(xml) => Message::parse(xml).map(|it| it.audiences()).unwrap_or_default(),
+        }
+    }
+
+    /// What an exchange at `provider` would find wrong, the handshake apart. If whom the provider
+    /// trusts is unknown, only the credential's form is judged.
+    pub fn fault(&self, provider: &Provider, now: Time) -> Option<CredentialFault> {
+        match (self, provider.credential().ok()?) {
             (Self::Chain(chain), CredentialRules::X509(rules)) => {
-                let authorities = Authorities::new(rules.trust_store()?, None);
-                authorities.check(chain, now).map(drop).map_err(CredentialFault::from)
+                let checked = match rules.trust_store() {
+                    Ok(store) => Authorities::new(store, None).check(chain, now).map(drop),
+                    Err(_) => chain.check_leaf(now),
+                };
+                checked.err().map(Into::into)
             }
             (Self::Saml(xml), CredentialRules::Saml(rules)) => {
-                let issuer = Issuer::new(rules.metadata()?, None);
-                issuer.verify(xml, provider.name(), now).map(drop).map_err(CredentialFault::from)
+                let checked = match rules.metadata() {
+                    Ok(metadata) => {
+                        Issuer::new(metadata, None).verify(xml, provider.name(), now).map(drop)
+                    }
+                    Err(_) => Message::parse(xml).and_then(|message| message.claims()).map(drop),
+                };
+                checked.err().map(Into::into)
             }
-            (Self::Chain(_), rules) => Err(rules.wrong_type(MTLS)),
-            (Self::Saml(_), rules) => Err(rules.wrong_type(SAML2)),
-        };
-        Ok(checked?)
+            (Self::Chain(_), rules) => Some(rules.wrong_type(MTLS)),
+            (Self::Saml(_), rules) => Some(rules.wrong_type(SAML2)),
+        }
     }
 }

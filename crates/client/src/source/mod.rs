@@ -3,6 +3,7 @@
 pub mod ambient;
 pub(crate) mod aws;
 mod azure;
+pub(crate) mod certificate;
 mod ci;
 pub mod executable;
 mod kubernetes;
@@ -37,6 +38,7 @@ enum Kind {
     Executable(executable::Executable),
     CircleCi(String),
     Aws(Box<aws::Signer>),
+    Certificate(certificate::Files),
     TerraformRun,
 }
 
@@ -55,6 +57,7 @@ impl Source {
     pub fn token_type(&self) -> &'static str {
         match self.kind {
             Kind::Aws(_) => token_type::AWS,
+            Kind::Certificate(_) => token_type::MTLS,
             _ => token_type::JWT,
         }
     }
@@ -68,6 +71,7 @@ impl Source {
             Kind::Executable(executable) => executable.token().await?,
             Kind::CircleCi(name) => ci::circleci_token(name).await?,
             Kind::Aws(signer) => return signer.sign().await.map(Subject::Aws),
+            Kind::Certificate(files) => return files.read().map(Subject::Certificate),
             Kind::TerraformRun => return terraform::run_credential().map(Subject::Run),
         };
         Subject::new(&text, &self.name)
@@ -104,12 +108,14 @@ impl Source {
                 let executable = executable::Executable::of(described, federation)?;
                 Ok(Self { name: executable.name(), kind: Kind::Executable(executable) })
             }
-            CredentialSource { certificate: Some(_), .. } => {
-                invalid("this command cannot present an X.509 certificate")
+            CredentialSource { certificate: Some(described), .. } => {
+                let files = certificate::Files::of(described)?;
+                let name = format!("the certificate that {} names", files.config.display());
+                Ok(Self { name, kind: Kind::Certificate(files) })
             }
-            _ => {
-                invalid("credential_source has no `file`, `url`, `executable` or `environment_id`")
-            }
+            _ => invalid(
+                "credential_source has no `file`, `url`, `executable`, `certificate` or `environment_id`",
+            ),
         }
     }
 

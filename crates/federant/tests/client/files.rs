@@ -163,7 +163,7 @@ fn a_faulty_file_is_refused_with_its_cause() {
     2 error: credentials.json: `credential_source.headers` must be a map
     2 error: credentials.json: `credential_source.format.type` must be `text` or `json`
     2 error: credentials.json: the only known environment_id is `aws1`
-    2 error: credentials.json: credential_source has no `file`, `url`, `executable` or `environment_id`
+    2 error: credentials.json: credential_source has no `file`, `url`, `executable`, `certificate` or `environment_id`
     1 error: the file empty gave an empty token
     "#);
 }

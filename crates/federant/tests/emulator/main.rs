@@ -6,6 +6,7 @@
 
 mod accounts;
 mod command;
+mod company;
 mod emulated;
 mod guards;
 mod pools;

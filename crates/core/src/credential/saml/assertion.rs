@@ -114,8 +114,7 @@ fn check_conditions(conditions: Option<Element<'_>>, audience: &str) -> Result<(
     let mut is_restricted = false;
     for condition in conditions.into_iter().flat_map(Element::children) {
         if condition.is((ASSERTION, "AudienceRestriction")) {
-            let actual = condition.all((ASSERTION, "Audience"));
-            let actual: Vec<_> = actual.map(|one| one.text().trim().to_owned()).collect();
+            let actual = audiences(condition);
             if !actual.iter().any(|one| one == audience) {
                 return Err(wrong_audience(&actual));
             }
@@ -127,6 +126,10 @@ fn check_conditions(conditions: Option<Element<'_>>, audience: &str) -> Result<(
         }
     }
     is_restricted.then_some(()).ok_or_else(|| wrong_audience(&[]))
+}
+
+pub(super) fn audiences(restriction: Element<'_>) -> Vec<String> {
+    restriction.all((ASSERTION, "Audience")).map(|one| one.text().trim().to_owned()).collect()
 }
 
 pub(super) fn claims(assertion: Element<'_>) -> Result<String, SamlFault> {

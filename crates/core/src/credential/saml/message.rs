@@ -105,6 +105,12 @@ impl<'x> Message<'x> {
         assertion::claims(self.assertion()?)
     }
 
+    pub fn audiences(&self) -> Vec<String> {
+        let conditions =
+            self.assertion().into_iter().flat_map(|it| it.all((ASSERTION, "Conditions")));
+        conditions.flat_map(Element::children).flat_map(assertion::audiences).collect()
+    }
+
     fn assertion(&self) -> Result<Element<'_>, SamlFault> {
         Element::at(&self.document, self.assertion)
             .ok_or_else(|| structure("it has no `Assertion`"))

@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use federant_analysis::explain::{Credential, Explainer, Request, Target};
+use federant_broker::Exhibit;
 use federant_client::source::ambient::Missing;
 use federant_client::{Error, Refused, Wanted};
 use federant_core::Policy;
 use federant_core::policy::Access;
 use federant_core::roles::Permission;
 use federant_core::text::printable;
+use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
 use super::identity::Session;
@@ -139,10 +141,14 @@ impl Session {
             Wanted::IdToken { .. } => Permission::GetOpenIdToken,
         };
         let access = account.map(|account| Access { account, permission, delegates: &[] });
-        let explanation = Explainer::new(&setup, &policy).explain(Request {
-            audience: audience.unwrap_or_default(),
+        let (explainer, audience) = (Explainer::new(&setup, &policy), audience.unwrap_or_default());
+        let exhibit = Exhibit::recognize(refused.sent.token.expose_secret()).ok().flatten();
+        let fault = (exhibit.zip(explainer.catalog().provider(audience)))
+            .and_then(|(exhibit, provider)| exhibit.fault(provider, refused.time));
+        let explanation = explainer.explain(Request {
+            audience,
             claims,
-            credential: Credential::Presented(None),
+            credential: Credential::Presented(fault.as_ref()),
             target: access.map_or(Target::Exchange, Target::Account),
             now: refused.time,
         });

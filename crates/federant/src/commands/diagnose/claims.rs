@@ -6,7 +6,7 @@ use anyhow::{Context, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use federant_core::Claims;
 use federant_core::credential::CredentialRules;
-use federant_core::issuers::{REGISTERED_CLAIMS, Shape, claim_value};
+use federant_core::issuers::{AWS, REGISTERED_CLAIMS, SAML, Shape, X509, claim_value};
 use federant_core::jose::Jwt;
 use federant_core::policy::Provider;
 use federant_core::text::{closest, redacted};
@@ -87,7 +87,7 @@ impl Description {
     pub(crate) fn addressed(&self, trusted_issuer: &str, audience: &str) -> Map<String, Value> {
         let mut claims = self.claims();
         let issuer = match self.base {
-            Base::Shape(_) if claims.contains_key("arn") => return claims,
+            Base::Shape(shape) if !is_oidc(shape) => return claims,
             Base::Shape(shape) => shape.issuer(trusted_issuer),
             Base::Claims(_) => trusted_issuer,
         };
@@ -124,6 +124,10 @@ impl Description {
         });
         sentences.collect()
     }
+}
+
+fn is_oidc(shape: Shape) -> bool {
+    [&AWS, &SAML, &X509].into_iter().all(|other| !std::ptr::eq(shape.model(), other))
 }
 
 /// Its errors never quote the file, which may be a token given by mistake.

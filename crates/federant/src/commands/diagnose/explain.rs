@@ -7,8 +7,9 @@ use federant_analysis::explain::Explainer;
 use federant_core::{Policy, Time};
 
 use super::claims::{self, Base, ClaimsArgs, Description};
-use super::question::{Call, Proof, Question, Token, Wanted, parse_time};
+use super::question::{Call, Proof, Question, Wanted, parse_time};
 use super::render;
+use super::token::Token;
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print::{self, Format};
@@ -45,7 +46,7 @@ pub(crate) struct Explain {
     /// When the request is made: RFC 3339, a day, or seconds since 1970 [default: now]
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = REQUEST)]
     at: Option<Time>,
-    /// A real token, which is neither verified nor shown; `-` reads standard input
+    /// A real JWT, certificate chain or SAML assertion, which is never shown; `-` reads standard input
     #[arg(long, value_name = "FILE", help_heading = claims::HEADING)]
     #[arg(group = claims::SOURCE, conflicts_with = "set")]
     token: Option<PathBuf>,

@@ -5,6 +5,7 @@ mod explain;
 pub(crate) mod question;
 pub(crate) mod render;
 mod test;
+mod token;
 
 use super::Outcome;
 

@@ -3,19 +3,19 @@
 use anyhow::{anyhow, bail};
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use federant_analysis::explain::{Catalog, Credential, Explainer, Explanation, Request, Target};
+use federant_broker::Exhibit;
 use federant_core::credential::CredentialRules;
 use federant_core::issuers::{IssuerModel, without_final_slash};
-use federant_core::jose::Jwt;
 use federant_core::names::ProviderName;
 use federant_core::policy::{Access, Provider};
-use federant_core::refusal::CredentialFault;
 use federant_core::roles::Permission;
 use federant_core::setup::Binding;
-use federant_core::text::{quoted_list, redacted};
+use federant_core::text::quoted_list;
 use federant_core::{Setup, Time};
 use serde_json::{Map, Value};
 
-use super::claims::{Base, Description, parse_claims};
+use super::claims::{Base, Description};
+use super::token::Token;
 
 pub(crate) struct Question {
     pub(crate) provider: Option<String>,
@@ -51,54 +51,25 @@ pub(crate) enum Call {
     SignBlob,
 }
 
-/// What is kept of a real token: never the signature, so nothing here could be replayed.
-pub(crate) struct Token {
-    claims: Map<String, Value>,
-    key_id: Result<String, CredentialFault>,
-}
-
-impl Token {
-    /// Also takes the reply in which GitHub, Azure or an executable source hands a token over.
-    pub(crate) fn parse(text: &str) -> anyhow::Result<Self> {
-        let reply = serde_json::from_str::<Value>(text).unwrap_or_default();
-        let fields = ["value", "id_token", "access_token", "token"];
-        let wrapped = fields.iter().find_map(|field| reply.get(field)).unwrap_or(&reply).as_str();
-        let text = wrapped.unwrap_or(text).trim();
-        // Terminals and editors wrap long lines.
-        let text: String =
-            text.strip_prefix("Bearer ").unwrap_or(text).split_whitespace().collect();
-        if text.starts_with("%7B") {
-            bail!(
-                "only AWS can say who signed this request: describe the caller with `--as aws:role`"
-            );
-        } else if text.starts_with('{') {
-            bail!("this is JSON, not a token: give claims with `--claims`");
-        }
-        let jwt = Jwt::parse(&text)?;
-        jwt.claims()?;
-        Ok(Self { claims: parse_claims(jwt.payload())?, key_id: jwt.key_id().map(str::to_owned) })
-    }
-
-    /// What would keep Google from even trying the signature.
-    fn fault(&self, provider: Option<&Provider>) -> Option<CredentialFault> {
-        let key_id = match &self.key_id {
-            Ok(key_id) => key_id,
-            Err(fault) => return Some(fault.clone()),
-        };
-        let Ok(CredentialRules::Oidc(rules)) = provider?.credential() else { return None };
-        // An empty set stands for keys that are unknown.
-        let keys =
-            rules.uploaded_keys().filter(|keys| keys.ids().len() > 0 && !keys.contains(key_id))?;
-        let known = keys.ids().map(str::to_owned).collect();
-        Some(CredentialFault::KeyNotUploaded { key_id: redacted(key_id), known })
-    }
-}
-
 impl Question {
     /// The names from which a reader can take a project's number or id.
     pub(crate) fn mentioned(&self) -> Vec<String> {
         let named = [&self.provider, &self.wanted.service_account].into_iter().flatten().cloned();
-        named.chain(audiences(&self.claims(None)).map(str::to_owned)).collect()
+        named.chain(self.audiences()).collect()
+    }
+
+    fn audiences(&self) -> Vec<String> {
+        match self.exhibit() {
+            Some(exhibit) => exhibit.audiences(),
+            None => audiences(&self.claims(None)).map(str::to_owned).collect(),
+        }
+    }
+
+    fn exhibit(&self) -> Option<&Exhibit> {
+        match &self.proof {
+            Proof::Token(token) => token.exhibit(),
+            Proof::Exactly(_) | Proof::Addressed(_) => None,
+        }
     }
 
     /// Fails only if something that was left out cannot be told from the set-up.
@@ -111,7 +82,7 @@ impl Question {
         let provider = catalog.provider(&audience);
         let claims = self.claims(provider);
         let fault = match &self.proof {
-            Proof::Token(token) => token.fault(provider),
+            Proof::Token(token) => token.fault(provider, self.now),
             _ => None,
         };
         let credential = match &self.proof {
@@ -143,7 +114,7 @@ impl Question {
     fn assumptions(&self, claims: &Map<String, Value>) -> Vec<String> {
         let mut notes = Vec::new();
         match &self.proof {
-            Proof::Token(_) => notes.push("The token's signature was not checked.".to_owned()),
+            Proof::Token(token) => notes.extend(token.unchecked().map(str::to_owned)),
             Proof::Addressed(description @ Description { base: Base::Shape(shape), settings }) => {
                 let usual = shape.model().shared_uris;
                 if let Some(issuer) = claims.get("iss").and_then(Value::as_str)
@@ -176,14 +147,23 @@ impl Question {
     fn obvious_provider(&self, catalog: &Catalog<'_>) -> anyhow::Result<String> {
         let claims = self.claims(None);
         let all: Vec<_> = catalog.providers().collect();
-        if let Some(name) = audiences(&claims).find_map(ProviderName::parse_any_form)
+        if let Some(name) = self.audiences().iter().find_map(|it| ProviderName::parse_any_form(it))
             && (all.is_empty() || all.iter().any(|provider| *provider.name() == name))
         {
             return Ok(name.audience());
         }
         let trusting: Vec<_> =
             all.iter().copied().filter(|it| self.is_trusted_by(it, &claims)).collect();
-        match if trusting.is_empty() { all } else { trusting }.as_slice() {
+        let mut accepting = trusting.clone();
+        accepting.retain(|it| {
+            self.exhibit().is_some_and(|exhibit| exhibit.fault(it, self.now).is_none())
+        });
+        match [accepting, trusting]
+            .into_iter()
+            .find(|some| !some.is_empty())
+            .unwrap_or(all)
+            .as_slice()
+        {
             [only] => Ok(only.name().audience()),
             [] => {
                 let gap = catalog.setup().gaps.first().map(|gap| &gap.doubt.value);
@@ -198,6 +178,13 @@ impl Question {
         let text = |name| claims.get(name).and_then(Value::as_str);
         match (provider.credential(), &self.proof, text("iss")) {
             (Ok(CredentialRules::Aws(_)), ..) => text("arn").is_some(),
+            (Ok(CredentialRules::X509(_)), _, None) => {
+                claims.get("subject").is_some_and(Value::is_object)
+            }
+            (Ok(CredentialRules::Saml(_)), _, None) => {
+                text("subject").is_some() || matches!(self.exhibit(), Some(Exhibit::Saml(_)))
+            }
+            (_, _, None) if claims.contains_key("subject") => false,
             (Ok(CredentialRules::Oidc(rules)), _, Some(issuer)) => {
                 rules.issuer().is_ok_and(|trusted| trusted == without_final_slash(issuer))
             }

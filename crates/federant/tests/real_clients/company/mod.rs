@@ -1,5 +1,6 @@
 //! A company's own certificates and assertions, made by OpenSSL and xmlsec.
 
+mod emulated;
 mod saml;
 mod x509;
 

@@ -1,0 +1,99 @@
+//! The credential stage of the providers that trust a company's own certificates: X.509 and SAML.
+
+use federant_core::Refusal;
+use federant_core::credential::CredentialRules;
+use federant_core::refusal::{SamlFault, X509Fault};
+use federant_core::setup::ProviderKind;
+use federant_core::source::Span;
+use federant_core::wire::sts::token_type;
+
+use super::report::sentence;
+use super::{Case, Credential, Diagnosis, Kind};
+
+/// What the claims cannot show.
+pub(super) fn obstacle(case: &Case<'_>) -> Option<Refusal> {
+    let rules = case.provider.credential().ok()?;
+    let unknown_trust = match rules {
+        CredentialRules::X509(rules) => rules.trust_store().err(),
+        CredentialRules::Saml(rules) => rules.metadata().err(),
+        _ => return None,
+    };
+    let has = |claim| case.request.claims.contains_key(claim);
+    match case.request.credential {
+        Credential::Presented(None) => unknown_trust,
+        Credential::Typical(_) if has("arn") => Some(rules.wrong_type(token_type::AWS).into()),
+        Credential::Typical(_) if has("sub") => Some(rules.wrong_type(token_type::JWT).into()),
+        _ => None,
+    }
+}
+
+pub(super) fn passed(case: &Case<'_>, rules: &CredentialRules) -> String {
+    let source = match rules {
+        CredentialRules::Saml(rules) => match rules.metadata() {
+            Ok(metadata) => format!("signed by `{}` for this provider", metadata.entity_id),
+            Err(_) => "signed by the identity provider".to_owned(),
+        },
+        _ => "issued under one of the trust anchors".to_owned(),
+    };
+    match case.request.credential {
+        Credential::Presented(_) => source,
+        _ => format!("taken to be {source}"),
+    }
+}
+
+pub(super) fn x509(case: &Case<'_>, fault: &X509Fault) -> Diagnosis {
+    let (reason, concerns_trust) = match fault {
+        X509Fault::Untrusted { .. } => ("issuer", true),
+        X509Fault::Signature { .. } => ("not-verified", true),
+        X509Fault::Time { not_after, now, .. } if not_after < now => ("expired", false),
+        X509Fault::Time { .. } => ("not-yet-valid", false),
+        _ => ("certificate", false),
+    };
+    let place = trust(case).filter(|_| concerns_trust);
+    Diagnosis::mistake(reason, fault.to_string()).fix(sentence(fault.remedy())).at(place.as_ref())
+}
+
+pub(super) fn saml(case: &Case<'_>, fault: &SamlFault) -> Diagnosis {
+    let (reason, concerns_trust) = match fault {
+        SamlFault::Issuer { .. } => ("issuer", true),
+        SamlFault::Signature { .. } | SamlFault::CertificateTime { .. } => ("unknown-key", true),
+        SamlFault::Unsigned | SamlFault::Algorithm { .. } | SamlFault::Altered { .. } => {
+            ("not-verified", false)
+        }
+        SamlFault::Audience { .. } => ("audience", false),
+        SamlFault::Time { at, now, .. } if at < now => ("expired", false),
+        SamlFault::Time { .. } => ("not-yet-valid", false),
+        // Google may well take these two.
+        SamlFault::Encrypted { .. } | SamlFault::Unsupported => {
+            return Diagnosis::new(Kind::Unknown, "unreadable-assertion", fault.to_string())
+                .fix(sentence(fault.remedy()));
+        }
+        _ => ("assertion", false),
+    };
+    let place = trust(case).filter(|_| concerns_trust);
+    let diagnosis = Diagnosis::mistake(reason, fault.to_string()).at(place.as_ref());
+    match reason {
+        "expired" => diagnosis.fix("Get a new assertion for each exchange. To judge this one at another time, pass `--at`."),
+        _ => diagnosis.fix(sentence(fault.remedy())),
+    }
+}
+
+/// The expression for a name that the certificate has. SPIFFE's, for one, have no common name.
+pub(super) fn certificate_name(case: &Case<'_>) -> &'static str {
+    let has =
+        |claim, path| case.request.claims.get(claim).and_then(|it| it.pointer(path)).is_some();
+    match (has("subject", "/dn/cn"), has("san", "/uri"), has("san", "/dns")) {
+        (false, true, _) => "assertion.san.uri",
+        (false, false, true) => "assertion.san.dns",
+        _ => "assertion.subject.dn.cn",
+    }
+}
+
+/// Where the provider says whom it trusts. The text there is too long to show.
+fn trust(case: &Case<'_>) -> Option<Span> {
+    match case.written.kind.known()? {
+        ProviderKind::X509(x509) => Some(x509.trust_anchors.span.position()),
+        ProviderKind::Saml(saml) => Some(saml.idp_metadata_xml.span.position()),
+        _ => None,
+    }
+}
