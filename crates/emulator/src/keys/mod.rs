@@ -7,6 +7,8 @@ mod signing;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use federant_core::credential::Certificate;
+
 pub(crate) use authority::Authority;
 pub(crate) use secret::{Sealed, Secret};
 pub(crate) use signing::SigningKey;
@@ -38,6 +40,14 @@ impl Keys {
         let secret = Secret::parse(&folder.keep(&name, Secret::generate)?)
             .ok_or_else(|| Error::file(&folder.path(&name), "it is damaged"))?;
         Ok(Self { secret, folder: folder.clone(), signing: Mutex::default() })
+    }
+
+    /// For the broker, which takes only the test key from it. It is kept, since a process's first
+    /// signature waits some 40 ms for aws-lc to gather entropy.
+    pub(crate) fn test_certificate(&self) -> Result<Certificate, Error> {
+        let key = self.signing(Signer::TestIssuer)?;
+        let hex = self.folder.keep(&format!("{KEYS}/{}.cert", key.id), || key.certificate())?;
+        Certificate::from_der(&const_hex::decode(hex).map_err(Error::key)?).map_err(Error::key)
     }
 
     /// An RSA key takes a good part of a second to make, so each is made when first needed.

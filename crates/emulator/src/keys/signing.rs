@@ -4,7 +4,6 @@ use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{KeyPair, RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use federant_core::credential::Certificate;
 use rcgen::{CertificateParams, DistinguishedName, DnType, Issuer, PKCS_RSA_SHA256};
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -63,12 +62,12 @@ impl SigningKey {
         Ok(json!({&self.id: certificate.map_err(Error::key)?.pem()}))
     }
 
-    /// For a broker, which takes only the key from it.
-    pub(crate) fn certificate(&self) -> Result<Certificate, Error> {
+    /// In hexadecimal DER.
+    pub(super) fn certificate(&self) -> Result<String, Error> {
         let mut params = CertificateParams::default();
         params.distinguished_name.push(DnType::CommonName, "Federant's test key");
         let certificate = params.self_signed(&self.certifiable).map_err(Error::key)?;
-        Certificate::from_der(certificate.der()).map_err(Error::key)
+        Ok(const_hex::encode(certificate.der()))
     }
 
     /// Signs a certificate for `key` in the name of `issuer`.
