@@ -11,6 +11,7 @@ use federant_core::names::is_number;
 use federant_setup::{Assignment, Error, Input, Options};
 
 use crate::print::{self, Mistakes};
+use crate::progress;
 
 const HEADING: &str = "Reading the set-up";
 
@@ -115,6 +116,7 @@ impl ReadOptions {
     }
 
     fn inputs(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
+        progress::now("reading the set-up");
         let mut inputs: Vec<_> =
             paths.iter().map(|path| Input { path: path.clone(), ..Input::default() }).collect();
         for input in &mut inputs {
@@ -167,6 +169,7 @@ fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {
 
 /// Done here, so that no command can forget it.
 fn concealed(setup: Setup) -> Setup {
+    progress::now("working through the set-up");
     print::conceal(&setup.sensitive);
     setup
 }

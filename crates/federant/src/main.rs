@@ -4,6 +4,7 @@ mod child;
 mod commands;
 mod inputs;
 mod print;
+mod progress;
 mod signals;
 
 use std::process::ExitCode;
@@ -56,6 +57,7 @@ fn main() -> ExitCode {
         Command::Emulator(command) => command.run(),
         Command::Manual(command) => command.run(Cli::command()),
     };
+    progress::end();
     outcome
         .unwrap_or_else(|error| {
             print::error(&error);

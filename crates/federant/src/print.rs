@@ -13,6 +13,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::progress;
+
 /// The value of `--format`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -69,6 +71,7 @@ pub(crate) fn data(text: impl Display) -> io::Result<()> {
 
 /// Like [`data`], for a user who has asked for the sensitive values too.
 pub(crate) fn data_verbatim(text: impl Display) -> io::Result<()> {
+    progress::end();
     match writeln!(anstream::stdout().lock(), "{text}") {
         // The reader has what it wanted, as with `| head`.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -94,6 +97,7 @@ pub(crate) fn conceal_strings(json: &mut Value) {
 
 /// Writes a line for the person at the terminal.
 pub(crate) fn status(text: impl Display) {
+    progress::end();
     // With stderr gone there is nowhere left to complain.
     let _ = writeln!(anstream::stderr().lock(), "{}", concealed(text));
 }

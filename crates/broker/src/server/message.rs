@@ -8,10 +8,11 @@ use federant_core::wire::iam::ApiError;
 use http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderValue, StatusCode};
-use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
+use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
@@ -20,17 +21,18 @@ use super::Peer;
 pub type Request = http::Request<Incoming>;
 pub type Response = http::Response<Full<Bytes>>;
 
-const MAX_BODY_BYTES: usize = 256 << 10;
+const MAX_BODY_BYTES: u64 = 256 << 10;
+const MAX_FORM_FIELDS: usize = 64;
 const BODY_TIME: Duration = Duration::from_secs(10);
 
 /// Usual bodies are far smaller than this. Larger ones take turns, which bounds their memory.
-const SMALL_BODY_BYTES: u64 = 16 << 10;
+const SMALL_BODY_BYTES: usize = 32 << 10;
 static LARGE_BODIES: Semaphore = Semaphore::const_new(128);
 
 /// A request whose body has been read, or given up on.
 pub struct Received {
     pub head: Parts,
-    body: Result<Bytes, &'static str>,
+    body: Result<Vec<u8>, &'static str>,
 }
 
 impl Received {
@@ -59,8 +61,8 @@ impl Received {
         if self.is_json() {
             serde_json::from_slice(self.body()?).map_err(|_| "Invalid JSON payload received.")
         } else {
-            serde_urlencoded::from_bytes(self.body()?)
-                .map_err(|_| "A field of the form is repeated.")
+            (form(self.body()?).and_then(|fields| serde_json::from_value(fields).ok()))
+                .ok_or("Invalid form received. It must be UTF-8, with each field at most once.")
         }
     }
 
@@ -85,19 +87,38 @@ impl Received {
     }
 }
 
-async fn read_body(mut body: Incoming) -> Result<Bytes, &'static str> {
-    let size = body.size_hint();
-    if size.lower() <= MAX_BODY_BYTES as u64 {
-        let _turn = match size.upper() {
-            Some(..=SMALL_BODY_BYTES) => None,
-            _ => LARGE_BODIES.acquire().await.ok(),
+/// `None` if it is not UTF-8, repeats a field or has too many.
+fn form(body: &[u8]) -> Option<Value> {
+    let mut fields = Map::new();
+    for pair in str::from_utf8(body).ok()?.split('&').filter(|pair| !pair.is_empty()) {
+        let (name, value) = match pair.split_once('=') {
+            // Most of a form is a token with nothing to decode, on which the decoder would spend a
+            // twelfth of an exchange.
+            Some((name, value)) if !pair.contains('%') && !pair.contains('+') => {
+                (name.into(), value.into())
+            }
+            _ => form_urlencoded::parse(pair.as_bytes()).next()?,
         };
-        match Limited::new(&mut body, MAX_BODY_BYTES).collect().await {
-            Ok(whole) => return Ok(whole.to_bytes()),
-            Err(error) if error.is::<LengthLimitError>() => {}
-            Err(_) => return Err("The request body is cut short."),
+        if fields.insert(name.into_owned(), value.into()).is_some()
+            || fields.len() > MAX_FORM_FIELDS
+        {
+            return None;
         }
     }
+    Some(fields.into())
+}
+
+async fn read_body(mut body: Incoming) -> Result<Vec<u8>, &'static str> {
+    let (mut bytes, mut turn) = (Vec::new(), None);
+    while body.size_hint().lower().saturating_add(bytes.len() as u64) <= MAX_BODY_BYTES {
+        if bytes.len() > SMALL_BODY_BYTES && turn.is_none() {
+            turn = LARGE_BODIES.acquire().await.ok();
+        }
+        let Some(frame) = body.frame().await else { return Ok(bytes) };
+        let frame = frame.map_err(|_| "The request body is cut short.")?;
+        bytes.extend_from_slice(&frame.into_data().unwrap_or_default());
+    }
+    drop((bytes, turn));
     // A client that is still sending when the connection closes sees a reset, not the reply.
     let discard = async { while let Some(Ok(_)) = body.frame().await {} };
     let _ = timeout(Duration::from_millis(500), discard).await;

@@ -5,6 +5,8 @@
 #![cfg(test)]
 
 mod broker;
+mod client;
+mod commands;
 mod company;
 mod endpoints;
 mod load;
@@ -12,11 +14,13 @@ mod soak;
 mod vault;
 
 fn main() {
-    let sections: [(&str, fn()); 4] = [
+    let sections: [(&str, fn()); 6] = [
         ("vault", vault::compare),
         ("endpoints", endpoints::compare),
         ("company", company::compare),
         ("start", broker::start_up),
+        ("client", client::compare),
+        ("commands", commands::time),
     ];
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

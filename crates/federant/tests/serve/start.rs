@@ -1,6 +1,6 @@
 //! What stops `serve` from starting, and how it says so.
 
-use federant_testkit::{Ran, Served, sandbox};
+use federant_testkit::{Ran, Served, repository, sandbox};
 use insta::assert_snapshot;
 
 use crate::rig::World;
@@ -74,4 +74,26 @@ fn run_tokens_need_a_condition_on_hcp_terraform_but_not_on_ones_own() {
     let on_hcp = Ran::of(world.command(&setup).env_remove("FEDERANT_TERRAFORM_URL"));
     assert!(on_hcp.stderr.contains("anyone can get a token from HCP Terraform"), "{on_hcp}");
     assert_eq!(Served::start(&mut world.command(&setup)).get("/ready").status, 200);
+}
+
+#[test]
+fn a_shared_issuer_needs_a_condition_that_is_proved_to_pin_tenants() {
+    let example = std::fs::read_to_string(repository("examples/pipelines/federant.yaml")).unwrap();
+    let sandbox = sandbox!();
+    let with = |condition| {
+        sandbox.serve(&example.replace("assertion.repository_owner_id == '1000001'", condition))
+    };
+    for open in [
+        "assertion.ref == 'refs/heads/main'",
+        "assertion.repository.startsWith('acme')",
+        "assertion.repository_owner_id == '1000001' || assertion.environment == 'production'",
+        "assertion.repository_owner != 'globex'",
+    ] {
+        let ran = Ran::of(&mut with(open));
+        assert!(ran.code == Some(2) && ran.stderr.contains("--> federant.yaml:14"), "{ran}");
+    }
+    for pinned in ["assertion.repository_owner == 'acme'", "assertion.sub.startsWith('repo:acme/')"]
+    {
+        assert_eq!(Served::start(&mut with(pinned)).get("/ready").status, 200);
+    }
 }

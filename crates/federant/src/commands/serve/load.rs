@@ -80,6 +80,9 @@ impl SetupSource {
         if !self.serves_tls {
             problems.extend(needs_tls(&setup));
         }
+        if !problems.iter().any(Problem::is_error) {
+            problems.extend(federant_analysis::unpinned_providers(&setup, &policy));
+        }
         if problems.iter().any(Problem::is_error) {
             return Err(Mistakes(problems).into());
         }

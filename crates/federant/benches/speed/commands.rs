@@ -1,0 +1,141 @@
+//! Each command as a whole process, on an input and on ten times that input.
+
+use std::process::Stdio;
+use std::time::Instant;
+
+use federant_testkit::issuer::Key;
+use federant_testkit::{Sandbox, repository, sandbox};
+use serde_json::{Value, json};
+use wait4::Wait4;
+
+use crate::broker;
+
+const ASK: &str = "--as github:push --provider pool-0/github --service-account account-0@acme-prod.iam.gserviceaccount.com";
+
+/// A pool, a provider, an account and a member, all numbered `N`.
+const FOUR_RESOURCES: &str = r#"
+resource "google_iam_workload_identity_pool" "rN" {
+  project                   = "acme-prod"
+  workload_identity_pool_id = "pool-N"
+}
+resource "google_iam_workload_identity_pool_provider" "rN" {
+  project                            = "acme-prod"
+  workload_identity_pool_id          = google_iam_workload_identity_pool.rN.workload_identity_pool_id
+  workload_identity_pool_provider_id = "github"
+  attribute_mapping                  = { "google.subject" = "assertion.repository_id" }
+  attribute_condition                = "assertion.repository_owner_id == '${1000001 + N}'"
+  oidc { issuer_uri = "https://token.actions.githubusercontent.com" }
+}
+resource "google_service_account" "rN" {
+  project    = "acme-prod"
+  account_id = "account-N"
+}
+resource "google_service_account_iam_member" "rN" {
+  service_account_id = google_service_account.rN.name
+  role               = "roles/iam.workloadIdentityUser"
+  member             = "principal://iam.googleapis.com/${google_iam_workload_identity_pool.rN.name}/subject/2000002"
+}
+"#;
+
+fn resources(numbers: std::ops::Range<usize>) -> String {
+    numbers.map(|n| FOUR_RESOURCES.replace('N', &n.to_string())).collect()
+}
+
+/// Writes inputs whose size is `scale` times the smaller one.
+fn inputs(scale: usize) -> Sandbox {
+    let sandbox = sandbox!();
+    let yaml = broker::setup(100 * scale, 100, &Key::rsa());
+    sandbox.write("edited.yaml", yaml.replacen(" && assertion.ref == 'refs/heads/main'", "", 1));
+    sandbox.write("setup.yaml", yaml);
+    sandbox.write("flat/main.tf", resources(0..250 * scale));
+
+    let depth = 3 * scale;
+    for level in 0..depth {
+        let child = if level + 1 < depth { r#"module "m" { source = "./m" }"# } else { "" };
+        sandbox.write(
+            &format!("deep/{}main.tf", "m/".repeat(level)),
+            resources(level * 10..level * 10 + 10) + child,
+        );
+    }
+
+    let sample = std::fs::read_to_string(repository(
+        "crates/federant/tests/fixtures/samples/terraform/state.json",
+    ))
+    .unwrap();
+    let mut state: Value = serde_json::from_str(&sample).unwrap();
+    let others = (0..5000 * scale).map(|n| {
+        let labels: Vec<Value> = (0..20).map(|label| json!({"key": format!("label-{label}"), "value": format!("{n:010}")})).collect();
+        json!({
+            "address": format!("google_compute_disk.d{n}"), "mode": "managed", "type": "google_compute_disk",
+            "name": format!("d{n}"), "values": {"name": format!("disk-{n}"), "labels": labels}, "sensitive_values": {},
+        })
+    });
+    state["values"]["root_module"]["resources"].as_array_mut().unwrap().extend(others);
+    sandbox.write("state.json", state.to_string());
+    sandbox
+}
+
+/// The median milliseconds and the peak MiB.
+fn measure(sandbox: &Sandbox, command: &str) -> (f64, f64) {
+    let words: Vec<&str> = command.split(' ').collect();
+    let runs = (0..5).map(|_| {
+        let start = Instant::now();
+        let used = sandbox
+            .federant(&words)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap()
+            .wait4()
+            .unwrap();
+        assert!(matches!(used.status.code(), Some(0 | 1)), "{command}: {}", sandbox.run(&words));
+        (start.elapsed().as_secs_f64() * 1e3, used.rusage.maxrss as f64 / f64::from(1 << 20))
+    });
+    let (times, memory) = runs.unzip();
+    (crate::median(times), crate::median(memory))
+}
+
+pub(crate) fn time() {
+    let typical = sandbox!();
+    typical.write("infra/main.tf", resources(0..5));
+    println!("| On 20 resources | ms | MiB |\n|---|--:|--:|");
+    let explain = format!("explain infra {ASK}");
+    for command in [
+        &explain,
+        "check infra",
+        "who infra",
+        "diff infra infra",
+        "report infra -o report.html",
+        "emulate infra -- true",
+    ] {
+        let (time, memory) = measure(&typical, command);
+        println!("| `{}` | {time:.0} | {memory:.0} |", command.split(' ').next().unwrap());
+    }
+
+    let (small, large) = (inputs(1), inputs(10));
+    println!(
+        "\n| Command | Larger input | ms | MiB | Time, against a tenth | Memory, against a tenth |\n|---|---|--:|--:|--:|--:|"
+    );
+    let yaml = "1,000 providers, 100,000 members";
+    for (command, input) in [
+        (format!("explain setup.yaml {ASK}"), yaml),
+        ("check setup.yaml".to_owned(), yaml),
+        ("who setup.yaml".to_owned(), yaml),
+        ("diff setup.yaml edited.yaml".to_owned(), yaml),
+        ("report setup.yaml -o report.html".to_owned(), yaml),
+        ("export setup.yaml".to_owned(), yaml),
+        (format!("explain flat {ASK}"), "10,000 resources"),
+        ("check flat".to_owned(), "10,000 resources"),
+        (format!("explain deep {ASK}"), "modules 30 deep"),
+        ("check state.json".to_owned(), "a 50 MB state"),
+    ] {
+        let ((tenth_time, tenth_memory), (time, memory)) =
+            (measure(&small, &command), measure(&large, &command));
+        let name = command.split(' ').next().unwrap();
+        println!(
+            "| `{name}` | {input} | {time:.0} | {memory:.0} | {:.1} | {:.1} |",
+            time / tenth_time,
+            memory / tenth_memory
+        );
+    }
+}
