@@ -8,7 +8,7 @@ use federant_core::names::PoolName;
 use super::members::key_of;
 use super::{Check, Finding, Lint, Severity};
 use crate::access::{Grant, Grantee, Way};
-use crate::solver::{Holder, Set, Solved};
+use crate::solver::{Holder, Set, Solved, TENANT};
 
 /// Of the providers that map alike and give one value, this many are compared.
 const MAX_COMPARED: usize = 8;
@@ -49,6 +49,22 @@ impl<'c, 'a> Check<'c, 'a> {
         }
     }
 
+    /// The tokens in both sets, provided that one has all the tenants of the other. Otherwise they
+    /// may only seem to overlap, since nothing says which name goes with which id.
+    fn overlap(&self, a: Set, b: Set) -> Solved<Set> {
+        let solver = self.solver;
+        let shared = solver.and(a, b)?;
+        if shared.is_empty() {
+            return Ok(shared);
+        }
+        let tenants = |set| {
+            solver
+                .forget(set, |v| !solver.part_of(v).is_some_and(|part| TENANT.contains(&part.role)))
+        };
+        let (a, b) = (tenants(a)?, tenants(b)?);
+        Ok(if [a, b].contains(&solver.and(a, b)?) { shared } else { Set::NONE })
+    }
+
     /// `selected` has what the selector takes in at each of the pool's doors.
     fn compare(
         &mut self,
@@ -71,7 +87,7 @@ impl<'c, 'a> Check<'c, 'a> {
                 // One issuer's two providers confuse nobody, unless one token can choose between them.
                 let is_alike = earlier.entrance.origin() == later.entrance.origin()
                     && earlier.gate.mapped(&key) == later.gate.mapped(&key);
-                let shared = if is_alike { self.solver.and(ours, theirs)? } else { Set::ALL };
+                let shared = if is_alike { self.overlap(ours, theirs)? } else { Set::ALL };
                 let labels = (earlier.entrance.label(), later.entrance.label());
                 if shared.is_empty() || (is_alike && grant.is_none()) || reported.contains(&labels)
                 {

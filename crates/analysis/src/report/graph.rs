@@ -124,7 +124,7 @@ impl Drawing<'_> {
              <b>{}</b>{}{}</div></li>",
             escape.text(&origin),
             escape.text(shared.map_or(origin.trim_start_matches("https://"), |model| model.name)),
-            if shared.is_some() { "open to anyone" } else { "" },
+            if shared.is_some() { "shared issuer" } else { "" },
             class(marks),
             escape.text(condition.split_whitespace().collect::<Vec<_>>().join(" ")),
             escape.text(provider.name().id()),
@@ -164,7 +164,7 @@ impl Drawing<'_> {
                 .provider
                 .clone()
                 .filter(|_| names_provider)
-                .map(|provider| format!("by {provider}")),
+                .map(|provider| format!("by {}", provider.rsplit('/').next().unwrap_or_default())),
             (!reach.through.is_empty()).then(|| {
                 format!("through {}", Vec::from_iter(reach.through.iter().map(short)).join(" → "))
             }),

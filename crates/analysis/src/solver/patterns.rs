@@ -90,7 +90,7 @@ impl Edit {
     }
 
     /// The texts that this turns into a word of `results`.
-    pub(super) fn preimage(&self, results: &Language) -> Solved<Language> {
+    pub(crate) fn preimage(&self, results: &Language) -> Solved<Language> {
         let Some(start) = results.start() else { return Ok(Language::nothing()) };
         let needle = match self {
             Self::Before(needle) | Self::After(needle) | Self::Replace(needle, _) => {

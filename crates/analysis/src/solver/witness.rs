@@ -41,6 +41,7 @@ impl Gate<'_> {
         };
         !self.provider.is_shared()
             || REGISTERED_CLAIMS.contains(&name.as_str())
+            || model.attainable_claims.contains(&name.as_str())
             || model.custom_claim_prefix.is_some_and(|prefix| name.starts_with(prefix))
     }
 

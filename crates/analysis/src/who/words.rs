@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use federant_core::issuers::{self, IssuerModel, Part, Role};
 use indexmap::IndexSet;
 
-use crate::solver::{Aspect, Gate, Language, Meaning, Root, Set, Solved, Solver, Variable};
+use crate::solver::{Aspect, Edit, Gate, Language, Meaning, Root, Set, Solved, Solver, Variable};
 
-/// Alternatives that are spelled out, of a set or of one value.
-const MAX_LISTED: usize = 6;
+/// Alternatives that are spelled out, of a set and of one value.
+const MAX_SENTENCES: usize = 40;
+const MAX_LISTED: usize = 20;
 
 /// How one issuer's workloads are spoken of.
 struct Outline {
@@ -59,25 +60,60 @@ pub(crate) fn describe(
         Meaning::Free(path, _) => path.root != Root::Claims || !tested.contains(&variable),
         Meaning::SubjectTemplate => true,
     };
-    let mut pending = vec![(solver.forget(set, is_beside_the_point)?, Path::new())];
-    let mut sentences = IndexSet::new();
-    for _ in 0..1000 {
-        let Some((set, path)) = pending.pop().filter(|_| sentences.len() < MAX_LISTED) else {
-            break;
-        };
-        match solver.node(set) {
-            None => {
-                _ = sentences.insert(Sentence { solver, model: gate.issuer.model, path }.write()?)
-            }
-            Some(node) => pending.extend(node.edges.iter().rev().map(|(values, rest)| {
-                (*rest, path.clone().into_iter().chain([(node.variable, values.clone())]).collect())
-            })),
-        }
-        if sentences.len() == MAX_LISTED && !pending.is_empty() {
-            sentences.insert("and others".to_owned());
+    let set = solver.forget(set, is_beside_the_point)?;
+    let (mut unsaid, mut sentences) = (set, IndexSet::new());
+    for _ in 0..MAX_SENTENCES {
+        if !unsaid.is_empty() {
+            let path = widest(solver, first_path(solver, unsaid), set)?;
+            unsaid = solver.minus(unsaid, tokens_on(solver, &path)?)?;
+            sentences.insert(Sentence { solver, model: gate.issuer.model, path }.write()?);
         }
     }
+    sentences.extend((!unsaid.is_empty()).then(|| "and others".to_owned()));
     Ok(sentences.into_iter().collect())
+}
+
+fn first_path(solver: &Solver, mut set: Set) -> Path {
+    let mut path = Path::new();
+    while let Some(node) = solver.node(set) {
+        // The order of edges depends on all that the solver has done before.
+        let usual = solver.part_of(node.variable).map_or("text", Part::default_value);
+        let order =
+            |(values, _): &&(Language, Set)| (!values.contains(usual), values.shortest_word());
+        let Some((values, rest)) = node.edges.iter().min_by_key(order) else { break };
+        path.insert(node.variable, values.clone());
+        set = *rest;
+    }
+    path
+}
+
+/// Loosens a path as far as `set` allows. A diagram's paths exclude each other, which words need not.
+fn widest(solver: &Solver, mut path: Path, set: Set) -> Solved<Path> {
+    if tokens_on(solver, &path)? == set {
+        return Ok(path);
+    }
+    // A switch stays, since it says which of the other parts a token has at all.
+    let is_switch = |variable: &Variable| {
+        solver.part_of(*variable).is_some_and(|part| part.role == Role::Switch)
+    };
+    for variable in
+        Vec::from_iter(path.keys().rev().copied().filter(|variable| !is_switch(variable)))
+    {
+        path.remove(&variable);
+        let outside = solver.minus(tokens_on(solver, &path)?, set)?;
+        if !outside.is_empty() {
+            let barred = solver.values(outside, variable)?;
+            path.insert(variable, solver.without(&solver.domain(variable)?, &barred)?);
+        }
+    }
+    Ok(path)
+}
+
+fn tokens_on(solver: &Solver, path: &Path) -> Solved<Set> {
+    let mut tests = path.iter().rev();
+    tests.try_fold(Set::ALL, |set, (variable, values)| {
+        solver.and(set, solver.having(*variable, values)?)
+    })
 }
 
 /// Takes what it has said out of the path.
@@ -214,18 +250,17 @@ impl Sentence<'_> {
                 .map(|word| if is_id { word } else { format!("`{word}`") });
             either(listed.chain((rest > 0).then(|| format!("{rest} more"))).collect())
         };
+        let (prefix, word) = (values.common_prefix(), values.shortest_word().unwrap_or_default());
+        let is_recased = word.len() > 1
+            && values.contains(&word.to_ascii_uppercase())
+            && values.only_word().is_none();
+        if is_recased && Edit::Lower.preimage(&Language::word(&word))? == *values {
+            return Ok(Values::These(format!("`{word}` in any letter case")));
+        }
         if let Some(words) = values.words(10_000) {
-            let first = words.last().cloned().unwrap_or_default();
-            let is_one_word =
-                words.len() > 2 && words.iter().all(|word| word.eq_ignore_ascii_case(&first));
-            return Ok(Values::These(if is_one_word {
-                format!("`{first}` in any letter case")
-            } else {
-                list(words)
-            }));
+            return Ok(Values::These(list(words)));
         }
         let domain = solver.domain(variable)?;
-        let (prefix, word) = (values.common_prefix(), values.shortest_word().unwrap_or_default());
         let is = |language: Language| Ok(solver.both(&domain, &language)? == *values);
         Ok(Values::Any(if let Some(words) = solver.without(&domain, values)?.words(10_000) {
             format!("other than {}", list(words))
@@ -236,7 +271,7 @@ impl Sentence<'_> {
         } else if is(Language::containing(&word)?)? {
             format!("containing `{word}`")
         } else {
-            format!("that fits a pattern, as `{word}` does")
+            format!("that fits a pattern (such as `{word}`)")
         }))
     }
 }

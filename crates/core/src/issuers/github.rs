@@ -57,7 +57,7 @@ pub static GITHUB: IssuerModel = IssuerModel {
         // Whoever comments on or stars a stranger's repository becomes the actor of a run there.
         Part::new(Chosen, "actor", "actor", r"[A-Za-z0-9][A-Za-z0-9_-]*(?:\[bot\])?", &["octo-dev", "stranger"]).at_most(44),
         Part::new(Chosen, "actor_id", "actor id", NUMBER, &["3000003", "9000009"]).at_most(12).of("actor"),
-        Part::new(Chosen, "ref_protected", "ref_protected", "", &["true", "false"]),
+        Part::new(Chosen, "ref_protected", "claim `ref_protected`", "", &["true", "false"]),
         Part::new(Chosen, "repository_visibility", "visibility", "", &["private", "public", "internal"]),
         Part::new(Listed, "runner_environment", "runner", "[a-z-]+", &["github-hosted", "self-hosted"]),
         Part::new(Chosen, "sha", "commit", HEX, COMMITS).at_most(64),

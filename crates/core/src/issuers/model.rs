@@ -31,6 +31,8 @@ pub struct IssuerModel {
     pub open_ended: bool,
     /// The start of the names of claims that customers define themselves.
     pub custom_claim_prefix: Option<&'static str>,
+    /// Those of the other claims that say nothing about who their holder is.
+    pub attainable_claims: &'static [&'static str],
     /// What a customer may build `sub` from, in place of the usual form: each key with the template
     /// that it stands for.
     pub subject_keys: &'static [(&'static str, &'static str)],
@@ -115,6 +117,7 @@ impl IssuerModel {
         other_claims: &[],
         open_ended: true,
         custom_claim_prefix: None,
+        attainable_claims: &[],
         subject_keys: &[],
         usual_subjects: &[],
         forged_subject: &[],

@@ -152,6 +152,7 @@ pub(super) static GOOGLE: IssuerModel = IssuerModel {
         when(&[("in_workspace", "yes")], "hd", "{hd}"),
     ],
     other_claims: &["azp", "email_verified"],
+    attainable_claims: &["email_verified"],
     ..IssuerModel::BLANK
 };
 

@@ -250,6 +250,8 @@ fn expressions_of_the_wrong_type_or_with_wrong_names_are_found() {
         findings(&sound.clone().map("attribute.owner", "assertion.repository_ownr")),
         ["warning unknown-claim"]
     );
+    let itself = sound.clone().map("attribute.actor", "attribute.actor");
+    assert_eq!(findings(&itself), ["warning unknown-claim"]);
     assert_eq!(findings(&sound.map("attribute.owner", "assertion.")), ["error invalid-expression"]);
     assert_eq!(
         findings(&Example::github("assertion.repository", &[REPOSITORY])),
@@ -317,6 +319,7 @@ fn providers_collide_unless_prefixes_or_conditions_keep_them_apart() {
         example.with(|provider| provider["attribute_condition"] = condition.into())
     };
     assert_eq!(findings(&second("assertion.repository_owner_id == '1000077'")), [""; 0]);
+    assert_eq!(findings(&second("assertion.repository_owner == 'globex'")), [""; 0]);
     assert_eq!(
         findings(&second(&format!("{OWNER} && assertion.ref_type == 'tag'"))),
         ["warning subject-collision"]

@@ -170,6 +170,33 @@ fn who_speaks_plainly_and_follows_chains() {
 }
 
 #[test]
+fn the_words_cover_the_whole_set_and_no_more() {
+    let words = |clause: &str| {
+        let report =
+            Example::github(&format!("assertion.repository_id == '2' && ({clause})"), &["*"])
+                .run(&["who", "--format", "json"])
+                .json();
+        report["targets"][0]["reached_by"][0]["who"].clone()
+    };
+    let any = "any branch, tag or pull request of repository";
+    assert_eq!(
+        words("!has(assertion.environment) || assertion.environment == 'test'"),
+        json!([
+            format!("{any} 2, outside any environment"),
+            format!("{any} 2, where the environment is `test`")
+        ])
+    );
+    assert_eq!(
+        words("assertion.repository_owner.lowerAscii() == 'a-long-name-for-an-owner'"),
+        json!([format!("{any} 2 of owner `a-long-name-for-an-owner` in any letter case")])
+    );
+    assert_eq!(
+        words("assertion.ref_type == 'tag' && assertion.ref != 'refs/tags/old'"),
+        json!(["any tag other than `old` of repository 2"])
+    );
+}
+
+#[test]
 fn who_lists_direct_grants() {
     let grant = r#"
 resource "google_storage_bucket_iam_member" "site" {

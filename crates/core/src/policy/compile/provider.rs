@@ -154,6 +154,17 @@ impl Compiler<'_> {
                 return Err(self.defect(problem));
             }
         };
+        let Setting { value, span } = &entry.expression;
+        // Published modules, one of Google's among them, do this; so Google must let it pass.
+        if let (Target::Attribute(name), true) = (&target, value.as_deref().is_ok_and(|v| v == key))
+        {
+            let problem =
+                Problem::warning(span, format!("`{key}` is mapped to itself, so it stays unset"));
+            self.problems.push(problem.help(format!("write `assertion.{name}`")));
+            let unset = span.holding("{}.unset".to_owned()).into();
+            let expression = self.expression(key, &unset, Scope::Mapping, wanted);
+            return Ok(Rule { key: key.to_owned(), target, expression });
+        }
         let expression = self.expression(key, &entry.expression, Scope::Mapping, wanted);
         if let Ok(expression) = &expression {
             self.check_claims(expression, &entry.expression.span, model);
