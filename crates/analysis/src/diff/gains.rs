@@ -57,11 +57,25 @@ struct Gains<'g, 'a> {
 /// The rights that a pool's members hold, and the tokens, admitted or not, that hold each.
 struct Rights<'g, 'a> {
     /// Each with its grants in this version.
-    list: Vec<(Target, Right, Selections<'g, 'a>)>,
+    list: Rc<[(Target, Right, Selections<'g, 'a>)]>,
+    /// How many targets were finished when the indexes were made.
+    finished: usize,
     /// In this version.
     held: Index<usize>,
     /// In this version alone.
     newly_held: Index<usize>,
+}
+
+impl Rights<'_, '_> {
+    /// Without the targets that need no more attention, which each provider would meet again.
+    fn unfinished(&self, excess: &Excess) -> Self {
+        let is_open = |(position, _): &(usize, Set)| {
+            self.list.get(*position).is_some_and(|(target, ..)| !excess.has_enough_for(target))
+        };
+        let [held, newly_held] =
+            [&self.held, &self.newly_held].map(|index| index.iter().filter(is_open).collect());
+        Self { list: Rc::clone(&self.list), finished: excess.finished, held, newly_held }
+    }
 }
 
 /// Grants, each with the tokens that it selects.
@@ -129,7 +143,7 @@ impl<'g, 'a> Gains<'g, 'a> {
         {
             let (position, set) = met?;
             let Some((target, ..)) = rights.list.get(position) else { continue };
-            if !self.excess.has_enough_for(&Some(target.clone())) {
+            if !self.excess.has_enough_for(target) {
                 let all = gained.entry(position).or_insert(Set::NONE);
                 *all = solver.or(*all, set)?;
             }
@@ -171,7 +185,10 @@ impl<'g, 'a> Gains<'g, 'a> {
     fn rights(&mut self, pair: Pair<'_, 'a>) -> Solved<Rc<Rights<'g, 'a>>> {
         let key =
             (pair.ours.gate.mapping_identity(), pair.theirs.map(|way| way.gate.mapping_identity()));
-        if let Some(known) = self.rights.get(&key) {
+        if let Some(known) = self.rights.get_mut(&key) {
+            if 4 * (self.excess.finished - known.finished) > known.held.iter().count() {
+                *known = Rc::new(known.unfinished(self.excess));
+            }
             return Ok(Rc::clone(known));
         }
         let solver = self.solver;
@@ -190,6 +207,7 @@ impl<'g, 'a> Gains<'g, 'a> {
             })?);
         }
         let rights = Rc::new(Rights {
+            finished: 0,
             held: sets.iter().map(|(held, _)| *held).enumerate().collect(),
             newly_held: sets.iter().map(|(_, newly)| *newly).enumerate().collect(),
             list: ours
@@ -240,6 +258,7 @@ impl<'g, 'a> Gains<'g, 'a> {
                 found => found,
             };
         let Some(witness) = witness else {
+            self.excess.count(target, false);
             self.excess.leave_open(
                 span,
                 format!("access to {target}"),
@@ -330,7 +349,7 @@ impl<'g, 'a> Gains<'g, 'a> {
         for met in rights.held.meeting(solver, at_risk) {
             let (position, set) = met?;
             let Some((target, right, _)) = rights.list.get(position) else { continue };
-            if !shown.insert(target) || self.excess.has_enough_for(&Some(target.clone())) {
+            if !shown.insert(target) || self.excess.has_enough_for(target) {
                 continue;
             }
             let confirm = |token| {
@@ -347,6 +366,7 @@ impl<'g, 'a> Gains<'g, 'a> {
                         "the other mapping may give a subject that is too long",
                         "review the mapping",
                     );
+                    self.excess.count(target, false);
                     self.excess.leave_open(span, format!("access to {target}"), why);
                 }
             }

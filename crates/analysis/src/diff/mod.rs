@@ -60,12 +60,17 @@ pub struct OpenQuestion {
     pub may_widen: bool,
 }
 
+/// One member can take in the tokens of a thousand providers. A target is left alone after this
+/// many open questions, or three witnesses.
+const ENOUGH: usize = 12;
+
 /// What one version gives beyond the other.
 #[derive(Default)]
 struct Excess {
     changes: Vec<Change>,
-    /// How many of them each target has.
-    counts: BTreeMap<Option<Target>, usize>,
+    counts: BTreeMap<Target, usize>,
+    /// The targets whose count has reached [`ENOUGH`].
+    finished: usize,
     undecided: Vec<(Span, String, Undecided)>,
 }
 
@@ -114,14 +119,19 @@ pub fn compare(old: (&Setup, &Policy), new: (&Setup, &Policy), now: Time) -> Com
 }
 
 impl Excess {
-    /// One new member can take in the tokens of a thousand providers.
-    fn has_enough_for(&self, target: &Option<Target>) -> bool {
-        const MAX_PROVIDERS: usize = 10;
-        self.counts.get(target).is_some_and(|count| *count >= MAX_PROVIDERS)
+    fn has_enough_for(&self, target: &Target) -> bool {
+        self.counts.get(target).is_some_and(|count| *count >= ENOUGH)
+    }
+
+    /// Counts a witness for a target, or a fruitless search for one.
+    fn count(&mut self, target: &Target, is_shown: bool) {
+        let was_enough = self.has_enough_for(target);
+        *self.counts.entry(target.clone()).or_default() += if is_shown { ENOUGH / 3 } else { 1 };
+        self.finished += usize::from(!was_enough && self.has_enough_for(target));
     }
 
     fn push(&mut self, change: Change) {
-        *self.counts.entry(change.target.clone()).or_default() += 1;
+        change.target.iter().for_each(|target| self.count(target, true));
         self.changes.push(change);
     }
 

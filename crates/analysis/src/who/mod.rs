@@ -15,7 +15,7 @@ use crate::solver::{Holder, Set, Solved, TENANT};
 use crate::{Analysis, Target, Witness};
 
 /// The providers that are described for one grant.
-const MAX_PROVIDERS: usize = 25;
+const MAX_PROVIDERS: usize = 10;
 
 #[derive(Debug, Serialize)]
 pub struct Reachable {
