@@ -1,4 +1,4 @@
-"""Lists a bucket. Nothing in it is particular to federation: the credential file does that part."""
+"""Lists a bucket. The credential file does all that concerns federation."""
 
 import sys
 

@@ -16,8 +16,6 @@ service_accounts:
       - role: roles/iam.workloadIdentityUser
         members:
           - principal://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/terraform/subject/ws-acmenetwork:plan
-          # An apply may read too.
-          - principal://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/terraform/subject/ws-acmenetwork:apply
   deployer@acme-prod.iam.gserviceaccount.com:
     bindings:
       - role: roles/iam.workloadIdentityUser

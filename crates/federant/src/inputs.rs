@@ -1,7 +1,5 @@
 //! The arguments that name a set-up, shared by every command that reads one.
 
-#![allow(dead_code, reason = "not every command that reads a set-up is in place")]
-
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;

@@ -59,7 +59,7 @@ impl Names {
         let unnamed = self.unnamed.entry(unknown.identity).or_insert_with(|| {
             let [a, b, c, ..] = unknown.identity.0;
             Unnamed {
-                id: format!("unknown-project-{}", hex::encode([a, b, c])),
+                id: format!("unknown-project-{}", const_hex::encode([a, b, c])),
                 basis: Basis::StandIn,
                 unknown: Rc::clone(unknown),
                 span: project.span.clone(),

@@ -73,7 +73,7 @@ impl Unknown {
 
     /// The same, but depending on `other` too.
     pub(crate) fn also(&self, other: &Self) -> Rc<Self> {
-        self.derive(&hex::encode(other.identity.0), [])
+        self.derive(&const_hex::encode(other.identity.0), [])
     }
 
     /// The result of `operation` on this and on `others`, unknown for the same reason.

@@ -35,10 +35,10 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             .collect::<String>()
             .replace('*', "%2A")
             .replace("%7E", "~"),
-        "md5" => hex::encode(Md5::digest(call.text(0)?.as_bytes())),
-        "sha1" => hex::encode(hash(&SHA1_FOR_LEGACY_USE_ONLY)?),
-        "sha256" => hex::encode(hash(&SHA256)?),
-        "sha512" => hex::encode(hash(&SHA512)?),
+        "md5" => const_hex::encode(Md5::digest(call.text(0)?.as_bytes())),
+        "sha1" => const_hex::encode(hash(&SHA1_FOR_LEGACY_USE_ONLY)?),
+        "sha256" => const_hex::encode(hash(&SHA256)?),
+        "sha512" => const_hex::encode(hash(&SHA512)?),
         "base64sha256" => STANDARD.encode(hash(&SHA256)?),
         _ => return Ok(None),
     };
