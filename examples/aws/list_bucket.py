@@ -2,7 +2,7 @@
 
 import sys
 
-from google.cloud import storage  # type: ignore[attr-defined]
+from google.cloud import storage  # type: ignore[import-untyped]
 
 
 def main(bucket_name: str) -> None:
