@@ -149,7 +149,11 @@ fn could_start(doubt: &Doubt, text: &str) -> bool {
         .is_none_or(|known| known.starts_with(text) || text.starts_with(known))
 }
 
-impl Grant<'_> {
+impl<'a> Grant<'a> {
+    pub(crate) fn given_to(&self, grantee: Grantee<'a>) -> Self {
+        Self { grantee, ..self.clone() }
+    }
+
     pub(crate) fn role(&self) -> String {
         self.binding
             .map_or(federant_core::roles::WORKLOAD_IDENTITY_USER.to_owned(), |b| shown(&b.role))

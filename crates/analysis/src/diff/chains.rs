@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use federant_core::member::{FederatedMember, Selector};
 use federant_core::setup::Hidden;
 
 use super::{Change, Excess};
@@ -20,6 +21,8 @@ pub(super) fn add(this: &Graph<'_>, other: &Graph<'_>, excess: &mut Excess) {
         other.grants.iter().filter(|grant| !grant.is_off()).flat_map(terms).collect();
     let is_new =
         |grant: &Grant<'_>| !grant.is_off() && terms(grant).any(|terms| !before.contains(&terms));
+    let hidden_providers =
+        this.setup.gaps.iter().find(|gap| !matches!(gap.hides, Hidden::Bindings { .. }));
     let mut links = Vec::new();
     for grant in this.grants.iter().filter(|grant| is_new(grant)) {
         let what = format!("access to {}", grant.target);
@@ -38,6 +41,14 @@ pub(super) fn add(this: &Graph<'_>, other: &Graph<'_>, excess: &mut Excess) {
                     what,
                     Undecided::beyond(reason, "add the input that declares it"),
                 );
+            }
+            // A provider that could not be read may admit tokens that no known one does.
+            Grantee::Federated(member) if let Some(gap) = hidden_providers => {
+                let whole_pool =
+                    FederatedMember { selector: Selector::WholePool, ..member.clone() };
+                if is_new(&grant.given_to(Grantee::Federated(whole_pool))) {
+                    excess.leave_open(grant.span, what, gap.doubt.clone());
+                }
             }
             _ => {}
         }

@@ -240,8 +240,15 @@ fn unknown_values_count_as_the_same_only_where_they_are_used_alike() {
     assert_eq!(verdict(known, known, [&module("1.0.0"), &module("1.0.0")]), "same");
     assert_eq!(verdict(known, known, [&module("1.0.0"), &module("2.0.0")]), "unknown");
     assert_eq!(verdict(known, known, ["", &module("1.0.0")]), "unknown");
+    let unchanged = module("1.0.0");
+    let same_module = [unchanged.as_str(); 2];
+    assert_eq!(
+        verdict(known, [known[0], "attribute.repository/globex/app"], same_module),
+        "unknown"
+    );
+    assert_eq!(verdict([known[0], "*"], known, same_module), "narrower");
     let wider = [r#""assertion.repository_owner in ['acme', 'globex']""#, known[1]];
-    assert_eq!(verdict(known, wider, [&module("1.0.0"), &module("1.0.0")]), "unknown");
+    assert_eq!(verdict(known, wider, same_module), "unknown");
 }
 
 #[test]

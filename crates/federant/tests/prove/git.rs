@@ -90,3 +90,11 @@ fn a_reference_that_is_not_there_is_named() {
         );
     }
 }
+
+#[test]
+fn a_mistake_in_the_old_version_is_laid_at_its_door() {
+    let sandbox = repository(&[("infra/broken.tf", "locals {")]);
+    sandbox.write("infra/broken.tf", "locals {}");
+    let ran = sandbox.run(&["diff", "--base", "HEAD", "infra"]);
+    assert!(ran.code == Some(2) && ran.stderr.contains("as it was at `HEAD`"), "{ran}");
+}

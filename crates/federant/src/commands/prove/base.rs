@@ -1,5 +1,6 @@
 //! A set-up as it was at another commit.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -56,7 +57,7 @@ impl Base {
         options: &ReadOptions,
         paths: &[PathBuf],
     ) -> anyhow::Result<(Setup, Setup)> {
-        options.read_with_earlier(paths, |path| {
+        let both = options.read_with_earlier(paths, |path| {
             let path = path.canonicalize().ok()?;
             let Ok(inside) = path.strip_prefix(&self.root) else { return Some(path) };
             let copy = self.tree().join(inside);
@@ -65,6 +66,13 @@ impl Base {
                     && run(self.git().args(["check-ignore", "--"]).arg(&path), "").is_ok()
             };
             if copy.exists() { Some(copy) } else { is_ignored().then_some(path) }
+        });
+        // If the present version can be read, the fault lies with the commit.
+        both.map_err(|error| match options.read(paths) {
+            Ok(_) => {
+                error.context(format!("cannot read the set-up as it was at `{}`", self.reference))
+            }
+            Err(present) => present,
         })
     }
 
@@ -95,10 +103,9 @@ impl Base {
         let files = run(indexed().args(["ls-files", "-z"]), "")?;
         let files = || files.split_terminator('\0');
         let modules = files().filter(|name| name.ends_with(".tf") || name.ends_with(".tf.json"));
-        let folders: std::collections::HashSet<&Path> = (modules
-            .filter_map(|name| Path::new(name).parent()))
-        .chain(paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok()))
-        .collect();
+        let folders: HashSet<&Path> = (modules.filter_map(|name| Path::new(name).parent()))
+            .chain(paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok()))
+            .collect();
         let is_wanted = |name: &&str| {
             let path = Path::new(name);
             // Without an extension, it may be a link to a folder.
