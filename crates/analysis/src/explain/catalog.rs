@@ -85,20 +85,21 @@ impl<'a> Catalog<'a> {
         self.providers.values().map(|(provider, _)| *provider)
     }
 
-    /// The audience for a provider's full name in any form, its id, or `POOL/ID`. Other text is
-    /// passed on for the provider stage to diagnose. The error lists the providers that fit.
+    /// The audience that a workload sends when it is given `name`, right or wrong.
+    pub fn audience_as_sent(name: &str) -> String {
+        if name.starts_with("projects/") { format!("{IAM_HOST}{name}") } else { name.to_owned() }
+    }
+
+    /// Like [`Self::audience_as_sent`], but also takes a provider's id or `POOL/ID`. The error lists
+    /// the providers that fit.
     pub fn audience(&self, name: &str) -> Result<String, Vec<&'a ProviderName>> {
-        if let Some(name) = ProviderName::parse_any_form(name) {
-            return Ok(name.audience());
-        }
         let (pool, id) = name.split_once('/').map_or((None, name), |(pool, id)| (Some(pool), id));
         let fits = |it: &&ProviderName| it.id() == id && pool.is_none_or(|id| it.pool().id() == id);
         match self.providers.keys().copied().filter(fits).collect::<Vec<_>>() {
             several if several.len() > 1 => Err(several),
             one_or_none => Ok(match one_or_none.first() {
                 Some(name) => name.audience(),
-                None if name.starts_with("projects/") => format!("{IAM_HOST}{name}"),
-                None => name.to_owned(),
+                None => Self::audience_as_sent(name),
             }),
         }
     }

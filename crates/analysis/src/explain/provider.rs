@@ -97,6 +97,13 @@ fn misnamed(
             unknown if !unknown.refuses() => return unknown,
             diagnosis => diagnosis,
         },
+        (None, _) if given.starts_with("https:") => Diagnosis::mistake(
+            "malformed-name",
+            "the provider's name starts with `https:`",
+        )
+        .detail(
+            "Google takes that prefix in the token's `aud`, but not in the exchange's `audience`.",
+        ),
         (None, _) if parts.provider.is_none() && parts.pool.is_some() || is_pool_id => {
             Diagnosis::mistake("pool-for-provider", "the name is a pool's, not a provider's")
                 .detail("A provider's name goes on with `/providers/` and its id.")

@@ -1,31 +1,58 @@
 //! The provider, credential and mapping stages.
 
+use federant_testkit::sandbox;
 use serde_json::{Value, json};
 
 use crate::scene::{POOL, PROVIDER, Scene, member};
 
 #[test]
-fn a_provider_may_be_named_in_any_form() {
-    let forms = [
-        "main",
-        "pool/main",
-        &format!("//iam.googleapis.com/{PROVIDER}"),
-        &format!("https://iam.googleapis.com/{PROVIDER}"),
-    ];
-    for name in forms {
-        assert_eq!(Scene::github().asking(name).explain().is("allowed").text("provider"), PROVIDER);
-    }
+fn a_provider_may_be_named_as_in_a_credential_file() {
+    let scene = Scene::github().asking(&format!("//iam.googleapis.com/{PROVIDER}"));
+    assert_eq!(scene.explain().is("allowed").text("provider"), PROVIDER);
 }
 
 #[test]
-fn an_ambiguous_id_is_a_usage_error() {
+fn for_a_typical_token_an_id_that_is_not_ambiguous_will_do() {
+    let sandbox = sandbox!();
     let scene = Scene::github();
+    let ask = |scene: &Scene, name| {
+        sandbox.write("federant.yaml", scene.setup.to_string());
+        sandbox.run(&[
+            "explain",
+            "federant.yaml",
+            "--as",
+            "github:push",
+            "--provider",
+            name,
+            "--format",
+            "json",
+        ])
+    };
+    assert_eq!(ask(&scene, "main").json()["provider"], PROVIDER);
+    sandbox.write("claims.json", "{}");
+    let real = sandbox.run(&[
+        "explain",
+        "federant.yaml",
+        "--claims",
+        "claims.json",
+        "--provider",
+        "main",
+        "--format",
+        "json",
+    ]);
+    assert_eq!(real.json()["stage"], "provider", "a real request is judged as it was sent");
+
     let pool = scene.setup["projects"]["acme-prod"]["pools"]["pool"].clone();
     let scene = scene.pools(&["second"], pool);
-    let ran = scene.clone().asking("main").run("json");
-    assert_eq!(ran.code, Some(2));
-    assert!(ran.stderr.contains("second/providers/main"), "{ran}");
-    scene.asking("second/main").explain().is("refused binding: other-pool");
+    let ambiguous = ask(&scene, "main");
+    assert!(
+        ambiguous.code == Some(2) && ambiguous.stderr.contains("second/providers/main"),
+        "{ambiguous}"
+    );
+    assert_eq!(
+        ask(&scene, "second/main").json()["provider"],
+        PROVIDER.replace("/pool/", "/second/")
+    );
 }
 
 #[test]
@@ -42,6 +69,7 @@ fn a_misnamed_provider_is_diagnosed_with_the_right_name() {
         (format!("{PROVIDER}/"), "malformed-name"),
         (format!("/{PROVIDER}"), "malformed-name"),
         (format!("{PROVIDER} "), "malformed-name"),
+        (format!("https://iam.googleapis.com/{PROVIDER}"), "malformed-name"),
         ("nonsense".to_owned(), "malformed-name"),
     ] {
         let answer =

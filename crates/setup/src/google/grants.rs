@@ -164,8 +164,9 @@ impl Draft {
 
     fn on_other(&mut self, resource: &Resource, kind: &str, grants: &[Grant]) -> Option<String> {
         let name = self.names.filled(&resource_name(resource, kind));
-        let key =
-            name.as_str().map_or_else(|| const_hex::encode(Digest::of("", [&name]).0), str::to_owned);
+        let key = name
+            .as_str()
+            .map_or_else(|| const_hex::encode(Digest::of("", [&name]).0), str::to_owned);
         let name = setting(&name);
         for (binding, doubt) in grants {
             // Which accounts lie under a folder or an organization is not known here.

@@ -24,7 +24,7 @@ Examples:
 
 Exit codes: 0 allowed, 1 refused, 2 bad usage or unreadable input, 3 unknown.")]
 pub(crate) struct Explain {
-    /// The provider's full name, POOL/ID or its id. Not needed if only one fits
+    /// The provider's full name; with --as, POOL/ID or its id too. Not needed if only one fits
     #[arg(long, value_name = "NAME", help_heading = REQUEST)]
     provider: Option<String>,
     /// The account to act as. Not needed if only one has federated members

@@ -75,9 +75,13 @@ impl Question {
     /// Fails only if something that was left out cannot be told from the set-up.
     pub(crate) fn ask(&self, explainer: &Explainer<'_>) -> anyhow::Result<Explanation> {
         let catalog = explainer.catalog();
-        let audience = match &self.provider {
-            Some(name) => catalog.audience(name).map_err(|names| choose("provider", names))?,
-            None => self.obvious_provider(catalog)?,
+        let audience = match (&self.provider, &self.proof) {
+            (Some(name), Proof::Addressed(_)) => {
+                catalog.audience(name).map_err(|names| choose("provider", names))?
+            }
+            // In a real request, a short name may be the very mistake.
+            (Some(name), Proof::Exactly(_) | Proof::Token(_)) => Catalog::audience_as_sent(name),
+            (None, _) => self.obvious_provider(catalog)?,
         };
         let provider = catalog.provider(&audience);
         let claims = self.claims(provider);
@@ -130,15 +134,6 @@ impl Question {
                 notes.extend(description.strange_settings());
             }
             Proof::Exactly(_) | Proof::Addressed(_) => {}
-        }
-        if self.provider.as_ref().is_some_and(|name| {
-            name.starts_with("https:") && ProviderName::parse_any_form(name).is_some()
-        }) {
-            notes.push(
-                "The exchange is taken to name the provider without `https:`. Google refuses that \
-                 prefix there, and takes it only in the token's `aud`."
-                    .to_owned(),
-            );
         }
         notes
     }
