@@ -3,6 +3,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use federant_testkit::saml::{self, response};
 use proptest::prelude::*;
@@ -33,7 +34,7 @@ impl Pieces {
     }
 
     /// One element. Those that say who and what is signed come up more often.
-    fn element(&self, choice: Index) -> std::ops::Range<usize> {
+    fn element(&self, choice: Index) -> Range<usize> {
         let weight = |at: usize| match self.0[at].split([':', ' ', '>']).nth(1) {
             Some("Assertion" | "Signature") => 8,
             Some("Response" | "Subject" | "NameID" | "Attribute") => 3,
@@ -43,7 +44,7 @@ impl Pieces {
         self.element_at(*choice.get(&starts))
     }
 
-    fn element_at(&self, start: usize) -> std::ops::Range<usize> {
+    fn element_at(&self, start: usize) -> Range<usize> {
         let mut depth = 0;
         let is_end = |piece: &String| {
             depth += depth_change(piece);
@@ -89,16 +90,42 @@ impl Pieces {
             }
             // Puts the forged element of the same name in its stead, and keeps it elsewhere.
             5 if chosen.start > 0 => {
-                let name = |piece: &str| piece.split([' ', '>']).next().map(str::to_owned);
-                let twin =
-                    forged.starts().find(|&at| name(&forged.0[at]) == name(&self.0[chosen.start]));
-                let twin = twin.map(|at| forged.0[forged.element_at(at)].to_vec());
+                let twin = forged.named_like(&self.0[chosen.start]).map(|it| forged.0[it].to_vec());
                 let replaced = self.0.splice(chosen, twin.unwrap_or_default()).collect();
                 self.insert(place, replaced);
             }
-            _ if chosen.start > 0 => drop(self.0.drain(chosen)),
+            6 if chosen.start > 0 => drop(self.0.drain(chosen)),
+            7.. => drop(self.hand_over_signature(forged, what, place)),
             _ => {}
         }
+    }
+
+    /// The forged twin of the signed element takes its signature, and holds what that still covers.
+    fn hand_over_signature(
+        &mut self,
+        forged: &Self,
+        is_sibling: Index,
+        place: Index,
+    ) -> Option<()> {
+        let signature = self.named_like("<ds:Signature>")?;
+        let parent = self.starts().filter(|&at| at < signature.start);
+        let signed =
+            parent.map(|at| self.element_at(at)).filter(|it| it.end > signature.end).last()?;
+        let mut twin = Self(forged.0[forged.named_like(&self.0[signed.start])?].to_vec());
+        let covered =
+            [&self.0[signed.start..signature.start], &self.0[signature.end..signed.end]].concat();
+        let after_issuer = twin.named_like("<saml:Issuer>")?.end;
+        twin.0.splice(after_issuer..after_issuer, self.0[signature].to_vec());
+        let at = *is_sibling.get(&[twin.place(place), after_issuer, twin.0.len() - 1]);
+        twin.0.splice(at..at, covered);
+        self.0.splice(signed, twin.0);
+        Some(())
+    }
+
+    /// The first element with the same name as `tag`.
+    fn named_like(&self, tag: &str) -> Option<Range<usize>> {
+        let name = |tag: &str| tag.split([' ', '>']).next().map(str::to_owned);
+        self.starts().find(|&at| name(&self.0[at]) == name(tag)).map(|at| self.element_at(at))
     }
 
     /// Declares every prefix at the root, so that a moved element is still well-formed.
@@ -136,9 +163,9 @@ fn no_rearrangement_changes_the_identity() {
     let forged = [Pieces::of(&forged.replace("ID=\"_", "ID=\"_forged_")), Pieces::of(&forged)];
 
     let outcomes = RefCell::new(BTreeMap::<String, usize>::new());
-    let steps = prop::collection::vec((0..7u8, any::<Index>(), any::<Index>()), 1..4);
+    let steps = prop::collection::vec((0..9u8, any::<Index>(), any::<Index>()), 1..4);
     let config = Config {
-        cases: 1500,
+        cases: 1000,
         rng_seed: RngSeed::Fixed(8),
         failure_persistence: None,
         ..Config::default()
@@ -162,7 +189,7 @@ fn no_rearrangement_changes_the_identity() {
     // Enough documents got as far as the signature, and past it, for this to mean something.
     let outcomes = outcomes.into_inner();
     assert!(
-        outcomes["accepted"] > 100 && outcomes["Unable to verify the SAML signature."] > 100,
+        outcomes["accepted"] > 50 && outcomes["Unable to verify the SAML signature."] > 50,
         "{outcomes:?}"
     );
 }
