@@ -2,6 +2,7 @@
 
 use federant_core::Refusal;
 use federant_core::credential::CredentialRules;
+use federant_core::issuers::{IssuerModel, SAML, X509};
 use federant_core::refusal::{SamlFault, X509Fault};
 use federant_core::setup::ProviderKind;
 use federant_core::source::Span;
@@ -9,6 +10,11 @@ use federant_core::wire::sts::token_type;
 
 use super::report::sentence;
 use super::{Case, Credential, Diagnosis, Kind};
+
+/// The provider's model, if it is of one of the two kinds.
+pub(super) fn model(case: &Case<'_>) -> Option<&'static IssuerModel> {
+    case.model().filter(|model| std::ptr::eq(*model, &X509) || std::ptr::eq(*model, &SAML))
+}
 
 /// What the claims cannot show.
 pub(super) fn obstacle(case: &Case<'_>) -> Option<Refusal> {

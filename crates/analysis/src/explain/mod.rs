@@ -146,7 +146,10 @@ impl<'a> Explainer<'a> {
                 };
                 admission = case.run(&mut steps);
                 if let Credential::Typical(settings) = request.credential {
-                    samples::mark(&mut steps, &case.caller, settings);
+                    match company::model(&case) {
+                        Some(model) => samples::mark_names(&mut steps, model, settings),
+                        None => samples::mark(&mut steps, &case.caller, settings),
+                    }
                 }
                 issued = case.is_too_old().then(|| case.issue_time()).flatten();
             }

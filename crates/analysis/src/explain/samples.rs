@@ -1,5 +1,7 @@
 //! A typical token has made-up names and ids, which must not pass for the user's own.
 
+use federant_core::issuers::{IssuerModel, NESTING};
+
 use super::caller::{Caller, Level, mentions};
 use super::{Diagnosis, Kind, Step};
 
@@ -14,9 +16,7 @@ pub(super) fn mark(steps: &mut [Step], caller: &Caller<'_>, settings: &[(String,
 
     for diagnosis in steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
         if let Some((name, value)) = ids.iter().chain(&names).find(|it| rests_on(diagnosis, it.1)) {
-            diagnosis.fix = format!(
-                "`{value}` is only a made-up value: give the real one with `--set {name}=VALUE`."
-            );
+            diagnosis.fix = ask_for_real(name, value);
             // Only a caller who has been given a name can be said to be someone else.
             if names.len() == levels.len() {
                 diagnosis.kind = Kind::Mistake;
@@ -31,6 +31,29 @@ pub(super) fn mark(steps: &mut [Step], caller: &Caller<'_>, settings: &[(String,
             }
         }
     }
+}
+
+/// The same for the names in a certificate or an assertion, none of which has a special role.
+pub(super) fn mark_names(steps: &mut [Step], model: &IssuerModel, settings: &[(String, String)]) {
+    let made_up = model.paths().filter_map(|path| {
+        let value =
+            model.render_cases(&model.cases(path), &|part| part.default_value().to_owned())?;
+        let name = path.replace(NESTING, ".");
+        settings.iter().all(|(set, given)| *set != name && *given != value).then_some((name, value))
+    });
+    let made_up: Vec<_> = made_up.collect();
+    for diagnosis in steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
+        let actual = diagnosis.compared.as_ref().map_or("", |compared| &compared.actual);
+        let shown = made_up.iter().find(|(_, value)| actual.contains(&format!("`{value}`")));
+        if let Some((name, value)) = shown.filter(|_| diagnosis.refuses()) {
+            diagnosis.kind = Kind::Mistake;
+            diagnosis.fix = ask_for_real(name, value);
+        }
+    }
+}
+
+fn ask_for_real(name: &str, value: &str) -> String {
+    format!("`{value}` is only a made-up value: give the real one with `--set {name}=VALUE`.")
 }
 
 fn rests_on(diagnosis: &Diagnosis, value: &str) -> bool {

@@ -1,7 +1,9 @@
 //! The credentials that a company's own authority vouches for. Its certificates pin the tenant.
 
+use serde_json::Value;
+
 use super::model::Role::{Chosen, Name};
-use super::model::{IssuerModel, Part, TEXT, always, when};
+use super::model::{IssuerModel, NESTING, Part, TEXT, always, when};
 
 /// What Google shows of a client certificate. Any of its names may be absent.
 #[rustfmt::skip]
@@ -64,3 +66,14 @@ pub static SAML: IssuerModel = IssuerModel {
     open_ended: false,
     ..IssuerModel::BLANK
 };
+
+/// The place and the value that `--set NAME=TEXT` means, if it names one of a certificate's names
+/// or a SAML attribute. That takes one value or a JSON list.
+pub fn nested_setting<'a>(name: &'a str, text: &str) -> Option<(Vec<&'a str>, Value)> {
+    if let (SAML_ATTRIBUTES, attribute) = name.split_once('.')? {
+        let values = serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
+        return Some((vec![SAML_ATTRIBUTES, attribute], values.into()));
+    }
+    let is_named = |path: &str| path.split(NESTING).eq(name.split('.'));
+    X509.paths().any(is_named).then(|| (name.split('.').collect(), text.into()))
+}

@@ -12,7 +12,7 @@ mod others;
 mod shape;
 mod terraform;
 
-pub use certificates::{SAML, SAML_ATTRIBUTES, X509};
+pub use certificates::{SAML, SAML_ATTRIBUTES, X509, nested_setting};
 pub use github::GITHUB;
 pub use gitlab::GITLAB;
 pub use model::{Case, IssuerModel, NESTING, Part, Piece, Role, insert_claim};

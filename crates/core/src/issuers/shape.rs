@@ -8,7 +8,9 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::model::{Case, IssuerModel, NESTING, Part, Piece, insert_claim};
-use super::{AWS, GITHUB, GITLAB, KUBERNETES, SAML, SAML_ATTRIBUTES, TERRAFORM, X509};
+use super::{
+    AWS, GITHUB, GITLAB, KUBERNETES, SAML, SAML_ATTRIBUTES, TERRAFORM, X509, nested_setting,
+};
 use crate::text::quoted_list;
 
 /// A kind of token, such as `github:push`.
@@ -65,8 +67,7 @@ impl Shape {
     ///
     /// A setting names a claim, whose value is taken apart so that the claims that depend on it
     /// follow, or one of the model's parts, such as `branch` or `sub_format`. A claim that is set has
-    /// exactly that value, even one that the issuer would never give. SAML's `attributes.NAME` takes
-    /// one value or a JSON list.
+    /// exactly that value, even one that the issuer would never give.
     pub fn claims<'a>(
         self,
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
@@ -77,10 +78,8 @@ impl Shape {
         let is_saml = std::ptr::eq(model, &SAML);
         verbatim.extend(is_saml.then(|| (vec![SAML_ATTRIBUTES], Map::new().into())));
         for (name, text) in settings {
-            if let Some((SAML_ATTRIBUTES, attribute)) = name.split_once('.').filter(|_| is_saml) {
-                let values = serde_json::from_str::<Vec<String>>(text);
-                let values = values.unwrap_or_else(|_| vec![text.to_owned()]);
-                verbatim.push((vec![SAML_ATTRIBUTES, attribute], values.into()));
+            if let Some(attribute) = nested_setting(name, text).filter(|_| is_saml) {
+                verbatim.push(attribute);
                 continue;
             }
             match (model.paths().find(|path| path.replace(NESTING, ".") == name), model.part(name))

@@ -153,6 +153,29 @@ fn shapes_and_claims_need_no_credential() {
         .sandbox
         .write("claims.json", json!({"subject": {"dn": {"cn": "build-01"}}}).to_string());
     assert_eq!(summary("--claims claims.json"), ALLOWED);
+    assert!(summary("--claims claims.json --set subject.dn.cn=other").starts_with("false binding"));
+}
+
+#[test]
+fn a_made_up_name_and_a_misspelt_setting_are_pointed_out() {
+    let company = Company::new();
+    company.edit("x509 {", "attribute_condition = \"assertion.subject.dn.ou == 'Builds'\"\nx509 {");
+    let slip = ["explain", "infra", "--as", "x509:certificate", "--set", "subject.dn.uo=Builds"];
+    let shown = company.sandbox.run(&slip).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(
+        shown.contains(
+            "`Platform` is only a made-up value: give the real one with `--set subject.dn.ou=VALUE`"
+        ),
+        "{shown}"
+    );
+    assert!(
+        shown.contains("no claim `subject.dn.uo`; it was added as given. Did you mean"),
+        "{shown}"
+    );
+
+    let (_, text) =
+        company.explain(&["--as", "saml:assertion", "--set", "attributes.groups=builders"]);
+    assert!(text.contains("`--set subject=VALUE`"), "{text}");
 }
 
 #[test]

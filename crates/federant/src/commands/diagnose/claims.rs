@@ -6,7 +6,10 @@ use anyhow::{Context, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use federant_core::Claims;
 use federant_core::credential::CredentialRules;
-use federant_core::issuers::{AWS, REGISTERED_CLAIMS, SAML, Shape, X509, claim_value};
+use federant_core::issuers::{
+    AWS, NESTING, REGISTERED_CLAIMS, SAML, SAML_ATTRIBUTES, Shape, X509, claim_value, insert_claim,
+    nested_setting,
+};
 use federant_core::jose::Jwt;
 use federant_core::policy::Provider;
 use federant_core::text::{closest, redacted};
@@ -66,8 +69,15 @@ impl Description {
         match &self.base {
             Base::Shape(shape) => shape.claims(settings),
             Base::Claims(claims) => {
-                let set = settings.map(|(name, text)| (name.to_owned(), claim_value(name, text)));
-                claims.clone().into_iter().chain(set).collect()
+                let mut claims = claims.clone();
+                let is_jwt = claims.contains_key("sub");
+                for (name, text) in settings {
+                    let nested = nested_setting(name, text).filter(|_| !is_jwt);
+                    let (path, value) =
+                        nested.unwrap_or_else(|| (vec![name], claim_value(name, text)));
+                    insert_claim(&mut claims, path, value);
+                }
+                claims
             }
         }
     }
@@ -101,15 +111,19 @@ impl Description {
         let Base::Shape(shape) = self.base else { return Vec::new() };
         let model = shape.model();
         let parts = model.parts.iter().map(|part| part.name);
+        let paths: Vec<_> = model.paths().map(|path| path.replace(NESTING, ".")).collect();
         let known: Vec<_> = model
             .claims()
             .into_iter()
+            .chain(paths.iter().map(String::as_str))
             .chain(parts)
             .chain(REGISTERED_CLAIMS.iter().copied())
             .collect();
         let is_known = |name: &str| {
             known.iter().any(|it| {
-                name.strip_prefix(it).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+                let is_open = model.open_ended || *it == SAML_ATTRIBUTES;
+                name.strip_prefix(it)
+                    .is_some_and(|rest| rest.is_empty() || (is_open && rest.starts_with('.')))
             }) || model.custom_claim_prefix.is_some_and(|prefix| name.starts_with(prefix))
         };
         let strange = self.settings.iter().filter(|(name, _)| !is_known(name));
