@@ -120,13 +120,13 @@ fn what_is_wrong_with_an_assertion() {
 fn a_credential_of_another_kind_is_told_so() {
     let company = Company::new();
     let jwt = Key::ec("key").sign(&json!({"sub": "build-01"}));
-    for (token, provider, expected) in [
+    for (token, id, expected) in [
         (jwt, "machines", "mtls`"),
         (company.assertion(), "machines", "mtls`"),
         (company.leaf().pem(), "adfs", "saml2`"),
     ] {
         company.sandbox.write("token", token);
-        let (summary, text) = company.explain(&["--token", "token", "--provider", provider]);
+        let (summary, text) = company.explain(&["--token", "token", "--provider", &provider(id)]);
         assert!(
             summary.starts_with("false credential credential-type") && text.contains(expected),
             "{summary}\n{text}"

@@ -29,6 +29,12 @@ const ENCRYPTED: [&str; 3] = ["EncryptedAssertion", "EncryptedAttribute", "Encry
 /// Canonicalization repeats a namespace's name at every element that uses it.
 const MAX_NAMESPACE_BYTES: usize = 256;
 
+/// The largest token has room for about 2,700 tags of real attribute values.
+const MAX_TAGS: usize = 4000;
+
+/// The parser compares each attribute of an element with every other.
+const MAX_ATTRIBUTES: usize = 100;
+
 /// Having one says nothing about who wrote it.
 pub struct Message<'x> {
     document: Document<'x>,
@@ -39,6 +45,7 @@ pub struct Message<'x> {
 impl<'x> Message<'x> {
     pub fn parse(xml: &'x str) -> Result<Self, SamlFault> {
         let malformed = |detail: String| SamlFault::Format { detail };
+        check_size(xml)?;
         let document = xml::parse(xml).map_err(malformed)?;
         let census = Census::of(&document)?;
         let root = Element::root(&document)
@@ -150,6 +157,20 @@ impl Census {
             }
         }
         Ok(census)
+    }
+}
+
+/// Bounds the work that a stranger can ask for before any signature is checked.
+fn check_size(xml: &str) -> Result<(), SamlFault> {
+    // No tag holds a `<`, and each attribute takes an `=`, two quotes and a name.
+    let is_crowded = |tag: &&str| {
+        tag.len() > 4 * MAX_ATTRIBUTES
+            && tag.matches('=').count().min(tag.matches(['"', '\'']).count() / 2) > MAX_ATTRIBUTES
+    };
+    match xml.split('<').enumerate().find(|(before, tag)| *before > MAX_TAGS || is_crowded(tag)) {
+        None => Ok(()),
+        Some((..=MAX_TAGS, _)) => Err(structure("an element has more than 100 attributes")),
+        Some(_) => Err(structure("it has more than 4000 tags")),
     }
 }
 

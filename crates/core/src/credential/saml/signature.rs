@@ -31,7 +31,8 @@ const DIGEST_METHODS: &[&str] = &[
     "http://www.w3.org/2001/04/xmlenc#sha512",
 ];
 
-/// Canonicalization goes through these at every element. Identity providers list up to six.
+/// Canonicalization goes through these at every element. Identity providers list a handful.
+const MAX_PREFIXES: usize = 12;
 const MAX_PREFIX_LIST_BYTES: usize = 128;
 
 /// A well-formed signature that is yet to be verified.
@@ -119,6 +120,7 @@ fn check_algorithm(
     }
     let is_prefix_list = |child: Element<'_>| {
         let list = child.sole_attribute("PrefixList");
+        let list = list.filter(|list| list.split_whitespace().count() <= MAX_PREFIXES);
         child.is((EXCLUSIVE, "InclusiveNamespaces"))
             && list.is_some_and(|list| list.len() <= MAX_PREFIX_LIST_BYTES)
     };

@@ -110,6 +110,17 @@ fn a_repeated_attribute_gives_all_its_values() {
 }
 
 #[test]
+fn an_assertion_may_fill_the_largest_token() {
+    let (company, signer) = start();
+    let many = "</saml:AttributeValue><saml:AttributeValue>a".repeat(900);
+    let long = r#"{"a":"b"}"#.repeat(300);
+    let xml = edited(&assertion(), "platform", &format!("{}{many}", "CN=a,".repeat(300)));
+    let claims =
+        company.claims(&company.send(&signer.sign(&edited(&xml, ">web<", &format!(">{long}<")))));
+    assert_eq!(claims["attributes"]["department"].as_array().unwrap().len(), 901);
+}
+
+#[test]
 fn a_comment_never_shortens_a_name() {
     let (company, signer) = start();
     let signed = signer.sign(&saml::assertion(&own_provider(), "build-01.sandbox"));
@@ -156,7 +167,7 @@ fn a_token_may_be_written_as_scripts_write_it() {
 fn a_malformed_token_is_refused_with_its_cause() {
     let (company, signer) = start();
     let signed = signer.sign(&assertion());
-    let deep = edited(&signed, "platform", &("<a>".repeat(5000) + &"</a>".repeat(5000)));
+    let deep = edited(&signed, "platform", &("<a>".repeat(1500) + &"</a>".repeat(1500)));
     for (token, evidence) in [
         (signed.clone(), "it is bare XML, not base64"),
         ("a.b.c".to_owned(), "it is not base64"),

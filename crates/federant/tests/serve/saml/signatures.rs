@@ -137,7 +137,7 @@ fn a_document_has_one_assertion_and_nothing_out_of_place() {
     let before = |end: &str, xml: &str| edit(end, &format!("{xml}{end}"));
     let prefixes = format!(
         r#"<InclusiveNamespaces xmlns="http://www.w3.org/2001/10/xml-exc-c14n#" PrefixList="{}"/>"#,
-        "a ".repeat(100)
+        "a ".repeat(13)
     );
     #[rustfmt::skip]
     let table = [
@@ -154,6 +154,8 @@ fn a_document_has_one_assertion_and_nothing_out_of_place() {
         (before("</ds:DigestValue>", "<!---->"), "`DigestValue` holds more than text"),
         (before("</ds:CanonicalizationMethod>", &prefixes), "only a short `InclusiveNamespaces`"),
         (edit(" ID=", &format!(" xmlns:a=\"urn:{}\" ID=", "a".repeat(300))), "a namespace is longer"),
+        (edit("platform", &"<a/>".repeat(4000)), "more than 4000 tags"),
+        (edit(" ID=", &((0..100).map(|n| format!(" a{n}=''")).collect::<String>() + " ID=")), "more than 100 attributes"),
     ];
     for (xml, evidence) in table {
         company.assert_refused(&company.send(&xml), "saml_structure", evidence);
