@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod config;
+mod datasets;
 mod export;
 mod expressions;
 mod gcloud;

@@ -10,7 +10,7 @@ use federant_core::source::{Located, Span};
 use federant_core::{Problem, Setup};
 use indexmap::IndexMap;
 
-use super::grants::Overwrites;
+use super::overwrites::Overwrites;
 use super::{Declared, Names};
 use crate::write;
 

@@ -1,20 +1,17 @@
 //! The `_iam_member`, `_iam_binding` and `_iam_policy` resources.
 
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use federant_core::setup::{
-    self, Assumption, Binding, BindingCondition, Gap, Hidden, Reach, Setting,
-};
-use federant_core::source::{Located, Source, Span};
+use federant_core::setup::{self, Binding, BindingCondition, Gap, Hidden, Reach, Setting};
+use federant_core::source::{Located, Source};
 
 use super::resources::{block, mismatch, setting, unknown_setting};
-use super::{Draft, Extent, Resource};
+use super::{Draft, Extent, Resource, datasets};
 use crate::json::Json;
 use crate::value::{Digest, Entry, Unknown, Value};
 
 /// A binding, and why it may not exist.
-type Grant = (Binding, Option<Located<Rc<Unknown>>>);
+pub(super) type Grant = (Binding, Option<Located<Rc<Unknown>>>);
 
 impl Draft {
     pub(super) fn grant(&mut self, resource: &Resource, on: &str, extent: Extent) -> Option<()> {
@@ -26,12 +23,15 @@ impl Draft {
         };
         for entry in entries {
             let Entry { value, doubt, .. } = entry.within(resource.doubt.as_ref());
-            self.bindings(
-                &value,
-                extent,
-                doubt.map(|doubt| resource.header.holding(doubt)),
-                &mut grants,
-            );
+            let doubt = doubt.map(|doubt| resource.header.holding(doubt));
+            if let Some(unknown) = value.as_unknown() {
+                let part = |name| unknown_setting(&unknown.derive(name, []), &value.span);
+                let binding =
+                    Binding { role: part("role"), members: vec![part("member")], condition: None };
+                grants.push((binding, doubt.or(Some(value.span.holding(Rc::clone(unknown))))));
+            } else if let Some(members) = self.members(&value, on, extent) {
+                self.bindings(&value, members, doubt, &mut grants);
+            }
         }
         let target = match on {
             "google_service_account" => {
@@ -45,34 +45,33 @@ impl Draft {
         Some(())
     }
 
+    fn members(&mut self, binding: &Value, on: &str, extent: Extent) -> Option<Vec<Entry>> {
+        let members = match extent {
+            Extent::Member => {
+                let member = self.required(binding, "member")?;
+                vec![Entry::of(member.clone(), member.clone())]
+            }
+            _ => binding.field("members").map(entries_of).unwrap_or_default(),
+        };
+        Some(match on {
+            datasets::KIND => members.into_iter().filter_map(datasets::iam_member).collect(),
+            _ => members,
+        })
+    }
+
     /// One binding for the members that are certain, and one for each that is not.
-    fn bindings(
+    pub(super) fn bindings(
         &mut self,
         written: &Value,
-        extent: Extent,
+        members: Vec<Entry>,
         doubt: Option<Located<Rc<Unknown>>>,
         grants: &mut Vec<Grant>,
     ) -> Option<()> {
-        if let Some(unknown) = written.as_unknown() {
-            let part = |name| unknown_setting(&unknown.derive(name, []), &written.span);
-            let binding =
-                Binding { role: part("role"), members: vec![part("member")], condition: None };
-            grants.push((binding, doubt.or(Some(written.span.holding(Rc::clone(unknown))))));
-            return Some(());
-        }
         let role = self.required(written, "role")?;
         let role = setting(&self.names.filled(role));
         let condition = match written.field("condition").and_then(block) {
             Some(condition) => Some(self.condition(&condition)?),
             None => None,
-        };
-        let members = match (extent, written.field("members")) {
-            (Extent::Member, _) => {
-                let member = self.required(written, "member")?;
-                vec![Entry::of(member.clone(), member.clone())]
-            }
-            (_, Some(members)) => entries_of(members),
-            (_, None) => Vec::new(),
         };
         let mut certain = Vec::new();
         for Entry { value, doubt: own, .. } in members {
@@ -162,7 +161,12 @@ impl Draft {
         id.map(|id| id.value)
     }
 
-    fn on_other(&mut self, resource: &Resource, kind: &str, grants: &[Grant]) -> Option<String> {
+    pub(super) fn on_other(
+        &mut self,
+        resource: &Resource,
+        kind: &str,
+        grants: &[Grant],
+    ) -> Option<String> {
         let name = self.names.filled(&resource_name(resource, kind));
         let key = name
             .as_str()
@@ -233,7 +237,7 @@ fn in_doubt(member: &Setting<String>, doubt: Option<&Located<Rc<Unknown>>>) -> S
     setting(&Value::joined([Value::text(text.as_str(), span), rest], span))
 }
 
-fn entries_of(list: &Value) -> Vec<Entry> {
+pub(super) fn entries_of(list: &Value) -> Vec<Entry> {
     let or_unknown = || Value::unknown(mismatch(list, "a list"), &list.span).entries();
     list.entries().or_else(or_unknown).unwrap_or_default()
 }
@@ -285,83 +289,5 @@ fn resource_name(resource: &Resource, kind: &str) -> Value {
     match name.as_str().and_then(|name| name.strip_prefix("b/")) {
         Some(bucket) => Value::text(bucket, &name.span),
         None => name,
-    }
-}
-
-/// Finds federated members that one resource adds and another removes at each apply.
-#[derive(Default)]
-pub(super) struct Overwrites {
-    /// The first and the last resource that set all of a policy, or all of a role in it.
-    setters: HashMap<(String, Option<String>), Vec<Rc<Claim>>>,
-    claims: Vec<(String, Rc<Claim>)>,
-}
-
-struct Claim {
-    address: String,
-    span: Span,
-    /// Each role, with its condition, and a federated member that has it.
-    members: HashSet<(String, String)>,
-}
-
-impl Overwrites {
-    fn add(
-        &mut self,
-        target: String,
-        resource: &Resource,
-        extent: Extent,
-        grants: &[Grant],
-    ) -> Option<()> {
-        let (mut members, mut role) = (HashSet::new(), None);
-        for (binding, doubt) in grants {
-            let condition =
-                binding.condition.as_ref().map_or(Some(""), |c| c.expression.known().map(|e| &**e));
-            let terms = role.insert(format!(
-                "{} {}",
-                binding.role.known()?,
-                condition.filter(|_| doubt.is_none())?
-            ));
-            for member in
-                binding.members.iter().filter(|member| Reach::of(member) == Reach::Federated)
-            {
-                members.insert((terms.clone(), member.known()?.clone()));
-            }
-        }
-        // An export has no address, and shows the outcome.
-        let address = Some(resource.address().to_owned()).filter(|address| !address.is_empty())?;
-        let claim = Rc::new(Claim { address, span: resource.header.clone(), members });
-        if extent != Extent::Member {
-            let setters = self
-                .setters
-                .entry((target.clone(), role.filter(|_| extent == Extent::Role)))
-                .or_default();
-            setters.truncate(1);
-            setters.push(Rc::clone(&claim));
-        }
-        self.claims.push((target, claim));
-        Some(())
-    }
-
-    pub(super) fn conflicts(&self) -> Vec<Located<Assumption>> {
-        let mut reported = HashSet::new();
-        let conflicts = self.claims.iter().filter_map(|(target, claim)| {
-            let setters = claim.members.iter().flat_map(|held| {
-                let setters = [None, Some(held.0.clone())]
-                    .map(|role| self.setters.get(&(target.clone(), role)));
-                setters
-                    .into_iter()
-                    .flatten()
-                    .flatten()
-                    .filter(|setter| !setter.members.contains(held))
-            });
-            let setter = setters.min_by_key(|setter| &setter.address)?;
-            reported.insert(&setter.address).then(|| {
-                setter.span.holding(Assumption::Other(format!(
-                    "`{}` removes the members that `{}` adds, so which hold depends on what was \
-                     applied last; all are taken to hold. Use `_iam_member` for both",
-                    setter.address, claim.address
-                )))
-            })
-        });
-        conflicts.collect()
     }
 }

@@ -2,10 +2,12 @@
 //! in the shape that Terraform's provider gives them.
 
 mod computed;
+mod datasets;
 mod draft;
 mod grants;
 mod inference;
 mod names;
+mod overwrites;
 mod resources;
 
 use std::rc::Rc;
@@ -52,6 +54,8 @@ pub(crate) enum Sort {
     Account,
     Key,
     Role,
+    /// Roles on a BigQuery dataset, given in its own terms.
+    DatasetAccess,
     /// It matters only for the project number that it may tell.
     Number,
     /// Bindings on a resource of the type `on`.
@@ -84,6 +88,7 @@ impl Sort {
             "service_account" => Some(Self::Account),
             "service_account_key" => Some(Self::Key),
             "project_iam_custom_role" | "organization_iam_custom_role" => Some(Self::Role),
+            "bigquery_dataset" | "bigquery_dataset_access" => Some(Self::DatasetAccess),
             _ => grant("_iam_member", Extent::Member)
                 .or_else(|| grant("_iam_binding", Extent::Role))
                 .or_else(|| grant("_iam_policy", Extent::Policy)),

@@ -23,6 +23,7 @@ impl Draft {
             Sort::Key => self.key_resource(resource),
             Sort::Role => self.role_resource(resource),
             Sort::Grant { on, extent } => self.grant(resource, on, *extent),
+            Sort::DatasetAccess => self.dataset_access(resource),
             Sort::Number => None,
         };
     }

@@ -1,0 +1,41 @@
+//! BigQuery's datasets, which have ways of their own to name a member and to give it a role.
+
+use super::grants::entries_of;
+use super::resources::setting;
+use super::{Draft, Resource};
+use crate::value::Entry;
+
+pub(super) const KIND: &str = "google_bigquery_dataset";
+
+impl Draft {
+    /// The `access` blocks of a dataset, or a `google_bigquery_dataset_access`, which is one such.
+    pub(super) fn dataset_access(&mut self, resource: &Resource) -> Option<()> {
+        let (own, mut grants) = (&resource.attributes, Vec::new());
+        let blocks = own.field("access").map(entries_of);
+        for block in blocks.unwrap_or_else(|| vec![Entry::of(own.clone(), own.clone())]) {
+            let Entry { value, doubt, .. } = block.within(resource.doubt.as_ref());
+            if let Some(member) = value.field("iam_member").filter(|it| it.as_str() != Some("")) {
+                let doubt = doubt.map(|doubt| resource.header.holding(doubt));
+                let members = vec![Entry::of(member.clone(), member.clone())];
+                self.bindings(&value, members, doubt, &mut grants);
+            }
+        }
+        self.on_other(resource, KIND, &grants).map(drop)
+    }
+}
+
+/// A member of a dataset's policy as IAM writes it. `None` for the groups that only BigQuery has.
+pub(super) fn iam_member(member: Entry) -> Option<Entry> {
+    const PREFIX: &str = "iamMember:";
+    let start = match setting(&member.value).value {
+        Ok(text) => text,
+        Err(unknown) => unknown.fragments.first().cloned().unwrap_or_default(),
+    };
+    match start.as_str() {
+        "projectOwners" | "projectWriters" | "projectReaders" => None,
+        _ if start.starts_with(PREFIX) => {
+            Some(Entry { value: member.value.after(PREFIX), ..member })
+        }
+        _ => Some(member),
+    }
+}
