@@ -21,7 +21,7 @@ use super::Peer;
 pub type Request = http::Request<Incoming>;
 pub type Response = http::Response<Full<Bytes>>;
 
-const MAX_BODY_BYTES: u64 = 256 << 10;
+const MAX_BODY_BYTES: usize = 256 << 10;
 const MAX_FORM_FIELDS: usize = 64;
 const BODY_TIME: Duration = Duration::from_secs(10);
 
@@ -110,10 +110,16 @@ fn form(body: &[u8]) -> Option<Value> {
 
 async fn read_body(mut body: Incoming) -> Result<Vec<u8>, &'static str> {
     let (mut bytes, mut turn) = (Vec::new(), None);
-    while body.size_hint().lower().saturating_add(bytes.len() as u64) <= MAX_BODY_BYTES {
-        if bytes.len() > SMALL_BODY_BYTES && turn.is_none() {
+    // A chunked body declares no length, so for that one this is what has come so far.
+    let least_length = |body: &Incoming, read: &[u8]| {
+        usize::try_from(body.size_hint().lower()).ok()?.checked_add(read.len())
+    };
+    while let Some(length @ ..=MAX_BODY_BYTES) = least_length(&body, &bytes) {
+        if length > SMALL_BODY_BYTES && turn.is_none() {
             turn = LARGE_BODIES.acquire().await.ok();
         }
+        // Growing by doubling would take up to twice the room.
+        bytes.reserve_exact(length - bytes.len());
         let Some(frame) = body.frame().await else { return Ok(bytes) };
         let frame = frame.map_err(|_| "The request body is cut short.")?;
         bytes.extend_from_slice(&frame.into_data().unwrap_or_default());

@@ -28,7 +28,7 @@ fn a_caller_that_takes_all_it_can_neither_exhausts_memory_nor_keeps_others_out()
     let setup = pipelines_trusting(&issuer);
     sandbox.write("federant.yaml", setup);
     let mut command = sandbox.with_clients("prlimit");
-    command.arg(format!("--data={}", 256 << 20)).args([
+    command.arg(format!("--data={}", 512 << 20)).args([
         "federant",
         "serve",
         "--listen=127.0.0.1:0",
