@@ -7,3 +7,4 @@ mod broker;
 mod client;
 mod company;
 mod emulator;
+mod report;
