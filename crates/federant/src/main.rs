@@ -13,6 +13,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use commands::{Outcome, client, diagnose, emulator, export, manual, prove, serve};
 
+// The analyser spends two fifths of its time in glibc's allocator, and static builds would get musl's.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Keyless access to Google Cloud: a broker, an analyser, a client and an emulator for Workload
 /// Identity Federation.
 #[derive(Parser)]

@@ -8,7 +8,7 @@ use federant_core::setup::Hidden;
 use super::{Change, Excess};
 use crate::Analysis;
 use crate::access::{Grant, Grantee, Graph, Undecided};
-use crate::who::Reach;
+use crate::who::{Reach, Witnesses};
 
 pub(super) fn add(this: &Graph<'_>, other: &Graph<'_>, excess: &mut Excess) {
     let known_gaps: HashSet<_> = other.setup.gaps.iter().map(|gap| &gap.doubt.value).collect();
@@ -60,7 +60,7 @@ pub(super) fn add(this: &Graph<'_>, other: &Graph<'_>, excess: &mut Excess) {
 
 /// A new grant from one account to another is a gain for whoever can act as the first.
 fn new_links(this: &Graph<'_>, links: &[&Grant<'_>], excess: &mut Excess) {
-    let reachable = Analysis::new(this.setup, this.policy, this.now).who();
+    let reachable = Analysis::new(this.setup, this.policy, this.now).who(Witnesses::Keep);
     let mut shown = BTreeSet::new();
     for link in links {
         let Grantee::Account(holder) = &link.grantee else { continue };
@@ -84,7 +84,7 @@ fn new_links(this: &Graph<'_>, links: &[&Grant<'_>], excess: &mut Excess) {
                     provider: reach.provider.clone().unwrap_or_default(),
                     through: reach.through.iter().chain([holder]).cloned().collect(),
                     span: link.span.clone(),
-                    witness,
+                    witness: *witness,
                 });
             }
             None if reaches().next().is_none() => {}

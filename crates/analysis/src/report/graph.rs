@@ -9,7 +9,7 @@ use federant_core::names::{PoolName, ProviderName};
 use super::markup::{Escaper, Html, html};
 use crate::access::Entrance;
 use crate::findings::Finding;
-use crate::who::Reach;
+use crate::who::{Reach, Witnesses};
 use crate::{Analysis, Target};
 
 /// The lines of words beside one account, beyond which the rest fold away.
@@ -37,7 +37,7 @@ pub(super) fn draw(analysis: &Analysis<'_>, findings: &[Finding], escape: Escape
         }
     }
 
-    let (graph, reachable) = (&analysis.graph, analysis.who());
+    let (graph, reachable) = (&analysis.graph, analysis.who(Witnesses::Discard));
     let pools =
         graph.pools.iter().chain(graph.entrances.iter().map(|entrance| entrance.provider.pool()));
     let mut bands: BTreeMap<Option<&PoolName>, BTreeMap<&Target, Vec<&Reach>>> =
@@ -63,9 +63,15 @@ pub(super) fn draw(analysis: &Analysis<'_>, findings: &[Finding], escape: Escape
         reachable.iter().map(|found| &found.target).chain(drawing.on_targets.keys().copied());
     let apart: BTreeSet<&Target> = known.filter(|target| !drawn.contains(target)).collect();
 
-    let band = |(pool, targets): (&Option<&PoolName>, _)| {
-        drawing.band(*pool, pool.map_or(&[], |pool| graph.entrances_of(pool)), targets)
-    };
+    let entrances = |pool: Option<&PoolName>| pool.map_or(&[][..], |pool| graph.entrances_of(pool));
+    let mut bands = Vec::from_iter(bands);
+    bands.sort_by_cached_key(|(pool, targets)| {
+        let providers = entrances(*pool).iter().map(|entrance| entrance.provider.name());
+        let on_providers = providers.filter_map(|name| drawing.on_providers.get(name));
+        let on_targets = targets.keys().filter_map(|target| drawing.on_targets.get(target));
+        gravest(on_providers.chain(on_targets))
+    });
+    let band = |(pool, targets): &(_, _)| drawing.band(*pool, entrances(*pool), targets);
     html!(
         "<div class=\"trust\"><div class=\"heads\"><span>Issuer</span><span>Provider</span><span>Pool</span>\
          <span>Account or resource, and who reaches it</span></div>\n{}{}</div>",
@@ -89,7 +95,9 @@ impl Drawing<'_> {
             None => html!("<b>unknown</b>"),
         };
         let mut rows = Vec::from_iter(targets);
-        rows.sort_by_key(|(target, _)| (self.gravest(target), !target.is_account()));
+        rows.sort_by_key(|(target, _)| {
+            (gravest(self.on_targets.get(*target)), !target.is_account())
+        });
         let has_several = entrances.len() > 1;
         let rows: Html = rows
             .into_iter()
@@ -221,12 +229,12 @@ impl Drawing<'_> {
             targets.iter().map(|target| self.target(target)).collect::<Html>(),
         )
     }
+}
 
-    /// Sorts the graver first, and those without findings last.
-    fn gravest(&self, target: &Target) -> usize {
-        let marks = self.on_targets.get(target).into_iter().flatten();
-        marks.map(|(_, finding)| finding.severity as usize).min().unwrap_or(usize::MAX)
-    }
+/// Sorts the graver first, and those without findings last.
+fn gravest<'a>(marks: impl IntoIterator<Item = &'a Marks<'a>>) -> usize {
+    let severities = marks.into_iter().flatten().map(|(_, finding)| finding.severity as usize);
+    severities.min().unwrap_or(usize::MAX)
 }
 
 fn class(marks: &[(usize, &Finding)]) -> &'static str {

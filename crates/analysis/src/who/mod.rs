@@ -48,9 +48,16 @@ pub struct Reach {
     /// Whether someone whom the set-up does not name is shown to be among them.
     pub strangers: bool,
     /// For the first account on the way.
-    pub witness: Option<Witness>,
+    pub witness: Option<Box<Witness>>,
     /// Why it is not certain who they are.
     pub unknown: Option<String>,
+}
+
+/// Every reach is shown by a witness, but together they take far more room than all the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Witnesses {
+    Keep,
+    Discard,
 }
 
 impl Reach {
@@ -62,16 +69,17 @@ impl Reach {
 
 impl Analysis<'_> {
     /// Every listed account, and whatever else a federated member holds a role on.
-    pub fn who(&self) -> Vec<Reachable> {
+    pub fn who(&self, witnesses: Witnesses) -> Vec<Reachable> {
         let accounts = self.graph.setup.service_accounts.iter();
         let mut all: BTreeMap<Target, Vec<Reach>> =
             accounts.map(|account| (Target::account(&account.email.value), Vec::new())).collect();
         let mut onward = Vec::new();
         for (target, grants) in self.graph.targets() {
-            let direct: Vec<_> =
-                grants.iter().flat_map(|&position| self.reaches(position)).collect();
-            let with_token: Vec<_> =
-                direct.iter().filter(|reach| reach.can_go_on).cloned().collect();
+            let direct = grants.iter().flat_map(|&position| self.reaches(position)).map(|reach| {
+                Reach { witness: reach.witness.filter(|_| witnesses == Witnesses::Keep), ..reach }
+            });
+            let direct: Vec<_> = direct.collect();
+            let with_token: Vec<_> = direct.iter().filter(|reach| reach.can_go_on).collect();
             if !with_token.is_empty() {
                 onward.extend(self.passed_on(target, &with_token));
             }
@@ -159,14 +167,14 @@ impl Analysis<'_> {
             issuer: Some(product.map_or_else(|| entrance.origin(), |model| model.name.to_owned())),
             provider: Some(entrance.label()),
             strangers: stranger.is_some(),
-            witness: stranger.or(witness),
+            witness: stranger.or(witness).map(Box::new),
             unknown: unknown.map(|why| why.to_string()),
             ..blank.clone()
         }))
     }
 
     /// What those who can act as `account` reach through it.
-    fn passed_on(&self, account: &Target, holders: &[Reach]) -> Vec<(Target, Reach)> {
+    fn passed_on(&self, account: &Target, holders: &[&Reach]) -> Vec<(Target, Reach)> {
         let mut found = Vec::new();
         for chain in self.graph.onward(account) {
             let Some(last) = chain.last() else { continue };
@@ -178,7 +186,8 @@ impl Analysis<'_> {
                 .iter()
                 .find_map(|link| link.doubts().next())
                 .map(|d| Undecided::from(d).to_string());
-            found.extend(holders.iter().cloned().map(|mut reach| {
+            found.extend(holders.iter().map(|&holder| {
+                let mut reach = holder.clone();
                 reach
                     .conditions
                     .extend(chain.iter().filter_map(|link| link.condition()).map(shown));

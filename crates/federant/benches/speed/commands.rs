@@ -1,16 +1,21 @@
 //! Each command as a whole process, on an input and on ten times that input.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use federant_testkit::issuer::Key;
 use federant_testkit::{Sandbox, repository, sandbox};
 use serde_json::{Value, json};
-use wait4::Wait4;
 
 use crate::broker;
 
 const ASK: &str = "--as github:push --provider pool-0/github --service-account account-0@acme-prod.iam.gserviceaccount.com";
+
+const TESTS: &str = "
+version: 1
+tests:
+  - {name: main, as: 'github:push', provider: pool-0/github, service_account: account-0@acme-prod.iam.gserviceaccount.com, expect: allowed}
+";
 
 /// A pool, a provider, an account and a member, all numbered `N`.
 const FOUR_RESOURCES: &str = r#"
@@ -47,6 +52,7 @@ fn inputs(scale: usize) -> Sandbox {
     let yaml = broker::setup(100 * scale, 100, &Key::rsa());
     sandbox.write("edited.yaml", yaml.replacen(" && assertion.ref == 'refs/heads/main'", "", 1));
     sandbox.write("setup.yaml", yaml);
+    sandbox.write("tests.yaml", TESTS);
     sandbox.write("flat/main.tf", resources(0..250 * scale));
 
     let depth = 3 * scale;
@@ -78,34 +84,35 @@ fn inputs(scale: usize) -> Sandbox {
 /// The median milliseconds and the peak MiB.
 fn measure(sandbox: &Sandbox, command: &str) -> (f64, f64) {
     let words: Vec<&str> = command.split(' ').collect();
-    let runs = (0..5).map(|_| {
+    let run = |command: &mut Command| {
         let start = Instant::now();
-        let used = sandbox
-            .federant(&words)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap()
-            .wait4()
-            .unwrap();
-        assert!(matches!(used.status.code(), Some(0 | 1)), "{command}: {}", sandbox.run(&words));
-        (start.elapsed().as_secs_f64() * 1e3, used.rusage.maxrss as f64 / f64::from(1 << 20))
-    });
-    let (times, memory) = runs.unzip();
-    (crate::median(times), crate::median(memory))
+        let status = command.stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap();
+        assert!(matches!(status.code(), Some(0 | 1)), "{words:?}: {}", sandbox.run(&words));
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    // A child of this process would inherit its peak.
+    run(sandbox.with_clients("time").args(["-qf%M", "-opeak", "federant"]).args(&words));
+    let kibibytes: f64 = sandbox.read("peak").trim().parse().unwrap();
+    (
+        crate::median((0..5).map(|_| run(&mut sandbox.federant(&words))).collect()),
+        kibibytes / 1024.0,
+    )
 }
 
 pub(crate) fn time() {
     let typical = sandbox!();
     typical.write("infra/main.tf", resources(0..5));
     println!("| On 20 resources | ms | MiB |\n|---|--:|--:|");
+    typical.write("tests.yaml", TESTS);
     let explain = format!("explain infra {ASK}");
     for command in [
         &explain,
+        "test infra tests.yaml",
         "check infra",
         "who infra",
         "diff infra infra",
         "report infra -o report.html",
+        "export infra --project-number acme-prod=123456789012",
         "emulate infra -- true",
     ] {
         let (time, memory) = measure(&typical, command);
@@ -119,11 +126,13 @@ pub(crate) fn time() {
     let yaml = "1,000 providers, 100,000 members";
     for (command, input) in [
         (format!("explain setup.yaml {ASK}"), yaml),
+        ("test setup.yaml tests.yaml".to_owned(), yaml),
         ("check setup.yaml".to_owned(), yaml),
         ("who setup.yaml".to_owned(), yaml),
         ("diff setup.yaml edited.yaml".to_owned(), yaml),
         ("report setup.yaml -o report.html".to_owned(), yaml),
         ("export setup.yaml".to_owned(), yaml),
+        ("emulate setup.yaml -- true".to_owned(), yaml),
         (format!("explain flat {ASK}"), "10,000 resources"),
         ("check flat".to_owned(), "10,000 resources"),
         (format!("explain deep {ASK}"), "modules 30 deep"),

@@ -14,24 +14,28 @@ mod soak;
 mod vault;
 
 fn main() {
-    let sections: [(&str, fn()); 6] = [
-        ("vault", vault::compare),
-        ("endpoints", endpoints::compare),
-        ("company", company::compare),
-        ("start", broker::start_up),
-        ("client", client::compare),
-        ("commands", commands::time),
-    ];
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, run) in sections {
-        if chosen.is_empty() || chosen.iter().any(|argument| argument == name) {
-            println!("\n## {name}\n");
-            run();
-        }
+    match &Vec::from_iter(chosen.iter().map(String::as_str))[..] {
+        [] => run_apart(&["vault", "endpoints", "company", "start", "client", "commands"]),
+        ["vault"] => vault::compare(),
+        ["endpoints"] => endpoints::compare(),
+        ["company"] => company::compare(),
+        ["start"] => broker::start_up(),
+        ["client"] => client::compare(),
+        ["commands"] => commands::time(),
+        ["soak"] => soak::run(),
+        [other] => panic!("there is no section `{other}`"),
+        several => run_apart(several),
     }
-    if chosen == ["soak"] {
-        soak::run();
+}
+
+/// A process that one section has made large would be slow to start the next one's commands.
+fn run_apart(sections: &[&str]) {
+    for section in sections {
+        println!("\n## {section}\n");
+        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+        assert!(command.arg(section).status().unwrap().success());
     }
 }
 

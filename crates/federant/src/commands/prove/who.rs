@@ -1,6 +1,6 @@
 //! `federant who`
 
-use federant_analysis::who::{Reach, Reachable};
+use federant_analysis::who::{Reach, Reachable, Witnesses};
 use federant_core::text::printable;
 use serde_json::json;
 
@@ -24,7 +24,10 @@ impl Who {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
         let compiled =
             Compiled::new(self.setup.read_for(&Vec::from_iter(self.service_account.as_deref()))?);
-        let mut all = compiled.analysis().who();
+        let mut all = compiled.analysis().who(match self.format {
+            Format::Json => Witnesses::Keep,
+            Format::Text => Witnesses::Discard,
+        });
         if let Some(email) = &self.service_account {
             all.retain(|found| found.target.is_account() && *found.target.name == **email);
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");

@@ -22,6 +22,7 @@ async function check(page) {
   await page.screenshot({ path: `${screenshots}/report.png` });
 
   assert.equal(await page.locator(".target:visible").count(), 200);
+  assert.deepEqual(await page.locator(".pool b").allInnerTexts(), ["apps", "partners", "data"]);
   assert.deepEqual(await page.evaluate(unreadable), []);
   assert.equal(await page.evaluate("document.documentElement.scrollWidth"), WIDTH);
   assert.equal(await page.locator("#injected").count(), 0);
