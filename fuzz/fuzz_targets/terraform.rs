@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use federant_core::Policy;
+use federant_analysis::Analysis;
+use federant_analysis::who::Witnesses;
+use federant_core::{Policy, Time};
 use federant_setup::{Input, Options};
 
 thread_local! {
@@ -16,7 +18,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(setup) =
         federant_setup::read(&[Input { path, ..Input::default() }], &Options::default())
     {
-        let (policy, _) = Policy::compile(&setup);
-        federant_analysis::unpinned_providers(&setup, &policy);
+        let (policy, problems) = Policy::compile(&setup);
+        let analysis = Analysis::new(&setup, &policy, Time::UNIX_EPOCH);
+        analysis.check(&problems);
+        analysis.who(Witnesses::Discard);
     }
 });
