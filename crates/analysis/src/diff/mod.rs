@@ -7,6 +7,7 @@ mod chains;
 mod gains;
 mod lengths;
 mod trust;
+mod uncompiled;
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -89,12 +90,13 @@ impl Verdict {
 pub fn compare(old: (&Setup, &Policy), new: (&Setup, &Policy), now: Time) -> Comparison {
     let [old, new] = [old, new].map(|(setup, policy)| Graph::new(setup, policy, now));
     let solver = Solver::new();
-    let [gains, losses] = [(&new, &old), (&old, &new)].map(|(this, other)| {
+    let [mut gains, losses] = [(&new, &old), (&old, &new)].map(|(this, other)| {
         let mut excess = Excess::default();
         gains::add(&solver, this, other, &mut excess);
         chains::add(this, other, &mut excess);
         excess
     });
+    uncompiled::add(&new, &old, &mut gains);
     let verdict =
         match [&gains, &losses].map(|excess| (excess.changes.len(), excess.undecided.len())) {
             [(1.., _), _] => Verdict::Wider,

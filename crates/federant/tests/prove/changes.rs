@@ -290,3 +290,16 @@ fn the_gate_can_be_set() {
         [0, 0, 1]
     );
 }
+
+#[test]
+fn a_new_expression_that_does_not_compile_never_passes_as_narrower() {
+    let sound = Example::github(OWNER, &[REPOSITORY]);
+    let exotic = "cel.bind(x, assertion.ref, x != '')";
+    for broken in [
+        Example::github(exotic, &[REPOSITORY]),
+        sound.clone().map("attribute.repository_id", "assertion.?actor_id.orValue('')"),
+    ] {
+        assert_eq!(verdicts(&sound, &broken), ["unknown", "wider"]);
+        assert_eq!(verdicts(&broken, &broken), SAME);
+    }
+}

@@ -329,3 +329,10 @@ fn the_report_marks_findings_on_the_graph_and_needs_nothing_else() {
     assert!(!page.contains("src=") && !page.contains("href=\"http") && !page.contains("url("));
     assert_eq!(sandbox.run(&["report", ".", "-o", "main.tf"]).code, Some(2));
 }
+
+#[test]
+fn who_names_the_mistake_that_keeps_everyone_out() {
+    let ran = Example::github("assertion.repository_id\u{a0}== '2'", &["*"]).run(&["who"]);
+    assert!(ran.stdout.contains("no federated workload"), "{ran}");
+    assert!(ran.stderr.contains("though it is invalid: invalid CEL"), "{ran}");
+}

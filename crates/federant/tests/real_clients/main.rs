@@ -8,3 +8,4 @@ mod client;
 mod company;
 mod emulator;
 mod report;
+mod terminal;

@@ -72,7 +72,7 @@ impl Check {
             Format::Text => {
                 print::data(Vec::from_iter(standing.iter().copied().map(to_text)).join("\n\n"))?;
                 print::status(format_args!("\n{}", summary(&standing, waived.len(), known)));
-                new.tell_assumptions();
+                super::tell_assumptions(&new.assumptions());
             }
         }
 

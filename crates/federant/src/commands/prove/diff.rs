@@ -72,13 +72,14 @@ impl Diff {
         let comparison =
             compare((&old.setup, &old.policy), (&new.setup, &new.policy), chrono::Utc::now());
 
+        let assumptions = new.assumptions_and_mistakes();
         let view = View { comparison: &comparison, base: base.as_ref() };
         match self.format {
-            Format::Json => print::json(&view.json(new.assumptions()))?,
-            Format::Markdown => print::data(view.markdown(&new.assumptions()))?,
+            Format::Json => print::json(&view.json(assumptions))?,
+            Format::Markdown => print::data(view.markdown(&assumptions))?,
             Format::Text => {
                 print::data(view.text())?;
-                new.tell_assumptions();
+                super::tell_assumptions(&assumptions);
             }
         }
         Ok(match comparison.verdict {

@@ -71,11 +71,22 @@ impl Compiled {
         self.setup.assumptions.iter().map(|assumption| assumption.value.to_string()).collect()
     }
 
-    /// For output that has no place of its own for them.
-    fn tell_assumptions(&self) {
-        for assumption in self.assumptions() {
-            print::status(format_args!("assumed: {}", printable(&assumption)));
-        }
+    /// For an answer that has no findings to show the mistakes that it rests on.
+    fn assumptions_and_mistakes(&self) -> Vec<String> {
+        let mistakes = self.problems.iter().filter(|problem| problem.is_error()).map(|problem| {
+            format!(
+                "{} is applied as written, though it is invalid: {}",
+                problem.span, problem.message
+            )
+        });
+        self.assumptions().into_iter().chain(mistakes).collect()
+    }
+}
+
+/// For output that has no place of its own for them.
+fn tell_assumptions(assumptions: &[String]) {
+    for assumption in assumptions {
+        print::status(format_args!("assumed: {}", printable(assumption)));
     }
 }
 

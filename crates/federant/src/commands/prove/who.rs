@@ -36,11 +36,12 @@ impl Who {
         let gaps: Vec<_> = gaps
             .map(|gap| format!("{}: {}; {}", gap.span, gap.value.cause, gap.value.remedy))
             .collect();
+        let assumptions = compiled.assumptions_and_mistakes();
 
         match self.format {
-            Format::Json => print::json(
-                &json!({ "targets": all, "unread": gaps, "assumptions": compiled.assumptions() }),
-            )?,
+            Format::Json => {
+                print::json(&json!({ "targets": all, "unread": gaps, "assumptions": assumptions }))?
+            }
             Format::Text => {
                 let unread =
                     gaps.iter().map(|gap| format!("There may be more: {}", printable(gap)));
@@ -51,7 +52,7 @@ impl Who {
                     ),
                     false => print::data(blocks.join("\n\n"))?,
                 }
-                compiled.tell_assumptions();
+                super::tell_assumptions(&assumptions);
             }
         }
         let is_unsure =
