@@ -198,7 +198,8 @@ impl Check<'_, '_> {
             });
             let severity = self.error_unless_hidden(|hidden| matches!(hidden, Hidden::Providers));
             let message = format!(
-                "the project {project} has no pool `{id}`, so `{}` binds nobody",
+                "the project {} has no pool `{id}` in these inputs, so `{}` binds nobody",
+                graph.setup.stand_in(project).unwrap_or(project),
                 grant.member()
             );
             return Some(Finding::new(Lint::UnknownPool, severity, grant.span, message, fix));

@@ -157,6 +157,15 @@ impl Analysis<'_> {
         findings.sort_by_cached_key(|f| {
             (f.severity, f.span.file().to_owned(), f.span.range().start, f.id)
         });
+        // The instances of one resource can read alike. The one that stays answers for all their unknowns.
+        findings.dedup_by(|next, kept| {
+            let reads_alike = next.is_undecided
+                && (&next.message, next.span.to_string()) == (&kept.message, kept.span.to_string());
+            if reads_alike {
+                kept.unknown = kept.unknown.wrapping_add(next.unknown);
+            }
+            reads_alike
+        });
         findings
     }
 }

@@ -325,3 +325,13 @@ fn providers_collide_unless_prefixes_or_conditions_keep_them_apart() {
         ["warning subject-collision"]
     );
 }
+
+#[test]
+fn instances_that_read_alike_give_one_finding() {
+    let source = crate::terraform(&format!("{OWNER:?}"), "subject/${var.id}${count.index}")
+        .replace("  role ", "  count = 3\n  role ");
+    let sandbox = sandbox!();
+    sandbox.write("main.tf", source + "variable \"id\" {}");
+    let report = sandbox.run(&["check", ".", "--format", "json"]).json();
+    assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report:#}");
+}
