@@ -337,7 +337,7 @@ impl Check<'_, '_> {
         let (span, fix) = match gate.condition.is_empty() {
             true => (
                 entrance.condition_span(),
-                "look for clauses that exclude each other, and for values that the claims cannot have",
+                "look for clauses that exclude each other, and for values that the claims cannot have, such as `1` or `true` where the claim is a string",
             ),
             false => (
                 entrance.mapping_span(SUBJECT),

@@ -19,7 +19,7 @@ pub static AWS: IssuerModel = IssuerModel {
     tenant_claim: "account",
     parts: &[
         Part::new(TenantId, "account", "account", "[0-9]+", &["111122223333", "999988887777"]).at_most(12),
-        Part::new(Listed, "partition", "", "aws[a-z-]*", &["aws", "aws-us-gov", "aws-cn"]),
+        Part::new(Listed, "partition", "", "aws(?:-cn|-us-gov|-eusc|-iso(?:-[a-z])?)?", &["aws", "aws-us-gov", "aws-cn"]),
         Part::switch("caller", &["role", "user", "federated_user", "root"]),
         Part::new(Name, "role", "role", IAM_NAME, &["ci-runner", "playground"]).at_most(64),
         Part::new(TenantId, "role_id", "role", "AROA[A-Z0-9]+", &["AROAEXAMPLEROLEID0001", "AROAEXAMPLEROLEID0009"]).at_most(21).of("role"),

@@ -336,3 +336,14 @@ fn who_names_the_mistake_that_keeps_everyone_out() {
     assert!(ran.stdout.contains("no federated workload"), "{ran}");
     assert!(ran.stderr.contains("though it is invalid: invalid CEL"), "{ran}");
 }
+
+#[test]
+fn a_word_in_an_arn_lets_in_every_role_but_not_the_root_user() {
+    let example = Example::new("", "assertion.arn.contains('deploy')", &["*"]).with(|provider| {
+        provider.as_object_mut().unwrap().retain(|key, _| key == "attribute_condition");
+        provider["aws"] = json!({"account_id": "111122223333"});
+    });
+    let words = example.run(&["who"]).stdout;
+    // Whoever assumes a role chooses the session's name.
+    assert!(words.contains("any role") && !words.contains("root"), "{words}");
+}
