@@ -7,11 +7,12 @@ mod rig;
 use std::process::Command;
 use std::time::Instant;
 
+use federant_testkit::http_client::{JWT, audience};
 use federant_testkit::{Ran, pki};
 use serde_json::json;
 
 use super::median;
-use rig::{ACCOUNT, Rig};
+use rig::{ACCOUNT, OIDC, Rig};
 
 const RUNS: usize = 15;
 
@@ -47,4 +48,22 @@ pub(crate) fn compare() {
     let (ours, theirs) = (median(ours), median(theirs));
     println!("| `federant token` | `gcloud auth print-access-token` | Ratio |\n|---|---|---|");
     println!("| {ours:.1} ms | {theirs:.0} ms | {:.0} |", theirs / ours);
+
+    println!("\n| Command | ms |\n|---|--:|");
+    for words in [
+        &["federant", "exec", "--", "true"][..],
+        &["federant", "subject-token", "--source", "file:token"],
+        &["federant", "credential-config", OIDC, "--credential-source-file", "token"],
+    ] {
+        let once = |_| {
+            let mut command = client(words);
+            command
+                .env("GOOGLE_EXTERNAL_ACCOUNT_AUDIENCE", audience(OIDC))
+                .env("GOOGLE_EXTERNAL_ACCOUNT_TOKEN_TYPE", JWT);
+            let start = Instant::now();
+            Ran::of(&mut command).success();
+            start.elapsed().as_secs_f64() * 1000.0
+        };
+        println!("| `{}` | {:.0} |", words[1], median((0..RUNS).map(once).collect()));
+    }
 }

@@ -54,6 +54,8 @@ fn inputs(scale: usize) -> Sandbox {
     sandbox.write("setup.yaml", yaml);
     sandbox.write("tests.yaml", TESTS);
     sandbox.write("flat/main.tf", resources(0..250 * scale));
+    let keys: String = (0..2000 * scale).map(|n| format!("repository-{n} = {n}\n")).collect();
+    sandbox.write("map/main.tf", format!("{}locals {{\n ids = {{\n{keys}}}\n}}", resources(0..1)));
 
     let depth = 3 * scale;
     for level in 0..depth {
@@ -114,6 +116,7 @@ pub(crate) fn time() {
         "report infra -o report.html",
         "export infra --project-number acme-prod=123456789012",
         "emulate infra -- true",
+        "mint --provider pool-0/github --as github:push",
     ] {
         let (time, memory) = measure(&typical, command);
         println!("| `{}` | {time:.0} | {memory:.0} |", command.split(' ').next().unwrap());
@@ -136,6 +139,7 @@ pub(crate) fn time() {
         (format!("explain flat {ASK}"), "10,000 resources"),
         ("check flat".to_owned(), "10,000 resources"),
         (format!("explain deep {ASK}"), "modules 30 deep"),
+        (format!("explain map {ASK}"), "one HCL map of 20,000 keys"),
         ("check state.json".to_owned(), "a 50 MB state"),
     ] {
         let ((tenth_time, tenth_memory), (time, memory)) =

@@ -9,7 +9,7 @@ use federant_testkit::http_client::{AWS, CLOUD_PLATFORM, JWT, audience, exchange
 use federant_testkit::issuer::Key;
 use federant_testkit::terraform::{Run, Terraform};
 use federant_testkit::{Sandbox, aws};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::broker::{self, ACCOUNT, Broker, CONDITION, provider};
 use crate::load::{self, Load};
@@ -52,6 +52,7 @@ pub(crate) fn compare() {
     let with_pattern =
         edited(CONDITION, &format!("{CONDITION} && assertion.repository.matches('^acme/[a-z]+$')"));
     let with_groups = edited("attribute.ref: assertion.ref", "google.groups: assertion.groups");
+    let with_signing = edited("workloadIdentityUser", "serviceAccountTokenCreator");
     let with_tls = Broker::start(&small, |sandbox, command| {
         connected(sandbox, sandbox.with_tls(command));
     });
@@ -69,15 +70,12 @@ pub(crate) fn compare() {
             .field("access_token")
             .to_owned()
     };
-    let mint = |broker: &Broker| {
-        let (path, token) = (
-            format!("/v1/projects/-/serviceAccounts/{ACCOUNT}:generateAccessToken"),
-            federated(broker),
-        );
-        broker.load(&path, 0..REQUESTS, |request, _| {
-            request.bearer_auth(&token).json(&json!({"scope": [CLOUD_PLATFORM]}))
-        })
+    let call = |broker: &Broker, method: &str, body: Value| {
+        let (path, token) =
+            (format!("/v1/projects/-/serviceAccounts/{ACCOUNT}:{method}"), federated(broker));
+        broker.load(&path, 0..REQUESTS, |request, _| request.bearer_auth(&token).json(&body))
     };
+    let mint = |broker| call(broker, "generateAccessToken", json!({"scope": [CLOUD_PLATFORM]}));
     let run = terraform.set(Run::new("run-1", "acme/network", "applying")).credential();
     let (aws_token, introspected) = (
         aws::subject_token(&aws::Signing::new(&audience(&provider("machines"))).request()),
@@ -93,6 +91,13 @@ pub(crate) fn compare() {
             }),
         ),
         ("over TLS", with_tls.exchanges(&tokens)),
+        (
+            "over TLS, each on a new connection",
+            with_tls.load("/v1/token", &tokens, |request, token| {
+                let fields = exchange_fields(&provider("github"), token, JWT);
+                request.header("connection", "close").form(&fields)
+            }),
+        ),
         ("ES256", with_ec.exchanges(&broker::tokens(REQUESTS, &ec, &json!({})))),
         ("a condition with `matches`", with_pattern.exchanges(&tokens)),
         ("400 groups", with_groups.exchanges(&broker::tokens(REQUESTS, &rsa, &groups))),
@@ -114,6 +119,12 @@ pub(crate) fn compare() {
         ),
         ("`generateAccessToken`, one call out", mint(&usual)),
         ("1,000 providers and 100,000 members", mint(&large)),
+        (
+            "`generateIdToken`",
+            call(&usual, "generateIdToken", json!({"audience": "https://app.example"})),
+        ),
+        ("`signJwt`", call(&with_signing, "signJwt", json!({"payload": "{}"}))),
+        ("`signBlob`", call(&with_signing, "signBlob", json!({"payload": "YWJj"}))),
         (
             "The workspace call, four calls out",
             usual.load("/generate_token", 0..REQUESTS, |request, _| request.json(&run)),

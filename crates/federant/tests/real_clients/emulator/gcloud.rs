@@ -1,7 +1,8 @@
 //! Google's guide for deployment pipelines, command by command.
 
-use federant_testkit::sandbox;
+use federant_testkit::{repository, sandbox};
 
+use super::emulated::{Emulated, quickstart};
 use super::{NODE_TOKEN, NUMBER, PYTHON_TOKEN, empty};
 
 const ACCOUNT: &str = "pipeline@demo-project.iam.gserviceaccount.com";
@@ -99,4 +100,31 @@ fn gcloud_updates_deletes_restores_and_shows_refusals() {
             && ran.stderr.contains("assertion.terraform_workspace_id"),
         "{ran}"
     );
+}
+
+#[test]
+fn gclouds_exports_read_back_as_the_set_up_that_they_came_from() {
+    let sandbox = sandbox!();
+    let emulator = Emulated::with_setup(&sandbox, &quickstart());
+    let compared = emulator.shell(
+        r#"
+mkdir exports && cd exports
+gcloud projects describe acme-prod --format=json > project.json
+gcloud iam workload-identity-pools list --location=global --format=json > pools.json
+gcloud iam workload-identity-pools providers list --location=global --workload-identity-pool=pipelines --format=json > providers.json
+gcloud iam service-accounts list --format=json > accounts.json
+gcloud iam service-accounts get-iam-policy deployer@acme-prod.iam.gserviceaccount.com --format=json > deployer.json
+federant diff "$FEDERANT_DIR/federant.yaml" . && federant who ."#,
+    );
+    let said = compared.success();
+    assert!(said.starts_with("same") && said.contains("of owner 1000001"), "{compared}");
+}
+
+#[test]
+fn the_manuals_trial_ends_with_the_accounts_token() {
+    let manual = std::fs::read_to_string(repository("docs/emulator.md")).unwrap();
+    let trial = manual.split_once("## A whole trial\n\n```sh\n").unwrap().1;
+    let sandbox = sandbox!();
+    let owner = Emulated::start(&sandbox, &[]).owner_of_token(trial.split_once("```").unwrap().0);
+    assert_eq!(owner, "deployer@demo-project.iam.gserviceaccount.com");
 }

@@ -1,7 +1,7 @@
 //! Clients of `emulate`.
 
 #[path = "../../emulator/emulated.rs"]
-#[allow(dead_code, reason = "the emulator's own tests use the rest")]
+#[expect(dead_code, reason = "the emulator's own tests use the rest")]
 mod emulated;
 mod gcloud;
 mod page;
