@@ -35,6 +35,8 @@ pub enum MemberError {
         "it starts with no known type, such as `principal:`, `principalSet:` or `serviceAccount:`"
     )]
     UnknownType,
+    #[error("it names a pool, so it must start with `principal:` or `principalSet:`")]
+    PoolOfOtherType,
     #[error(
         "`iam.googleapis.com/` must be followed by the pool's full name, \
          `projects/NUMBER/locations/global/workloadIdentityPools/POOL`"
@@ -59,7 +61,7 @@ impl MemberError {
             Self::ProjectId(member) | Self::NamesProvider(member) | Self::WrongScheme(member) => {
                 Some(member)
             }
-            Self::UnknownType | Self::NoPool | Self::NoSelector => None,
+            Self::UnknownType | Self::PoolOfOtherType | Self::NoPool | Self::NoSelector => None,
         }
     }
 }
@@ -71,6 +73,11 @@ impl FromStr for Member {
         match text.split_once(':').unwrap_or((text, "")) {
             ("allUsers" | "allAuthenticatedUsers", "") => Ok(Self::Other),
             (_, "") => Err(MemberError::UnknownType),
+            ("serviceAccount" | "user" | "group", rest)
+                if rest.contains("/workloadIdentityPools/") =>
+            {
+                Err(MemberError::PoolOfOtherType)
+            }
             ("serviceAccount", email) => Ok(Self::ServiceAccount(email.to_owned())),
             ("user" | "group" | "domain" | "deleted", _) => Ok(Self::Other),
             ("projectOwner" | "projectEditor" | "projectViewer", _) => Ok(Self::Other),

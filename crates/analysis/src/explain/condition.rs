@@ -274,6 +274,9 @@ fn missing_value(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnos
     }
 
     let (claim, meant) = match variable {
+        "assertion" if let Some((written, meant)) = mapping::unbracketed(case, name) => {
+            (written, Some(meant))
+        }
         "assertion" => {
             (name.clone(), mapping::misspelt(case, field).map(|it| mapping::field("assertion", it)))
         }
@@ -285,7 +288,7 @@ fn missing_value(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnos
     let (kind, fix) = match meant.or(elsewhere.filter(|_| !is_known)) {
         Some(meant) if variable == "assertion" => {
             let plainly = || format!("Write `{meant}` in place of `{claim}`.");
-            (Kind::Mistake, renamed(&meant).unwrap_or_else(plainly))
+            (Kind::Mistake, rewrite(case, &text.replace(&claim, &meant)).unwrap_or_else(plainly))
         }
         Some(meant) => (
             Kind::Mistake,

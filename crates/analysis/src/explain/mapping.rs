@@ -164,7 +164,17 @@ pub(super) fn missing_claim(case: &Case<'_>, key: &str) -> Option<(String, Optio
     let (_, expression) = case.provider.mappings().find(|(mapped, _)| *mapped == key)?;
     let mut read = expression?.reads().fields("assertion");
     let claim = read.find(|claim| !case.request.claims.contains_key(*claim))?;
-    Some((field("assertion", claim), misspelt(case, claim).map(|it| field("assertion", it))))
+    Some(match unbracketed(case, expression?.text()) {
+        Some((written, meant)) => (written, Some(meant)),
+        None => (field("assertion", claim), misspelt(case, claim).map(|it| field("assertion", it))),
+    })
+}
+
+/// A claim with a dot in its name, which CEL takes for a path: as written, and as it must be.
+pub(super) fn unbracketed(case: &Case<'_>, expression: &str) -> Option<(String, String)> {
+    let dotted = case.request.claims.keys().filter(|name| name.contains('.'));
+    let mut forms = dotted.map(|name| (format!("assertion.{name}"), field("assertion", name)));
+    forms.find(|(written, _)| expression.contains(written))
 }
 
 /// The token's claim that `claim` is a slip for. One that the issuer has in other tokens is no

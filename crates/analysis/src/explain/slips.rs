@@ -108,6 +108,8 @@ pub(super) fn whole(caller: &Caller<'_>, actual: &str, expected: &str) -> Option
         _ if placeholders_as_stars(expected).is_some_and(|pattern| fits(&pattern)) => {
             Slip::Template
         }
+        // Bitbucket writes its ids in braces.
+        _ if actual.replace(['{', '}'], "") == expected => Slip::Part,
         _ if decoded(expected) == decoded(actual) => Slip::Escaped,
         _ if is_role_arn_of(actual, expected) => Slip::RoleArn,
         _ if is_other_claim(caller, actual, expected) => Slip::OtherClaim,

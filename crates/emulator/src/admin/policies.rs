@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use federant_core::member::{Member, MemberError};
+use federant_core::member::Member;
 use federant_core::setup::{Binding, BindingCondition, Setting};
 use federant_core::source::Span;
 use federant_core::wire::iam::ApiError;
@@ -241,8 +241,8 @@ fn read(
 /// never seen may well exist, and earns only the validator's warning.
 fn check_member(state: &State, member: Setting<String>) -> Result<Setting<String>, ApiError> {
     let text = member.known().map_or("", String::as_str);
-    if let Err(error @ (MemberError::UnknownType | MemberError::NoPool | MemberError::NoSelector)) =
-        text.parse::<Member>()
+    if let Err(error) = text.parse::<Member>()
+        && error.meant().is_none()
     {
         let message = format!(
             "The member {text} is of an unknown type. Please set a valid type prefix for the member."

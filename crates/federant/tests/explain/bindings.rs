@@ -364,3 +364,9 @@ fn an_allowed_request_shows_what_was_tested_and_what_is_loose() {
     let prefix = Scene::github().condition("assertion.sub.startsWith('repo:ac')").bound("*");
     prefix.explain().is("allowed: open-prefix, open-issuer, whole-pool").says(&["'repo:ac/'"]);
 }
+
+#[test]
+fn an_id_without_its_braces_is_a_slip() {
+    let scene = Scene::private(json!({"sub": "{1f}:{2e}"}));
+    mends(scene, &member("subject/1f:2e"), "value-form", "subject/{1f}:{2e}");
+}

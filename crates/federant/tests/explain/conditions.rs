@@ -266,3 +266,13 @@ fn made_up_ids_are_called_so() {
     let applies = scene.condition("assertion.terraform_run_phase == 'apply'");
     applies.explain().says(&["another phase", "'TERRAFORM_WORKSPACE_ID'"]);
 }
+
+#[test]
+fn a_claim_with_a_dot_in_its_name_needs_brackets() {
+    let scene = Scene::private(json!({"kubernetes.io": {"node": "a"}}));
+    let in_condition = scene.clone().condition("assertion.kubernetes.io.node == 'a'").explain();
+    let mended = in_condition.is("refused condition: missing-claim").advised("assertion");
+    assert_eq!(mended, "assertion['kubernetes.io'].node == 'a'");
+    let in_mapping = scene.mapping("google.subject", "assertion.kubernetes.io.node").explain();
+    in_mapping.says(&["`assertion['kubernetes.io']` in place of `assertion.kubernetes.io`"]);
+}

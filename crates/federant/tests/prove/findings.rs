@@ -335,3 +335,14 @@ fn instances_that_read_alike_give_one_finding() {
     let report = sandbox.run(&["check", ".", "--format", "json"]).json();
     assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report:#}");
 }
+
+#[test]
+fn a_federated_member_behind_another_type_is_malformed() {
+    let source = crate::terraform(&format!("{OWNER:?}"), "attribute.repository/acme/app");
+    for start in ["serviceAccount:principalSet://", "serviceAccount://", "group:principalSet://"] {
+        let sandbox = sandbox!();
+        sandbox.write("main.tf", source.replace("principalSet://", start));
+        let report = sandbox.run(&["check", ".", "--format", "json"]).json();
+        assert_eq!(report["findings"][0]["id"], "malformed-principal", "{start}: {report:#}");
+    }
+}

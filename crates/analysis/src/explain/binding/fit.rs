@@ -30,10 +30,7 @@ impl<'a> Reading<'a> {
                     selector: Some(selector),
                 });
             }
-            Ok(_) if !text.contains("/workloadIdentityPools/") || text.contains(".id.goog") => {
-                return None;
-            }
-            Ok(_) => MemberError::UnknownType,
+            Ok(Member::ServiceAccount(_) | Member::Other) => return None,
             Err(error) => error,
         };
         let pool =
