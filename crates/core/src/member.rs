@@ -9,6 +9,10 @@ use crate::names::{IAM_HOST, PoolName, is_number};
 pub enum Member {
     Federated(FederatedMember),
     ServiceAccount(String),
+    /// All the service accounts of a project, a folder or an organization.
+    ServiceAccounts,
+    /// `allUsers` or `allAuthenticatedUsers`. The broker gives them nothing.
+    Everyone,
     /// A user, a group, a GKE workload or the like: valid, but never a federated workload.
     Other,
 }
@@ -71,14 +75,14 @@ impl FromStr for Member {
 
     fn from_str(text: &str) -> Result<Self, MemberError> {
         match text.split_once(':').unwrap_or((text, "")) {
-            ("allUsers" | "allAuthenticatedUsers", "") => Ok(Self::Other),
+            ("allUsers" | "allAuthenticatedUsers", "") => Ok(Self::Everyone),
             (_, "") => Err(MemberError::UnknownType),
             ("serviceAccount" | "user" | "group", rest)
                 if rest.contains("/workloadIdentityPools/") =>
             {
                 Err(MemberError::PoolOfOtherType)
             }
-            ("serviceAccount", email) => Ok(Self::ServiceAccount(email.to_owned())),
+            ("serviceAccount", email) => Ok(Self::ServiceAccount(email.to_ascii_lowercase())),
             ("user" | "group" | "domain" | "deleted", _) => Ok(Self::Other),
             ("projectOwner" | "projectEditor" | "projectViewer", _) => Ok(Self::Other),
             (scheme @ ("principal" | "principalSet"), rest) => parse_principal(scheme, rest),
@@ -95,7 +99,8 @@ fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
         "//goog/",
     ];
     if OTHER_PRINCIPALS.iter().any(|prefix| rest.starts_with(prefix)) {
-        return Ok(Member::Other);
+        let is_accounts = rest.ends_with("/type/ServiceAccount");
+        return Ok(if is_accounts { Member::ServiceAccounts } else { Member::Other });
     }
     let (pool, path) =
         rest.strip_prefix(IAM_HOST).and_then(PoolName::split_from).ok_or(MemberError::NoPool)?;
@@ -204,7 +209,7 @@ mod tests {
     #[test]
     fn other_principals_are_valid() {
         let gke = format!("principalSet:{POOL}.svc.id.goog/namespace/default");
-        for text in ["user:a@example.com", "allUsers", &gke] {
+        for text in ["user:a@example.com", "domain:example.com", &gke] {
             assert_eq!(text.parse(), Ok(Member::Other), "{text}");
         }
     }

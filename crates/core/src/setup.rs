@@ -155,7 +155,9 @@ impl Reach {
     pub fn of(member: &Setting<String>) -> Self {
         let fragments = match &member.value {
             Ok(text) => match text.parse() {
-                Ok(Member::ServiceAccount(_)) => return Self::Account,
+                Ok(Member::ServiceAccount(_) | Member::ServiceAccounts | Member::Everyone) => {
+                    return Self::Account;
+                }
                 Ok(Member::Other) => return Self::Other,
                 Ok(Member::Federated(_)) | Err(_) => return Self::Federated,
             },

@@ -121,6 +121,16 @@ impl<'a> Grantee<'a> {
             Ok(text) => match text.parse() {
                 Ok(Member::Federated(member)) => Some(Self::Federated(member)),
                 Ok(Member::ServiceAccount(email)) => Some(Self::Account(email)),
+                Ok(Member::ServiceAccounts | Member::Everyone) => {
+                    let crowd = setup::Unknown {
+                        cause: format!(
+                            "`{text}` takes in service accounts that the inputs do not list"
+                        ),
+                        remedy: "name the accounts that need the role".to_owned(),
+                        ..setup::Unknown::pattern(vec![text.clone()])
+                    };
+                    Some(Self::UnknownAccount(member.span.holding(crowd.into())))
+                }
                 Ok(Member::Other) => None,
                 Err(error) => Some(Self::Invalid(text, error)),
             },

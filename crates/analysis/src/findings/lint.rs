@@ -32,6 +32,7 @@ macro_rules! lints {
 lints! {
     OpenIssuer "open-issuer" "A provider trusts a shared issuer without pinning the tenant"
     WholePool "whole-pool" "A binding takes in every identity of a pool"
+    PublicAccount "public-account" "Anyone with a Google account can create a service account's tokens"
     LoosePrefix "loose-prefix" "A test of a name also passes longer names"
     PullRequestAccess "pull-request-access" "Pull requests or plans reach what is otherwise tied to a branch or to apply"
     SubjectCollision "subject-collision" "Two providers of one pool can give the same subject or attribute"

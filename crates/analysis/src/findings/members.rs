@@ -1,7 +1,7 @@
 //! Members that bind nobody, or too many.
 
 use federant_core::cel::Flaw;
-use federant_core::member::{FederatedMember, MemberError, Selector};
+use federant_core::member::{FederatedMember, Member, MemberError, Selector};
 use federant_core::names::PoolName;
 use federant_core::policy::{GROUPS, Provider, SUBJECT};
 use federant_core::roles::WORKLOAD_IDENTITY_USER;
@@ -15,6 +15,7 @@ use crate::solver::{Holder, Set, Solved, TENANT};
 impl Check<'_, '_> {
     pub(super) fn members(&mut self) {
         for (position, grant) in self.analysis.graph.grants.iter().enumerate() {
+            self.findings.extend(public_account(grant));
             if grant.is_inherited {
                 continue;
             }
@@ -353,6 +354,19 @@ impl Check<'_, '_> {
             Finding::new(Lint::NeverMatches, Severity::Error, span, message, fix).of(entrance),
         );
     }
+}
+
+fn public_account(grant: &Grant<'_>) -> Option<Finding> {
+    let Grantee::UnknownAccount(_) = grant.grantee else { return None };
+    (grant.impersonates() && grant.member().parse() == Ok(Member::Everyone)).then(|| {
+        let message = format!(
+            "through `{}`, anyone with a Google account can act as {}",
+            grant.member(),
+            grant.target
+        );
+        let fix = "bind just the workloads that need it";
+        Finding::new(Lint::PublicAccount, Severity::Error, grant.span, message, fix).on(grant)
+    })
 }
 
 /// The key of the mapping that a selector looks at.

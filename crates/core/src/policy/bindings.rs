@@ -177,7 +177,7 @@ impl Index {
                 }
             }
             Member::ServiceAccount(email) => self.service_accounts.entry(email).or_default(),
-            Member::Other => return,
+            Member::ServiceAccounts | Member::Everyone | Member::Other => return,
         };
         entries.push(entry);
     }

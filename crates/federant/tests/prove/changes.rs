@@ -303,3 +303,21 @@ fn a_new_expression_that_does_not_compile_never_passes_as_narrower() {
         assert_eq!(verdicts(&broken, &broken), SAME);
     }
 }
+
+#[test]
+fn a_member_that_takes_in_the_workloads_account_is_never_the_same() {
+    let old = Example::github(OWNER, &[REPOSITORY]);
+    for (member, verdict) in [
+        ("allUsers", "unknown"),
+        ("allAuthenticatedUsers", "unknown"),
+        (
+            "principalSet://cloudresourcemanager.googleapis.com/projects/1/type/ServiceAccount",
+            "unknown",
+        ),
+        ("serviceAccount:Deployer@acme.iam.gserviceaccount.com", "wider"),
+    ] {
+        let new = old.clone().bind(OTHER, "serviceAccountTokenCreator", member);
+        assert_eq!(verdicts(&old, &new)[0], verdict, "{member}");
+        assert_eq!(verdicts(&new, &new), SAME);
+    }
+}

@@ -346,3 +346,11 @@ fn a_federated_member_behind_another_type_is_malformed() {
         assert_eq!(report["findings"][0]["id"], "malformed-principal", "{start}: {report:#}");
     }
 }
+
+#[test]
+fn an_account_that_is_open_to_everyone_is_an_error() {
+    let with =
+        |role| Example::github(OWNER, &[REPOSITORY]).bind(ACCOUNT, role, "allAuthenticatedUsers");
+    assert_eq!(findings(&with("workloadIdentityUser")), ["error public-account"]);
+    assert_eq!(findings(&with("serviceAccountViewer")), [""; 0]);
+}

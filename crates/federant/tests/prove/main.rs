@@ -67,7 +67,12 @@ impl Example {
 
     fn bind(mut self, account: &str, role: &str, member: &str) -> Self {
         let member = match member {
-            _ if member.starts_with("serviceAccount:") => member.to_owned(),
+            _ if ["serviceAccount:", "principal", "all"]
+                .iter()
+                .any(|it| member.starts_with(it)) =>
+            {
+                member.to_owned()
+            }
             _ if member.starts_with("subject/") => {
                 format!("principal://iam.googleapis.com/{POOL}/{member}")
             }

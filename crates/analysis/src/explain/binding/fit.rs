@@ -30,7 +30,7 @@ impl<'a> Reading<'a> {
                     selector: Some(selector),
                 });
             }
-            Ok(Member::ServiceAccount(_) | Member::Other) => return None,
+            Ok(_) => return None,
             Err(error) => error,
         };
         let pool =

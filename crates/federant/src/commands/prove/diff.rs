@@ -112,9 +112,9 @@ impl View<'_> {
     fn headline(&self) -> String {
         let Comparison { verdict, gained, lost, .. } = self.comparison;
         match verdict {
-            Verdict::Same => "everyone has exactly the access that they had".to_owned(),
+            Verdict::Same => "every workload has exactly the access that it had".to_owned(),
             Verdict::Narrower => {
-                format!("nobody gains access; {} lost", counted(lost.len(), "route"))
+                format!("no workload gains access; {} lost", counted(lost.len(), "route"))
             }
             Verdict::Wider => {
                 format!("{} gained, {} lost", counted(gained.len(), "route"), lost.len())
