@@ -121,6 +121,10 @@ impl Fake {
         self.service.calls.lock().unwrap().clone()
     }
 
+    pub fn forget_calls(&self) {
+        self.service.calls.lock().unwrap().clear();
+    }
+
     pub fn fail_once(&self, fault: Fault) {
         self.service.next_faults.lock().unwrap().push_back(fault);
     }

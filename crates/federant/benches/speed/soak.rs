@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use federant_testkit::aws;
+use federant_testkit::fake::Fake;
 use federant_testkit::google::Google;
 use federant_testkit::http_client::{AWS, CLOUD_PLATFORM, JWT, audience, exchange_fields};
 use federant_testkit::issuer::Key;
@@ -18,7 +19,9 @@ const BATCH: usize = 200;
 pub(crate) fn run() {
     let (google, terraform, sts, key) =
         (Google::start(), Terraform::start(), aws::sts(), Key::rsa());
-    let broker = Broker::start(&with_every_kind(&key), |_, command| {
+    let broker = Broker::start(&with_every_kind(&key), |sandbox, command| {
+        // The log would come to gigabytes.
+        std::os::unix::fs::symlink("/dev/null", sandbox.path("audit.log")).unwrap();
         crate::endpoints::connect(command, &google, &terraform, &sts)
             .args(["--trusted-proxies=1", "--metrics-listen=127.0.0.1:0"]);
     });
@@ -82,6 +85,7 @@ pub(crate) fn run() {
             load.round();
             requests += load.requests.len();
         }
+        [&google.iam, &terraform.fake, &sts].into_iter().for_each(Fake::forget_calls);
         if start.elapsed().as_secs() / 60 > minute {
             minute += 1;
             println!(
