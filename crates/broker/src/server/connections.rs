@@ -24,7 +24,12 @@ struct Counts {
 pub(super) struct Slot {
     connections: Connections,
     caller: IpAddr,
+    pub(super) crowd: Option<OneOfMany>,
 }
+
+/// Marks a connection, and its requests, whose caller holds more than a few.
+#[derive(Clone, Copy)]
+pub(super) struct OneOfMany;
 
 impl Connections {
     pub(super) fn admit(&self, address: IpAddr) -> Option<Slot> {
@@ -36,7 +41,7 @@ impl Connections {
         }
         counts.total += 1;
         counts.by_caller.insert(caller, held + 1);
-        Some(Slot { connections: self.clone(), caller })
+        Some(Slot { connections: self.clone(), caller, crowd: (held >= FEW).then_some(OneOfMany) })
     }
 
     fn counts(&self) -> MutexGuard<'_, Counts> {

@@ -16,7 +16,7 @@ use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::Peer;
+use super::{OneOfMany, Peer};
 
 pub type Request = http::Request<Incoming>;
 pub type Response = http::Response<Full<Bytes>>;
@@ -27,7 +27,9 @@ const BODY_TIME: Duration = Duration::from_secs(10);
 
 /// Usual bodies are far smaller than this. Larger ones take turns, which bounds their memory.
 const SMALL_BODY_BYTES: usize = 32 << 10;
-static LARGE_BODIES: Semaphore = Semaphore::const_new(128);
+static LARGE_BODIES: Semaphore = Semaphore::const_new(64);
+/// A queue apart, so that no caller can take every turn.
+static LARGE_BODIES_OF_MANY: Semaphore = Semaphore::const_new(64);
 
 /// A request whose body has been read, or given up on.
 pub struct Received {
@@ -38,7 +40,11 @@ pub struct Received {
 impl Received {
     pub async fn read(request: Request) -> Self {
         let (head, body) = request.into_parts();
-        let body = timeout(BODY_TIME, read_body(body)).await;
+        let turns = match head.extensions.get() {
+            Some(OneOfMany) => &LARGE_BODIES_OF_MANY,
+            None => &LARGE_BODIES,
+        };
+        let body = timeout(BODY_TIME, read_body(body, turns)).await;
         Self {
             head,
             body: body.unwrap_or(Err("The request body did not arrive within 10 seconds.")),
@@ -108,7 +114,7 @@ fn form(body: &[u8]) -> Option<Value> {
     Some(fields.into())
 }
 
-async fn read_body(mut body: Incoming) -> Result<Vec<u8>, &'static str> {
+async fn read_body(mut body: Incoming, turns: &Semaphore) -> Result<Vec<u8>, &'static str> {
     let (mut bytes, mut turn) = (Vec::new(), None);
     // A chunked body declares no length, so for that one this is what has come so far.
     let least_length = |body: &Incoming, read: &[u8]| {
@@ -116,7 +122,7 @@ async fn read_body(mut body: Incoming) -> Result<Vec<u8>, &'static str> {
     };
     while let Some(length @ ..=MAX_BODY_BYTES) = least_length(&body, &bytes) {
         if length > SMALL_BODY_BYTES && turn.is_none() {
-            turn = LARGE_BODIES.acquire().await.ok();
+            turn = turns.acquire().await.ok();
         }
         // Growing by doubling would take up to twice the room.
         bytes.reserve_exact(length - bytes.len());

@@ -27,7 +27,7 @@ pub use message::{Received, Request, Response, api_error, json};
 pub use tls::{Tls, TlsError};
 pub use tunnel::serve_tunnel;
 
-use connections::Connections;
+use connections::{Connections, OneOfMany};
 
 /// For a TLS handshake, for a request's head, for a reply to be taken, and between requests.
 const CLIENT_TIME: Duration = Duration::from_secs(15);
@@ -95,6 +95,7 @@ impl Server {
             let connection = Connection {
                 handler: Arc::clone(&handler),
                 peer: Peer { address, certificate: None },
+                crowd: slot.crowd,
                 stopping: stopping.subscribe(),
             };
             let _ = stream.set_nodelay(true);
@@ -113,6 +114,7 @@ impl Server {
 struct Connection<H> {
     handler: Arc<H>,
     peer: Peer,
+    crowd: Option<OneOfMany>,
     stopping: watch::Receiver<()>,
 }
 
@@ -139,8 +141,11 @@ impl<H: Handler> Connection<H> {
     }
 
     async fn serve(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let (handler, peer) = (&self.handler, &self.peer);
-        let service = service_fn(|request| async {
+        let (handler, peer, crowd) = (&self.handler, &self.peer, self.crowd);
+        let service = service_fn(|mut request: Request| async move {
+            if let Some(mark) = crowd {
+                request.extensions_mut().insert(mark);
+            }
             Ok::<_, Infallible>(handler.respond(request, peer).await)
         });
         let connection = http1::Builder::new()

@@ -14,7 +14,9 @@ pub fn serve_tunnel(request: Request, tls: Tls, handler: Arc<impl Handler>, oute
         // The tunnel has left its server, so nothing asks it to stop.
         let (_never, stopping) = watch::channel(());
         if let Ok(stream) = hyper::upgrade::on(request).await {
-            Connection { handler, peer, stopping }.open(TokioIo::new(stream), Some(tls)).await;
+            Connection { handler, peer, crowd: None, stopping }
+                .open(TokioIo::new(stream), Some(tls))
+                .await;
         }
     });
 }

@@ -1,5 +1,6 @@
 //! The broker at its limits, with no more memory than the Kubernetes manifests give it.
 
+use std::io::ErrorKind;
 use std::time::Duration;
 
 use federant_testkit::http_client::{JWT, audience};
@@ -50,12 +51,20 @@ fn a_caller_that_takes_all_it_can_neither_exhausts_memory_nor_keeps_others_out()
         );
         let (address, request) =
             (broker.url.replace("http://", ""), (head + &"x".repeat(body - 1)).into());
-        let _hanging = runtime.block_on(async {
+        let hanging = runtime.block_on(async {
             let attempts =
                 (0..2500).map(|_| hang(address.clone(), std::sync::Arc::clone(&request)));
             attempts.collect::<tokio::task::JoinSet<_>>().join_all().await
         });
-        assert_eq!(exchange(String::new()), 200);
+        assert_eq!([String::new(), "x".repeat(40_000)].map(exchange), [200; 2]);
+        let is_unanswered = |stream: TcpStream| {
+            stream
+                .into_std()
+                .unwrap()
+                .peek(&mut [0])
+                .is_err_and(|it| it.kind() == ErrorKind::WouldBlock)
+        };
+        let unanswered = hanging.into_iter().flatten().map(is_unanswered).filter(|it| *it).count();
+        assert!(unanswered > 500, "the exchanges waited for all but {unanswered} to time out");
     }
-    assert_eq!(exchange("x".repeat(40_000)), 200);
 }
