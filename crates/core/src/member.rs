@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::names::{IAM_HOST, PoolName, is_number};
+use crate::policy::{GROUPS, SUBJECT};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Member {
@@ -134,6 +135,16 @@ impl Selector {
             "subject" => Some(Self::Subject(value)),
             "group" => Some(Self::Group(value)),
             _ => Some(Self::Attribute { name: attribute_name(kind)?.to_owned(), value }),
+        }
+    }
+
+    /// The key of the mapping that it looks at.
+    pub fn key(&self) -> Option<String> {
+        match self {
+            Self::Subject(_) => Some(SUBJECT.to_owned()),
+            Self::Group(_) => Some(GROUPS.to_owned()),
+            Self::Attribute { name, .. } => Some(format!("attribute.{name}")),
+            Self::WholePool => None,
         }
     }
 

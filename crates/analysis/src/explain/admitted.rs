@@ -4,7 +4,7 @@ use federant_core::member::{Member, Selector};
 use federant_core::policy::{Provider, SUBJECT};
 use federant_core::setup::Setting;
 
-use super::binding::{key_of, narrowest};
+use super::binding::narrowest;
 use super::caller::{is_in_names, literal};
 use super::report::some_of;
 use super::{Case, Diagnosis, Kind, Target, condition, one_line};
@@ -52,7 +52,7 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
         open_prefix(case),
         loose_owner(case, &tests),
         whole_pool,
-        key_of(&parsed.selector).and_then(|key| shared_pool(case, &key)),
+        parsed.selector.key().and_then(|key| shared_pool(case, &key)),
         pull_request(case),
     ];
     candidates.into_iter().flatten().collect()

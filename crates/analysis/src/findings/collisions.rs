@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use federant_core::member::Selector;
 use federant_core::names::PoolName;
 
-use super::members::key_of;
 use super::{Check, Finding, Lint, Severity};
 use crate::access::{Grant, Grantee, Way};
 use crate::solver::{Holder, Set, Solved, TENANT};
@@ -73,7 +72,7 @@ impl<'c, 'a> Check<'c, 'a> {
         selected: impl Iterator<Item = Solved<Set>>,
         reported: &mut HashSet<(String, String)>,
     ) -> Solved<()> {
-        let Some(key) = key_of(selector) else { return Ok(()) };
+        let Some(key) = selector.key() else { return Ok(()) };
         let mut sides: Vec<Side<'c, 'a>> = Vec::new();
         for (door, selected) in self.analysis.doors(pool).iter().zip(selected) {
             for met in door.admitted.meeting(self.solver, selected?).take(MAX_COMPARED) {

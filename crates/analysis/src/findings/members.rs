@@ -3,7 +3,7 @@
 use federant_core::cel::Flaw;
 use federant_core::member::{FederatedMember, Member, MemberError, Selector};
 use federant_core::names::PoolName;
-use federant_core::policy::{GROUPS, Provider, SUBJECT};
+use federant_core::policy::{Provider, SUBJECT};
 use federant_core::roles::WORKLOAD_IDENTITY_USER;
 use federant_core::setup::Hidden;
 use federant_core::text::did_you_mean;
@@ -225,7 +225,7 @@ impl Check<'_, '_> {
     }
 
     fn unmapped(&self, grant: &Grant<'_>, member: &FederatedMember) -> Option<Finding> {
-        let key = key_of(&member.selector).filter(|key| key != SUBJECT)?;
+        let key = member.selector.key().filter(|key| key != SUBJECT)?;
         let providers =
             self.analysis.graph.entrances_of(&member.pool).iter().map(|entrance| entrance.provider);
         let keys = || providers.clone().flat_map(Provider::mappings).map(|(key, _)| key);
@@ -367,14 +367,4 @@ fn public_account(grant: &Grant<'_>) -> Option<Finding> {
         let fix = "bind just the workloads that need it";
         Finding::new(Lint::PublicAccount, Severity::Error, grant.span, message, fix).on(grant)
     })
-}
-
-/// The key of the mapping that a selector looks at.
-pub(super) fn key_of(selector: &Selector) -> Option<String> {
-    match selector {
-        Selector::Subject(_) => Some(SUBJECT.to_owned()),
-        Selector::Group(_) => Some(GROUPS.to_owned()),
-        Selector::Attribute { name, .. } => Some(format!("attribute.{name}")),
-        Selector::WholePool => None,
-    }
 }

@@ -4,7 +4,6 @@ use federant_core::member::Member;
 use federant_core::names::{IAM_HOST, PoolName};
 use federant_core::setup::{Binding, Gap, Hidden, Setting, Unknown};
 
-use super::fit::key_of;
 use super::terms::{self, Condition};
 use super::{Holder, Need, members_of};
 use crate::explain::{Case, Diagnosis, Kind};
@@ -89,7 +88,7 @@ fn may_take_in(
             // Spares the parsing of every member in the usual case.
             case.provider.doubt_about(|_| true)?;
             let Ok(Member::Federated(member)) = text.parse() else { return None };
-            let key = key_of(&member.selector).filter(|_| member.pool == *case.provider.pool())?;
+            let key = member.selector.key().filter(|_| member.pool == *case.provider.pool())?;
             case.provider.doubt_about(|mapped| mapped == key).map(unknown_mapping)
         }
         Err(doubt) => {

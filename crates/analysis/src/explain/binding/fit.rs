@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 
 use federant_core::member::{FederatedMember, Member, MemberError, Selector};
 use federant_core::names::PoolName;
-use federant_core::policy::{GROUPS, SUBJECT};
 
 use super::narrow::{keeps_strangers_out, source};
 use crate::explain::Case;
@@ -43,7 +42,7 @@ impl<'a> Reading<'a> {
 
     /// The mapped key that it selects on.
     pub(super) fn key(&self) -> Option<String> {
-        key_of(self.selector.as_ref()?)
+        self.selector.as_ref()?.key()
     }
 
     pub(super) fn value(&self) -> Option<&str> {
@@ -58,15 +57,6 @@ impl<'a> Reading<'a> {
     /// Whether making it work would let in no stranger.
     pub(super) fn is_safe(&self, case: &Case<'_>) -> bool {
         self.value().is_some_and(|value| keeps_strangers_out(case, value))
-    }
-}
-
-pub(in crate::explain) fn key_of(selector: &Selector) -> Option<String> {
-    match selector {
-        Selector::Subject(_) => Some(SUBJECT.to_owned()),
-        Selector::Group(_) => Some(GROUPS.to_owned()),
-        Selector::Attribute { name, .. } => Some(format!("attribute.{name}")),
-        Selector::WholePool => None,
     }
 }
 

@@ -18,7 +18,6 @@ use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
 use federant_core::{Refusal, Stage};
 
-pub(super) use fit::key_of;
 pub(super) use narrow::narrowest;
 
 use super::report::some_of;
