@@ -1,13 +1,13 @@
 //! The proof that a broker demands before it trusts a shared issuer.
 
-use federant_core::{Policy, Problem, Setup, Time};
+use federant_core::{Diagnostic, Policy, Setup, Time};
 
-use crate::access::{Entrance, Undecided};
+use crate::access::{Entrance, UnknownAnswer};
 use crate::solver::{Holder, Solved, Solver, TENANT};
 
 /// An error for each provider of a shared issuer that is not proved to admit only the tenants that
 /// it names, whether or not it is enabled. A name counts as well as an id.
-pub fn unpinned_providers(setup: &Setup, policy: &Policy) -> Vec<Problem> {
+pub fn unpinned_providers(setup: &Setup, policy: &Policy) -> Vec<Diagnostic> {
     let solver = Solver::new();
     let shared = Entrance::declared(setup, policy).filter(|entrance| entrance.provider.is_shared());
     let problems = shared.filter_map(|entrance| {
@@ -16,27 +16,27 @@ pub fn unpinned_providers(setup: &Setup, policy: &Policy) -> Vec<Problem> {
             .unwrap_or_else(|hard| Some(unproved(&hard.into())))?;
         let model = entrance.provider.credential().ok()?.model()?;
         let message = format!("anyone can get a token from {}, and {fault}", model.name);
-        Some(Problem::error(entrance.condition_span(), message).help(model.advice()))
+        Some(Diagnostic::error(entrance.condition_span(), message).help(model.advice()))
     });
     problems.collect()
 }
 
 fn fault(solver: &Solver, entrance: &Entrance<'_>) -> Solved<Option<String>> {
-    let gate = entrance.gate(solver, solver.issuer(&[entrance.provider], &[])?)?;
-    let strangers = solver.unnamed(gate.open_to, TENANT, &gate.spelled)?;
+    let symbolic = entrance.symbolic(solver, solver.issuer(&[entrance.provider], &[])?)?;
+    let strangers = solver.unnamed(symbolic.open_to, TENANT, &symbolic.literals)?;
     if strangers.is_empty() {
         return Ok(None);
     }
-    let holder = Holder::Unnamed(TENANT, &gate.spelled);
-    let admitted = gate.find(solver, strangers, holder, |token| {
+    let holder = Holder::Unnamed(TENANT, &symbolic.literals);
+    let admitted = symbolic.find(solver, strangers, holder, |token| {
         entrance.trace(&token, Time::UNIX_EPOCH)?.verdict().ok()
     })?;
     Ok(Some(match admitted {
         Some(identity) => format!("this provider admits strangers, such as `{}`", identity.subject),
-        None => unproved(&Undecided::about(solver, &gate, strangers)),
+        None => unproved(&UnknownAnswer::about(solver, &symbolic, strangers)),
     }))
 }
 
-fn unproved(undecided: &Undecided) -> String {
+fn unproved(undecided: &UnknownAnswer) -> String {
     format!("this provider is not proved to keep strangers out: {}", undecided.reason)
 }

@@ -15,12 +15,12 @@
 pub mod cel;
 pub mod claims;
 pub mod credential;
+pub mod diagnostic;
 pub mod issuers;
 pub mod jose;
 pub mod member;
 pub mod names;
 pub mod policy;
-pub mod problem;
 pub mod refusal;
 pub mod roles;
 pub mod secure_url;
@@ -30,8 +30,8 @@ pub mod text;
 pub mod wire;
 
 pub use claims::Claims;
+pub use diagnostic::Diagnostic;
 pub use policy::Policy;
-pub use problem::Problem;
 pub use refusal::{Refusal, Stage};
 pub use setup::Setup;
 

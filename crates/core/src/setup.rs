@@ -24,7 +24,7 @@ pub struct Setup {
     /// Buckets, secrets and the like that grant roles straight to federated members.
     pub resources: Vec<Resource>,
     pub keys: Vec<AccountKey>,
-    pub gaps: Vec<Gap>,
+    pub unknown_parts: Vec<UnknownPart>,
     pub assumptions: Vec<Located<Assumption>>,
     /// Values that their author marked as sensitive. No output may show them.
     pub sensitive: Vec<SecretString>,
@@ -238,7 +238,7 @@ impl<T> Setting<T> {
     }
 
     /// The value, or why it is unknown and where it was needed.
-    pub fn get(&self) -> Result<&T, Doubt> {
+    pub fn get(&self) -> Result<&T, UnknownValue> {
         self.value.as_ref().map_err(|unknown| self.span.holding(Arc::clone(unknown)))
     }
 }
@@ -250,7 +250,7 @@ impl<T> From<Located<T>> for Setting<T> {
 }
 
 /// An [`Unknown`] at the place that needs it.
-pub type Doubt = Located<Arc<Unknown>>;
+pub type UnknownValue = Located<Arc<Unknown>>;
 
 /// Two that are equal, even in different set-ups, will turn out to be the same value.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -297,13 +297,13 @@ impl fmt::Display for Unknown {
 
 /// Something that may exist but could not be read, such as a module that is not on disk.
 #[derive(Clone, Debug)]
-pub struct Gap {
-    pub hides: Hidden,
-    pub doubt: Doubt,
+pub struct UnknownPart {
+    pub kind: PartKind,
+    pub unknown: UnknownValue,
 }
 
 #[derive(Clone, Debug)]
-pub enum Hidden {
+pub enum PartKind {
     Anything,
     /// Pools or providers.
     Providers,

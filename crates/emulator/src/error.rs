@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -20,7 +20,7 @@ pub enum Error {
     )]
     Diverged(PathBuf),
     #[error("the saved state has mistakes")]
-    Mistakes(Vec<Problem>),
+    Mistakes(Vec<Diagnostic>),
     #[error("{} cannot be used: {cause}", .path.display())]
     File { path: PathBuf, cause: String },
     #[error("cannot listen on 127.0.0.1: {0}")]

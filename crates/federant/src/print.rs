@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::Span;
 use federant_core::text::printable;
 use secrecy::{ExposeSecret, SecretString};
@@ -25,7 +25,7 @@ pub(crate) enum Format {
 
 /// Mistakes that end a command. They print with their source lines.
 #[derive(Debug)]
-pub(crate) struct Mistakes(pub(crate) Vec<Problem>);
+pub(crate) struct Mistakes(pub(crate) Vec<Diagnostic>);
 
 impl Display for Mistakes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -110,12 +110,12 @@ pub(crate) fn error(error: &anyhow::Error) {
     status(render(&[Group::with_title(title)]));
 }
 
-pub(crate) fn problems(problems: &[Problem]) {
-    let mut problems: Vec<&Problem> = problems.iter().collect();
+pub(crate) fn problems(problems: &[Diagnostic]) {
+    let mut problems: Vec<&Diagnostic> = problems.iter().collect();
     problems.sort_by_key(|problem| (problem.span.file(), problem.span.range().start));
     for problem in problems {
         let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
-        let help = problem.help.as_deref().map(|help| Level::HELP.message(printable(help)));
+        let help = problem.advice().map(|help| Level::HELP.message(printable(help)));
         let report = level
             .primary_title(printable(&problem.message))
             .element(place(&problem.span, None))

@@ -7,7 +7,7 @@ use federant_core::setup::{
     ProviderKind, Saml, ServiceAccount, Setting, Workspace, X509,
 };
 use federant_core::source::{Located, Source};
-use federant_core::{Problem, Setup};
+use federant_core::{Diagnostic, Setup};
 
 use crate::yaml::{self, Content, Fields, Node, Reader};
 
@@ -16,7 +16,7 @@ pub const VERSION: &str = "1";
 const PROVIDER_KINDS: [&str; 5] = ["oidc", "aws", "x509", "saml", "terraform_run"];
 
 /// Reads as much as it can. The set-up is fit only for finding more mistakes if there are any.
-pub fn read(source: &Arc<Source>) -> (Setup, Vec<Problem>) {
+pub fn read(source: &Arc<Source>) -> (Setup, Vec<Diagnostic>) {
     let mut reader = Reader::default();
     match yaml::parse(source) {
         Ok(root) => (setup(&mut reader, &root), reader.problems),
@@ -25,12 +25,12 @@ pub fn read(source: &Arc<Source>) -> (Setup, Vec<Problem>) {
 }
 
 /// Reads a JSON object with the shape of `terraform_workspaces`.
-pub fn read_workspaces(source: &Arc<Source>) -> (Vec<Workspace>, Vec<Problem>) {
+pub fn read_workspaces(source: &Arc<Source>) -> (Vec<Workspace>, Vec<Diagnostic>) {
     let whole = source.span(0..source.text().len());
     // YAML is a superset of JSON, and would forgive what is surely a slip here.
     let root = serde_json::from_str::<serde::de::IgnoredAny>(source.text())
         .map_err(|error| {
-            Problem::error(&whole, format!("{} is not valid JSON: {error}", source.name()))
+            Diagnostic::error(&whole, format!("{} is not valid JSON: {error}", source.name()))
         })
         .and_then(|_| yaml::parse(source));
     let mut reader = Reader::default();
@@ -40,7 +40,7 @@ pub fn read_workspaces(source: &Arc<Source>) -> (Vec<Workspace>, Vec<Problem>) {
         }
         Ok(_) => (
             Vec::new(),
-            vec![Problem::error(&whole, format!("{} must be a JSON object", source.name()))],
+            vec![Diagnostic::error(&whole, format!("{} must be a JSON object", source.name()))],
         ),
         Err(problem) => (Vec::new(), vec![problem]),
     }

@@ -4,30 +4,37 @@ use std::collections::{HashMap, HashSet};
 
 use federant_core::names::AccountEmail;
 use federant_core::roles::{self, Permission, Roles};
-use federant_core::setup::{Assumption, Binding, Doubt, Gap, Hidden, Reach, Unknown};
-use federant_core::{Policy, Problem, Setup};
+use federant_core::setup::{
+    Assumption, Binding, PartKind, Reach, Unknown, UnknownPart, UnknownValue,
+};
+use federant_core::{Diagnostic, Policy, Setup};
 
 use crate::to_yaml;
 
 /// The text of a `federant.yaml`, or every assumption and unknown that access would rest on.
-pub fn export(setup: &Setup) -> Result<String, Vec<Problem>> {
+pub fn export(setup: &Setup) -> Result<String, Vec<Diagnostic>> {
     let (policy, _) = Policy::compile(setup);
     let judge = Judge::new(setup, policy.roles());
     let kept = judge.prune(setup.clone());
     let written = to_yaml(&kept);
 
-    let gaps = setup.gaps.iter().filter(|gap| judge.matters(gap)).map(|gap| gap.doubt.clone());
+    let unknown_parts = setup
+        .unknown_parts
+        .iter()
+        .filter(|part| judge.matters(part))
+        .map(|part| part.unknown.clone());
     let roles = all_bindings(&kept).filter_map(|binding| undefined_role(binding, &kept));
-    let unknowns = gaps.chain(written.left_out).chain(roles).map(|Doubt { value, span }| {
-        Problem::error(&span, value.cause.clone()).help(value.remedy.clone())
-    });
+    let unknowns =
+        unknown_parts.chain(written.left_out).chain(roles).map(|UnknownValue { value, span }| {
+            Diagnostic::error(&span, value.cause.clone()).help(value.remedy.clone())
+        });
     let assumptions = setup.assumptions.iter().filter(|assumption| match &assumption.value {
         Assumption::Number { number: name, .. } | Assumption::ProjectId { id: name, .. } => {
             written.text.contains(name)
         }
         Assumption::Other(_) => true,
     });
-    let assumptions = assumptions.map(|it| Problem::error(&it.span, it.value.to_string()));
+    let assumptions = assumptions.map(|it| Diagnostic::error(&it.span, it.value.to_string()));
     let mut seen = HashSet::new();
     let problems: Vec<_> =
         unknowns.chain(assumptions).filter(|it| seen.insert(it.to_string())).collect();
@@ -61,9 +68,9 @@ impl<'a> Judge<'a> {
         member == Reach::Federated || (member == Reach::Account && self.has_delegation)
     }
 
-    fn matters(&self, gap: &Gap) -> bool {
-        match &gap.hides {
-            Hidden::Bindings { binding: Some(binding), .. } => self.leads_to_token(binding),
+    fn matters(&self, part: &UnknownPart) -> bool {
+        match &part.kind {
+            PartKind::Bindings { binding: Some(binding), .. } => self.leads_to_token(binding),
             _ => true,
         }
     }
@@ -127,7 +134,7 @@ fn all_bindings(setup: &Setup) -> impl Iterator<Item = &Binding> {
     own.chain(setup.projects.iter().flat_map(|project| &project.bindings))
 }
 
-fn undefined_role(binding: &Binding, setup: &Setup) -> Option<Doubt> {
+fn undefined_role(binding: &Binding, setup: &Setup) -> Option<UnknownValue> {
     let role = binding.role.known().filter(|role| roles::is_custom(role))?;
     setup.custom_roles.iter().all(|defined| defined.name.value != *role).then(|| {
         binding.role.span.holding(Unknown::new(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::names::{AccountEmail, PoolName};
 use federant_core::setup::Assumption;
 use federant_core::source::{Source, Span};
@@ -28,16 +28,16 @@ impl Export {
         source: &Arc<Source>,
         documents: &[Json<'_>],
         input: &Input,
-    ) -> Result<Self, Problem> {
+    ) -> Result<Self, Diagnostic> {
         if documents.is_empty() {
-            return Err(Problem::error(&source.span(0..0), "the file is empty"));
+            return Err(Diagnostic::error(&source.span(0..0), "the file is empty"));
         }
         let mut export = Self::default();
         for item in documents.iter().flat_map(|document| document.one_or_many()) {
             if export.add(&item.value()?, input).is_none() {
                 let help = "Federant reads `terraform show -json`, and gcloud's pools, providers, \
                             accounts, keys, projects, roles, IAM policies and assets";
-                return Err(Problem::error(&item.span(), "this JSON is no part of a set-up")
+                return Err(Diagnostic::error(&item.span(), "this JSON is no part of a set-up")
                     .help(help.to_owned()));
             }
         }
@@ -50,7 +50,7 @@ impl Export {
             header: attributes.span.clone(),
             whole: attributes.span.clone(),
             attributes: attributes.clone(),
-            doubt: None,
+            maybe_absent: None,
         });
         Declared { resources: resources.collect(), ..Declared::default() }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use federant_core::source::Source;
 use federant_core::text::did_you_mean;
-use federant_core::{Policy, Problem, Setup};
+use federant_core::{Diagnostic, Policy, Setup};
 
 use crate::google::{Declared, Draft, Evidence, Names};
 use crate::json::Json;
@@ -57,13 +57,13 @@ pub enum Error {
     #[error(transparent)]
     Unreadable(#[from] text::ReadError),
     #[error("the inputs have mistakes")]
-    Mistakes(Vec<Problem>),
+    Mistakes(Vec<Diagnostic>),
     #[error("{0}")]
     Usage(String),
 }
 
-impl From<Problem> for Error {
-    fn from(problem: Problem) -> Self {
+impl From<Diagnostic> for Error {
+    fn from(problem: Diagnostic) -> Self {
         Self::Mistakes(vec![problem])
     }
 }
@@ -159,12 +159,12 @@ impl Reading {
     }
 }
 
-fn declare(loaded: &[Loaded], names: &mut Names) -> Result<Vec<Declared>, Problem> {
+fn declare(loaded: &[Loaded], names: &mut Names) -> Result<Vec<Declared>, Diagnostic> {
     loaded.iter().map(|loaded| loaded.declare(names)).collect()
 }
 
 impl Loaded {
-    fn declare(&self, names: &mut Names) -> Result<Declared, Problem> {
+    fn declare(&self, names: &mut Names) -> Result<Declared, Diagnostic> {
         match self {
             Self::Config(_) => Ok(Declared::default()),
             Self::Terraform(configuration) => configuration.evaluate(names),
@@ -248,7 +248,7 @@ fn load_file(path: &Path, input: &Input) -> Result<Loaded, Error> {
 
 fn load_config(source: &Arc<Source>) -> Result<Loaded, Error> {
     let (setup, mut problems) = config::read(source);
-    if problems.iter().any(Problem::is_error) {
+    if problems.iter().any(Diagnostic::is_error) {
         problems.extend(Policy::compile(&setup).1);
         problems.sort_by_key(|problem| problem.span.range().start);
         return Err(Error::Mistakes(problems));

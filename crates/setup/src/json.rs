@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::{Source, Span};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -24,13 +24,13 @@ pub(crate) struct Json<'a> {
 pub(crate) struct Object<'a>(pub(crate) Vec<(Json<'a>, Json<'a>)>);
 
 impl<'a> Json<'a> {
-    pub(crate) fn parse(source: &'a Arc<Source>) -> Result<Self, Problem> {
+    pub(crate) fn parse(source: &'a Arc<Source>) -> Result<Self, Diagnostic> {
         let raw = serde_json::from_str::<&RawValue>(source.text());
         Ok(Self { source, raw: raw.map_err(|error| invalid(source, &error))?.get() })
     }
 
     /// Several values one after another, as `>>` leaves them.
-    pub(crate) fn parse_all(source: &'a Arc<Source>) -> Result<Vec<Self>, Problem> {
+    pub(crate) fn parse_all(source: &'a Arc<Source>) -> Result<Vec<Self>, Diagnostic> {
         serde_json::Deserializer::from_str(source.text())
             .into_iter::<&RawValue>()
             .map(|raw| {
@@ -82,11 +82,11 @@ impl<'a> Json<'a> {
         Object(pairs.into_iter().map(|(key, value)| (self.part(key), self.part(value))).collect())
     }
 
-    pub(crate) fn value(self) -> Result<Value, Problem> {
+    pub(crate) fn value(self) -> Result<Value, Diagnostic> {
         self.value_within(MAX_DEPTH)
     }
 
-    fn value_within(self, levels: usize) -> Result<Value, Problem> {
+    fn value_within(self, levels: usize) -> Result<Value, Diagnostic> {
         let span = self.span();
         let inner = |part: Self| part.value_within(self.deeper(levels)?);
         Ok(match self.raw.as_bytes().first() {
@@ -99,7 +99,7 @@ impl<'a> Json<'a> {
                 Value::sequence(Shape::Tuple, items, &span)
             }
             Some(b'"') => {
-                let text = self.text().ok_or_else(|| Problem::error(&span, "invalid escape"))?;
+                let text = self.text().ok_or_else(|| Diagnostic::error(&span, "invalid escape"))?;
                 Value::text(&*text, &span)
             }
             Some(b't' | b'f') => Value::bool(self.raw == "true", &span),
@@ -109,9 +109,9 @@ impl<'a> Json<'a> {
     }
 
     /// The levels of nesting that are left inside this value.
-    pub(crate) fn deeper(self, levels: usize) -> Result<usize, Problem> {
+    pub(crate) fn deeper(self, levels: usize) -> Result<usize, Diagnostic> {
         levels.checked_sub(1).ok_or_else(|| {
-            Problem::error(&self.span().position(), "values nest too many levels deep")
+            Diagnostic::error(&self.span().position(), "values nest too many levels deep")
         })
     }
 
@@ -142,12 +142,12 @@ impl<'a> Object<'a> {
 }
 
 /// A syntax error's wording never quotes the input.
-fn invalid(source: &Arc<Source>, error: &serde_json::Error) -> Problem {
+fn invalid(source: &Arc<Source>, error: &serde_json::Error) -> Diagnostic {
     let lines = source.text().split_inclusive('\n').take(error.line().saturating_sub(1));
     let at = lines.map(str::len).sum::<usize>() + error.column().saturating_sub(1);
     let message = error.to_string();
     let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-    Problem::error(&source.span(at..at + 1), format!("invalid JSON: {message}"))
+    Diagnostic::error(&source.span(at..at + 1), format!("invalid JSON: {message}"))
 }
 
 #[derive(Default)]

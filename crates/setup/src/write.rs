@@ -2,7 +2,7 @@
 
 use federant_core::Setup;
 use federant_core::setup::{
-    Binding, Doubt, Labels, Pool, Project, Provider, ProviderKind, ServiceAccount, Setting,
+    Binding, Labels, Pool, Project, Provider, ProviderKind, ServiceAccount, Setting, UnknownValue,
     Workspace,
 };
 
@@ -12,7 +12,7 @@ use crate::yaml::Plain;
 pub struct Written {
     pub text: String,
     /// The unknowns for which something was left out.
-    pub left_out: Vec<Doubt>,
+    pub left_out: Vec<UnknownValue>,
 }
 
 /// A pool, provider, account, role or binding with an unknown part is left out whole, and an unknown
@@ -50,14 +50,14 @@ pub(crate) fn same_provider(a: &Provider, b: &Provider) -> bool {
         if let Some(Setting { value: Ok(mappings), .. }) = &mut bare.attribute_mapping {
             mappings.sort_by(|a, b| a.key.value.cmp(&b.key.value));
         }
-        provider(&bare).map(|plain| plain.to_string()).map_err(|doubt| doubt.value)
+        provider(&bare).map(|plain| plain.to_string()).map_err(|unknown| unknown.value)
     };
     written(a) == written(b)
 }
 
 #[derive(Default)]
 struct Writer {
-    left_out: Vec<Doubt>,
+    left_out: Vec<UnknownValue>,
 }
 
 impl Writer {
@@ -65,7 +65,7 @@ impl Writer {
         &mut self,
         items: &[T],
         name: fn(&T) -> &String,
-        write: fn(&mut Self, &T) -> Result<Plain, Doubt>,
+        write: fn(&mut Self, &T) -> Result<Plain, UnknownValue>,
     ) -> Option<Plain> {
         let entries = items.iter().filter_map(|item| {
             let written = write(self, item);
@@ -75,11 +75,11 @@ impl Writer {
         (!entries.is_empty()).then_some(Plain::Map(entries))
     }
 
-    fn keep<T>(&mut self, written: Result<T, Doubt>) -> Option<T> {
-        written.map_err(|doubt| self.left_out.push(doubt)).ok()
+    fn keep<T>(&mut self, written: Result<T, UnknownValue>) -> Option<T> {
+        written.map_err(|unknown| self.left_out.push(unknown)).ok()
     }
 
-    fn project(&mut self, project: &Project) -> Result<Plain, Doubt> {
+    fn project(&mut self, project: &Project) -> Result<Plain, UnknownValue> {
         Ok(Plain::map([
             ("number", project.number.as_ref().map(|number| Plain::text(&number.value))),
             ("pools", self.each(&project.pools, |pool| &pool.id.value, Self::pool)),
@@ -87,13 +87,13 @@ impl Writer {
         ]))
     }
 
-    fn pool(&mut self, pool: &Pool) -> Result<Plain, Doubt> {
+    fn pool(&mut self, pool: &Pool) -> Result<Plain, UnknownValue> {
         let common = common(&pool.labels, pool.disabled.as_ref())?;
         let providers = self.each(&pool.providers, |it| &it.id.value, |_, it| provider(it));
         Ok(Plain::map(common.into_iter().chain([("providers", providers)])))
     }
 
-    fn account(&mut self, account: &ServiceAccount) -> Result<Plain, Doubt> {
+    fn account(&mut self, account: &ServiceAccount) -> Result<Plain, UnknownValue> {
         Ok(Plain::map(common(&account.labels, account.disabled.as_ref())?.into_iter().chain([
             ("unique_id", account.unique_id.as_ref().map(|id| Plain::text(&id.value))),
             ("bindings", self.bindings(&account.bindings)),
@@ -109,11 +109,11 @@ impl Writer {
         (!written.is_empty()).then_some(Plain::List(written))
     }
 
-    fn binding(&mut self, binding: &Binding) -> Result<Plain, Doubt> {
+    fn binding(&mut self, binding: &Binding) -> Result<Plain, UnknownValue> {
         let members = binding.members.iter().filter_map(|member| self.keep(text(member)));
         let members = Plain::List(members.collect());
         let condition = binding.condition.as_ref().map(|condition| {
-            Ok::<_, Doubt>(Plain::map([
+            Ok::<_, UnknownValue>(Plain::map([
                 ("title", condition.title.as_deref().map(Plain::text)),
                 ("description", condition.description.as_deref().map(Plain::text)),
                 ("expression", Some(text(&condition.expression)?)),
@@ -127,11 +127,11 @@ impl Writer {
     }
 }
 
-fn provider(provider: &Provider) -> Result<Plain, Doubt> {
+fn provider(provider: &Provider) -> Result<Plain, UnknownValue> {
     let mappings = provider.attribute_mapping.as_ref().map(|mappings| {
         let entries =
             mappings.get()?.iter().map(|it| Ok((it.key.value.clone(), text(&it.expression)?)));
-        entries.collect::<Result<_, Doubt>>().map(Plain::Map)
+        entries.collect::<Result<_, UnknownValue>>().map(Plain::Map)
     });
     let (kind, settings) = provider_kind(provider.kind.get()?)?;
     Ok(Plain::map(common(&provider.labels, provider.disabled.as_ref())?.into_iter().chain([
@@ -141,7 +141,7 @@ fn provider(provider: &Provider) -> Result<Plain, Doubt> {
     ])))
 }
 
-fn provider_kind(kind: &ProviderKind) -> Result<(&'static str, Plain), Doubt> {
+fn provider_kind(kind: &ProviderKind) -> Result<(&'static str, Plain), UnknownValue> {
     Ok(match kind {
         ProviderKind::Oidc(oidc) => {
             let audiences = oidc.allowed_audiences.as_ref().map(Setting::get).transpose()?;
@@ -173,9 +173,9 @@ fn provider_kind(kind: &ProviderKind) -> Result<(&'static str, Plain), Doubt> {
     })
 }
 
-fn certificates(pems: &Setting<Vec<Setting<String>>>) -> Result<Option<Plain>, Doubt> {
+fn certificates(pems: &Setting<Vec<Setting<String>>>) -> Result<Option<Plain>, UnknownValue> {
     let item = |pem| Ok(Plain::map([("pem_certificate", Some(text(pem)?))]));
-    let items = pems.get()?.iter().map(item).collect::<Result<Vec<_>, Doubt>>()?;
+    let items = pems.get()?.iter().map(item).collect::<Result<Vec<_>, UnknownValue>>()?;
     Ok((!items.is_empty()).then_some(Plain::List(items)))
 }
 
@@ -190,7 +190,7 @@ fn workspace(workspace: &Workspace) -> Plain {
 
 type Field = (&'static str, Option<Plain>);
 
-fn common(labels: &Labels, disabled: Option<&Setting<bool>>) -> Result<[Field; 3], Doubt> {
+fn common(labels: &Labels, disabled: Option<&Setting<bool>>) -> Result<[Field; 3], UnknownValue> {
     Ok([
         ("display_name", labels.display_name.as_ref().map(|it| Plain::text(&it.value))),
         ("description", labels.description.as_ref().map(|it| Plain::text(&it.value))),
@@ -202,6 +202,6 @@ fn flag(is_set: bool) -> Option<Plain> {
     is_set.then_some(Plain::Bare("true"))
 }
 
-fn text(setting: &Setting<String>) -> Result<Plain, Doubt> {
+fn text(setting: &Setting<String>) -> Result<Plain, UnknownValue> {
     Ok(Plain::text(setting.get()?))
 }

@@ -5,17 +5,17 @@ use std::fmt;
 use federant_core::Time;
 use federant_core::cel::Term;
 use federant_core::roles::Permission;
-use federant_core::setup::Doubt;
+use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
 use serde::Serialize;
 
 use super::{Analysis, Entrance, Grant, Right, Target, Way};
-use crate::solver::{Gate, Holder, Meaning, Root, Set, Solved, Solver, Token, TooHard};
+use crate::solver::{Holder, Meaning, Root, Set, Solved, Solver, SymbolicProvider, Token, TooHard};
 
 pub(crate) enum Answer {
     No,
     Yes(Box<Witness>),
-    Unknown(Undecided),
+    Unknown(UnknownAnswer),
 }
 
 impl Answer {
@@ -97,7 +97,7 @@ impl Witness {
 
 /// Why a question has no answer.
 #[derive(Clone, Debug)]
-pub(crate) struct Undecided {
+pub(crate) struct UnknownAnswer {
     pub(crate) reason: String,
     pub(crate) remedy: String,
     pub(crate) cause: Cause,
@@ -105,24 +105,24 @@ pub(crate) struct Undecided {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Cause {
-    Value(Doubt),
+    Value(UnknownValue),
     Solver,
     /// The set has tokens, but none of them is known to be real.
     NoWitness,
 }
 
-impl Undecided {
+impl UnknownAnswer {
     pub(crate) fn beyond(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
         Self { reason: reason.into(), remedy: remedy.into(), cause: Cause::Solver }
     }
 
     /// Where the unknown value is needed, if one is the cause.
     pub(crate) fn span(&self) -> Option<&Span> {
-        if let Cause::Value(doubt) = &self.cause { Some(&doubt.span) } else { None }
+        if let Cause::Value(unknown) = &self.cause { Some(&unknown.span) } else { None }
     }
 
     /// Why no witness came of a set that is not empty.
-    pub(crate) fn about(solver: &Solver, gate: &Gate<'_>, set: Set) -> Self {
+    pub(crate) fn about(solver: &Solver, symbolic: &SymbolicProvider<'_>, set: Set) -> Self {
         let reasons = solver.support(set).into_iter().filter_map(|variable| {
             let Meaning::Free(path, _) = &*solver.meaning(variable) else { return None };
             match &path.root {
@@ -135,7 +135,7 @@ impl Undecided {
                     format!("it depends on the binding's condition `{text}`"),
                     "review that condition",
                 )),
-                Root::Claims if gate.can_have(path) => None,
+                Root::Claims if symbolic.can_have(path) => None,
                 Root::Claims => Some(Self::beyond(
                     format!(
                         "nothing is known of who can have the claim `{}`",
@@ -169,20 +169,20 @@ fn construct(term: &Term) -> String {
     }
 }
 
-impl fmt::Display for Undecided {
+impl fmt::Display for UnknownAnswer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}; {}", self.reason, self.remedy)
     }
 }
 
-impl From<Doubt> for Undecided {
-    fn from(doubt: Doubt) -> Self {
-        let (reason, remedy) = (doubt.value.cause.clone(), doubt.value.remedy.clone());
-        Self { reason, remedy, cause: Cause::Value(doubt) }
+impl From<UnknownValue> for UnknownAnswer {
+    fn from(unknown: UnknownValue) -> Self {
+        let (reason, remedy) = (unknown.value.cause.clone(), unknown.value.remedy.clone());
+        Self { reason, remedy, cause: Cause::Value(unknown) }
     }
 }
 
-impl From<TooHard> for Undecided {
+impl From<TooHard> for UnknownAnswer {
     fn from(_: TooHard) -> Self {
         Self {
             reason: "the proof takes more than the solver's budget".to_owned(),
@@ -213,7 +213,7 @@ impl Analysis<'_> {
         }
         let right =
             grant.and_then(|grant| Some((&grant.target, grant.rights().into_iter().next()?)));
-        let witness = way.gate.find(solver, set, holder, |token| match &right {
+        let witness = way.symbolic.find(solver, set, holder, |token| match &right {
             Some((target, right)) => {
                 (self.graph.allows(way.entrance, &token, (target, right), now))
                     .then(|| Witness::at_provider(way.entrance, token, now).holding(target, right))
@@ -222,7 +222,7 @@ impl Analysis<'_> {
                 .map(|_| Witness::at_provider(way.entrance, token, now)),
         })?;
         Ok(witness.map_or_else(
-            || Answer::Unknown(Undecided::about(solver, way.gate, set)),
+            || Answer::Unknown(UnknownAnswer::about(solver, way.symbolic, set)),
             |witness| Answer::Yes(witness.into()),
         ))
     }

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use federant_core::credential::CredentialRules;
 use federant_core::names::PoolName;
 use federant_core::policy::{Provider, Trace};
-use federant_core::setup::{self, Doubt, ProviderKind, Setting};
+use federant_core::setup::{self, ProviderKind, Setting, UnknownValue};
 use federant_core::source::Span;
 use federant_core::{Claims, Policy, Setup, Time};
 
-use crate::solver::{Gate, Issuer, Set, Solved, Solver, Token};
+use crate::solver::{Issuer, Set, Solved, Solver, SymbolicProvider, Token};
 
 pub(crate) struct Entrance<'a> {
     pub(crate) provider: &'a Provider,
@@ -36,8 +36,12 @@ impl<'a> Entrance<'a> {
         entrances.into_iter().rev()
     }
 
-    pub(crate) fn gate(&self, solver: &Solver, issuer: Rc<Issuer>) -> Solved<Gate<'a>> {
-        Gate::new(solver, issuer, self.provider, self.written())
+    pub(crate) fn symbolic(
+        &self,
+        solver: &Solver,
+        issuer: Rc<Issuer>,
+    ) -> Solved<SymbolicProvider<'a>> {
+        SymbolicProvider::new(solver, issuer, self.provider, self.written())
     }
 
     pub(crate) fn written(&self) -> Option<&'a setup::Provider> {
@@ -104,30 +108,30 @@ impl<'a> Entrance<'a> {
     pub(crate) fn enabled(&self, solver: &Solver) -> Solved<Set> {
         self.off_switches().try_fold(Set::ALL, |set, disabled| match disabled.get() {
             Ok(disabled) => solver.and(set, Set::from(!disabled)),
-            Err(doubt) => solver.and(set, solver.whether_unknown(&doubt, "is false")?),
+            Err(unknown) => solver.and(set, solver.whether_unknown(&unknown, "is false")?),
         })
     }
 
     /// The unknown values that bear on whom it admits.
-    pub(crate) fn doubts(&self) -> Vec<Doubt> {
+    pub(crate) fn unknowns(&self) -> Vec<UnknownValue> {
         let Some(written) = self.written() else { return Vec::new() };
-        let mut doubts =
+        let mut unknowns =
             Vec::from_iter(self.off_switches().filter_map(|switch| switch.get().err()));
-        doubts.extend(match written.kind.get() {
+        unknowns.extend(match written.kind.get() {
             Ok(ProviderKind::Oidc(oidc)) => oidc.issuer_uri.get().err(),
             Ok(ProviderKind::Aws(aws)) => aws.account_id.get().err(),
             other => other.err(),
         });
         match written.attribute_mapping.as_ref().map(Setting::get) {
             Some(Ok(entries)) => {
-                doubts.extend(entries.iter().filter_map(|e| e.expression.get().err()))
+                unknowns.extend(entries.iter().filter_map(|e| e.expression.get().err()))
             }
-            other => doubts.extend(other.and_then(Result::err)),
+            other => unknowns.extend(other.and_then(Result::err)),
         }
-        doubts.extend(
+        unknowns.extend(
             written.attribute_condition.as_ref().and_then(|condition| condition.get().err()),
         );
-        doubts
+        unknowns
     }
 
     /// Runs the real engine on a token that was issued just now.

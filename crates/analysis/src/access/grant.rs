@@ -7,12 +7,12 @@ use std::sync::Arc;
 use federant_core::member::{FederatedMember, Member, MemberError, Selector};
 use federant_core::names::{IAM_HOST, PoolName};
 use federant_core::roles::{Permission, Permissions};
-use federant_core::setup::{self, Binding, Doubt, Setting, Workspace};
+use federant_core::setup::{self, Binding, Setting, UnknownValue, Workspace};
 use federant_core::source::Span;
 use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
-use crate::solver::{Gate, Root, Set, Solved, Solver};
+use crate::solver::{Root, Set, Solved, Solver, SymbolicProvider};
 
 /// What a role is granted on.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -42,7 +42,7 @@ pub(crate) struct Grant<'a> {
     /// Whether this is a project's grant, repeated for one of its accounts.
     pub(crate) is_inherited: bool,
     /// Why it is unknown what the target is, or whether the grant exists.
-    pub(super) gap: Option<Doubt>,
+    pub(super) gap: Option<UnknownValue>,
 }
 
 #[derive(Clone)]
@@ -56,8 +56,8 @@ pub(crate) enum Grantee<'a> {
     },
     Account(String),
     /// It may turn out to be federated.
-    Unknown(Doubt),
-    UnknownAccount(Doubt),
+    Unknown(UnknownValue),
+    UnknownAccount(UnknownValue),
     Invalid(&'a str, MemberError),
 }
 
@@ -134,9 +134,9 @@ impl<'a> Grantee<'a> {
                 Ok(Member::Other) => None,
                 Err(error) => Some(Self::Invalid(text, error)),
             },
-            Err(doubt) => match setup::Reach::of(member) {
-                setup::Reach::Federated => Some(Self::Unknown(doubt)),
-                setup::Reach::Account => Some(Self::UnknownAccount(doubt)),
+            Err(unknown) => match setup::Reach::of(member) {
+                setup::Reach::Federated => Some(Self::Unknown(unknown)),
+                setup::Reach::Account => Some(Self::UnknownAccount(unknown)),
                 setup::Reach::Other => None,
             },
         }
@@ -144,15 +144,15 @@ impl<'a> Grantee<'a> {
 
     /// Whether it is unknown, and could turn out to be in this pool.
     pub(crate) fn may_be_in(&self, pool: &PoolName) -> bool {
-        let Self::Unknown(doubt) = self else { return false };
+        let Self::Unknown(unknown) = self else { return false };
         ["principal", "principalSet"]
             .iter()
-            .any(|scheme| could_start(doubt, &format!("{scheme}:{IAM_HOST}{pool}/")))
+            .any(|scheme| could_start(unknown, &format!("{scheme}:{IAM_HOST}{pool}/")))
     }
 }
 
-fn could_start(doubt: &Doubt, text: &str) -> bool {
-    doubt
+fn could_start(unknown: &UnknownValue, text: &str) -> bool {
+    unknown
         .value
         .fragments
         .first()
@@ -175,7 +175,7 @@ impl<'a> Grant<'a> {
             Grantee::Federated(member) => member.selector.to_string(),
             Grantee::Workspace { name, phase, .. } => format!("{name} ({phase})"),
             Grantee::Account(email) => format!("serviceAccount:{email}"),
-            Grantee::Unknown(doubt) | Grantee::UnknownAccount(doubt) => sketch(doubt),
+            Grantee::Unknown(unknown) | Grantee::UnknownAccount(unknown) => sketch(unknown),
             Grantee::Invalid(text, _) => (*text).to_owned(),
         }
     }
@@ -199,10 +199,10 @@ impl<'a> Grant<'a> {
     }
 
     /// Why its member is unknown, if that leaves open which workloads reach the target.
-    pub(crate) fn doubt_about_member(&self) -> Option<&Doubt> {
+    pub(crate) fn unknown_member(&self) -> Option<&UnknownValue> {
         match &self.grantee {
-            Grantee::Unknown(doubt) => Some(doubt),
-            Grantee::UnknownAccount(doubt) if self.impersonates() => Some(doubt),
+            Grantee::Unknown(unknown) => Some(unknown),
+            Grantee::UnknownAccount(unknown) if self.impersonates() => Some(unknown),
             _ => None,
         }
     }
@@ -253,10 +253,10 @@ impl<'a> Grant<'a> {
     }
 
     /// The tokens, admitted or not, that its member takes in.
-    pub(crate) fn selects(&self, solver: &Solver, gate: &Gate<'_>) -> Solved<Set> {
-        let is = |part, value: &str| gate.issuer.part_is(solver, part, value);
+    pub(crate) fn selects(&self, solver: &Solver, symbolic: &SymbolicProvider<'_>) -> Solved<Set> {
+        let is = |part, value: &str| symbolic.issuer.part_is(solver, part, value);
         match &self.grantee {
-            Grantee::Federated(member) => gate.selected(solver, &member.selector),
+            Grantee::Federated(member) => symbolic.selected(solver, &member.selector),
             Grantee::Workspace { name, phase, all } => {
                 let workspace = match name.split_once('/') {
                     Some((organization, name)) => {
@@ -277,10 +277,13 @@ impl<'a> Grant<'a> {
                 };
                 solver.and(workspace?, is("terraform_run_phase", phase)?)
             }
-            Grantee::Unknown(doubt) => {
-                let purpose =
-                    format!("selects in {} with {}", gate.provider.pool(), gate.mapping_identity());
-                solver.whether_unknown(doubt, &purpose)
+            Grantee::Unknown(unknown) => {
+                let purpose = format!(
+                    "selects in {} with {}",
+                    symbolic.provider.pool(),
+                    symbolic.mapping_identity()
+                );
+                solver.whether_unknown(unknown, &purpose)
             }
             Grantee::Account(_) | Grantee::UnknownAccount(_) | Grantee::Invalid(..) => {
                 Ok(Set::NONE)
@@ -289,7 +292,7 @@ impl<'a> Grant<'a> {
     }
 
     /// The unknown values, other than the member, on which it depends.
-    pub(crate) fn doubts(&self) -> impl Iterator<Item = Doubt> {
+    pub(crate) fn unknowns(&self) -> impl Iterator<Item = UnknownValue> {
         let role = self.binding.and_then(|binding| binding.role.get().err());
         let condition = self.condition().and_then(|condition| condition.get().err());
         let permissions = self.custom_role.and_then(|permissions| permissions.get().err());
@@ -301,8 +304,8 @@ impl<'a> Grant<'a> {
     pub(crate) fn in_force(&self, solver: &Solver) -> Solved<Set> {
         let condition = self.condition().and_then(Setting::known);
         let condition = condition.map(|text| solver.whether(Root::Request(text.clone())));
-        let doubts = self.doubts().map(|doubt| solver.whether_unknown(&doubt, "applies"));
-        doubts
+        let unknowns = self.unknowns().map(|unknown| solver.whether_unknown(&unknown, "applies"));
+        unknowns
             .chain(condition)
             .try_fold(Set::from(!self.is_off()), |all, set| solver.and(all, set?))
     }
@@ -310,12 +313,12 @@ impl<'a> Grant<'a> {
 
 /// The text, or as much of it as is known.
 pub(crate) fn shown(setting: &Setting<String>) -> String {
-    setting.get().map_or_else(|doubt| sketch(&doubt), String::clone)
+    setting.get().map_or_else(|unknown| sketch(&unknown), String::clone)
 }
 
-fn sketch(doubt: &Doubt) -> String {
-    match doubt.value.fragments.concat().is_empty() {
+fn sketch(unknown: &UnknownValue) -> String {
+    match unknown.value.fragments.concat().is_empty() {
         true => "(unknown)".to_owned(),
-        false => doubt.value.fragments.join("(unknown)"),
+        false => unknown.value.fragments.join("(unknown)"),
     }
 }

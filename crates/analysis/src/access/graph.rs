@@ -6,11 +6,11 @@ use federant_core::member::Selector;
 use federant_core::names::{AccountEmail, PoolName};
 use federant_core::policy::{Access, direct_grants};
 use federant_core::roles::{Permission, Permissions};
-use federant_core::setup::{Binding, Hidden, Setting};
+use federant_core::setup::{Binding, PartKind, Setting};
 use federant_core::{Policy, Setup, Time};
 
 use super::entrance::pools;
-use super::{Entrance, Grant, Grantee, Right, Target, Undecided};
+use super::{Entrance, Grant, Grantee, Right, Target, UnknownAnswer};
 use crate::solver::Token;
 
 pub(crate) struct Graph<'a> {
@@ -63,13 +63,13 @@ impl<'a> Graph<'a> {
                 .into_iter()
                 .for_each(|grant| graph.add(grant));
         }
-        for gap in &setup.gaps {
-            if let Hidden::Bindings { account, binding: Some(binding) } = &gap.hides {
+        for gap in &setup.unknown_parts {
+            if let PartKind::Bindings { account, binding: Some(binding) } = &gap.kind {
                 let target = account.as_ref().map_or(Target::account("(unknown)"), |email| {
                     Target::named_by(Target::ACCOUNT, email)
                 });
                 for grant in graph.grants_in(&target, std::slice::from_ref(binding)) {
-                    graph.add(Grant { gap: Some(gap.doubt.clone()), ..grant });
+                    graph.add(Grant { gap: Some(gap.unknown.clone()), ..grant });
                 }
             }
         }
@@ -241,11 +241,11 @@ impl<'a> Graph<'a> {
     }
 
     /// Why it is not known whether a role on an account can create tokens.
-    pub(crate) fn doubt_about_role(&self, grant: &Grant<'_>) -> Option<Undecided> {
+    pub(crate) fn unknown_role(&self, grant: &Grant<'_>) -> Option<UnknownAnswer> {
         match grant.binding.filter(|_| grant.target.is_account())?.role.get() {
-            Err(doubt) => Some(doubt.into()),
+            Err(unknown) => Some(unknown.into()),
             Ok(role) => self.policy.roles().permissions(role).is_none().then(|| {
-                Undecided::beyond(
+                UnknownAnswer::beyond(
                     format!("no input says what `{role}` holds"),
                     "add the input that declares the role",
                 )

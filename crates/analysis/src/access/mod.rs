@@ -18,21 +18,21 @@ use federant_core::{Policy, Setup, Time};
 use indexmap::IndexMap;
 
 pub use answer::Witness;
-pub(crate) use answer::{Answer, Cause, Undecided};
+pub(crate) use answer::{Answer, Cause, UnknownAnswer};
 pub(crate) use entrance::Entrance;
 pub use grant::Target;
 pub(crate) use grant::{Grant, Grantee, Right, shown};
 pub(crate) use graph::Graph;
 pub use secrets::sensitive_pieces;
 
-use crate::solver::{Gate, Index, Set, Solved, Solver, TooHard};
+use crate::solver::{Index, Set, Solved, Solver, SymbolicProvider, TooHard};
 
 /// A set-up, ready for questions about every token at once.
 pub struct Analysis<'a> {
     pub(crate) graph: Graph<'a>,
     pub(crate) solver: Solver,
     /// One for each of the graph's entrances.
-    gates: Vec<Solved<Gate<'a>>>,
+    symbolic_providers: Vec<Solved<SymbolicProvider<'a>>>,
     doors: BTreeMap<PoolName, Vec<Door>>,
 }
 
@@ -50,14 +50,14 @@ pub(crate) struct Door {
 #[derive(Clone, Copy)]
 pub(crate) struct Way<'g, 'a> {
     pub(crate) entrance: &'g Entrance<'a>,
-    pub(crate) gate: &'g Gate<'a>,
+    pub(crate) symbolic: &'g SymbolicProvider<'a>,
 }
 
 impl<'a> Analysis<'a> {
     /// `policy` must be compiled from `setup`. Conditions on bindings are tried as of `now`.
     pub fn new(setup: &'a Setup, policy: &'a Policy, now: Time) -> Self {
         let (graph, solver) = (Graph::new(setup, policy, now), Solver::new());
-        let mut gates = Vec::new();
+        let mut symbolic_providers = Vec::new();
         let mut doors = BTreeMap::<_, Vec<_>>::new();
         for pool in graph.entrances.chunk_by(|a, b| a.provider.pool() == b.provider.pool()) {
             let Some(name) = pool.first().map(|entrance| entrance.provider.pool()) else {
@@ -67,22 +67,26 @@ impl<'a> Analysis<'a> {
             let mut alike = IndexMap::<_, Vec<usize>>::new();
             for entrance in pool {
                 let issuer = || solver.issuer(&[entrance.provider], &subjects);
-                let gate = solver.ask(|| entrance.gate(&solver, issuer()?));
-                if let Ok(gate) = &gate {
-                    alike.entry(gate.mapping_identity()).or_default().push(gates.len());
+                let symbolic = solver.ask(|| entrance.symbolic(&solver, issuer()?));
+                if let Ok(symbolic) = &symbolic {
+                    alike
+                        .entry(symbolic.mapping_identity())
+                        .or_default()
+                        .push(symbolic_providers.len());
                 }
-                gates.push(gate);
+                symbolic_providers.push(symbolic);
             }
-            let made =
-                alike.into_values().filter_map(|alike| Door::new(&graph, &solver, &gates, alike));
+            let made = alike
+                .into_values()
+                .filter_map(|alike| Door::new(&graph, &solver, &symbolic_providers, alike));
             doors.entry(name.clone()).or_default().extend(made);
         }
-        Self { graph, solver, gates, doors }
+        Self { graph, solver, symbolic_providers, doors }
     }
 
     pub(crate) fn way(&self, position: usize) -> Solved<Way<'_, 'a>> {
-        let gate = self.gates[position].as_ref().map_err(|hard| *hard)?;
-        Ok(Way { entrance: &self.graph.entrances[position], gate })
+        let symbolic = self.symbolic_providers[position].as_ref().map_err(|hard| *hard)?;
+        Ok(Way { entrance: &self.graph.entrances[position], symbolic })
     }
 
     pub(crate) fn grant(&self, position: usize) -> &Grant<'a> {
@@ -133,11 +137,11 @@ impl Door {
     fn new(
         graph: &Graph<'_>,
         solver: &Solver,
-        gates: &[Solved<Gate<'_>>],
+        symbolic_providers: &[Solved<SymbolicProvider<'_>>],
         entrances: Vec<usize>,
     ) -> Option<Self> {
-        let gate = |position: usize| gates[position].as_ref().ok();
-        let first = gate(*entrances.first()?)?;
+        let symbolic = |position: usize| symbolic_providers[position].as_ref().ok();
+        let first = symbolic(*entrances.first()?)?;
 
         let grants = graph.grants_of(first.provider.pool()).iter();
         let selects = |grant: usize| solver.ask(|| graph.grants[grant].selects(solver, first));
@@ -145,7 +149,10 @@ impl Door {
             selected: (grants.map(|&grant| (grant, selects(grant))))
                 .filter(|(_, set)| !set.is_ok_and(Set::is_empty))
                 .collect(),
-            admitted: entrances.iter().filter_map(|&at| Some((at, gate(at)?.admitted))).collect(),
+            admitted: entrances
+                .iter()
+                .filter_map(|&at| Some((at, symbolic(at)?.admitted)))
+                .collect(),
             entrances,
         })
     }

@@ -10,8 +10,8 @@ use federant_core::source::Span;
 
 use super::trust::{audiences, trust_change};
 use super::{Change, Excess, lengths};
-use crate::access::{Entrance, Grant, Graph, Right, Undecided, Way};
-use crate::solver::{Gate, Holder, Index, Set, Solved, Solver, TENANT, Token};
+use crate::access::{Entrance, Grant, Graph, Right, UnknownAnswer, Way};
+use crate::solver::{Holder, Index, Set, Solved, Solver, SymbolicProvider, TENANT, Token};
 use crate::who::describe;
 use crate::{Target, Witness};
 
@@ -111,23 +111,24 @@ impl<'g, 'a> Gains<'g, 'a> {
         let versions: Vec<_> =
             std::iter::once(entrance).chain(comparable).map(|e| e.provider).collect();
         let issuer = solver.issuer(&versions, &self.subjects)?;
-        let gate = entrance.gate(solver, Rc::clone(&issuer))?;
-        let their_gate = comparable.map(|other| other.gate(solver, issuer)).transpose()?;
-        let theirs =
-            comparable.zip(their_gate.as_ref()).map(|(entrance, gate)| Way { entrance, gate });
-        let pair = Pair { ours: Way { entrance, gate: &gate }, theirs };
+        let symbolic = entrance.symbolic(solver, Rc::clone(&issuer))?;
+        let theirs_symbolic = comparable.map(|other| other.symbolic(solver, issuer)).transpose()?;
+        let theirs = comparable
+            .zip(theirs_symbolic.as_ref())
+            .map(|(entrance, symbolic)| Way { entrance, symbolic });
+        let pair = Pair { ours: Way { entrance, symbolic: &symbolic }, theirs };
 
         let audience_differs =
             comparable.is_some_and(|other| audiences(other) != audiences(entrance));
-        let admits = |Way { entrance, gate }: Way<'_, '_>| {
-            let audience = if audience_differs { gate.audience(solver)? } else { Set::ALL };
-            solver.all([gate.admitted, entrance.enabled(solver)?, audience])
+        let admits = |Way { entrance, symbolic }: Way<'_, '_>| {
+            let audience = if audience_differs { symbolic.audience(solver)? } else { Set::ALL };
+            solver.all([symbolic.admitted, entrance.enabled(solver)?, audience])
         };
         let before = theirs.map_or(Ok(Set::NONE), admits)?;
         // A new attribute does not shut out the tokens in which its claim has an unheard-of type.
         let admitted = solver.minus(
             admits(pair.ours)?,
-            their_gate.as_ref().map_or(Set::NONE, |gate| gate.mistyped),
+            theirs_symbolic.as_ref().map_or(Set::NONE, |symbolic| symbolic.mistyped),
         )?;
         let newly_admitted = solver.minus(admitted, before)?;
         if self.binds_nothing {
@@ -167,24 +168,26 @@ impl<'g, 'a> Gains<'g, 'a> {
             }
         }
 
-        let mapping_differs = their_gate
+        let mapping_differs = theirs_symbolic
             .as_ref()
-            .is_some_and(|other| other.mapping_identity() != gate.mapping_identity());
-        if let Some(gap) = self
+            .is_some_and(|other| other.mapping_identity() != symbolic.mapping_identity());
+        if let Some(part) = self
             .this
             .setup
-            .gaps
+            .unknown_parts
             .first()
             .filter(|_| !admitted.is_empty() && (mapping_differs || !newly_admitted.is_empty()))
         {
-            self.excess.leave_open(entrance.span, through(entrance), gap.doubt.clone());
+            self.excess.leave_open(entrance.span, through(entrance), part.unknown.clone());
         }
         self.longer_subjects(pair, solver.and(admitted, before)?, &rights, &shown)
     }
 
     fn rights(&mut self, pair: Pair<'_, 'a>) -> Solved<Rc<Rights<'g, 'a>>> {
-        let key =
-            (pair.ours.gate.mapping_identity(), pair.theirs.map(|way| way.gate.mapping_identity()));
+        let key = (
+            pair.ours.symbolic.mapping_identity(),
+            pair.theirs.map(|way| way.symbolic.mapping_identity()),
+        );
         if let Some(known) = self.rights.get_mut(&key) {
             if 4 * (self.excess.finished - known.finished) > known.held.iter().count() {
                 *known = Rc::new(known.unfinished(self.excess));
@@ -192,10 +195,10 @@ impl<'g, 'a> Gains<'g, 'a> {
             return Ok(Rc::clone(known));
         }
         let solver = self.solver;
-        let ours = self.holdings(self.this, pair.ours.gate)?;
+        let ours = self.holdings(self.this, pair.ours.symbolic)?;
         let theirs = pair
             .theirs
-            .map(|way| self.holdings(self.other, way.gate))
+            .map(|way| self.holdings(self.other, way.symbolic))
             .transpose()?
             .unwrap_or_default();
         let union = |grants: &[(&Grant<'_>, Set)]| solver.any(grants.iter().map(|(_, set)| *set));
@@ -219,11 +222,15 @@ impl<'g, 'a> Gains<'g, 'a> {
         Ok(rights)
     }
 
-    fn holdings(&self, graph: &'g Graph<'a>, gate: &Gate<'_>) -> Solved<Holdings<'g, 'a>> {
+    fn holdings(
+        &self,
+        graph: &'g Graph<'a>,
+        symbolic: &SymbolicProvider<'_>,
+    ) -> Solved<Holdings<'g, 'a>> {
         let (solver, mut holdings) = (self.solver, Holdings::new());
         for grant in graph.grants_that_may_be_of(self.pool) {
-            let selected =
-                solver.ask(|| solver.and(grant.selects(solver, gate)?, grant.in_force(solver)?))?;
+            let selected = solver
+                .ask(|| solver.and(grant.selects(solver, symbolic)?, grant.in_force(solver)?))?;
             for right in grant.rights().into_iter().filter(|_| !selected.is_empty()) {
                 holdings.entry((grant.target.clone(), right)).or_default().push((grant, selected));
             }
@@ -234,7 +241,7 @@ impl<'g, 'a> Gains<'g, 'a> {
     /// Reports a set that is not empty, and says whether it has a witness.
     fn show(
         &mut self,
-        way @ Way { entrance, gate }: Way<'_, '_>,
+        way @ Way { entrance, symbolic }: Way<'_, '_>,
         counterpart: Option<&Entrance<'_>>,
         set: Set,
         (target, right): (&Target, &Right),
@@ -243,18 +250,18 @@ impl<'g, 'a> Gains<'g, 'a> {
         let solver = self.solver;
         let confirm = |token| self.confirm(entrance, counterpart, token, (target, right));
         // A stranger makes the most telling witness.
-        let spelled = self
+        let literals = self
             .this
             .grants_on(target)
-            .fold(gate.spelled.clone(), |all, grant| all.and(grant.value()));
+            .fold(symbolic.literals.clone(), |all, grant| all.and(grant.value()));
         let strangers = if entrance.provider.is_shared() {
-            solver.unnamed(set, TENANT, &spelled)?
+            solver.unnamed(set, TENANT, &literals)?
         } else {
             Set::NONE
         };
         let witness =
-            match gate.find(solver, strangers, Holder::Unnamed(TENANT, &spelled), confirm)? {
-                None => gate.find(solver, set, Holder::Anyone, confirm)?,
+            match symbolic.find(solver, strangers, Holder::Unnamed(TENANT, &literals), confirm)? {
+                None => symbolic.find(solver, set, Holder::Anyone, confirm)?,
                 found => found,
             };
         let Some(witness) = witness else {
@@ -262,11 +269,11 @@ impl<'g, 'a> Gains<'g, 'a> {
             self.excess.leave_open(
                 span,
                 format!("access to {target}"),
-                Undecided::about(solver, gate, set),
+                UnknownAnswer::about(solver, symbolic, set),
             );
             return Ok(false);
         };
-        let who = describe(solver, gate, set, &[set])?;
+        let who = describe(solver, symbolic, set, &[set])?;
         self.excess.push(change(way, Some(target), who, span, witness));
         Ok(true)
     }
@@ -308,7 +315,7 @@ impl<'g, 'a> Gains<'g, 'a> {
         counterpart: Option<&Entrance<'_>>,
         set: Set,
     ) -> Solved<()> {
-        let (Way { entrance, gate }, solver, now) = (way, self.solver, self.this.now);
+        let (Way { entrance, symbolic }, solver, now) = (way, self.solver, self.this.now);
         let enters = |entrance: &Entrance<'_>, token: &Token| {
             !entrance.is_disabled()
                 && entrance.trace(token, now).is_some_and(|trace| trace.refusals.is_empty())
@@ -316,10 +323,10 @@ impl<'g, 'a> Gains<'g, 'a> {
         let is_new = |token: &Token| {
             enters(entrance, token) && !counterpart.is_some_and(|other| enters(other, token))
         };
-        match gate.find(solver, set, Holder::Anyone, |token| Some(token).filter(is_new))? {
+        match symbolic.find(solver, set, Holder::Anyone, |token| Some(token).filter(is_new))? {
             Some(token) => {
                 let (who, witness) = (
-                    describe(solver, gate, set, &[set])?,
+                    describe(solver, symbolic, set, &[set])?,
                     Witness::at_provider(entrance, token, now),
                 );
                 self.excess.push(change(way, None, who, entrance.condition_span(), witness));
@@ -328,7 +335,7 @@ impl<'g, 'a> Gains<'g, 'a> {
             None => self.excess.leave_open(
                 entrance.condition_span(),
                 through(entrance),
-                Undecided::about(solver, gate, set),
+                UnknownAnswer::about(solver, symbolic, set),
             ),
         }
         Ok(())
@@ -362,7 +369,7 @@ impl<'g, 'a> Gains<'g, 'a> {
                     self.excess.push(change(pair.ours, Some(target), who, span, witness));
                 }
                 None => {
-                    let why = Undecided::beyond(
+                    let why = UnknownAnswer::beyond(
                         "the other mapping may give a subject that is too long",
                         "review the mapping",
                     );

@@ -12,8 +12,10 @@ const LIMIT: usize = Provider::MAX_SUBJECT_BYTES;
 /// The tokens of `set` for which it is not proved that their subject in the other version fits
 /// whenever ours does.
 pub(super) fn at_risk(solver: &Solver, pair: Pair<'_, '_>, set: Set) -> Solved<Set> {
-    let (ours, theirs) =
-        (pair.ours.gate.mapped(SUBJECT), pair.theirs.and_then(|way| way.gate.mapped(SUBJECT)));
+    let (ours, theirs) = (
+        pair.ours.symbolic.mapped(SUBJECT),
+        pair.theirs.and_then(|way| way.symbolic.mapped(SUBJECT)),
+    );
     let Some((ours, theirs)) = ours.zip(theirs).filter(|(ours, theirs)| ours != theirs) else {
         return Ok(Set::NONE);
     };
@@ -40,19 +42,21 @@ pub(super) fn witness(
     confirm: impl Fn(Token) -> Option<Witness>,
 ) -> Solved<Option<Witness>> {
     let Some(theirs) = pair.theirs else { return Ok(None) };
-    for (form, text) in theirs.gate.mapped(SUBJECT).into_iter().flat_map(|subject| subject.texts())
+    for (form, text) in
+        theirs.symbolic.mapped(SUBJECT).into_iter().flat_map(|subject| subject.texts())
     {
         for variable in text.variables().into_iter().rev() {
             let set = solver.unbounded(solver.and(set, form)?, variable)?;
             let most =
                 solver.part_of(variable).map_or(usize::MAX, |part| part.max_length).min(LIMIT + 1);
             let subject = |token| Some(theirs.entrance.trace(&token, now)?.identity.subject.len());
-            let length = pair.ours.gate.find(solver, set, Holder::Long(variable, most), subject)?;
+            let length =
+                pair.ours.symbolic.find(solver, set, Holder::Long(variable, most), subject)?;
             let Some(surplus) = length.and_then(|length| length.checked_sub(LIMIT + 1)) else {
                 continue;
             };
             let holder = Holder::Long(variable, most.saturating_sub(surplus));
-            if let found @ Some(_) = pair.ours.gate.find(solver, set, holder, &confirm)? {
+            if let found @ Some(_) = pair.ours.symbolic.find(solver, set, holder, &confirm)? {
                 return Ok(found);
             }
         }

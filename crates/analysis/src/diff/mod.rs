@@ -15,7 +15,7 @@ use federant_core::source::Span;
 use federant_core::{Policy, Setup, Time};
 use serde::Serialize;
 
-use crate::access::{Graph, Undecided};
+use crate::access::{Graph, UnknownAnswer};
 use crate::solver::Solver;
 use crate::{Target, Witness};
 
@@ -72,7 +72,7 @@ struct Excess {
     counts: BTreeMap<Target, usize>,
     /// The targets whose count has reached [`ENOUGH`].
     finished: usize,
-    undecided: Vec<(Span, String, Undecided)>,
+    undecided: Vec<(Span, String, UnknownAnswer)>,
 }
 
 impl Verdict {
@@ -137,7 +137,7 @@ impl Excess {
         self.changes.push(change);
     }
 
-    fn leave_open(&mut self, span: &Span, what: impl Into<String>, why: impl Into<Undecided>) {
+    fn leave_open(&mut self, span: &Span, what: impl Into<String>, why: impl Into<UnknownAnswer>) {
         self.undecided.push((span.clone(), what.into(), why.into()));
     }
 }

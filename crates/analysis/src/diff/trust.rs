@@ -6,7 +6,7 @@ use federant_core::credential::CredentialRules;
 use federant_core::setup::{ProviderKind, Setting, Unknown};
 use serde_json::Value;
 
-use crate::access::{Entrance, Undecided};
+use crate::access::{Entrance, UnknownAnswer};
 
 pub(super) fn audiences(entrance: &Entrance<'_>) -> Option<impl PartialEq + use<>> {
     let ProviderKind::Oidc(oidc) = entrance.written()?.kind.known()? else { return None };
@@ -14,13 +14,13 @@ pub(super) fn audiences(entrance: &Entrance<'_>) -> Option<impl PartialEq + use<
 }
 
 /// Why `ours` may take credentials that `theirs` does not, whatever their claims.
-pub(super) fn trust_change(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> Option<Undecided> {
+pub(super) fn trust_change(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> Option<UnknownAnswer> {
     let is_within = match (ours.written()?.kind.get(), theirs.written()?.kind.get()) {
         (Ok(ProviderKind::Oidc(a)), Ok(ProviderKind::Oidc(b))) => {
             if value(&a.issuer_uri) != value(&b.issuer_uri)
-                && let Err(doubt) = a.issuer_uri.get().and(b.issuer_uri.get())
+                && let Err(unknown) = a.issuer_uri.get().and(b.issuer_uri.get())
             {
-                return Some(doubt.into());
+                return Some(unknown.into());
             }
             ours.issuer_uri() != theirs.issuer_uri() || keys(&a.jwks_json) == keys(&b.jwks_json)
         }
@@ -34,10 +34,11 @@ pub(super) fn trust_change(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> Option
             value(&a.idp_metadata_xml) == value(&b.idp_metadata_xml) || trusts_no_more(ours, theirs)
         }
         (Err(a), Err(b)) if a.value == b.value => true,
-        (a, b) => return a.and(b).err().map(Undecided::from),
+        (a, b) => return a.and(b).err().map(UnknownAnswer::from),
     };
-    (!is_within)
-        .then(|| Undecided::beyond("the keys that it trusts have changed", "check who holds them"))
+    (!is_within).then(|| {
+        UnknownAnswer::beyond("the keys that it trusts have changed", "check who holds them")
+    })
 }
 
 fn trusts_no_more(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> bool {

@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::refusal::Defect;
 
 use super::Excess;
-use crate::access::{Entrance, Graph, Undecided};
+use crate::access::{Entrance, Graph, UnknownAnswer};
 
 pub(super) fn add(new: &Graph<'_>, old: &Graph<'_>, gains: &mut Excess) {
     let before: HashMap<_, _> =
@@ -20,13 +20,13 @@ pub(super) fn add(new: &Graph<'_>, old: &Graph<'_>, gains: &mut Excess) {
             gains.leave_open(
                 &problem.span,
                 format!("access by `{}`", entrance.label()),
-                Undecided::beyond(reason, "see `federant check`"),
+                UnknownAnswer::beyond(reason, "see `federant check`"),
             );
         }
     }
 }
 
-fn first_problem<'a>(entrance: &Entrance<'a>) -> Option<&'a Problem> {
+fn first_problem<'a>(entrance: &Entrance<'a>) -> Option<&'a Diagnostic> {
     let mapped = entrance.provider.mapping().into_iter().flatten().map(|(_, compiled)| compiled);
     mapped.chain(entrance.provider.condition()).find_map(|compiled| match compiled {
         Err(Defect::Invalid(problem)) => Some(problem),

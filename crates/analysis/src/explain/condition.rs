@@ -32,8 +32,8 @@ pub(super) fn step(case: &Case<'_>) -> Step {
                 diagnose(case, clause).at(written.map(|it| place(it, clause)).as_ref())
             })
             .collect(),
-        Refusal::Defect { defect: Defect::Unknown(doubt), .. } => {
-            vec![Diagnosis::doubt("the condition, or an attribute that it reads,", doubt)]
+        Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
+            vec![Diagnosis::unknown("the condition, or an attribute that it reads,", unknown)]
         }
         Refusal::Defect { defect: Defect::Invalid(problem), .. } => {
             vec![Diagnosis::invalid(problem, case.condition())]

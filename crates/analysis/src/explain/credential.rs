@@ -78,8 +78,8 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
         _ => None,
     };
     let fault = match refusal {
-        Refusal::Defect { defect: Defect::Unknown(doubt), .. } => {
-            return Diagnosis::doubt("what the provider demands of a credential", doubt);
+        Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
+            return Diagnosis::unknown("what the provider demands of a credential", unknown);
         }
         Refusal::Credential(fault) => fault,
         other => return Diagnosis::mistake("invalid-setting", other.to_string()),

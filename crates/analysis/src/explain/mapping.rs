@@ -19,8 +19,8 @@ pub(super) fn step(case: &Case<'_>) -> Step {
             Refusal::Defect { defect: Defect::Invalid(problem), .. } => {
                 Diagnosis::invalid(problem, expression_at(case, &problem.span))
             }
-            Refusal::Defect { defect: Defect::Unknown(doubt), .. } => {
-                return Diagnosis::doubt("the mapping of the subject", doubt);
+            Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
+                return Diagnosis::unknown("the mapping of the subject", unknown);
             }
             other => Diagnosis::mistake("invalid-setting", other.to_string()),
         };

@@ -22,7 +22,7 @@ use federant_core::issuers::IssuerModel;
 use federant_core::names::IAM_HOST;
 use federant_core::policy::{Access, Identity, Provider, Trace};
 use federant_core::refusal::{CredentialFault, TimeFault};
-use federant_core::setup::Hidden;
+use federant_core::setup::PartKind;
 use federant_core::text::redacted;
 use federant_core::{Claims, Policy, Refusal, Setup, Stage, Time, setup};
 use serde_json::{Map, Value};
@@ -225,11 +225,11 @@ impl<'a> Explainer<'a> {
         let provider = request.audience.strip_prefix(IAM_HOST).unwrap_or(request.audience);
         let setup = self.catalog.setup;
         let unread = setup
-            .gaps
+            .unknown_parts
             .iter()
-            .filter(|gap| allowed.is_some() && matches!(gap.hides, Hidden::Anything));
+            .filter(|gap| allowed.is_some() && matches!(gap.kind, PartKind::Anything));
         let unread =
-            unread.map(|gap| format!("{}; it is taken to remove no binding", gap.doubt.value));
+            unread.map(|gap| format!("{}; it is taken to remove no binding", gap.unknown.value));
         let assumptions = setup.assumptions.iter().map(|it| it.value.to_string()).chain(unread);
         Explanation {
             allowed,

@@ -2,7 +2,7 @@
 
 use federant_core::names::{IAM_HOST, ProviderName, is_number};
 use federant_core::refusal::ProviderFault;
-use federant_core::setup::{Gap, Hidden};
+use federant_core::setup::{PartKind, UnknownPart};
 use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
 use federant_core::wire::sts::OAuthError;
@@ -70,9 +70,10 @@ fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Di
                     ))
                     .at(&disabled.span),
             ),
-            Err(doubt) => {
-                Some(Diagnosis::doubt(&format!("whether the {what} `{id}` is disabled"), &doubt))
-            }
+            Err(unknown) => Some(Diagnosis::unknown(
+                &format!("whether the {what} `{id}` is disabled"),
+                &unknown,
+            )),
         }
     });
     diagnoses.collect()
@@ -142,10 +143,11 @@ fn missing(
     refusal: &Refusal,
     meant: Option<Found<'_>>,
 ) -> Diagnosis {
-    let hides_providers = |gap: &&Gap| matches!(gap.hides, Hidden::Anything | Hidden::Providers);
+    let hides_providers =
+        |gap: &&UnknownPart| matches!(gap.kind, PartKind::Anything | PartKind::Providers);
     let needed = format!("the provider `{}` of the pool `{}`", name.id(), name.pool().id());
-    if let Some(gap) = catalog.setup.gaps.iter().find(hides_providers) {
-        return Diagnosis::gap(&needed, &gap.doubt);
+    if let Some(gap) = catalog.setup.unknown_parts.iter().find(hides_providers) {
+        return Diagnosis::gap(&needed, &gap.unknown);
     }
     let Refusal::Provider(ProviderFault::UnknownPool { pool }) = refusal else {
         return Diagnosis::mistake("no-such-provider", refusal.to_string());

@@ -1,8 +1,8 @@
 //! What an explanation holds. Values stand between backticks, as in every message.
 
-use federant_core::setup::Doubt;
+use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
-use federant_core::{Problem, Stage, Time};
+use federant_core::{Diagnostic, Stage, Time};
 use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};
 
@@ -131,25 +131,25 @@ impl Diagnosis {
     }
 
     /// `needed` names what the stage lacks, such as "the condition".
-    pub(super) fn doubt(needed: &str, doubt: &Doubt) -> Self {
+    pub(super) fn unknown(needed: &str, unknown: &UnknownValue) -> Self {
         Self::new(Kind::Unknown, "unknown-value", format!("{needed} is unknown"))
-            .detail(sentence(&doubt.value.cause))
-            .fix(sentence(&doubt.value.remedy))
-            .at(&doubt.span)
+            .detail(sentence(&unknown.value.cause))
+            .fix(sentence(&unknown.value.remedy))
+            .at(&unknown.span)
     }
 
     /// `needed` names what may lie in a part of the inputs that could not be read.
-    pub(super) fn gap(needed: &str, doubt: &Doubt) -> Self {
+    pub(super) fn gap(needed: &str, unknown: &UnknownValue) -> Self {
         let headline = format!("{needed} may be in a part of the set-up that is unknown");
-        Self { reason: "unread-input", headline, ..Self::doubt(needed, doubt) }
+        Self { reason: "unread-input", headline, ..Self::unknown(needed, unknown) }
     }
 
     /// A part of a provider that Google would not have created.
-    pub(super) fn invalid(problem: &Problem, written: Option<&str>) -> Self {
+    pub(super) fn invalid(problem: &Diagnostic, written: Option<&str>) -> Self {
         Self::mistake("invalid-setting", &problem.message)
             .details(written.map(|text| format!("It reads `{}`.", super::one_line(text))))
             .detail("Google refuses to create or update a provider that is written so.")
-            .fix(sentence(problem.help.as_deref().unwrap_or("correct it, and apply again")))
+            .fix(sentence(problem.advice().unwrap_or("correct it, and apply again")))
             .at(&problem.span)
     }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use federant_core::member::Selector;
 use federant_core::names::PoolName;
 
-use super::{Check, Finding, Lint, Severity};
+use super::{Check, Code, Finding, Severity};
 use crate::access::{Grant, Grantee, Way};
 use crate::solver::{Holder, Set, Solved, TENANT};
 
@@ -40,7 +40,9 @@ impl<'c, 'a> Check<'c, 'a> {
                 };
                 let selected =
                     analysis.doors(pool).iter().map(|door| match door.entrances.first() {
-                        Some(&position) => analysis.way(position)?.gate.selected(solver, &selector),
+                        Some(&position) => {
+                            analysis.way(position)?.symbolic.selected(solver, &selector)
+                        }
                         None => Ok(Set::NONE),
                     });
                 check.compare(pool, (&selector, None), selected, &mut reported)
@@ -85,7 +87,7 @@ impl<'c, 'a> Check<'c, 'a> {
             for &(earlier, ours) in sides.iter().take(count.min(MAX_COMPARED)) {
                 // One issuer's two providers confuse nobody, unless one token can choose between them.
                 let is_alike = earlier.entrance.origin() == later.entrance.origin()
-                    && earlier.gate.mapped(&key) == later.gate.mapped(&key);
+                    && earlier.symbolic.mapped(&key) == later.symbolic.mapped(&key);
                 let shared = if is_alike { self.overlap(ours, theirs)? } else { Set::ALL };
                 let labels = (earlier.entrance.label(), later.entrance.label());
                 if shared.is_empty() || (is_alike && grant.is_none()) || reported.contains(&labels)
@@ -122,7 +124,7 @@ impl<'c, 'a> Check<'c, 'a> {
                 );
                 let fix = "give each provider a pool of its own, or start each mapped value with a prefix of its own";
                 let severity = if grant.is_some() { Severity::Warning } else { Severity::Note };
-                let finding = Finding::new(Lint::SubjectCollision, severity, span, message, fix)
+                let finding = Finding::new(Code::SubjectCollision, severity, span, message, fix)
                     .of(later.entrance);
                 self.findings.push(
                     Finding { target: grant.map(|grant| grant.target.clone()), ..finding }

@@ -5,11 +5,11 @@ use federant_core::member::{FederatedMember, Member, MemberError, Selector};
 use federant_core::names::PoolName;
 use federant_core::policy::{Provider, SUBJECT};
 use federant_core::roles::WORKLOAD_IDENTITY_USER;
-use federant_core::setup::Hidden;
+use federant_core::setup::PartKind;
 use federant_core::text::did_you_mean;
 
-use super::{Check, Finding, Lint, Severity};
-use crate::access::{Grant, Grantee, Undecided, Way};
+use super::{Check, Code, Finding, Severity};
+use crate::access::{Grant, Grantee, UnknownAnswer, Way};
 use crate::solver::{Holder, Set, Solved, TENANT};
 
 impl Check<'_, '_> {
@@ -29,9 +29,9 @@ impl Check<'_, '_> {
                 Grantee::Invalid(text, error) => {
                     self.findings.push(self.malformed(grant, text, error).on(grant))
                 }
-                Grantee::Unknown(doubt) => {
+                Grantee::Unknown(unknown) => {
                     self.findings.push(
-                        Finding::undecided(grant.span, &question, doubt.clone().into()).on(grant),
+                        Finding::undecided(grant.span, &question, unknown.clone().into()).on(grant),
                     );
                 }
                 _ => {}
@@ -50,14 +50,14 @@ impl Check<'_, '_> {
                 let number =
                     number.filter(|number| setup.stand_in(number).is_none()).unwrap_or("NUMBER");
                 (
-                    Lint::ProjectIdInPrincipal,
+                    Code::ProjectIdInPrincipal,
                     format!("write `projects/{number}`; a pool's `name` attribute has it"),
                 )
             }
-            (_, Some(meant)) => (Lint::MalformedPrincipal, format!("write `{meant}`")),
+            (_, Some(meant)) => (Code::MalformedPrincipal, format!("write `{meant}`")),
             (_, None) => {
                 let fix = "write `principalSet://iam.googleapis.com/`, the pool's `name` attribute, and `/attribute.NAME/VALUE`";
-                (Lint::MalformedPrincipal, fix.to_owned())
+                (Code::MalformedPrincipal, fix.to_owned())
             }
         };
         Finding::new(
@@ -98,7 +98,7 @@ impl Check<'_, '_> {
             return Ok(());
         };
         let question = format!("what the role of `{}` on {} allows", member.selector, grant.target);
-        if let Some(why) = graph.doubt_about_role(grant) {
+        if let Some(why) = graph.unknown_role(grant) {
             self.findings.push(Finding::undecided(&role.span, &question, why).on(grant));
             return Ok(());
         }
@@ -136,7 +136,7 @@ impl Check<'_, '_> {
             graph.grants_of(&member.pool).iter().map(|&other| self.analysis.grant(other));
         let severity = match in_pool.any(|other| other.is_useful() && is_same(other)) {
             true => Severity::Warning,
-            false => self.error_unless_hidden(|hidden| matches!(hidden, Hidden::Bindings { .. })),
+            false => self.error_unless_hidden(|hidden| matches!(hidden, PartKind::Bindings { .. })),
         };
         let message = format!(
             "`{}` has `{}` on {}, which cannot create tokens",
@@ -146,22 +146,22 @@ impl Check<'_, '_> {
         );
         let fix = format!("grant `{WORKLOAD_IDENTITY_USER}`");
         self.findings
-            .push(Finding::new(Lint::WrongRole, severity, &role.span, message, fix).on(grant));
+            .push(Finding::new(Code::WrongRole, severity, &role.span, message, fix).on(grant));
         Ok(())
     }
 
     fn whole_pool(&mut self, position: usize, grant: &Grant<'_>, pool: &PoolName) -> Solved<()> {
         let (mut stranger, mut anyone) = (None, None);
         for met in self.analysis.ways_to(position) {
-            let Ok((way @ Way { entrance, gate }, set)) = met else { continue };
+            let Ok((way @ Way { entrance, symbolic }, set)) = met else { continue };
             if anyone.is_none() {
                 anyone = self.analysis.show(way, set, Holder::Anyone, Some(grant))?.yes();
             }
             if entrance.provider.is_shared() && stranger.is_none() {
-                let set = self.solver.unnamed(gate.open_to, TENANT, &gate.spelled)?;
+                let set = self.solver.unnamed(symbolic.open_to, TENANT, &symbolic.literals)?;
                 stranger = self
                     .analysis
-                    .show(way, set, Holder::Unnamed(TENANT, &gate.spelled), Some(grant))?
+                    .show(way, set, Holder::Unnamed(TENANT, &symbolic.literals), Some(grant))?
                     .yes();
             }
         }
@@ -177,7 +177,7 @@ impl Check<'_, '_> {
         );
         let fix =
             "bind `attribute.NAME/VALUE` or `subject/VALUE` for just the workloads that need it";
-        let finding = Finding::new(Lint::WholePool, severity, grant.span, message, fix);
+        let finding = Finding::new(Code::WholePool, severity, grant.span, message, fix);
         self.findings.push(finding.on(grant).shown_by(stranger.or(anyone)));
         Ok(())
     }
@@ -197,13 +197,13 @@ impl Check<'_, '_> {
                     siblings().next().unwrap_or_default()
                 )
             });
-            let severity = self.error_unless_hidden(|hidden| matches!(hidden, Hidden::Providers));
+            let severity = self.error_unless_hidden(|hidden| matches!(hidden, PartKind::Providers));
             let message = format!(
                 "the project {} has no pool `{id}` in these inputs, so `{}` binds nobody",
                 graph.setup.stand_in(project).unwrap_or(project),
                 grant.member()
             );
-            return Some(Finding::new(Lint::UnknownPool, severity, grant.span, message, fix));
+            return Some(Finding::new(Code::UnknownPool, severity, grant.span, message, fix));
         }
         let unnumbered = graph.pools.iter().find_map(|other| graph.setup.stand_in(other.project()));
         let remedy = match unnumbered {
@@ -212,13 +212,13 @@ impl Check<'_, '_> {
             ),
             None => "add the input that declares it".to_owned(),
         };
-        let why = Undecided::beyond(
+        let why = UnknownAnswer::beyond(
             format!("no input declares the pool `{id}` of the project {project}"),
             remedy,
         );
         let finding = Finding::undecided(grant.span, &format!("who reaches {}", grant.target), why);
         Some(if unnumbered.is_some() {
-            Finding { id: Lint::UnknownPool, ..finding }
+            Finding { id: Code::UnknownPool, ..finding }
         } else {
             finding
         })
@@ -244,9 +244,9 @@ impl Check<'_, '_> {
         let fix = did_you_mean(&key, keys()).unwrap_or_else(|| {
             format!("add it to `attribute_mapping`, as in `{key} = assertion.{claim}`")
         });
-        let severity = self.error_unless_hidden(|hidden| matches!(hidden, Hidden::Providers));
+        let severity = self.error_unless_hidden(|hidden| matches!(hidden, PartKind::Providers));
         let span = grant.span.find(&key).unwrap_or_else(|| grant.span.clone());
-        Some(Finding::new(Lint::UnmappedAttribute, severity, &span, message, fix))
+        Some(Finding::new(Code::UnmappedAttribute, severity, &span, message, fix))
     }
 
     fn unmatched(
@@ -263,7 +263,7 @@ impl Check<'_, '_> {
             let message =
                 format!("`{}` matches only a value that has a real `*` in it", member.selector);
             let finding = Finding::new(
-                Lint::LiteralWildcard,
+                Code::LiteralWildcard,
                 Severity::Warning,
                 grant.span,
                 message,
@@ -274,12 +274,12 @@ impl Check<'_, '_> {
         let doors = analysis.doors(pool);
         // A provider that admits nobody has a finding of its own.
         let is_broken =
-            |&at: &usize| analysis.way(at).is_ok_and(|way| way.gate.admitted.is_empty());
+            |&at: &usize| analysis.way(at).is_ok_and(|way| way.symbolic.admitted.is_empty());
         if doors.iter().flat_map(|door| &door.entrances).any(is_broken) {
             return Ok(None);
         }
 
-        let mut severity = self.error_unless_hidden(|hidden| matches!(hidden, Hidden::Providers));
+        let mut severity = self.error_unless_hidden(|hidden| matches!(hidden, PartKind::Providers));
         let is_mapped =
             doors.iter().any(|door| door.selection(position).is_ok_and(|set| !set.is_empty()));
         let (reason, fix) = if doors.is_empty() {
@@ -309,17 +309,18 @@ impl Check<'_, '_> {
         };
         let message =
             format!("`{}` on {} can never match: {reason}", member.selector, grant.target);
-        Ok(Some(Finding::new(Lint::NeverMatches, severity, grant.span, message, fix)))
+        Ok(Some(Finding::new(Code::NeverMatches, severity, grant.span, message, fix)))
     }
 
     /// What some admitted token has where the selector looks.
     fn example_value(&self, pool: &PoolName, selector: &Selector) -> Solved<Option<String>> {
         let first = self.analysis.doors(pool).iter().find_map(|door| door.entrances.first());
-        let Some(Way { entrance, gate }) = first.map(|&at| self.analysis.way(at)).transpose()?
+        let Some(Way { entrance, symbolic }) =
+            first.map(|&at| self.analysis.way(at)).transpose()?
         else {
             return Ok(None);
         };
-        gate.find(self.solver, gate.admitted, Holder::Anyone, |token| {
+        symbolic.find(self.solver, symbolic.admitted, Holder::Anyone, |token| {
             let identity = entrance.trace(&token, self.analysis.graph.now)?.verdict().ok()?;
             match selector {
                 Selector::Attribute { name, .. } => identity.attribute(name).map(str::to_owned),
@@ -329,13 +330,13 @@ impl Check<'_, '_> {
         })
     }
 
-    pub(super) fn admits_nobody(&mut self, Way { entrance, gate }: Way<'_, '_>) {
+    pub(super) fn admits_nobody(&mut self, Way { entrance, symbolic }: Way<'_, '_>) {
         let has_cause =
             entrance.provider.flaws().iter().any(|(flaw, _)| *flaw != Flaw::UnknownClaim);
-        if gate.admitted != Set::NONE || has_cause || !gate.wrong_types.is_empty() {
+        if symbolic.admitted != Set::NONE || has_cause || !symbolic.wrong_types.is_empty() {
             return;
         }
-        let (span, fix) = match gate.condition.is_empty() {
+        let (span, fix) = match symbolic.condition.is_empty() {
             true => (
                 entrance.condition_span(),
                 "look for clauses that exclude each other, and for values that the claims cannot have, such as `1` or `true` where the claim is a string",
@@ -351,7 +352,7 @@ impl Check<'_, '_> {
             entrance.label()
         );
         self.findings.push(
-            Finding::new(Lint::NeverMatches, Severity::Error, span, message, fix).of(entrance),
+            Finding::new(Code::NeverMatches, Severity::Error, span, message, fix).of(entrance),
         );
     }
 }
@@ -365,6 +366,6 @@ fn public_account(grant: &Grant<'_>) -> Option<Finding> {
             grant.target
         );
         let fix = "bind just the workloads that need it";
-        Finding::new(Lint::PublicAccount, Severity::Error, grant.span, message, fix).on(grant)
+        Finding::new(Code::PublicAccount, Severity::Error, grant.span, message, fix).on(grant)
     })
 }

@@ -1,7 +1,6 @@
 //! What is wrong with a set-up, or risky about it.
 
 mod collisions;
-mod lint;
 mod members;
 mod proposals;
 mod sarif;
@@ -13,34 +12,24 @@ mod waivers;
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::issuers::Role;
 use federant_core::names::ProviderName;
-use federant_core::setup::Hidden;
+use federant_core::setup::PartKind;
 use federant_core::source::Span;
 use rustc_hash::FxBuildHasher;
-use serde::Serialize;
 
-pub use lint::Lint;
+pub use federant_core::diagnostic::{Code, Severity};
 pub use sarif::sarif_log;
 pub use waivers::apply_waivers;
 
-use crate::access::{Answer, Cause, Door, Entrance, Grant, Undecided, Way};
+use crate::access::{Answer, Cause, Door, Entrance, Grant, UnknownAnswer, Way};
 use crate::solver::{Holder, Index, Set, Solved, Solver};
 use crate::{Analysis, Target, Witness};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    /// A stranger gets in, or the set-up cannot work.
-    Error,
-    Warning,
-    Note,
-}
-
 #[derive(Clone, Debug)]
 pub struct Finding {
-    pub id: Lint,
+    pub id: Code,
     pub severity: Severity,
     pub message: String,
     pub fix: String,
@@ -50,7 +39,7 @@ pub struct Finding {
     /// A token that shows the point, but reaches no account or resource.
     pub example: Option<Witness>,
     /// Whether it stands for a question without an answer, so that the set-up is not clean.
-    pub is_undecided: bool,
+    pub is_unknown: bool,
     /// The reason that a comment in the source gives for accepting it.
     pub waiver: Option<String>,
     pub provider: Option<ProviderName>,
@@ -59,19 +48,9 @@ pub struct Finding {
     unknown: u64,
 }
 
-impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        }
-    }
-}
-
 impl Finding {
     fn new(
-        id: Lint,
+        id: Code,
         severity: Severity,
         span: &Span,
         message: String,
@@ -85,7 +64,7 @@ impl Finding {
             span: span.clone(),
             witness: None,
             example: None,
-            is_undecided: false,
+            is_unknown: false,
             waiver: None,
             provider: None,
             target: None,
@@ -93,16 +72,16 @@ impl Finding {
         }
     }
 
-    fn undecided(span: &Span, question: &str, why: Undecided) -> Self {
+    fn undecided(span: &Span, question: &str, why: UnknownAnswer) -> Self {
         let message = format!("cannot tell {question}: {}", why.reason);
         let (span, unknown) = match &why.cause {
-            Cause::Value(doubt) => (&doubt.span, FxBuildHasher.hash_one(&doubt.value)),
+            Cause::Value(unknown) => (&unknown.span, FxBuildHasher.hash_one(&unknown.value)),
             _ => (span, FxBuildHasher.hash_one(span.excerpt().map(|excerpt| excerpt.lines))),
         };
         Self {
-            is_undecided: true,
+            is_unknown: true,
             unknown,
-            ..Self::new(Lint::Unknown, Severity::Warning, span, message, why.remedy)
+            ..Self::new(Code::Unknown, Severity::Warning, span, message, why.remedy)
         }
     }
 
@@ -131,7 +110,7 @@ impl Finding {
 
 impl Analysis<'_> {
     /// The findings, the gravest first. `problems` are those of `Policy::compile`.
-    pub fn check(&self, problems: &[Problem]) -> Vec<Finding> {
+    pub fn check(&self, problems: &[Diagnostic]) -> Vec<Finding> {
         let mut check = Check { analysis: self, solver: &self.solver, findings: Vec::new() };
         check.validity(problems);
         for (pool, doors) in self.pools() {
@@ -151,7 +130,7 @@ impl Analysis<'_> {
         findings.retain(|finding| {
             // One unknown value stands in the way of many questions.
             let what =
-                if finding.id == Lint::Unknown { finding.unknown } else { finding.fingerprint() };
+                if finding.id == Code::Unknown { finding.unknown } else { finding.fingerprint() };
             seen.insert((finding.span.to_string(), what))
         });
         findings.sort_by_cached_key(|f| {
@@ -159,7 +138,7 @@ impl Analysis<'_> {
         });
         // The instances of one resource can read alike. The one that stays answers for all their unknowns.
         findings.dedup_by(|next, kept| {
-            let reads_alike = next.is_undecided
+            let reads_alike = next.is_unknown
                 && (&next.message, next.span.to_string()) == (&kept.message, kept.span.to_string());
             if reads_alike {
                 kept.unknown = kept.unknown.wrapping_add(next.unknown);
@@ -225,9 +204,9 @@ impl<'c, 'a> Check<'c, 'a> {
         let mut unsettled = Vec::new();
         for met in grants.meeting(self.solver, set) {
             let (grant, set) = met.map(|(position, set)| (self.analysis.grant(position), set))?;
-            let spelled = way.gate.spelled.and(grant.value());
-            let set = self.solver.unnamed(set, unnamed, &spelled)?;
-            match self.analysis.show(way, set, Holder::Unnamed(unnamed, &spelled), Some(grant))? {
+            let literals = way.symbolic.literals.and(grant.value());
+            let set = self.solver.unnamed(set, unnamed, &literals)?;
+            match self.analysis.show(way, set, Holder::Unnamed(unnamed, &literals), Some(grant))? {
                 Answer::Yes(witness) => return Ok(Some((grant, *witness))),
                 Answer::Unknown(why) => unsettled.push((grant, why)),
                 Answer::No => {}
@@ -259,9 +238,12 @@ impl<'c, 'a> Check<'c, 'a> {
     }
 
     /// For a fault that something which could not be read might mend.
-    fn error_unless_hidden(&self, mends: fn(&Hidden) -> bool) -> Severity {
-        let gaps = &self.analysis.graph.setup.gaps;
-        match gaps.iter().any(|gap| matches!(gap.hides, Hidden::Anything) || mends(&gap.hides)) {
+    fn error_unless_hidden(&self, mends: fn(&PartKind) -> bool) -> Severity {
+        let unknown_parts = &self.analysis.graph.setup.unknown_parts;
+        match unknown_parts
+            .iter()
+            .any(|part| matches!(part.kind, PartKind::Anything) || mends(&part.kind))
+        {
             true => Severity::Warning,
             false => Severity::Error,
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use federant_core::issuers::{GITHUB, IssuerModel, Role, TERRAFORM};
 
-use super::{Check, Finding, Lint, Severity};
+use super::{Check, Code, Finding, Severity};
 use crate::access::Door;
 use crate::solver::{Holder, Set, Solved};
 
@@ -81,7 +81,7 @@ impl Check<'_, '_> {
         let (analysis, solver) = (self.analysis, self.solver);
         let is_concerned = |door: &&&Door| {
             let way = door.entrances.first().and_then(|&at| analysis.way(at).ok());
-            way.and_then(|way| way.gate.issuer.model)
+            way.and_then(|way| way.symbolic.issuer.model)
                 .is_some_and(|model| std::ptr::eq(model.parts, review.model.parts))
         };
         let with = |parts: Parts| {
@@ -142,7 +142,7 @@ impl Check<'_, '_> {
                     review.tie
                 );
                 let finding = Finding::new(
-                    Lint::PullRequestAccess,
+                    Code::PullRequestAccess,
                     Severity::Warning,
                     grant.span,
                     message,

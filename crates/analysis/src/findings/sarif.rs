@@ -5,12 +5,12 @@ use std::path::{Component, Path};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Finding, Lint};
+use super::{Code, Finding};
 
 /// Files are named relative to `root` where they can be, as code scanning expects of a checkout.
 pub fn sarif_log(findings: &[Finding], root: &Path) -> Value {
     let rule =
-        |lint: &Lint| json!({ "id": lint.id(), "shortDescription": { "text": lint.summary() } });
+        |lint: &Code| json!({ "id": lint.id(), "shortDescription": { "text": lint.summary() } });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -18,7 +18,7 @@ pub fn sarif_log(findings: &[Finding], root: &Path) -> Value {
             "tool": { "driver": {
                 "name": "Federant",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": Value::from_iter(Lint::ALL.iter().map(rule)),
+                "rules": Value::from_iter(Code::ALL.iter().map(rule)),
             } },
             "columnKind": "unicodeCodePoints",
             "results": Value::from_iter(findings.iter().map(|finding| result(finding, root))),
@@ -34,7 +34,7 @@ fn result(finding: &Finding, root: &Path) -> Value {
         finding.waiver.iter().map(|reason| json!({ "kind": "inSource", "justification": reason }));
     json!({
         "ruleId": finding.id,
-        "ruleIndex": Lint::ALL.iter().position(|lint| *lint == finding.id),
+        "ruleIndex": Code::ALL.iter().position(|lint| *lint == finding.id),
         "level": finding.severity,
         // Brackets would make a link, and braces a placeholder.
         "message": { "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") },

@@ -6,7 +6,7 @@ use federant_core::policy::{Provider, SUBJECT};
 use federant_core::refusal::{MappingFault, Refusal};
 use federant_core::source::Span;
 
-use super::{Check, Finding, Lint, Severity};
+use super::{Check, Code, Finding, Severity};
 use crate::Witness;
 use crate::access::{Grant, Way};
 use crate::solver::{Holder, Index, Piece, Set, Solved, Variable};
@@ -15,29 +15,34 @@ const BY_CLAIMS: &str = "test `repository_id`, with `ref` or `environment`, in p
 
 impl Check<'_, '_> {
     pub(super) fn long_subjects(&mut self, way: Way<'_, '_>, grants: &Index<usize>) -> Solved<()> {
-        let (Way { entrance, gate }, solver, now) = (way, self.solver, self.analysis.graph.now);
-        for (form, text) in gate.mapped(SUBJECT).into_iter().flat_map(|subject| subject.texts()) {
+        let (Way { entrance, symbolic }, solver, now) = (way, self.solver, self.analysis.graph.now);
+        for (form, text) in symbolic.mapped(SUBJECT).into_iter().flat_map(|subject| subject.texts())
+        {
             let refs = text.pieces().iter().filter_map(|piece| match piece {
                 Piece::Variable(variable) => Some((*variable, solver.part_of(*variable)?)),
                 _ => None,
             });
             for (variable, part) in refs.filter(|(_, part)| ["branch", "tag"].contains(&part.name))
             {
-                let unbounded = solver.unbounded(solver.and(gate.admitted, form)?, variable)?;
+                let unbounded = solver.unbounded(solver.and(symbolic.admitted, form)?, variable)?;
                 let holder = Holder::Long(
                     variable,
                     (Provider::MAX_SUBJECT_BYTES + 1).saturating_sub(text.fixed_length()),
                 );
                 for met in grants.meeting(solver, unbounded).take(16) {
-                    let refused =
-                        gate.find(solver, solver.unbounded(met?.1, variable)?, holder, |token| {
+                    let refused = symbolic.find(
+                        solver,
+                        solver.unbounded(met?.1, variable)?,
+                        holder,
+                        |token| {
                             let refusals = entrance.trace(&token, now)?.refusals;
                             matches!(
                                 refusals[..],
                                 [Refusal::Mapping(MappingFault::SubjectTooLong { .. })]
                             )
                             .then_some(token)
-                        })?;
+                        },
+                    )?;
                     let Some(token) = refused else { continue };
                     let message = format!(
                         "`{}` admits any {} name, and a long one makes the subject longer than Google's 127 bytes",
@@ -46,7 +51,7 @@ impl Check<'_, '_> {
                     );
                     let fix = "map `google.subject` from claims of bounded length, such as the repository's id, or pin the ref";
                     let finding = Finding::new(
-                        Lint::SubjectTooLong,
+                        Code::SubjectTooLong,
                         Severity::Warning,
                         entrance.mapping_span(SUBJECT),
                         message,
@@ -67,8 +72,8 @@ impl Check<'_, '_> {
         way: Way<'_, '_>,
         grants: &Index<usize>,
     ) -> Solved<()> {
-        let Way { entrance, gate } = way;
-        let stranded = self.stranded(way, gate.admitted, || Ok(gate.admitted))?;
+        let Way { entrance, symbolic } = way;
+        let stranded = self.stranded(way, symbolic.admitted, || Ok(symbolic.admitted))?;
         let question = format!("whether `{}` admits GitHub's immutable `sub`", entrance.label());
         let witness = match self.first_reach(way, (stranded, &[]), grants, &question)? {
             Some((_, witness)) => Some(witness),
@@ -105,7 +110,7 @@ impl Check<'_, '_> {
             let all = || {
                 solver.any(alike.map(|&other| door.selection(other)).collect::<Solved<Vec<_>>>()?)
             };
-            let stranded = solver.and(way.gate.admitted, self.stranded(way, selected, all)?)?;
+            let stranded = solver.and(way.symbolic.admitted, self.stranded(way, selected, all)?)?;
             if let Some(witness) = analysis.show(way, stranded, Holder::Anyone, Some(grant))?.yes()
             {
                 let finding = legacy(
@@ -126,7 +131,7 @@ impl Check<'_, '_> {
         set: Set,
         all: impl FnOnce() -> Solved<Set>,
     ) -> Solved<Set> {
-        let (solver, issuer) = (self.solver, &way.gate.issuer);
+        let (solver, issuer) = (self.solver, &way.symbolic.issuer);
         let format = GITHUB.part("sub_format").map(|part| solver.part(part));
         let Some(format) = format.filter(|format| solver.support(set).contains(format)) else {
             return Ok(Set::NONE);
@@ -148,5 +153,5 @@ fn legacy(what: &str, span: &Span) -> Finding {
         "{what} expects `repo:OWNER/NAME`, but a repository that is created, renamed or moved after 2026-07-15 sends \
          `repo:OWNER@ID/NAME@ID`"
     );
-    Finding::new(Lint::LegacySubject, Severity::Warning, span, message, BY_CLAIMS)
+    Finding::new(Code::LegacySubject, Severity::Warning, span, message, BY_CLAIMS)
 }

@@ -5,16 +5,18 @@ use std::collections::BTreeSet;
 use federant_core::cel::Flaw;
 use federant_core::issuers::Role;
 
-use super::{Check, Finding, Lint, Severity};
+use super::{Check, Code, Finding, Severity};
 use crate::access::{Answer, Way};
-use crate::solver::{Aspect, Holder, Index, Meaning, Root, Set, Solved, Spelled, TENANT, Variable};
+use crate::solver::{
+    Aspect, Holder, Index, Literals, Meaning, Root, Set, Solved, TENANT, Variable,
+};
 
 const IDS: &[Role] = &[Role::TenantId];
 
 impl Check<'_, '_> {
     pub(super) fn open_issuer(&mut self, way: Way<'_, '_>, grants: &Index<usize>) -> Solved<()> {
-        let (Way { entrance, gate }, solver) = (way, self.solver);
-        let Some(model) = gate.issuer.model.filter(|_| entrance.provider.is_shared()) else {
+        let (Way { entrance, symbolic }, solver) = (way, self.solver);
+        let Some(model) = symbolic.issuer.model.filter(|_| entrance.provider.is_shared()) else {
             return Ok(());
         };
         let (label, span) = (entrance.label(), entrance.condition_span());
@@ -22,18 +24,18 @@ impl Check<'_, '_> {
             entrance.provider.flaws().iter().any(|(flaw, _)| *flaw == Flaw::OpenIssuer);
         let finding = |severity, outcome: String| {
             let message = format!("anyone can get a token from {}, and {outcome}", model.name);
-            Finding::new(Lint::OpenIssuer, severity, span, message, model.advice()).of(entrance)
+            Finding::new(Code::OpenIssuer, severity, span, message, model.advice()).of(entrance)
         };
-        if is_missing && gate.condition.is_empty() {
+        if is_missing && symbolic.condition.is_empty() {
             let message =
                 format!("the condition of `{label}` tests no claim, so Google will refuse it");
             let finding =
-                Finding::new(Lint::InvalidSetup, Severity::Error, span, message, model.advice());
+                Finding::new(Code::InvalidSetup, Severity::Error, span, message, model.advice());
             self.findings.push(finding.of(entrance));
             return Ok(());
         }
 
-        let strangers = solver.unnamed(gate.open_to, TENANT, &gate.spelled)?;
+        let strangers = solver.unnamed(symbolic.open_to, TENANT, &symbolic.literals)?;
         let question = format!("whether `{label}` keeps strangers out");
         if let Some((grant, witness)) =
             self.first_reach(way, (strangers, TENANT), grants, &question)?
@@ -44,18 +46,18 @@ impl Check<'_, '_> {
         }
 
         // Even a provider that cannot work as it stands should not be mended into an open one.
-        let by_condition = solver.unnamed(gate.condition, TENANT, &gate.spelled)?;
+        let by_condition = solver.unnamed(symbolic.condition, TENANT, &symbolic.literals)?;
         let is_exact = solver
             .support(by_condition)
             .into_iter()
             .all(|v| !matches!(*solver.meaning(v), Meaning::Free(..)));
         let is_open = !by_condition.is_empty()
             && is_exact
-            && (gate.open_to.is_empty() || !strangers.is_empty());
+            && (symbolic.open_to.is_empty() || !strangers.is_empty());
         let example = match self.analysis.show(
             way,
             strangers,
-            Holder::Unnamed(TENANT, &gate.spelled),
+            Holder::Unnamed(TENANT, &symbolic.literals),
             None,
         )? {
             Answer::Yes(example) => Some(*example),
@@ -83,8 +85,8 @@ impl Check<'_, '_> {
     /// The part of each grant that its member does not tie to an id.
     pub(super) fn not_by_id(&self, grants: &Index<usize>) -> Index<usize> {
         let loose = |(grant, set)| {
-            let spelled = Spelled::default().and(self.analysis.grant(grant).value());
-            (grant, self.solver.ask(|| self.solver.unnamed(set, IDS, &spelled)).unwrap_or(set))
+            let literals = Literals::default().and(self.analysis.grant(grant).value());
+            (grant, self.solver.ask(|| self.solver.unnamed(set, IDS, &literals)).unwrap_or(set))
         };
         grants.iter().map(loose).collect()
     }
@@ -95,16 +97,17 @@ impl Check<'_, '_> {
         grants: &Index<usize>,
         by_name: &Index<usize>,
     ) -> Solved<()> {
-        let (Way { entrance, gate }, solver) = (way, self.solver);
+        let (Way { entrance, symbolic }, solver) = (way, self.solver);
         let is_shared = entrance.provider.is_shared() || entrance.declared.is_none();
-        let Some(model) = gate.issuer.model.filter(|model| is_shared || model.uri_is_a_name) else {
+        let Some(model) = symbolic.issuer.model.filter(|model| is_shared || model.uri_is_a_name)
+        else {
             return Ok(());
         };
-        let heirs = solver.unnamed(gate.admitted, IDS, &gate.spelled)?;
+        let heirs = solver.unnamed(symbolic.admitted, IDS, &symbolic.literals)?;
         let is_pinned =
-            !is_shared || solver.unnamed(gate.admitted, TENANT, &gate.spelled)?.is_empty();
+            !is_shared || solver.unnamed(symbolic.admitted, TENANT, &symbolic.literals)?.is_empty();
         // A repository that is created from now on has the immutable `sub`.
-        let old_format = gate.issuer.part_is(solver, "sub_format", "legacy")?;
+        let old_format = symbolic.issuer.part_is(solver, "sub_format", "legacy")?;
         let id = model
             .parts
             .iter()
@@ -117,18 +120,18 @@ impl Check<'_, '_> {
             let message = format!(
                 "{what} trusts a name, which someone else can register once it is given up"
             );
-            Finding::new(Lint::NameNotId, Severity::Note, span, message, &fix).of(entrance)
+            Finding::new(Code::NameNotId, Severity::Note, span, message, &fix).of(entrance)
         };
 
         for met in by_name.meeting(solver, heirs) {
             let (grant, set) = met.map(|(position, set)| (self.analysis.grant(position), set))?;
-            let spelled = gate.spelled.and(grant.value());
-            let set = solver.unnamed(set, IDS, &spelled)?;
-            if set.is_empty() || (!is_pinned && !solver.unnamed(set, TENANT, &spelled)?.is_empty())
+            let literals = symbolic.literals.and(grant.value());
+            let set = solver.unnamed(set, IDS, &literals)?;
+            if set.is_empty() || (!is_pinned && !solver.unnamed(set, TENANT, &literals)?.is_empty())
             {
                 continue;
             }
-            let holder = Holder::Unnamed(IDS, &spelled);
+            let holder = Holder::Unnamed(IDS, &literals);
             let witness =
                 self.analysis.show(way, solver.minus(set, old_format)?, holder, Some(grant))?.yes();
             if witness.is_none() && !solver.is_exact(set) {
@@ -149,7 +152,7 @@ impl Check<'_, '_> {
         if is_pinned
             && !heirs.is_empty()
             && solver.is_exact(heirs)
-            && grants.meeting(solver, gate.admitted).next().is_none()
+            && grants.meeting(solver, symbolic.admitted).next().is_none()
         {
             self.findings.push(note(
                 entrance.condition_span(),
@@ -161,11 +164,11 @@ impl Check<'_, '_> {
 
     /// A name such as `network` that passes with anything added to it, as `network-sandbox` does.
     pub(super) fn loose_prefixes(&mut self, way: Way<'_, '_>, grants: &Index<usize>) -> Solved<()> {
-        let (Way { entrance, gate }, solver) = (way, self.solver);
-        for variable in solver.support(gate.admitted) {
+        let (Way { entrance, symbolic }, solver) = (way, self.solver);
+        for variable in solver.support(symbolic.admitted) {
             let names: BTreeSet<_> =
-                gate.spelled.texts().filter_map(|text| self.name_in(text, variable)).collect();
-            let tests = solver.tests(gate.admitted, variable);
+                symbolic.literals.texts().filter_map(|text| self.name_in(text, variable)).collect();
+            let tests = solver.tests(symbolic.admitted, variable);
             for (text, name, noun) in names {
                 for sibling in [format!("{name}-sandbox"), format!("sandbox-{name}")] {
                     if !tests
@@ -174,7 +177,7 @@ impl Check<'_, '_> {
                     {
                         continue;
                     }
-                    let siblings = self.passing_as(gate.admitted, variable, name, &sibling)?;
+                    let siblings = self.passing_as(symbolic.admitted, variable, name, &sibling)?;
                     let question = format!("whether `{sibling}` passes as `{name}`");
                     let Some((grant, witness)) =
                         self.first_reach(way, (siblings, &[]), grants, &question)?
@@ -190,7 +193,7 @@ impl Check<'_, '_> {
                     let fix =
                         "compare the whole name with `==`, or include the separator that ends it";
                     let finding =
-                        Finding::new(Lint::LoosePrefix, Severity::Warning, &span, message, fix);
+                        Finding::new(Code::LoosePrefix, Severity::Warning, &span, message, fix);
                     self.findings.push(finding.of(entrance).on(grant).shown_by(witness));
                     break;
                 }

@@ -3,39 +3,39 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::cel::Flaw;
-use federant_core::setup::{Binding, Hidden};
+use federant_core::setup::{Binding, PartKind};
 use federant_core::source::Span;
 
-use super::{Check, Finding, Lint, Severity, admits};
+use super::{Check, Code, Finding, Severity, admits};
 use crate::access::shown;
 use crate::{Target, access::Way};
 
 impl Check<'_, '_> {
-    pub(super) fn validity(&mut self, problems: &[Problem]) {
+    pub(super) fn validity(&mut self, problems: &[Diagnostic]) {
         let graph = &self.analysis.graph;
         let mut covered = HashSet::new();
         for (position, entrance) in graph.entrances.iter().enumerate() {
             for (flaw, problem) in entrance.provider.flaws() {
                 covered.insert((problem.span.to_string(), &problem.message));
                 let (lint, severity, fix) = match flaw {
-                    Flaw::InvalidExpression => (Lint::InvalidExpression, Severity::Error, TYPES),
+                    Flaw::InvalidExpression => (Code::InvalidExpression, Severity::Error, TYPES),
                     Flaw::UnmappedAttribute => {
                         let admits_some = self
                             .analysis
                             .way(position)
-                            .is_ok_and(|way| !way.gate.admitted.is_empty());
+                            .is_ok_and(|way| !way.symbolic.admitted.is_empty());
                         let severity =
                             if admits_some { Severity::Warning } else { Severity::Error };
                         (
-                            Lint::UnmappedAttribute,
+                            Code::UnmappedAttribute,
                             severity,
                             "add it to `attribute_mapping`, or test the claim itself",
                         )
                     }
                     Flaw::UnknownClaim => {
-                        (Lint::UnknownClaim, Severity::Warning, "test a claim that it has")
+                        (Code::UnknownClaim, Severity::Warning, "test a claim that it has")
                     }
                     Flaw::OpenIssuer => continue,
                 };
@@ -44,9 +44,10 @@ impl Check<'_, '_> {
             if let Ok(way) = self.analysis.way(position) {
                 self.wrong_types(way);
             }
-            for doubt in entrance.doubts() {
+            for unknown in entrance.unknowns() {
                 self.findings.push(
-                    Finding::undecided(entrance.span, &admits(entrance), doubt.into()).of(entrance),
+                    Finding::undecided(entrance.span, &admits(entrance), unknown.into())
+                        .of(entrance),
                 );
             }
         }
@@ -57,23 +58,23 @@ impl Check<'_, '_> {
         for problem in graph.policy.date_problems(graph.now) {
             let severity = if problem.is_error() { Severity::Error } else { Severity::Warning };
             self.findings.push(from_problem(
-                Lint::InvalidSetup,
+                Code::InvalidSetup,
                 severity,
                 &problem,
                 "replace the certificate",
             ));
         }
 
-        for gap in &graph.setup.gaps {
-            let question = match &gap.hides {
-                Hidden::Anything => "what this declares",
-                Hidden::Providers => "which pools and providers this declares",
-                Hidden::Bindings { .. } => "what this binds",
+        for part in &graph.setup.unknown_parts {
+            let question = match &part.kind {
+                PartKind::Anything => "what this declares",
+                PartKind::Providers => "which pools and providers this declares",
+                PartKind::Bindings { .. } => "what this binds",
             };
             self.findings.push(Finding::undecided(
-                &gap.doubt.span,
+                &part.unknown.span,
                 question,
-                gap.doubt.clone().into(),
+                part.unknown.clone().into(),
             ));
         }
         for key in &graph.setup.keys {
@@ -83,16 +84,16 @@ impl Check<'_, '_> {
             );
             let fix = "let the workload federate instead, then delete the key";
             let finding =
-                Finding::new(Lint::ServiceAccountKey, Severity::Warning, &key.span, message, fix);
+                Finding::new(Code::ServiceAccountKey, Severity::Warning, &key.span, message, fix);
             self.findings.push(Finding { target: Some(Target::account(&account)), ..finding });
         }
     }
 
     /// The compiler sees the type of a comparison, but only the model knows that of a claim.
-    fn wrong_types(&mut self, Way { entrance, gate }: Way<'_, '_>) {
+    fn wrong_types(&mut self, Way { entrance, symbolic }: Way<'_, '_>) {
         let is_reported =
             entrance.provider.flaws().iter().any(|(flaw, _)| *flaw == Flaw::InvalidExpression);
-        for &key in gate.wrong_types.iter().filter(|_| !is_reported) {
+        for &key in symbolic.wrong_types.iter().filter(|_| !is_reported) {
             let span = if key.contains('.') {
                 entrance.mapping_span(key)
             } else {
@@ -103,13 +104,13 @@ impl Check<'_, '_> {
                 entrance.label()
             );
             self.findings.push(
-                Finding::new(Lint::InvalidExpression, Severity::Error, span, message, TYPES)
+                Finding::new(Code::InvalidExpression, Severity::Error, span, message, TYPES)
                     .of(entrance),
             );
         }
     }
 
-    fn other_problems<'p>(&mut self, problems: impl Iterator<Item = &'p Problem>) {
+    fn other_problems<'p>(&mut self, problems: impl Iterator<Item = &'p Diagnostic>) {
         let setup = self.analysis.graph.setup;
         let on_projects = setup.projects.iter().flat_map(|project| &project.bindings);
         let bindings: Vec<&Binding> = on_projects
@@ -122,9 +123,9 @@ impl Check<'_, '_> {
         // Members have findings of their own, which can say more.
         for problem in problems.filter(|problem| !members.enclose(&problem.span)) {
             let lint = if conditions.enclose(&problem.span) {
-                Lint::InvalidExpression
+                Code::InvalidExpression
             } else {
-                Lint::InvalidSetup
+                Code::InvalidSetup
             };
             self.findings.push(from_problem(
                 lint,
@@ -138,13 +139,13 @@ impl Check<'_, '_> {
 
 const TYPES: &str = "write CEL that gives a boolean for a condition, a list for `google.groups`, and otherwise a string";
 
-fn from_problem(lint: Lint, severity: Severity, problem: &Problem, fix: &str) -> Finding {
+fn from_problem(lint: Code, severity: Severity, problem: &Diagnostic, fix: &str) -> Finding {
     Finding::new(
         lint,
         severity,
         &problem.span,
         problem.message.clone(),
-        problem.help.as_deref().unwrap_or(fix),
+        problem.advice().unwrap_or(fix),
     )
 }
 

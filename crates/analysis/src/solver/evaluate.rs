@@ -20,7 +20,7 @@ pub(super) struct Evaluator<'a> {
     /// By key, such as `google.subject`. Empty while the mapping itself is evaluated.
     pub(super) mapped: &'a BTreeMap<String, Outcomes>,
     /// The texts that claims were compared with.
-    pub(super) spelled: RefCell<Vec<String>>,
+    pub(super) literals: RefCell<Vec<String>>,
 }
 
 /// The variables of the enclosing macros, innermost last, and the depth of the term.

@@ -4,7 +4,7 @@ use federant_core::cel::{regex_syntax, split_template};
 
 use super::evaluate::Evaluator;
 use super::language::Language;
-use super::patterns::{Edit, spelled_in};
+use super::patterns::{Edit, literals_in};
 use super::text::Text;
 use super::value::{Failure, Outcomes, Value};
 use super::variables::{Aspect, Meaning};
@@ -71,7 +71,7 @@ impl Evaluator<'_> {
             ("contains", [needle]) => test(Language::containing(self.spell(needle))?),
             ("matches", [pattern]) => {
                 let pattern = regex_syntax(pattern);
-                self.spelled.borrow_mut().extend(spelled_in(&pattern));
+                self.literals.borrow_mut().extend(literals_in(&pattern));
                 self.solver.regex(&pattern).map_or(Ok(None), test)
             }
             ("extract", [template]) => split_template(template)
@@ -224,7 +224,7 @@ impl Evaluator<'_> {
 
     /// Notes a text as one that the set-up names.
     fn spell<'t>(&self, text: &'t str) -> &'t str {
-        self.spelled.borrow_mut().push(text.to_owned());
+        self.literals.borrow_mut().push(text.to_owned());
         text
     }
 }

@@ -5,7 +5,7 @@
 //! evaluate    an expression has a few outcomes, each for a set of tokens
 //! text        a test of a text falls apart into tests of single variables
 //! sets        a set of tokens is a decision diagram, with a regular language on each edge
-//! gate        the set that a provider admits, and the part of it that a member selects
+//! provider    the set that a provider admits, and the part of it that a member selects
 //! witness     a path through a diagram is a token
 //! ```
 //!
@@ -15,13 +15,13 @@
 
 mod evaluate;
 mod functions;
-mod gate;
 mod index;
 mod issuer;
 mod language;
 mod patterns;
+mod provider;
 mod sets;
-mod spelled;
+mod strangers;
 mod text;
 mod value;
 mod variables;
@@ -32,13 +32,13 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub(crate) use gate::Gate;
 pub(crate) use index::Index;
 pub(crate) use issuer::Issuer;
 pub(crate) use language::Language;
 pub(crate) use patterns::Edit;
+pub(crate) use provider::SymbolicProvider;
 pub(crate) use sets::Set;
-pub(crate) use spelled::{Spelled, TENANT};
+pub(crate) use strangers::{Literals, TENANT};
 pub(crate) use text::{Piece, Text};
 pub(crate) use variables::{Aspect, Meaning, Root, Variable};
 pub(crate) use witness::{Holder, Token};

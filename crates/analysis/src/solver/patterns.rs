@@ -153,7 +153,7 @@ fn scan(needle: &str, matched: usize, probe: &mut Probe) -> (usize, usize) {
 }
 
 /// The texts that a pattern spells out, such as `acme` and `globex` in `^(acme|globex)/.*`.
-pub(super) fn spelled_in(pattern: &str) -> Vec<String> {
+pub(super) fn literals_in(pattern: &str) -> Vec<String> {
     // Letter case tells no two customers apart, and would multiply the texts.
     let Ok(hir) = regex_syntax::parse(&pattern.replace("(?i)", "")) else { return Vec::new() };
     let mut extractor = Extractor::new();
@@ -164,11 +164,11 @@ pub(super) fn spelled_in(pattern: &str) -> Vec<String> {
         let starts: Vec<Hir> = match hir.kind() {
             HirKind::Concat(parts) => {
                 let rest = |at| Hir::concat(parts.iter().skip(at).cloned().collect());
-                let follows_gap = |&at: &usize| {
+                let follows_unknown_part = |&at: &usize| {
                     at == 0
                         || parts.get(at - 1).is_some_and(|part| !extractor.extract(part).is_exact())
                 };
-                (0..parts.len()).filter(follows_gap).map(rest).collect()
+                (0..parts.len()).filter(follows_unknown_part).map(rest).collect()
             }
             _ => vec![hir.clone()],
         };

@@ -10,21 +10,21 @@ use federant_core::credential::CredentialRules;
 use federant_core::member::Selector;
 use federant_core::policy::{GROUPS, Provider, SUBJECT};
 use federant_core::refusal::Defect;
-use federant_core::setup::{self, Doubt, ProviderKind};
+use federant_core::setup::{self, ProviderKind, UnknownValue};
 use rustc_hash::FxBuildHasher;
 
 use super::evaluate::Evaluator;
 use super::issuer::Issuer;
 use super::language::Language;
-use super::spelled::Spelled;
+use super::strangers::Literals;
 use super::text::{Piece, Text};
 use super::value::{Failure, Outcomes, Value};
-use super::variables::{Aspect, Meaning, Path, Root, Unread};
+use super::variables::{Aspect, Meaning, Path, Root, UnknownInput};
 use super::{Set, Solved, Solver};
 
 /// The limits on the size of mapped values are left out, so the sets may hold tokens that the engine
 /// refuses for that reason alone.
-pub(crate) struct Gate<'a> {
+pub(crate) struct SymbolicProvider<'a> {
     pub(crate) provider: &'a Provider,
     declared: Option<&'a setup::Provider>,
     pub(crate) issuer: Rc<Issuer>,
@@ -40,17 +40,17 @@ pub(crate) struct Gate<'a> {
     pub(crate) mistyped: Set,
     /// The keys, or `attribute_condition`, that give the wrong type whenever they give a value.
     pub(crate) wrong_types: Vec<&'a str>,
-    pub(crate) spelled: Spelled,
+    pub(crate) literals: Literals,
 }
 
-impl<'a> Gate<'a> {
+impl<'a> SymbolicProvider<'a> {
     pub(crate) fn new(
         solver: &Solver,
         issuer: Rc<Issuer>,
         provider: &'a Provider,
         declared: Option<&'a setup::Provider>,
     ) -> Solved<Self> {
-        let mut gate = Self {
+        let mut symbolic = Self {
             provider,
             declared,
             open_to: issuer.possible,
@@ -60,14 +60,18 @@ impl<'a> Gate<'a> {
             condition: Set::ALL,
             mistyped: Set::NONE,
             wrong_types: Vec::new(),
-            spelled: Spelled::default(),
+            literals: Literals::default(),
         };
-        let mapping = gate.run_mapping(solver)?;
-        gate.condition = gate.run_condition(solver)?;
-        gate.open_to =
-            solver.all([gate.credential(solver)?, gate.open_to, mapping, gate.condition])?;
-        gate.admitted = solver.and(gate.open_to, gate.issuer.expected)?;
-        Ok(gate)
+        let mapping = symbolic.run_mapping(solver)?;
+        symbolic.condition = symbolic.run_condition(solver)?;
+        symbolic.open_to = solver.all([
+            symbolic.credential(solver)?,
+            symbolic.open_to,
+            mapping,
+            symbolic.condition,
+        ])?;
+        symbolic.admitted = solver.and(symbolic.open_to, symbolic.issuer.expected)?;
+        Ok(symbolic)
     }
 
     /// The tokens, admitted or not, that a member with this selector takes in.
@@ -81,7 +85,7 @@ impl<'a> Gate<'a> {
         let purpose = || format!("selects {selector}");
         let Some(outcomes) = self.mapped.get(&key) else {
             return match self.provider.mapping() {
-                Err(Defect::Unknown(doubt)) => solver.whether_unknown(doubt, &purpose()),
+                Err(Defect::Unknown(unknown)) => solver.whether_unknown(unknown, &purpose()),
                 _ => Ok(Set::NONE),
             };
         };
@@ -114,7 +118,7 @@ impl<'a> Gate<'a> {
     /// Equal for two gates only if they map every token alike.
     pub(crate) fn mapping_identity(&self) -> String {
         let unknown = self.provider.mapping().err().map(|defect| match defect {
-            Defect::Unknown(doubt) => Some(FxBuildHasher.hash_one(&doubt.value)),
+            Defect::Unknown(unknown) => Some(FxBuildHasher.hash_one(&unknown.value)),
             Defect::Invalid(_) => None,
         });
         format!("{:?}", (&self.mapped, unknown))
@@ -129,7 +133,7 @@ impl<'a> Gate<'a> {
         };
         let name = self.provider.name();
         let accepted = match oidc.allowed_audiences.as_ref().map(setup::Setting::get) {
-            Some(Err(doubt)) => return solver.whether_unknown(&doubt, "accepts"),
+            Some(Err(unknown)) => return solver.whether_unknown(&unknown, "accepts"),
             Some(Ok(allowed)) if !allowed.is_empty() => allowed.clone(),
             _ => vec![name.token_audience(), name.audience()],
         };
@@ -156,26 +160,26 @@ impl<'a> Gate<'a> {
     }
 
     fn credential(&mut self, solver: &Solver) -> Solved<Set> {
-        let unknown = |doubt: &Doubt| solver.whether_unknown(doubt, "accepts");
+        let may_accept = |unknown: &UnknownValue| solver.whether_unknown(unknown, "accepts");
         match (self.provider.credential(), self.declared.and_then(|declared| declared.kind.known()))
         {
-            (Err(refusal), _) => refusal.doubt().map_or(Ok(Set::NONE), unknown),
+            (Err(refusal), _) => refusal.unknown().map_or(Ok(Set::NONE), may_accept),
             (Ok(CredentialRules::Oidc(rules)), _) => {
                 let refusal = rules.issuer().err();
                 let issuer = refusal
                     .as_ref()
-                    .and_then(|refusal| refusal.doubt())
-                    .map_or(Ok(Set::ALL), unknown)?;
+                    .and_then(|refusal| refusal.unknown())
+                    .map_or(Ok(Set::ALL), may_accept)?;
                 let audience =
                     if self.minds_audience() { self.audience(solver)? } else { Set::ALL };
                 solver.all([issuer, audience, self.filled(solver, &self.claim(solver, "sub")?)?])
             }
             (_, Some(ProviderKind::Aws(aws))) => match aws.account_id.get() {
                 Ok(account) => {
-                    self.spelled = self.spelled.and(account);
+                    self.literals = self.literals.and(account);
                     self.issuer.part_is(solver, "account", account)
                 }
-                Err(doubt) => unknown(&doubt),
+                Err(unknown) => may_accept(&unknown),
             },
             _ => Ok(Set::ALL),
         }
@@ -184,12 +188,12 @@ impl<'a> Gate<'a> {
     fn run_mapping(&mut self, solver: &Solver) -> Solved<Set> {
         let rules = match self.provider.mapping() {
             Ok(rules) => rules,
-            Err(Defect::Unknown(doubt)) => {
+            Err(Defect::Unknown(unknown)) => {
                 // The condition may read any key.
                 let reads = self.provider.reads();
                 let attributes = reads.fields("attribute").map(|name| format!("attribute.{name}"));
                 for key in attributes.chain([SUBJECT, GROUPS].map(str::to_owned)) {
-                    self.mapped.insert(key.clone(), unknown_value(solver, doubt, &key)?);
+                    self.mapped.insert(key.clone(), unknown_value(solver, unknown, &key)?);
                 }
                 return Ok(Set::ALL);
             }
@@ -199,7 +203,7 @@ impl<'a> Gate<'a> {
         for (key, expression) in rules {
             let outcomes = match expression {
                 Ok(expression) => self.mapping_outcomes(solver, expression)?,
-                Err(Defect::Unknown(doubt)) => unknown_value(solver, doubt, key)?,
+                Err(Defect::Unknown(unknown)) => unknown_value(solver, unknown, key)?,
                 Err(Defect::Invalid(_)) => Failure::Other.into(),
             };
             let is_kept = |value: &Value| match value {
@@ -239,7 +243,7 @@ impl<'a> Gate<'a> {
     /// Large set-ups repeat the same few mappings.
     fn mapping_outcomes(&mut self, solver: &Solver, expression: &Expression) -> Solved<Outcomes> {
         let known = self.issuer.mappings.borrow().get(expression.text()).cloned();
-        let (outcomes, spelled) = match known {
+        let (outcomes, literals) = match known {
             Some(known) => known,
             None => {
                 let evaluated = self.evaluate(solver, expression)?;
@@ -250,21 +254,21 @@ impl<'a> Gate<'a> {
                 evaluated
             }
         };
-        self.spelled = self.spelled.and(&spelled.join("\0"));
+        self.literals = self.literals.and(&literals.join("\0"));
         Ok(outcomes)
     }
 
     fn run_condition(&mut self, solver: &Solver) -> Solved<Set> {
-        let (outcomes, spelled) = match self.provider.condition() {
+        let (outcomes, literals) = match self.provider.condition() {
             None => return Ok(Set::ALL),
             Some(Err(Defect::Invalid(_))) => return Ok(Set::NONE),
-            Some(Err(Defect::Unknown(doubt))) => {
+            Some(Err(Defect::Unknown(unknown))) => {
                 return solver
-                    .whether_unknown(doubt, &format!("holds with {}", self.mapping_identity()));
+                    .whether_unknown(unknown, &format!("holds with {}", self.mapping_identity()));
             }
             Some(Ok(condition)) => self.evaluate(solver, condition)?,
         };
-        self.spelled = self.spelled.and(&spelled.join("\0"));
+        self.literals = self.literals.and(&literals.join("\0"));
         let gives = |test: fn(&Value) -> bool| outcomes.iter().any(|(_, value)| test(value));
         if !gives(|value| matches!(value, Value::Bool(_)))
             && gives(|value| !matches!(value, Value::Failure(Failure::Missing | Failure::Other)))
@@ -280,7 +284,7 @@ impl<'a> Gate<'a> {
         expression: &Expression,
     ) -> Solved<(Outcomes, Vec<String>)> {
         let evaluator = self.evaluator(solver);
-        Ok((evaluator.evaluate(&expression.term())?, evaluator.spelled.into_inner()))
+        Ok((evaluator.evaluate(&expression.term())?, evaluator.literals.into_inner()))
     }
 
     fn evaluator<'s>(&'s self, solver: &'s Solver) -> Evaluator<'s> {
@@ -288,7 +292,7 @@ impl<'a> Gate<'a> {
             solver,
             issuer: &self.issuer,
             mapped: &self.mapped,
-            spelled: RefCell::default(),
+            literals: RefCell::default(),
         }
     }
 
@@ -307,8 +311,8 @@ impl<'a> Gate<'a> {
 }
 
 /// A mapped value that may be anything of its type, or unset.
-fn unknown_value(solver: &Solver, doubt: &Doubt, key: &str) -> Solved<Outcomes> {
-    let root = Root::Unknown(Unread(doubt.clone()), key.to_owned());
+fn unknown_value(solver: &Solver, unknown: &UnknownValue, key: &str) -> Solved<Outcomes> {
+    let root = Root::Unknown(UnknownInput(unknown.clone()), key.to_owned());
     let value = match key {
         GROUPS => Value::FreeList(root.clone().into()),
         _ => Value::Text(solver.variable(Meaning::Free(root.clone().into(), Aspect::Text)).into()),

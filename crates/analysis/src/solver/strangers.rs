@@ -13,13 +13,13 @@ pub(crate) const TENANT: &[Role] = &[Role::TenantId, Role::TenantName];
 
 /// The texts that a set-up compares claims with, separated by NUL.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Spelled {
+pub(crate) struct Literals {
     written: String,
     /// No issuer lets two customers have names that differ only in case.
     folded: String,
 }
 
-impl Spelled {
+impl Literals {
     pub(crate) fn and(&self, text: &str) -> Self {
         let written = format!("{}\0{text}", self.written);
         Self { folded: written.to_ascii_lowercase(), written }
@@ -48,10 +48,10 @@ impl Spelled {
 impl Solver {
     /// The part of `set` that is open to someone none of whose parts with these roles is `spelled`.
     /// It is empty exactly if there is nobody like that.
-    pub(crate) fn unnamed(&self, set: Set, roles: &[Role], spelled: &Spelled) -> Solved<Set> {
+    pub(crate) fn unnamed(&self, set: Set, roles: &[Role], literals: &Literals) -> Solved<Set> {
         self.prune(set, |variable, values| {
             let identifies = self.part_of(variable).is_some_and(|part| roles.contains(&part.role));
-            !identifies || spelled.other_among(values).is_some()
+            !identifies || literals.other_among(values).is_some()
         })
     }
 }

@@ -268,24 +268,24 @@ proptest! {
     ) {
         let (setup, policy) = compile(GITHUB_URI, &condition, &key, "*");
         let (solver, entrance) = (Solver::new(), Entrance::declared(&setup, &policy).next().unwrap());
-        let gate = entrance.gate(&solver, solver.issuer(&[entrance.provider], &[]).unwrap()).unwrap();
-        let selected = gate.selected(&solver, &Selector::Attribute { name: "key".to_owned(), value: value.to_owned() });
-        let selected = solver.and(gate.admitted, selected.unwrap()).unwrap();
+        let symbolic = entrance.symbolic(&solver, solver.issuer(&[entrance.provider], &[]).unwrap()).unwrap();
+        let selected = symbolic.selected(&solver, &Selector::Attribute { name: "key".to_owned(), value: value.to_owned() });
+        let selected = solver.and(symbolic.admitted, selected.unwrap()).unwrap();
         let is_pinned = unpinned_providers(&setup, &policy).is_empty();
         let identity = |token: &Token| entrance.trace(token, NOW).unwrap().verdict().ok();
 
         for (parts, token) in GITHUB_TOKENS.with(Vec::clone) {
             let identity = identity(&token);
             let is_selected = identity.as_ref().is_some_and(|identity| identity.attribute("key") == Some(value));
-            for (set, engine) in [(gate.admitted, identity.is_some()), (selected, is_selected)] {
+            for (set, engine) in [(symbolic.admitted, identity.is_some()), (selected, is_selected)] {
                 let solver_says = may_hold(&solver, set, &parts);
                 prop_assert!(solver_says == engine || (solver_says && !solver.is_exact(set)), "{engine} for {token:?}");
             }
             // No expression spells out this owner or its id.
             prop_assert!(!(is_pinned && identity.is_some() && parts["repository_owner"] == "acme_xyz"));
         }
-        if solver.is_exact(gate.admitted) {
-            let first = gate.find(&solver, gate.admitted, Holder::Anyone, Some).unwrap();
+        if solver.is_exact(symbolic.admitted) {
+            let first = symbolic.find(&solver, symbolic.admitted, Holder::Anyone, Some).unwrap();
             prop_assert!(first.as_ref().is_none_or(|token| identity(token).is_some()), "{first:?} is refused");
         }
     }

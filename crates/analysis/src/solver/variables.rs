@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use federant_core::cel::Term;
 use federant_core::issuers::{IssuerModel, Part};
-use federant_core::setup::Doubt;
+use federant_core::setup::UnknownValue;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -59,7 +59,7 @@ pub(crate) enum Root {
     /// A binding's condition.
     Request(String),
     /// Something that a reader could not work out, and what it is used for.
-    Unknown(Unread, String),
+    Unknown(UnknownInput, String),
 }
 
 impl Root {
@@ -90,7 +90,7 @@ pub(crate) struct Modelled(pub(crate) &'static Part);
 
 /// A doubt that equals another if both are sure to turn out the same.
 #[derive(Clone, Debug)]
-pub(crate) struct Unread(pub(crate) Doubt);
+pub(crate) struct UnknownInput(pub(crate) UnknownValue);
 
 #[derive(Default)]
 pub(super) struct Variables {
@@ -151,8 +151,8 @@ impl Solver {
     }
 
     /// Stands for a fact about an unknown value: the one that `purpose` names.
-    pub(crate) fn whether_unknown(&self, doubt: &Doubt, purpose: &str) -> Solved<Set> {
-        self.whether(Root::Unknown(Unread(doubt.clone()), purpose.to_owned()))
+    pub(crate) fn whether_unknown(&self, unknown: &UnknownValue, purpose: &str) -> Solved<Set> {
+        self.whether(Root::Unknown(UnknownInput(unknown.clone()), purpose.to_owned()))
     }
 
     /// All the values that a variable can have.
@@ -199,15 +199,15 @@ impl Hash for Modelled {
     }
 }
 
-impl PartialEq for Unread {
+impl PartialEq for UnknownInput {
     fn eq(&self, other: &Self) -> bool {
         self.0.value == other.0.value
     }
 }
 
-impl Eq for Unread {}
+impl Eq for UnknownInput {}
 
-impl Hash for Unread {
+impl Hash for UnknownInput {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.0.value.hash(hasher);
     }

@@ -6,9 +6,9 @@ use federant_core::credential::CredentialRules;
 use federant_core::issuers::{Part, REGISTERED_CLAIMS, Role, insert_claim};
 use serde_json::{Map, Value};
 
-use super::gate::Gate;
 use super::language::Language;
-use super::spelled::Spelled;
+use super::provider::SymbolicProvider;
+use super::strangers::Literals;
 use super::variables::{Aspect, KINDS, Meaning, Modelled, Path, Root, Variable};
 use super::{Set, Solved, Solver};
 
@@ -26,12 +26,12 @@ pub(crate) type Token = Map<String, Value>;
 pub(crate) enum Holder<'a> {
     Anyone,
     /// Someone whose parts with these roles have no value that the set-up spells out.
-    Unnamed(&'a [Role], &'a Spelled),
+    Unnamed(&'a [Role], &'a Literals),
     /// Someone for whom a variable is this many bytes long.
     Long(Variable, usize),
 }
 
-impl Gate<'_> {
+impl SymbolicProvider<'_> {
     /// Whether the issuer is known to let a token have this value of which the model says nothing.
     pub(crate) fn can_have(&self, path: &Path) -> bool {
         let (Root::Claims, Some(name), Some(model)) =
@@ -55,13 +55,14 @@ impl Gate<'_> {
         holder: Holder<'_>,
         confirm: impl FnMut(Token) -> Option<T>,
     ) -> Solved<Option<T>> {
-        let mut search = Search { gate: self, solver, holder, confirm, candidates: 0, steps: 0 };
+        let mut search =
+            Search { symbolic: self, solver, holder, confirm, candidates: 0, steps: 0 };
         search.descend(solver.surely(set)?, &mut BTreeMap::new())
     }
 }
 
 struct Search<'a, F> {
-    gate: &'a Gate<'a>,
+    symbolic: &'a SymbolicProvider<'a>,
     solver: &'a Solver,
     holder: Holder<'a>,
     confirm: F,
@@ -120,7 +121,7 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
                 examples
             }
             Meaning::SubjectTemplate => vec![""],
-            Meaning::Free(path, Aspect::Kind) if !self.gate.can_have(path) => vec!["missing"],
+            Meaning::Free(path, Aspect::Kind) if !self.symbolic.can_have(path) => vec!["missing"],
             Meaning::Free(_, Aspect::Kind) => KINDS.to_vec(),
             Meaning::Free(_, Aspect::Text) => vec!["example"],
             Meaning::Free(_, Aspect::Digits) => vec!["1"],
@@ -142,7 +143,7 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
             Meaning::SubjectTemplate => (None, usize::MAX, false),
         };
         let suits = |word: &str| {
-            word.len() <= max_length && avoided.is_none_or(|spelled| !spelled.names(word))
+            word.len() <= max_length && avoided.is_none_or(|literals| !literals.names(word))
         };
         let example = examples.iter().copied().chain(values.only_word().filter(|_| !listed));
         if let found @ Some(_) =
@@ -163,7 +164,7 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
             }
         }
         let word =
-            avoided.map_or_else(|| values.shortest_word(), |spelled| spelled.other_among(values));
+            avoided.map_or_else(|| values.shortest_word(), |literals| literals.other_among(values));
         Ok(word.filter(|word| suits(word)))
     }
 
@@ -182,9 +183,9 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
         longer.into_iter().chain([format!("{letters}{value}")]).find(|word| values.contains(word))
     }
 
-    fn avoided(&self, part: &Part) -> Option<&Spelled> {
+    fn avoided(&self, part: &Part) -> Option<&Literals> {
         match self.holder {
-            Holder::Unnamed(roles, spelled) if roles.contains(&part.role) => Some(spelled),
+            Holder::Unnamed(roles, literals) if roles.contains(&part.role) => Some(literals),
             _ => None,
         }
     }
@@ -198,7 +199,7 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
     }
 
     fn token(&self, chosen: &BTreeMap<Variable, String>) -> Token {
-        let (solver, issuer) = (self.solver, &self.gate.issuer);
+        let (solver, issuer) = (self.solver, &self.symbolic.issuer);
         let get = |meaning: Meaning| chosen.get(&solver.variable(meaning)).map(String::as_str);
         let value = |part: &'static Part| {
             let meaning = Meaning::Part(Modelled(part));
@@ -215,7 +216,7 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
         self.add_free_claims(chosen, &mut token);
 
         if let (Ok(CredentialRules::Oidc(rules)), Some(uri)) =
-            (self.gate.provider.credential(), &issuer.uri)
+            (self.symbolic.provider.credential(), &issuer.uri)
         {
             let slash = get(Meaning::Free(Path::from(Root::Claims).child("iss"), Aspect::Truth));
             token.insert(
@@ -227,10 +228,10 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
                 Meaning::Free(path, _) => path.names == ["aud"],
                 Meaning::SubjectTemplate => false,
             };
-            if !self.gate.minds_audience() && !chosen.keys().any(is_audience) {
+            if !self.symbolic.minds_audience() && !chosen.keys().any(is_audience) {
                 token.insert(
                     "aud".to_owned(),
-                    rules.usual_audience(self.gate.provider.name()).into(),
+                    rules.usual_audience(self.symbolic.provider.name()).into(),
                 );
             }
         }

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 pub(crate) use words::describe;
 
-use crate::access::{Answer, Grant, Undecided, Way, shown};
+use crate::access::{Answer, Grant, UnknownAnswer, Way, shown};
 use crate::solver::{Holder, Set, Solved, TENANT};
 use crate::{Analysis, Target, Witness};
 
@@ -112,8 +112,8 @@ impl Analysis<'_> {
         let unknown = |reason: String| Reach { unknown: Some(reason), ..blank.clone() };
         match pool {
             _ if grant.is_off() => return Vec::new(),
-            _ if let Some(doubt) = grant.doubt_about_member() => {
-                return vec![unknown(Undecided::from(doubt.clone()).to_string())];
+            _ if let Some(member) = grant.unknown_member() => {
+                return vec![unknown(UnknownAnswer::from(member.clone()).to_string())];
             }
             Some(pool) if self.graph.is_elsewhere(pool) => {
                 return vec![unknown(format!("no input declares the pool `{}`", pool.id()))];
@@ -124,7 +124,7 @@ impl Analysis<'_> {
         let described = ways.by_ref().take(MAX_PROVIDERS).filter_map(|met| {
             let reach =
                 met.and_then(|(way, set)| self.solver.ask(|| self.reach(way, set, grant, &blank)));
-            reach.unwrap_or_else(|hard| Some(unknown(Undecided::from(hard).to_string())))
+            reach.unwrap_or_else(|hard| Some(unknown(UnknownAnswer::from(hard).to_string())))
         });
         let mut reaches: Vec<_> = described.collect();
         if ways.next().is_some() {
@@ -143,27 +143,29 @@ impl Analysis<'_> {
         grant: &Grant<'_>,
         blank: &Reach,
     ) -> Solved<Option<Reach>> {
-        let (Way { entrance, gate }, solver) = (way, &self.solver);
-        let selected = grant.selects(solver, gate)?;
-        let spelled = gate.spelled.and(grant.value());
+        let (Way { entrance, symbolic }, solver) = (way, &self.solver);
+        let selected = grant.selects(solver, symbolic)?;
+        let literals = symbolic.literals.and(grant.value());
         let exposed = if entrance.provider.is_shared() {
-            solver.and(gate.open_to, selected)?
+            solver.and(symbolic.open_to, selected)?
         } else {
             Set::NONE
         };
-        let strangers = solver.unnamed(exposed, TENANT, &spelled)?;
+        let strangers = solver.unnamed(exposed, TENANT, &literals)?;
         let stranger =
-            self.show(way, strangers, Holder::Unnamed(TENANT, &spelled), Some(grant))?.yes();
+            self.show(way, strangers, Holder::Unnamed(TENANT, &literals), Some(grant))?.yes();
         let (witness, unknown) = match self.show(way, set, Holder::Anyone, Some(grant))? {
             Answer::No => return Ok(None),
             // The words cover more than the witness does, if any part of the set is in doubt.
             Answer::Yes(witness) if solver.is_exact(set) => (Some(*witness), None),
-            Answer::Yes(witness) => (Some(*witness), Some(Undecided::about(solver, gate, set))),
+            Answer::Yes(witness) => {
+                (Some(*witness), Some(UnknownAnswer::about(solver, symbolic, set)))
+            }
             Answer::Unknown(why) => (None, Some(why)),
         };
-        let product = gate.issuer.model.filter(|_| entrance.provider.is_shared());
+        let product = symbolic.issuer.model.filter(|_| entrance.provider.is_shared());
         Ok(Some(Reach {
-            who: describe(solver, gate, set, &[gate.condition, selected])?,
+            who: describe(solver, symbolic, set, &[symbolic.condition, selected])?,
             issuer: Some(product.map_or_else(|| entrance.origin(), |model| model.name.to_owned())),
             provider: Some(entrance.label()),
             strangers: stranger.is_some(),
@@ -182,16 +184,16 @@ impl Analysis<'_> {
                 chain.iter().take(chain.len() - 1).map(|link| link.target.name.to_string());
             let through: Vec<_> =
                 std::iter::once(account.name.to_string()).chain(between).collect();
-            let doubt = chain
+            let unknown = chain
                 .iter()
-                .find_map(|link| link.doubts().next())
-                .map(|d| Undecided::from(d).to_string());
+                .find_map(|link| link.unknowns().next())
+                .map(|d| UnknownAnswer::from(d).to_string());
             found.extend(holders.iter().map(|&holder| {
                 let mut reach = holder.clone();
                 reach
                     .conditions
                     .extend(chain.iter().filter_map(|link| link.condition()).map(shown));
-                let unknown = reach.unknown.or(doubt.clone());
+                let unknown = reach.unknown.or(unknown.clone());
                 (
                     last.target.clone(),
                     Reach {

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use federant_core::issuers::{self, IssuerModel, Part, Role};
 use indexmap::IndexSet;
 
-use crate::solver::{Aspect, Edit, Gate, Language, Meaning, Root, Set, Solved, Solver, Variable};
+use crate::solver::{
+    Aspect, Edit, Language, Meaning, Root, Set, Solved, Solver, SymbolicProvider, Variable,
+};
 
 /// Alternatives that are spelled out, of a set and of one value.
 const MAX_SENTENCES: usize = 40;
@@ -48,7 +50,7 @@ type Path = BTreeMap<Variable, Language>;
 /// model does not describe, only those that a set among `tested` depends on are mentioned.
 pub(crate) fn describe(
     solver: &Solver,
-    gate: &Gate<'_>,
+    symbolic: &SymbolicProvider<'_>,
     set: Set,
     tested: &[Set],
 ) -> Solved<Vec<String>> {
@@ -66,7 +68,7 @@ pub(crate) fn describe(
         if !unsaid.is_empty() {
             let path = widest(solver, first_path(solver, unsaid), set)?;
             unsaid = solver.minus(unsaid, tokens_on(solver, &path)?)?;
-            sentences.insert(Sentence { solver, model: gate.issuer.model, path }.write()?);
+            sentences.insert(Sentence { solver, model: symbolic.issuer.model, path }.write()?);
         }
     }
     sentences.extend((!unsaid.is_empty()).then(|| "and others".to_owned()));

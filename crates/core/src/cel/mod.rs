@@ -17,7 +17,7 @@ pub use functions::{extract, regex_syntax, split_template};
 pub(crate) use inputs::Inputs;
 pub use term::Term;
 
-use crate::problem::Problem;
+use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use functions::Patterns;
 
@@ -77,8 +77,8 @@ pub struct Mistake {
 
 impl Mistake {
     /// Places the mistake in the file where `text` was written.
-    pub(crate) fn at(&self, span: &Span, text: &str) -> Problem {
-        Problem::error(&span.narrow(text, self.range.clone()), &self.message)
+    pub(crate) fn at(&self, span: &Span, text: &str) -> Diagnostic {
+        Diagnostic::error(&span.narrow(text, self.range.clone()), &self.message)
             .help(self.help.clone())
     }
 }

@@ -16,12 +16,12 @@ pub use x509::{Chain, TrustStore, X509Rules};
 
 use crate::Time;
 use crate::claims::Claims;
+use crate::diagnostic::Diagnostic;
 use crate::issuers::{self, IssuerModel};
 use crate::names::ProviderName;
 use crate::policy::{Policy, Provider};
-use crate::problem::Problem;
 use crate::refusal::{AwsFault, CredentialFault, Defect, Refusal, Stage};
-use crate::setup::Doubt;
+use crate::setup::UnknownValue;
 use crate::text::redacted;
 use crate::wire::sts::token_type;
 
@@ -83,7 +83,7 @@ impl CredentialRules {
 
 impl Policy {
     /// The create-time rules that depend on the date, which [`Policy::compile`] does not know.
-    pub fn date_problems(&self, now: Time) -> Vec<Problem> {
+    pub fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
         let of = |provider: &Provider| match provider.credential() {
             Ok(CredentialRules::X509(rules)) => rules.date_problems(now),
             Ok(CredentialRules::Saml(rules)) => rules.date_problems(now),
@@ -97,7 +97,7 @@ impl Policy {
 
 #[derive(Debug)]
 pub struct AwsRules {
-    pub(crate) account_id: Result<String, Doubt>,
+    pub(crate) account_id: Result<String, UnknownValue>,
     pub require_signed_target: bool,
 }
 
@@ -116,6 +116,6 @@ impl AwsRules {
     }
 }
 
-fn known<T>(rule: &Result<T, Doubt>) -> Result<&T, Refusal> {
-    rule.as_ref().map_err(|doubt| Defect::from(doubt.clone()).at(Stage::Credential))
+fn known<T>(rule: &Result<T, UnknownValue>) -> Result<&T, Refusal> {
+    rule.as_ref().map_err(|unknown| Defect::from(unknown.clone()).at(Stage::Credential))
 }

@@ -10,7 +10,7 @@ use crate::issuers::without_final_slash;
 use crate::jose::KeySet;
 use crate::names::ProviderName;
 use crate::refusal::{CredentialFault, Refusal, TimeFault};
-use crate::setup::Doubt;
+use crate::setup::UnknownValue;
 use crate::text::redacted;
 
 /// How far an issuer's clock may be from ours.
@@ -20,9 +20,9 @@ const MAX_AGE: TimeDelta = TimeDelta::hours(24);
 
 #[derive(Debug)]
 pub struct OidcRules {
-    pub(crate) issuer_uri: Result<String, Doubt>,
+    pub(crate) issuer_uri: Result<String, UnknownValue>,
     /// If empty, the audience must be the provider's own name.
-    pub(crate) allowed_audiences: Result<Vec<String>, Doubt>,
+    pub(crate) allowed_audiences: Result<Vec<String>, UnknownValue>,
     pub(crate) uploaded_keys: Option<KeySet>,
 }
 

@@ -6,9 +6,9 @@ use chrono::TimeDelta;
 
 use super::{Certificate, known};
 use crate::Time;
-use crate::problem::Problem;
+use crate::diagnostic::Diagnostic;
 use crate::refusal::{Refusal, X509Fault};
-use crate::setup::Doubt;
+use crate::setup::UnknownValue;
 use crate::source::Located;
 
 /// Counting the leaf and the trust anchor.
@@ -19,7 +19,7 @@ const MAX_RSA_BITS: usize = 4096;
 
 #[derive(Debug)]
 pub struct X509Rules {
-    pub(crate) trust_store: Result<TrustStore, Doubt>,
+    pub(crate) trust_store: Result<TrustStore, UnknownValue>,
 }
 
 /// It holds only the certificates that passed the create-time rules.
@@ -42,10 +42,10 @@ impl X509Rules {
         Some(ours.anchors.iter().all(|anchor| is_theirs(&anchor.value)))
     }
 
-    pub(super) fn date_problems(&self, now: Time) -> Vec<Problem> {
+    pub(super) fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
         let all = self.trust_store.iter().flat_map(|s| s.anchors.iter().chain(&s.intermediates));
         all.filter_map(|Located { value, span }| {
-            Some(Problem::warning(span, check_time(value, now).err()?.to_string()))
+            Some(Diagnostic::warning(span, check_time(value, now).err()?.to_string()))
         })
         .collect()
     }

@@ -1,17 +1,17 @@
-//! The kinds of finding.
+//! What a diagnostic is about, as a name that programs can rely on.
 
 use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-macro_rules! lints {
+macro_rules! codes {
     ($($name:ident $id:literal $summary:literal)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Lint {
+        pub enum Code {
             $(#[doc = $summary] $name,)*
         }
 
-        impl Lint {
+        impl Code {
             pub const ALL: &[Self] = &[$(Self::$name),*];
 
             pub fn id(self) -> &'static str {
@@ -29,7 +29,7 @@ macro_rules! lints {
     };
 }
 
-lints! {
+codes! {
     OpenIssuer "open-issuer" "A provider trusts a shared issuer without pinning the tenant"
     WholePool "whole-pool" "A binding takes in every identity of a pool"
     PublicAccount "public-account" "Anyone with a Google account can create a service account's tokens"
@@ -53,13 +53,13 @@ lints! {
     Unknown "unknown" "A question could not be settled"
 }
 
-impl fmt::Display for Lint {
+impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.id())
     }
 }
 
-impl Serialize for Lint {
+impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.id())
     }

@@ -1,37 +1,80 @@
-//! Mistakes in an input, each with its place.
+//! The one way to say that something is wrong: in an input, a set-up or a request.
+//!
+//! Code branches on a diagnostic's [`Code`], never on its words.
+
+mod code;
 
 use std::fmt;
 
+use serde::Serialize;
+
 use crate::source::Span;
+pub use code::Code;
 
 #[derive(Clone, Debug)]
-pub struct Problem {
+pub struct Diagnostic {
+    pub code: Code,
     pub severity: Severity,
     pub message: String,
     pub span: Span,
-    pub help: Option<String>,
+    pub fix: Option<Fix>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The gravest comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Severity {
-    /// The input cannot be read, or Google would refuse to create what it describes.
+    /// The input cannot be read, the set-up cannot work, or a stranger gets in.
     Error,
-    /// Google would accept it, but it cannot do what its author meant.
+    /// Google would accept it, but it is risky or cannot do what its author meant.
     Warning,
+    Note,
 }
 
-impl Problem {
+/// What to do about a diagnostic.
+#[derive(Clone, Debug, Default)]
+pub struct Fix {
+    pub text: String,
+    /// The same advice as data, where it comes down to new values. They hold only together.
+    pub edits: Vec<Edit>,
+}
+
+/// A new value for one setting. How that is written in the file is for the file's format to say.
+#[derive(Clone, Debug)]
+pub struct Edit {
+    /// The place of the setting.
+    pub span: Span,
+    pub old: String,
+    pub new: String,
+}
+
+impl Diagnostic {
+    pub fn new(code: Code, severity: Severity, span: &Span, message: impl Into<String>) -> Self {
+        Self { code, severity, message: message.into(), span: span.clone(), fix: None }
+    }
+
+    /// An input that cannot be read, or that Google would refuse to create.
     pub fn error(span: &Span, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), span: span.clone(), help: None }
+        Self::new(Code::InvalidSetup, Severity::Error, span, message)
     }
 
     pub fn warning(span: &Span, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(span, message) }
+        Self::new(Code::InvalidSetup, Severity::Warning, span, message)
     }
 
     #[must_use]
+    pub fn with_code(self, code: Code) -> Self {
+        Self { code, ..self }
+    }
+
+    /// Adds a fix that is only words.
+    #[must_use]
     pub fn help(self, help: impl Into<Option<String>>) -> Self {
-        Self { help: help.into(), ..self }
+        Self { fix: help.into().map(Fix::from), ..self }
+    }
+
+    pub fn advice(&self) -> Option<&str> {
+        self.fix.as_ref().map(|fix| fix.text.as_str())
     }
 
     pub fn is_error(&self) -> bool {
@@ -39,10 +82,26 @@ impl Problem {
     }
 }
 
-impl fmt::Display for Problem {
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Note => "note",
+        }
+    }
+}
+
+impl From<String> for Fix {
+    fn from(text: String) -> Self {
+        Self { text, edits: Vec::new() }
+    }
+}
+
+impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.span, self.message)
     }
 }
 
-impl std::error::Error for Problem {}
+impl std::error::Error for Diagnostic {}

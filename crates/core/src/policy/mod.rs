@@ -19,16 +19,16 @@ pub use provider::{Provider, Trace};
 pub use workspaces::Workspaces;
 
 use crate::Time;
+use crate::diagnostic::Diagnostic;
 use crate::names::{AccountEmail, IAM_HOST, PoolName, ProviderName};
-use crate::problem::Problem;
 use crate::refusal::{BindingFault, Defect, ProviderFault, Refusal, Stage};
 use crate::roles::{Permission, Roles};
-use crate::setup::{Doubt, Setup};
+use crate::setup::{Setup, UnknownValue};
 use crate::text::redacted;
 use bindings::{Account, Caller};
 
 /// Whether something is switched off.
-type Disabled = Result<bool, Doubt>;
+type Disabled = Result<bool, UnknownValue>;
 
 #[derive(Debug)]
 pub struct Policy {
@@ -53,7 +53,7 @@ pub struct Access<'a> {
 impl Policy {
     /// Judges `setup` by Google's create-time rules, and prepares it whatever the verdict: a bad
     /// member binds nobody, and a bad expression refuses at its stage.
-    pub fn compile(setup: &Setup) -> (Self, Vec<Problem>) {
+    pub fn compile(setup: &Setup) -> (Self, Vec<Diagnostic>) {
         compile::compile(setup)
     }
 
@@ -144,6 +144,6 @@ fn check_enabled(
     match disabled {
         Ok(false) => Ok(()),
         Ok(true) => Err(refusal()),
-        Err(doubt) => Err(Defect::from(doubt.clone()).at(stage)),
+        Err(unknown) => Err(Defect::from(unknown.clone()).at(stage)),
     }
 }

@@ -10,10 +10,10 @@ use crate::Time;
 use crate::cel::{Expression, Flaw, Inputs, Reads};
 use crate::claims::Claims;
 use crate::credential::CredentialRules;
+use crate::diagnostic::Diagnostic;
 use crate::names::{PoolName, ProviderName};
-use crate::problem::Problem;
 use crate::refusal::{ConditionFault, Defect, Refusal, Stage};
-use crate::setup::Doubt;
+use crate::setup::UnknownValue;
 
 #[derive(Debug)]
 pub struct Provider {
@@ -26,7 +26,7 @@ pub struct Provider {
     /// All that the mapping and the condition read.
     pub(super) reads: Reads,
     pub(super) shared: bool,
-    pub(super) flaws: Vec<(Flaw, Problem)>,
+    pub(super) flaws: Vec<(Flaw, Diagnostic)>,
 }
 
 /// What each of a provider's stages made of some claims.
@@ -84,8 +84,8 @@ impl Provider {
         };
         let reads_identity =
             condition.reads().variable("google") || condition.reads().variable("attribute");
-        if reads_identity && let Some(doubt) = self.doubt_about(reads) {
-            return Err(Defect::from(doubt.clone()).at(Stage::Condition));
+        if reads_identity && let Some(unknown) = self.unknown_in(reads) {
+            return Err(Defect::from(unknown.clone()).at(Stage::Condition));
         }
         match condition.evaluate(inputs) {
             Ok(Value::Bool(true)) => Ok(()),
@@ -94,13 +94,13 @@ impl Provider {
     }
 
     /// Why the mapping of one of the chosen keys is unknown, if one is.
-    pub fn doubt_about(&self, chosen: impl Fn(&str) -> bool) -> Option<&Doubt> {
+    pub fn unknown_in(&self, chosen: impl Fn(&str) -> bool) -> Option<&UnknownValue> {
         match &self.mapping {
             Ok(rules) => rules.iter().find_map(|rule| match &rule.expression {
-                Err(Defect::Unknown(doubt)) if chosen(&rule.key) => Some(doubt),
+                Err(Defect::Unknown(unknown)) if chosen(&rule.key) => Some(unknown),
                 _ => None,
             }),
-            Err(Defect::Unknown(doubt)) => Some(doubt),
+            Err(Defect::Unknown(unknown)) => Some(unknown),
             Err(Defect::Invalid(_)) => None,
         }
     }
@@ -148,7 +148,7 @@ impl Provider {
     }
 
     /// Those problems of [`Policy::compile`](super::Policy::compile) that concern its expressions.
-    pub fn flaws(&self) -> &[(Flaw, Problem)] {
+    pub fn flaws(&self) -> &[(Flaw, Diagnostic)] {
         &self.flaws
     }
 

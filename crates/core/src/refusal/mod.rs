@@ -16,10 +16,10 @@ pub use saml::SamlFault;
 pub use x509::X509Fault;
 
 use crate::cel::Clause;
+use crate::diagnostic::Diagnostic;
 use crate::names::{AccountEmail, PoolName, ProviderName};
-use crate::problem::Problem;
 use crate::roles::Permission;
-use crate::setup::Doubt;
+use crate::setup::UnknownValue;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -87,9 +87,9 @@ impl Refusal {
     }
 
     /// The unknown value, if that is all that stands in the way.
-    pub fn doubt(&self) -> Option<&Doubt> {
+    pub fn unknown(&self) -> Option<&UnknownValue> {
         match self {
-            Self::Defect { defect: Defect::Unknown(doubt), .. } => Some(doubt),
+            Self::Defect { defect: Defect::Unknown(unknown), .. } => Some(unknown),
             _ => None,
         }
     }
@@ -99,9 +99,9 @@ impl Refusal {
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Defect {
     #[error("{}", .0.message)]
-    Invalid(Problem),
+    Invalid(Diagnostic),
     #[error("{}", .0.value)]
-    Unknown(Doubt),
+    Unknown(UnknownValue),
 }
 
 impl Defect {
@@ -110,9 +110,9 @@ impl Defect {
     }
 }
 
-impl From<Doubt> for Defect {
-    fn from(doubt: Doubt) -> Self {
-        Self::Unknown(doubt)
+impl From<UnknownValue> for Defect {
+    fn from(unknown: UnknownValue) -> Self {
+        Self::Unknown(unknown)
     }
 }
 

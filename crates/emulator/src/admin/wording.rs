@@ -1,12 +1,12 @@
 //! The validator's findings as Google's errors.
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::wire::iam::ApiError;
 use serde_json::{Value, json};
 
 /// Google's sentence where it is known, and the validator's otherwise. The details always hold the
 /// validator's, which say more.
-pub(super) fn invalid(problems: &[Problem]) -> ApiError {
+pub(super) fn invalid(problems: &[Diagnostic]) -> ApiError {
     let errors = || problems.iter().filter(|problem| problem.is_error());
     let first = errors().next().map(|it| in_googles_words(it).unwrap_or_else(|| explained(it)));
     invalid_because(first.unwrap_or_default(), errors().map(explained))
@@ -30,14 +30,14 @@ pub(super) fn cause(error: &ApiError) -> &str {
     cause.unwrap_or(&error.error.message)
 }
 
-pub(super) fn explained(problem: &Problem) -> String {
-    match &problem.help {
+pub(super) fn explained(problem: &Diagnostic) -> String {
+    match problem.advice() {
         Some(help) => format!("{}; {help}", problem.message),
         None => problem.message.clone(),
     }
 }
 
-fn in_googles_words(Problem { message, .. }: &Problem) -> Option<String> {
+fn in_googles_words(Diagnostic { message, .. }: &Diagnostic) -> Option<String> {
     if message.ends_with("`attribute_condition` must test one of its claims") {
         Some(
             "The attribute condition must reference one of the provider's claims. For more \

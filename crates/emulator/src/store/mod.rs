@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use arc_swap::ArcSwap;
 use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
-use federant_core::{Policy, Problem, Setup};
+use federant_core::{Diagnostic, Policy, Setup};
 use federant_setup::config;
 
 pub(crate) use state::{Deleted, State, pool_of, unique_id_of, usual_id};
@@ -53,7 +53,7 @@ pub enum Began {
     /// There were no saved changes.
     Afresh,
     /// With these problems, which do not stop the emulator.
-    Resumed(Vec<Problem>),
+    Resumed(Vec<Diagnostic>),
     /// The saved changes are now in this file.
     SetAside(std::path::PathBuf),
 }
@@ -62,7 +62,7 @@ pub enum Began {
 pub(crate) enum Rejected {
     Refused(ApiError),
     /// Core's validator finds these in what the change brings.
-    Invalid(Vec<Problem>),
+    Invalid(Vec<Diagnostic>),
 }
 
 impl<E: Into<ApiError>> From<E> for Rejected {
@@ -120,7 +120,7 @@ impl Store {
         &self,
         edit: impl FnOnce(&mut State, &Span) -> Result<T, ApiError>,
         publish: impl FnOnce(&Snapshot),
-    ) -> Result<(T, Vec<Problem>), Rejected> {
+    ) -> Result<(T, Vec<Diagnostic>), Rejected> {
         let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
         let before = self.current();
         let revision = before.revision + 1;
@@ -130,7 +130,7 @@ impl Store {
 
         let (after, mut problems) = Snapshot::of(state, None, revision);
         problems.retain(|problem| problem.span.file() == origin.file());
-        if problems.iter().any(Problem::is_error) {
+        if problems.iter().any(Diagnostic::is_error) {
             return Err(Rejected::Invalid(problems));
         }
         if journal.is_overtaken()? {
@@ -156,7 +156,7 @@ impl Store {
 }
 
 impl Snapshot {
-    fn of(state: State, text: Option<String>, revision: u64) -> (Self, Vec<Problem>) {
+    fn of(state: State, text: Option<String>, revision: u64) -> (Self, Vec<Diagnostic>) {
         let setup = state.published();
         let (policy, problems) = Policy::compile(&setup);
         let text = text.unwrap_or_else(|| render(&setup));
@@ -167,14 +167,14 @@ impl Snapshot {
 /// Mistakes that came in with Terraform or an export were let pass then, and still are.
 fn resume(folder: &Folder, saved: Saved) -> Result<(Snapshot, Began), Error> {
     let (setup, mut problems) = read(folder, &saved.text);
-    let is_unreadable = problems.iter().any(Problem::is_error);
+    let is_unreadable = problems.iter().any(Diagnostic::is_error);
     let deleted = saved.notes.deleted.len();
     let state = State::new(setup, saved.notes);
     // The text is kept as it is, comments and all, unless it may name what has now been purged.
     let text = Some(saved.text).filter(|_| state.notes.deleted.len() == deleted);
     let (snapshot, judged) = Snapshot::of(state, text, 0);
     problems.extend(judged);
-    if is_unreadable || (saved.is_edited_by_hand && problems.iter().any(Problem::is_error)) {
+    if is_unreadable || (saved.is_edited_by_hand && problems.iter().any(Diagnostic::is_error)) {
         return Err(Error::Mistakes(problems));
     }
     Ok((snapshot, Began::Resumed(problems)))
@@ -195,7 +195,7 @@ fn give_number(state: &mut State, id: String, number: String) -> Result<(), Erro
     Err(Error::Usage(format!("{conflict}; `--reset` sets the saved state aside")))
 }
 
-pub(crate) fn read(folder: &Folder, text: &str) -> (Setup, Vec<Problem>) {
+pub(crate) fn read(folder: &Folder, text: &str) -> (Setup, Vec<Diagnostic>) {
     config::read(&Source::new(folder.path(SETUP).display().to_string(), text))
 }
 

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
-use federant_core::problem::Severity;
-use federant_core::{Policy, Problem, Setup};
+use federant_core::diagnostic::Severity;
+use federant_core::{Diagnostic, Policy, Setup};
 
 use super::Outcome;
 use crate::inputs::SetupArgs;
@@ -37,8 +37,8 @@ impl Command {
         let setup = setup.read()?;
         let text = match federant_setup::export(&setup) {
             Ok(text) => text,
-            Err(doubts) => {
-                print::problems(&doubts);
+            Err(unknowns) => {
+                print::problems(&unknowns);
                 print::status("Nothing was written: a broker must not give out tokens on a guess.");
                 return Ok(Outcome::Unknown);
             }
@@ -59,8 +59,9 @@ impl Command {
 /// Says what the broker will not take, or will not do.
 fn warn(setup: &Setup) {
     let (_, problems) = Policy::compile(setup);
-    let errors = problems.into_iter().filter(Problem::is_error);
-    let errors: Vec<_> = errors.map(|it| Problem { severity: Severity::Warning, ..it }).collect();
+    let errors = problems.into_iter().filter(Diagnostic::is_error);
+    let errors: Vec<_> =
+        errors.map(|it| Diagnostic { severity: Severity::Warning, ..it }).collect();
     print::problems(&errors);
     if !errors.is_empty() {
         print::status("`serve` refuses a file with such mistakes, as Google would.");

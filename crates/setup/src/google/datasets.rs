@@ -13,11 +13,12 @@ impl Draft {
         let (own, mut grants) = (&resource.attributes, Vec::new());
         let blocks = own.field("access").map(entries_of);
         for block in blocks.unwrap_or_else(|| vec![Entry::of(own.clone(), own.clone())]) {
-            let Entry { value, doubt, .. } = block.within(resource.doubt.as_ref());
+            let Entry { value, maybe_absent, .. } = block.within(resource.maybe_absent.as_ref());
             if let Some(member) = value.field("iam_member").filter(|it| it.as_str() != Some("")) {
-                let doubt = doubt.map(|doubt| resource.header.holding(doubt));
+                let maybe_absent =
+                    maybe_absent.map(|maybe_absent| resource.header.holding(maybe_absent));
                 let members = vec![Entry::of(member.clone(), member.clone())];
-                self.bindings(&value, members, doubt, &mut grants);
+                self.bindings(&value, members, maybe_absent, &mut grants);
             }
         }
         self.on_other(resource, KIND, &grants).map(drop)

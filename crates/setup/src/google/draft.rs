@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use federant_core::setup::{
-    Assumption, Binding, CustomRole, Gap, Hidden, Labels, Pool, Project, Provider, Resource,
-    ServiceAccount, Setting, Unknown,
+    Assumption, Binding, CustomRole, Labels, PartKind, Pool, Project, Provider, Resource,
+    ServiceAccount, Setting, Unknown, UnknownPart,
 };
 use federant_core::source::{Located, Span};
-use federant_core::{Problem, Setup};
+use federant_core::{Diagnostic, Setup};
 use indexmap::IndexMap;
 
 use super::overwrites::Overwrites;
@@ -25,7 +25,7 @@ pub(crate) struct Draft {
     roles: IndexMap<String, CustomRole>,
     pub(super) resources: IndexMap<(String, String), Resource>,
     pub(super) overwrites: Overwrites,
-    pub(super) problems: Vec<Problem>,
+    pub(super) problems: Vec<Diagnostic>,
 }
 
 /// Whether an input declares it, and does not just refer to it.
@@ -63,7 +63,7 @@ impl Draft {
         for resource in &declared.resources {
             self.resource(resource);
         }
-        self.setup.gaps.extend(declared.gaps);
+        self.setup.unknown_parts.extend(declared.unknown_parts);
         self.setup.assumptions.extend(declared.assumptions);
         let sensitive: HashSet<_> = declared.sensitive.into_iter().collect();
         self.setup.sensitive.extend(sensitive.into_iter().map(Into::into));
@@ -190,17 +190,17 @@ impl Draft {
         for (project, emails) in &self.unnamed_accounts {
             let bindings = self.projects.get(project).into_iter().flat_map(|it| &it.bindings);
             let Some(email) = emails.first() else { continue };
-            let Err(doubt) = email.get() else { continue };
+            let Err(maybe_absent) = email.get() else { continue };
             for binding in bindings.filter(|binding| binding.may_create_tokens()) {
                 // One gap speaks for them all, so it names an account only if there is just one.
                 let account = (emails.len() == 1).then(|| email.clone());
-                let hides = Hidden::Bindings { account, binding: Some(Box::new(binding.clone())) };
-                self.setup.gaps.push(Gap { hides, doubt: doubt.clone() });
+                let kind = PartKind::Bindings { account, binding: Some(Box::new(binding.clone())) };
+                self.setup.unknown_parts.push(UnknownPart { kind, unknown: maybe_absent.clone() });
             }
         }
     }
 
-    pub(crate) fn finish(mut self) -> Result<Setup, Vec<Problem>> {
+    pub(crate) fn finish(mut self) -> Result<Setup, Vec<Diagnostic>> {
         if !self.problems.is_empty() {
             let mut seen = HashSet::new();
             self.problems.retain(|problem| seen.insert(problem.to_string()));

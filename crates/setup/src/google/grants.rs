@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
-use federant_core::setup::{self, Binding, BindingCondition, Gap, Hidden, Reach, Setting};
+use federant_core::setup::{
+    self, Binding, BindingCondition, PartKind, Reach, Setting, UnknownPart,
+};
 use federant_core::source::{Located, Source};
 
 use super::resources::{block, mismatch, setting, unknown_setting};
@@ -22,15 +24,17 @@ impl Draft {
             _ => vec![Entry::of(attributes.clone(), attributes.clone())],
         };
         for entry in entries {
-            let Entry { value, doubt, .. } = entry.within(resource.doubt.as_ref());
-            let doubt = doubt.map(|doubt| resource.header.holding(doubt));
+            let Entry { value, maybe_absent, .. } = entry.within(resource.maybe_absent.as_ref());
+            let maybe_absent =
+                maybe_absent.map(|maybe_absent| resource.header.holding(maybe_absent));
             if let Some(unknown) = value.as_unknown() {
                 let part = |name| unknown_setting(&unknown.derive(name, []), &value.span);
                 let binding =
                     Binding { role: part("role"), members: vec![part("member")], condition: None };
-                grants.push((binding, doubt.or(Some(value.span.holding(Rc::clone(unknown))))));
+                grants
+                    .push((binding, maybe_absent.or(Some(value.span.holding(Rc::clone(unknown))))));
             } else if let Some(members) = self.members(&value, on, extent) {
-                self.bindings(&value, members, doubt, &mut grants);
+                self.bindings(&value, members, maybe_absent, &mut grants);
             }
         }
         let target = match on {
@@ -64,7 +68,7 @@ impl Draft {
         &mut self,
         written: &Value,
         members: Vec<Entry>,
-        doubt: Option<Located<Rc<Unknown>>>,
+        maybe_absent: Option<Located<Rc<Unknown>>>,
         grants: &mut Vec<Grant>,
     ) -> Option<()> {
         let role = self.required(written, "role")?;
@@ -74,14 +78,17 @@ impl Draft {
             None => None,
         };
         let mut certain = Vec::new();
-        for Entry { value, doubt: own, .. } in members {
+        for Entry { value, maybe_absent: own, .. } in members {
             let member = match Reach::of(&setting(&value)) {
                 Reach::Other if value.as_unknown().is_some() => continue,
                 Reach::Federated => self.pool_reference(&value),
                 Reach::Account | Reach::Other => setting(&self.names.filled(&value)),
             };
-            match Unknown::either(own.as_ref(), doubt.as_ref().map(|doubt| &doubt.value))
-                .filter(|_| own.is_some())
+            match Unknown::either(
+                own.as_ref(),
+                maybe_absent.as_ref().map(|maybe_absent| &maybe_absent.value),
+            )
+            .filter(|_| own.is_some())
             {
                 Some(own) => {
                     let (role, condition) = (role.clone(), condition.clone());
@@ -93,7 +100,7 @@ impl Draft {
                 None => certain.push(member),
             }
         }
-        grants.push((Binding { role, members: certain, condition }, doubt));
+        grants.push((Binding { role, members: certain, condition }, maybe_absent));
         Some(())
     }
 
@@ -119,12 +126,16 @@ impl Draft {
     ) -> Option<String> {
         let email = self.email(account);
         let known = email.known().map(|known| email.span.holding(known.clone()));
-        for (binding, doubt) in grants.iter().filter(|(binding, _)| !binding.members.is_empty()) {
-            match (known.as_ref().map(|email| self.account(email)), doubt) {
+        for (binding, maybe_absent) in
+            grants.iter().filter(|(binding, _)| !binding.members.is_empty())
+        {
+            match (known.as_ref().map(|email| self.account(email)), maybe_absent) {
                 (Some(account), None) => account.bindings.push(binding.clone()),
-                (_, Some(doubt)) => {
-                    self.hide(Some(&email), binding, doubt.span.holding(doubt.value.to_model()))
-                }
+                (_, Some(maybe_absent)) => self.hide(
+                    Some(&email),
+                    binding,
+                    maybe_absent.span.holding(maybe_absent.value.to_model()),
+                ),
                 (None, None) => self.hide(
                     Some(&email),
                     binding,
@@ -137,24 +148,33 @@ impl Draft {
 
     fn on_project(&mut self, resource: &Resource, grants: &[Grant]) -> Option<String> {
         let mut id = None;
-        for (binding, doubt) in grants.iter().filter(|(binding, _)| !binding.members.is_empty()) {
+        for (binding, maybe_absent) in
+            grants.iter().filter(|(binding, _)| !binding.members.is_empty())
+        {
             let is_known = binding.role.known().is_some()
                 && binding.members.iter().all(|m| m.known().is_some());
-            if !bears_on_tokens(binding) && (doubt.is_some() || !is_known) {
+            if !bears_on_tokens(binding) && (maybe_absent.is_some() || !is_known) {
                 continue;
             }
             let project = id.insert(self.project_of(resource)?).clone();
-            match doubt {
+            match maybe_absent {
                 None => self.project_bindings(&project).push(binding.clone()),
-                Some(doubt) => {
-                    let any = Value::unknown(doubt.value.derive("account", []), &doubt.span);
-                    let domain = Value::text(project.value.as_str(), &doubt.span);
+                Some(maybe_absent) => {
+                    let any = Value::unknown(
+                        maybe_absent.value.derive("account", []),
+                        &maybe_absent.span,
+                    );
+                    let domain = Value::text(project.value.as_str(), &maybe_absent.span);
                     let account = setting(&Value::formatted(
                         "{}@{}.iam.gserviceaccount.com",
                         &[&any, &domain],
-                        &doubt.span,
+                        &maybe_absent.span,
                     ));
-                    self.hide(Some(&account), binding, doubt.span.holding(doubt.value.to_model()));
+                    self.hide(
+                        Some(&account),
+                        binding,
+                        maybe_absent.span.holding(maybe_absent.value.to_model()),
+                    );
                 }
             }
         }
@@ -172,7 +192,7 @@ impl Draft {
             .as_str()
             .map_or_else(|| const_hex::encode(Digest::of("", [&name]).0), str::to_owned);
         let name = setting(&name);
-        for (binding, doubt) in grants {
+        for (binding, maybe_absent) in grants {
             // Which accounts lie under a folder or an organization is not known here.
             if matches!(kind, "google_folder" | "google_organization")
                 && binding.may_create_tokens()
@@ -194,7 +214,7 @@ impl Draft {
             let federated =
                 binding.members.iter().filter(|member| Reach::of(member) == Reach::Federated);
             let members: Vec<_> =
-                federated.map(|member| in_doubt(member, doubt.as_ref())).collect();
+                federated.map(|member| in_doubt(member, maybe_absent.as_ref())).collect();
             if !members.is_empty() {
                 let listed =
                     self.resources.entry((kind.to_owned(), key.clone())).or_insert_with(|| {
@@ -210,13 +230,18 @@ impl Draft {
         Some(key)
     }
 
-    fn hide(&mut self, account: Option<&Setting<String>>, binding: &Binding, doubt: setup::Doubt) {
+    fn hide(
+        &mut self,
+        account: Option<&Setting<String>>,
+        binding: &Binding,
+        maybe_absent: setup::UnknownValue,
+    ) {
         if bears_on_tokens(binding) {
-            let hides = Hidden::Bindings {
+            let kind = PartKind::Bindings {
                 account: account.cloned(),
                 binding: Some(Box::new(binding.clone())),
             };
-            self.setup.gaps.push(Gap { hides, doubt });
+            self.setup.unknown_parts.push(UnknownPart { kind, unknown: maybe_absent });
         }
     }
 }
@@ -231,9 +256,15 @@ fn bears_on_tokens(binding: &Binding) -> bool {
 }
 
 /// A member that may not be bound, as an unknown that can be nothing else.
-fn in_doubt(member: &Setting<String>, doubt: Option<&Located<Rc<Unknown>>>) -> Setting<String> {
-    let (Some(doubt), Some(text)) = (doubt, member.known()) else { return member.clone() };
-    let (span, rest) = (&member.span, Value::unknown(Rc::clone(&doubt.value), &doubt.span));
+fn in_doubt(
+    member: &Setting<String>,
+    maybe_absent: Option<&Located<Rc<Unknown>>>,
+) -> Setting<String> {
+    let (Some(maybe_absent), Some(text)) = (maybe_absent, member.known()) else {
+        return member.clone();
+    };
+    let (span, rest) =
+        (&member.span, Value::unknown(Rc::clone(&maybe_absent.value), &maybe_absent.span));
     setting(&Value::joined([Value::text(text.as_str(), span), rest], span))
 }
 

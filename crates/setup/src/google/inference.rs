@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use federant_core::names::{AccountEmail, PoolName, is_number};
 use federant_core::setup::Basis;
 use federant_core::source::Span;
-use federant_core::{Problem, Setup};
+use federant_core::{Diagnostic, Setup};
 use indexmap::IndexSet;
 
 use super::names::POOLS;
@@ -89,7 +89,11 @@ impl Names {
     }
 
     /// Takes what is certain. The guesses come after, in [`guess`](Self::guess).
-    pub(crate) fn learn(&mut self, evidence: &Evidence, options: &Options) -> Result<(), Problem> {
+    pub(crate) fn learn(
+        &mut self,
+        evidence: &Evidence,
+        options: &Options,
+    ) -> Result<(), Diagnostic> {
         self.emails_by_unique_id.extend(evidence.unique_ids.iter().cloned());
         self.name_projects(evidence, options);
         for (project, number) in &evidence.numbers {
@@ -234,9 +238,9 @@ impl Names {
     }
 }
 
-fn conflict(span: &Span, id: &str, number: &str, other: &str) -> Problem {
+fn conflict(span: &Span, id: &str, number: &str, other: &str) -> Diagnostic {
     let message = format!(
         "the project `{id}` has the number {number} here, but {other} in another input or option"
     );
-    Problem::error(span, message)
+    Diagnostic::error(span, message)
 }

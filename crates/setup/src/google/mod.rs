@@ -12,7 +12,7 @@ mod resources;
 
 use std::rc::Rc;
 
-use federant_core::setup::{Assumption, Gap};
+use federant_core::setup::{Assumption, UnknownPart};
 use federant_core::source::{Located, Span};
 
 use crate::value::{Unknown, Value};
@@ -25,7 +25,7 @@ pub(crate) use names::Names;
 #[derive(Default)]
 pub(crate) struct Declared {
     pub(crate) resources: Vec<Resource>,
-    pub(crate) gaps: Vec<Gap>,
+    pub(crate) unknown_parts: Vec<UnknownPart>,
     pub(crate) assumptions: Vec<Located<Assumption>>,
     pub(crate) sensitive: Vec<String>,
 }
@@ -43,7 +43,7 @@ pub(crate) struct Resource {
     pub(crate) whole: Span,
     pub(crate) attributes: Value,
     /// Why it may not exist.
-    pub(crate) doubt: Option<Rc<Unknown>>,
+    pub(crate) maybe_absent: Option<Rc<Unknown>>,
 }
 
 /// The resources that bear on access.

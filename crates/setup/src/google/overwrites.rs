@@ -32,13 +32,13 @@ impl Overwrites {
         grants: &[Grant],
     ) -> Option<()> {
         let (mut members, mut role) = (HashSet::new(), None);
-        for (binding, doubt) in grants {
+        for (binding, maybe_absent) in grants {
             let condition =
                 binding.condition.as_ref().map_or(Some(""), |c| c.expression.known().map(|e| &**e));
             let terms = role.insert(format!(
                 "{} {}",
                 binding.role.known()?,
-                condition.filter(|_| doubt.is_none())?
+                condition.filter(|_| maybe_absent.is_none())?
             ));
             for member in
                 binding.members.iter().filter(|member| Reach::of(member) == Reach::Federated)

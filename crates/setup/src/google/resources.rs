@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::setup::{
-    AccountKey, Aws, CustomRole, Gap, Hidden, Labels, Mapping, Oidc, Pool, Provider, ProviderKind,
-    Saml, ServiceAccount, Setting, X509,
+    AccountKey, Aws, CustomRole, Labels, Mapping, Oidc, PartKind, Pool, Provider, ProviderKind,
+    Saml, ServiceAccount, Setting, UnknownPart, X509,
 };
 use federant_core::source::{Located, Span};
 use federant_core::text::closest;
@@ -65,7 +65,7 @@ impl Draft {
             (Some(only), None, _) | (None, _, Some(only)) => only,
             _ => {
                 let message = "a provider needs exactly one of `oidc`, `aws`, `saml` and `x509`";
-                self.problems.push(Problem::error(&resource.header, message));
+                self.problems.push(Diagnostic::error(&resource.header, message));
                 return None;
             }
         };
@@ -191,9 +191,11 @@ impl Draft {
             return Some(span.holding(id.into_owned()));
         }
         let unknown = value.first_unknown().cloned().unwrap_or_else(|| mismatch(value, "a string"));
-        let unknown = Unknown::either(Some(&unknown), resource.doubt.as_ref())?;
-        let doubt = span.holding(unknown.derive("names", [&resource.attributes]).to_model());
-        self.setup.gaps.push(Gap { hides: Hidden::Providers, doubt });
+        let unknown = Unknown::either(Some(&unknown), resource.maybe_absent.as_ref())?;
+        let maybe_absent = span.holding(unknown.derive("names", [&resource.attributes]).to_model());
+        self.setup
+            .unknown_parts
+            .push(UnknownPart { kind: PartKind::Providers, unknown: maybe_absent });
         None
     }
 
@@ -205,7 +207,7 @@ impl Draft {
     pub(super) fn required<'v>(&mut self, block: &'v Value, name: &str) -> Option<&'v Value> {
         let value = block.field(name);
         if value.is_none() {
-            self.problems.push(Problem::error(&block.span, format!("`{name}` is missing")));
+            self.problems.push(Diagnostic::error(&block.span, format!("`{name}` is missing")));
         }
         value
     }
@@ -222,7 +224,7 @@ impl Draft {
             if let Some(meant) =
                 closest(name, optional.iter().copied()).filter(|meant| *meant != name)
             {
-                let problem = Problem::error(&key.span, format!("unknown attribute `{name}`"));
+                let problem = Diagnostic::error(&key.span, format!("unknown attribute `{name}`"));
                 self.problems.push(problem.help(format!("did you mean `{meant}`?")));
             }
         }
@@ -306,9 +308,9 @@ fn labels(resource: &Resource) -> Labels {
 fn disabled(resource: &Resource) -> Option<Setting<bool>> {
     let written = resource.get("disabled");
     let known = written.and_then(Value::to_bool);
-    match (written, resource.doubt.as_ref().filter(|_| known != Some(true))) {
-        (written, Some(doubt)) => {
-            Some(unknown_setting(&doubt.derive("exists", written), &resource.header))
+    match (written, resource.maybe_absent.as_ref().filter(|_| known != Some(true))) {
+        (written, Some(maybe_absent)) => {
+            Some(unknown_setting(&maybe_absent.derive("exists", written), &resource.header))
         }
         (Some(value), None) => {
             Some(known.map_or_else(

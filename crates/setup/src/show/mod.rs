@@ -6,8 +6,8 @@ mod secrets;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use federant_core::Problem;
-use federant_core::setup::{Gap, Hidden};
+use federant_core::Diagnostic;
+use federant_core::setup::{PartKind, UnknownPart};
 use federant_core::source::Span;
 
 use crate::google::{self, Declared, Names, Resource, Sort};
@@ -21,7 +21,7 @@ const MAX_MODULE_DEPTH: usize = 64;
 pub(crate) struct Shown {
     instances: Vec<Instance>,
     links: Links,
-    gaps: Vec<Gap>,
+    unknown_parts: Vec<UnknownPart>,
     sensitive: Vec<String>,
 }
 
@@ -43,11 +43,11 @@ struct Instance {
 
 impl Shown {
     /// `None` if the document is no plan and no state.
-    pub(crate) fn read(document: Json<'_>, root: &Object<'_>) -> Result<Option<Self>, Problem> {
+    pub(crate) fn read(document: Json<'_>, root: &Object<'_>) -> Result<Option<Self>, Diagnostic> {
         let mut shown = Self::default();
         if let Some(version) = root.get("format_version") {
             if !version.text().is_some_and(|it| it.starts_with("0.") || it.starts_with("1.")) {
-                return Err(Problem::error(
+                return Err(Diagnostic::error(
                     &version.span(),
                     "this release reads only format 1 of Terraform's JSON",
                 ));
@@ -74,9 +74,9 @@ impl Shown {
         Ok(Some(shown))
     }
 
-    fn plan(&mut self, document: Json<'_>, root: &Object<'_>) -> Result<(), Problem> {
+    fn plan(&mut self, document: Json<'_>, root: &Object<'_>) -> Result<(), Diagnostic> {
         if let Some(errored) = root.get("errored").filter(|errored| errored.raw() == "true") {
-            return Err(Problem::error(&errored.span(), "Terraform could not finish this plan"));
+            return Err(Diagnostic::error(&errored.span(), "Terraform could not finish this plan"));
         }
         // A plan does not hold the text around its unknowns, so two plans may differ unseen.
         let whole = Value::text(document.raw(), &document.span());
@@ -118,9 +118,9 @@ impl Shown {
                 let cause =
                     format!("the plan defers `{}`", change.text("address").unwrap_or_default());
                 let unknown = Unknown::new(cause, "pass the Terraform folder instead").also(&plan);
-                self.gaps.push(Gap {
-                    hides: Hidden::Anything,
-                    doubt: deferred.span().holding(unknown.to_model()),
+                self.unknown_parts.push(UnknownPart {
+                    kind: PartKind::Anything,
+                    unknown: deferred.span().holding(unknown.to_model()),
                 });
             }
         }
@@ -135,7 +135,7 @@ impl Shown {
         module: &Object<'a>,
         levels: usize,
         select: &mut dyn FnMut(&str) -> Option<Option<Marks<'a, 'p>>>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Diagnostic> {
         let prefix =
             module.text("address").map(|address| format!("{address}.")).unwrap_or_default();
         for json in module.items("resources") {
@@ -167,11 +167,11 @@ impl Shown {
         Ok(())
     }
 
-    fn state_file(&mut self, document: Json<'_>, root: &Object<'_>) -> Result<(), Problem> {
+    fn state_file(&mut self, document: Json<'_>, root: &Object<'_>) -> Result<(), Diagnostic> {
         if root.get("version").is_none_or(|version| version.raw() != "4")
             || root.get("encrypted_data").is_some()
         {
-            return Err(Problem::error(&document.span(), "this state cannot be read as it is")
+            return Err(Diagnostic::error(&document.span(), "this state cannot be read as it is")
                 .help("pass the output of `terraform show -json`".to_owned()));
         }
         for json in root.items("resources") {
@@ -204,7 +204,7 @@ impl Shown {
 
     pub(crate) fn declare(&self, names: &mut Names) -> Declared {
         let mut declared = Declared {
-            gaps: self.gaps.clone(),
+            unknown_parts: self.unknown_parts.clone(),
             sensitive: self.sensitive.clone(),
             ..Declared::default()
         };
@@ -212,7 +212,13 @@ impl Shown {
         for (at, instance) in self.instances.iter().enumerate() {
             if let Some((sort, attributes)) = instance.sort.clone().zip(recovery.attributes(at)) {
                 let (header, whole) = (instance.header.clone(), instance.whole.clone());
-                declared.resources.push(Resource { sort, header, whole, attributes, doubt: None });
+                declared.resources.push(Resource {
+                    sort,
+                    header,
+                    whole,
+                    attributes,
+                    maybe_absent: None,
+                });
             }
         }
         declared
@@ -226,7 +232,7 @@ impl Instance {
         resource: &Object<'_>,
         module: &str,
         key: Option<Json<'_>>,
-    ) -> Result<Option<Self>, Problem> {
+    ) -> Result<Option<Self>, Diagnostic> {
         let (kind, is_data) = (
             resource.text("type").unwrap_or_default(),
             resource.text("mode").is_some_and(|mode| mode == "data"),

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::text::did_you_mean;
 use indexmap::IndexMap;
 
@@ -74,7 +74,7 @@ impl<'a> Loader<'a> {
         key: &str,
     ) -> Result<Result<Tree, Rc<Unknown>>, Error> {
         let Some(written) = call.body.get("source") else {
-            return Err(Problem::error(&call.header, "`source` is missing").into());
+            return Err(Diagnostic::error(&call.header, "`source` is missing").into());
         };
         let version = call.body.get("version").and_then(|version| version.as_str());
         let local = written.as_str().map(|source| source.replace('\\', "/")).filter(|source| {
@@ -106,7 +106,7 @@ impl<'a> Loader<'a> {
                 .then(|| format!("there are more than {MAX_MODULE_CALLS} module calls"))
         };
         if let Some(message) = refusal {
-            return Err(Problem::error(&written.span, message).into());
+            return Err(Diagnostic::error(&written.span, message).into());
         }
         let module = match self.parsed.get(&real) {
             Some(module) => Rc::clone(module),
@@ -141,11 +141,11 @@ impl<'a> Loader<'a> {
 }
 
 impl Module {
-    fn add(&mut self, file: Body, overriding: bool, problems: &mut Vec<Problem>) {
+    fn add(&mut self, file: Body, overriding: bool, problems: &mut Vec<Diagnostic>) {
         if let Some((name, _)) = file.attributes.first() {
             // It may be a file of variables under the wrong name, so its line is not shown.
             let message = "a .tf file holds only blocks; values for variables go in a .tfvars file";
-            problems.push(Problem::error(&name.span.position(), message));
+            problems.push(Diagnostic::error(&name.span.position(), message));
         }
         for block in file.blocks.into_iter().flat_map(split_locals) {
             let name = match name_of(&block) {
@@ -161,7 +161,7 @@ impl Module {
                 Some(first) if overriding => first.body.override_with(block.body),
                 Some(first) => {
                     let message = format!("`{name}` is already declared at {}", first.header);
-                    problems.push(Problem::error(&block.header, message));
+                    problems.push(Diagnostic::error(&block.header, message));
                 }
             }
         }
@@ -197,7 +197,7 @@ fn split_locals(block: Block) -> Vec<Block> {
     locals.collect()
 }
 
-fn name_of(block: &Block) -> Result<Option<String>, Problem> {
+fn name_of(block: &Block) -> Result<Option<String>, Diagnostic> {
     const KINDS: [&str; 7] =
         ["resource", "data", "module", "variable", "locals", "output", "provider"];
     let kind = &*block.kind;
@@ -212,15 +212,20 @@ fn name_of(block: &Block) -> Result<Option<String>, Problem> {
             None => format!("provider.{name}"),
         },
         ("resource" | "data", _) => {
-            return Err(Problem::error(&block.header, format!("`{kind}` takes a type and a name")));
+            return Err(Diagnostic::error(
+                &block.header,
+                format!("`{kind}` takes a type and a name"),
+            ));
         }
         ("variable" | "module" | "output" | "provider", _) => {
-            return Err(Problem::error(&block.header, format!("`{kind}` takes one name")));
+            return Err(Diagnostic::error(&block.header, format!("`{kind}` takes one name")));
         }
         // Terraform keeps gaining kinds of block, so only a likely slip is refused.
         _ => {
             let Some(help) = did_you_mean(kind, KINDS) else { return Ok(None) };
-            return Err(Problem::error(&block.header, format!("unknown block `{kind}`")).help(help));
+            return Err(
+                Diagnostic::error(&block.header, format!("unknown block `{kind}`")).help(help)
+            );
         }
     }))
 }

@@ -14,7 +14,7 @@ mod variables;
 
 use std::path::{Path, PathBuf};
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::Span;
 
 use crate::google::{Declared, Names};
@@ -73,7 +73,7 @@ impl Configuration {
         })
     }
 
-    pub(crate) fn evaluate(&self, names: &mut Names) -> Result<Declared, Problem> {
+    pub(crate) fn evaluate(&self, names: &mut Names) -> Result<Declared, Diagnostic> {
         eval::evaluate(self, names).map_err(Fault::into_problem)
     }
 
@@ -93,28 +93,28 @@ type Outcome<T = crate::value::Value> = Result<T, Fault>;
 
 enum Fault {
     /// An expression fails. `try` catches this; otherwise the value becomes unknown.
-    Invalid(Box<Problem>),
+    Invalid(Box<Diagnostic>),
     /// The configuration as a whole cannot be read.
-    Fatal(Box<Problem>),
+    Fatal(Box<Diagnostic>),
 }
 
 impl Fault {
     fn invalid(span: &Span, message: impl Into<String>) -> Self {
-        Self::Invalid(Box::new(Problem::error(span, message)))
+        Self::Invalid(Box::new(Diagnostic::error(span, message)))
     }
 
     fn fatal(span: &Span, message: impl Into<String>) -> Self {
-        Problem::error(span, message).into()
+        Diagnostic::error(span, message).into()
     }
 
-    fn into_problem(self) -> Problem {
+    fn into_problem(self) -> Diagnostic {
         let (Self::Invalid(problem) | Self::Fatal(problem)) = self;
         *problem
     }
 }
 
-impl From<Problem> for Fault {
-    fn from(problem: Problem) -> Self {
+impl From<Diagnostic> for Fault {
+    fn from(problem: Diagnostic) -> Self {
         Self::Fatal(Box::new(problem))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::Source;
 
 use super::files::{Files, tidy};
@@ -68,7 +68,7 @@ impl Variables {
         let body = syntax::variables(&source)?;
         if let Some(block) = body.blocks.first() {
             let message = "a file of variables holds only lines of the form `NAME = VALUE`";
-            return Err(Problem::error(&block.header, message).into());
+            return Err(Diagnostic::error(&block.header, message).into());
         }
         for (name, expr) in body.attributes {
             self.0.insert(name.as_str().unwrap_or_default().to_owned(), Given::Written(expr));

@@ -44,7 +44,7 @@ pub(crate) struct Entry {
     pub(crate) key: Value,
     pub(crate) value: Value,
     /// Why there may be no such entry, or several.
-    pub(crate) doubt: Option<Rc<Unknown>>,
+    pub(crate) maybe_absent: Option<Rc<Unknown>>,
 }
 
 impl Collection {
@@ -165,10 +165,13 @@ impl Value {
 
     /// The collection of `entries`, which is unknown if any is in doubt. Sequences ignore the keys.
     pub(crate) fn collect(shape: Shape, mut entries: Vec<Entry>, span: &Span) -> Self {
-        let doubt = entries.iter().find_map(|entry| {
-            entry.doubt.as_ref().or_else(|| entry.key.as_unknown().filter(|_| shape.is_keyed()))
+        let maybe_absent = entries.iter().find_map(|entry| {
+            entry
+                .maybe_absent
+                .as_ref()
+                .or_else(|| entry.key.as_unknown().filter(|_| shape.is_keyed()))
         });
-        let Some(doubt) = doubt.cloned() else {
+        let Some(maybe_absent) = maybe_absent.cloned() else {
             let pairs = entries.into_iter().map(|entry| (entry.key, entry.value));
             return if shape.is_keyed() {
                 Self::keyed(shape, pairs.collect(), span)
@@ -180,17 +183,28 @@ impl Value {
             for (position, entry) in entries.iter_mut().enumerate() {
                 entry.key = match shape {
                     Shape::Set => entry.value.clone(),
-                    _ => Self::unknown(doubt.derive(&format!("position {position}"), []), span),
+                    _ => Self::unknown(
+                        maybe_absent.derive(&format!("position {position}"), []),
+                        span,
+                    ),
                 };
             }
         }
-        Self::partial(shape, entries, &doubt, span)
+        Self::partial(shape, entries, &maybe_absent, span)
     }
 
     /// An unknown collection of which every element is described by one of `entries`.
-    pub(crate) fn partial(shape: Shape, entries: Vec<Entry>, doubt: &Unknown, span: &Span) -> Self {
+    pub(crate) fn partial(
+        shape: Shape,
+        entries: Vec<Entry>,
+        maybe_absent: &Unknown,
+        span: &Span,
+    ) -> Self {
         let sensitive = entries.iter().any(|entry| entry.value.sensitive);
-        Self { sensitive, ..Self::unknown(doubt.with_form(Form::Collection(shape, entries)), span) }
+        Self {
+            sensitive,
+            ..Self::unknown(maybe_absent.with_form(Form::Collection(shape, entries)), span)
+        }
     }
 
     pub(crate) fn shape(&self) -> Option<Shape> {
@@ -223,8 +237,8 @@ impl Value {
                 Form::Text(_) => None,
                 Form::Opaque => {
                     let part = |name| Self::unknown(unknown.derive(name, []), &self.span);
-                    let doubt = Some(Rc::clone(unknown));
-                    Some(vec![Entry { key: part("key"), value: part("element"), doubt }])
+                    let maybe_absent = Some(Rc::clone(unknown));
+                    Some(vec![Entry { key: part("key"), value: part("element"), maybe_absent }])
                 }
             },
             _ => None,
@@ -234,13 +248,13 @@ impl Value {
 
 impl Entry {
     pub(crate) fn of(key: Value, value: Value) -> Self {
-        Self { key, value, doubt: None }
+        Self { key, value, maybe_absent: None }
     }
 
     /// The same entry, inside something that is itself in `doubt`.
     #[must_use]
-    pub(crate) fn within(self, doubt: Option<&Rc<Unknown>>) -> Self {
-        Self { doubt: Unknown::either(doubt, self.doubt.as_ref()), ..self }
+    pub(crate) fn within(self, maybe_absent: Option<&Rc<Unknown>>) -> Self {
+        Self { maybe_absent: Unknown::either(maybe_absent, self.maybe_absent.as_ref()), ..self }
     }
 }
 

@@ -102,13 +102,13 @@ impl Unknown {
             Form::Opaque => (self.identity, self.size),
             Form::Text(pieces) => (Digest::of("text", pieces), Size::around(pieces)),
             Form::Collection(shape, entries) => {
-                let doubts = entries.iter().map(|entry| match &entry.doubt {
-                    Some(doubt) => Value::unknown(Rc::clone(doubt), &entry.key.span),
+                let unknowns = entries.iter().map(|entry| match &entry.maybe_absent {
+                    Some(maybe_absent) => Value::unknown(Rc::clone(maybe_absent), &entry.key.span),
                     None => Value::null(&entry.key.span),
                 });
-                let doubts: Vec<_> = doubts.collect();
+                let unknowns: Vec<_> = unknowns.collect();
                 let parts = || entries.iter().flat_map(|entry| [&entry.key, &entry.value]);
-                (Digest::of(&format!("{shape:?}"), parts().chain(&doubts)), Size::around(parts()))
+                (Digest::of(&format!("{shape:?}"), parts().chain(&unknowns)), Size::around(parts()))
             }
         };
         self.like(identity, form, size)

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::{Located, Source, Span};
 use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 
@@ -20,7 +20,7 @@ const QUOTING_HELP: &str = "a value that holds `: ` or ` #`, or starts with a qu
                             write `>-` after the key and the value on the next line";
 
 /// Parses one document. An empty one gives a null.
-pub fn parse(source: &Arc<Source>) -> Result<Node, Problem> {
+pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
     let mut builder = Builder {
         source,
         parser: Parser::new_from_str(source.text()),
@@ -39,7 +39,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Node, Problem> {
                 (Node { content: Content::Null, .. }, _) => {}
                 (node, None) => root = Some(node),
                 (node, Some(_)) => {
-                    return Err(Problem::error(
+                    return Err(Diagnostic::error(
                         &node.span,
                         "the file must hold only one YAML document",
                     ));
@@ -65,7 +65,7 @@ struct Anchored {
 }
 
 impl<'a> Builder<'a> {
-    fn next_event(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
+    fn next_event(&mut self) -> Result<Option<(Event<'a>, Span)>, Diagnostic> {
         match self.parser.next().transpose() {
             Ok(next) => Ok(next.map(|(event, span)| {
                 (event, self.source.span(span.byte_range().unwrap_or_default()))
@@ -73,7 +73,7 @@ impl<'a> Builder<'a> {
             Err(error) => {
                 let at = self.source.text().char_indices().nth(error.marker().index());
                 let at = at.map_or(self.source.text().len(), |(at, _)| at);
-                let problem = Problem::error(
+                let problem = Diagnostic::error(
                     &self.source.span(at..at + 1),
                     format!("invalid YAML: {}", error.info()),
                 );
@@ -82,10 +82,10 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Problem> {
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Diagnostic> {
         // Read as a tag, the start of `!has(a) && b` would vanish from the condition.
         if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema_tag("str")) {
-            return Err(Problem::error(&span, "YAML reads a leading `!` as a tag")
+            return Err(Diagnostic::error(&span, "YAML reads a leading `!` as a tag")
                 .help(QUOTING_HELP.to_owned()));
         }
         let (anchor, bytes_before) = (event.anchor_id(), self.bytes);
@@ -111,12 +111,12 @@ impl<'a> Builder<'a> {
                 let anchored = self
                     .anchors
                     .get(&anchor_id)
-                    .ok_or_else(|| Problem::error(&span, "this alias contains itself"))?;
+                    .ok_or_else(|| Diagnostic::error(&span, "this alias contains itself"))?;
                 let node = anchored.node.clone();
                 self.spend(anchored.bytes, depth + anchored.height, &span)?;
                 node
             }
-            _ => return Err(Problem::error(&span, "invalid YAML: expected a value")),
+            _ => return Err(Diagnostic::error(&span, "invalid YAML: expected a value")),
         };
         if let Some(anchor) = anchor {
             let anchored = Anchored {
@@ -130,7 +130,7 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn items(&mut self, depth: usize) -> Result<Vec<Node>, Problem> {
+    fn items(&mut self, depth: usize) -> Result<Vec<Node>, Diagnostic> {
         let mut items = Vec::new();
         loop {
             match self.next_event()? {
@@ -142,13 +142,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn spend(&mut self, bytes: usize, depth: usize, span: &Span) -> Result<(), Problem> {
+    fn spend(&mut self, bytes: usize, depth: usize, span: &Span) -> Result<(), Diagnostic> {
         self.bytes += bytes;
         self.deepest = self.deepest.max(depth);
         if depth > MAX_DEPTH {
-            Err(Problem::error(span, format!("values nest more than {MAX_DEPTH} levels deep")))
+            Err(Diagnostic::error(span, format!("values nest more than {MAX_DEPTH} levels deep")))
         } else if self.bytes > MAX_EXPANDED_BYTES {
-            Err(Problem::error(
+            Err(Diagnostic::error(
                 span,
                 "the document, with its aliases written out, is larger than 1 GiB",
             ))
@@ -173,7 +173,7 @@ fn advice(text: &str, at: usize) -> &'static str {
 }
 
 /// Pairs keys with values, and applies `<<` merges, over which a map's own keys win.
-fn entries(items: Vec<Node>) -> Result<Vec<(Located<String>, Node)>, Problem> {
+fn entries(items: Vec<Node>) -> Result<Vec<(Located<String>, Node)>, Diagnostic> {
     let (mut entries, mut merged) = (Vec::with_capacity(items.len() / 2), Vec::new());
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
@@ -191,9 +191,8 @@ fn entries(items: Vec<Node>) -> Result<Vec<(Located<String>, Node)>, Problem> {
                 entries.push((key.span.holding(text.to_string()), value))
             }
             _ => {
-                return Err(
-                    Problem::error(&key.span, "a key must be text").help(QUOTING_HELP.to_owned())
-                );
+                return Err(Diagnostic::error(&key.span, "a key must be text")
+                    .help(QUOTING_HELP.to_owned()));
             }
         }
     }
@@ -203,7 +202,7 @@ fn entries(items: Vec<Node>) -> Result<Vec<(Located<String>, Node)>, Problem> {
     let mut present: HashSet<String> = entries.iter().map(|(key, _)| key.value.clone()).collect();
     for node in merged {
         let Content::Map(map) = node.content else {
-            return Err(Problem::error(&node.span, "`<<` merges only maps"));
+            return Err(Diagnostic::error(&node.span, "`<<` merges only maps"));
         };
         entries.extend(map.iter().filter(|(key, _)| present.insert(key.value.clone())).cloned());
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::setup::{Setting, Unknown};
 use federant_core::source::{Located, Span};
 use federant_core::text::{did_you_mean, quoted_list};
@@ -13,7 +13,7 @@ type Entry<'a> = (&'a Located<String>, &'a Node);
 
 #[derive(Default)]
 pub struct Reader {
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Diagnostic>,
 }
 
 /// The entries of a map with fixed keys.
@@ -68,8 +68,9 @@ impl Reader {
                     [] => "there are no keys here".to_owned(),
                     _ => format!("the keys here are {}", quoted_list(keys)),
                 });
-            self.problems
-                .push(Problem::error(&key.span, format!("unknown key `{}`", key.value)).help(help));
+            self.problems.push(
+                Diagnostic::error(&key.span, format!("unknown key `{}`", key.value)).help(help),
+            );
         }
         Fields { owner, entries, has_mistakes: self.problems.len() > before }
     }
@@ -144,7 +145,7 @@ impl Reader {
     }
 
     pub fn error(&mut self, span: &Span, message: impl Into<String>) {
-        self.problems.push(Problem::error(span, message));
+        self.problems.push(Diagnostic::error(span, message));
     }
 
     fn expected<T>(&mut self, wanted: &str, node: &Node) -> Option<T> {

@@ -6,7 +6,7 @@ use federant_core::refusal::BindingFault;
 use federant_core::wire::iam::ApiError;
 use federant_core::{Refusal, Stage};
 
-use super::{Holder, doubts, terms};
+use super::{Holder, terms, unknowns};
 use crate::explain::report::some_of;
 use crate::explain::{Case, Catalog, Diagnosis, Kind, Step};
 
@@ -32,7 +32,7 @@ pub(super) fn step(case: &Case<'_>, access: Access<'_>) -> (Step, Option<String>
         }
         (Refusal::Binding(BindingFault::NoBinding { account, permission, caller, .. }), _) => {
             let link = Holder::of_account(case.catalog, account.as_str(), *permission);
-            one(link.and_then(|link| doubts::about_link(case, &link)).unwrap_or_else(|| {
+            one(link.and_then(|link| unknowns::about_link(case, &link)).unwrap_or_else(|| {
                 let role = permission.narrowest_role();
                 Diagnosis::mistake("no-binding", refusal.to_string())
                     .fix(format!("Grant `{role}` on `{account}` to {caller}."))
@@ -57,8 +57,8 @@ pub(super) fn admitted_plainly(allowed: &Allowed) -> (Step, Option<String>) {
 }
 
 fn disabled(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
-    if let Some(doubt) = refusal.doubt() {
-        return Diagnosis::doubt("whether the account is disabled", doubt);
+    if let Some(unknown) = refusal.unknown() {
+        return Diagnosis::unknown("whether the account is disabled", unknown);
     }
     let written = match refusal {
         Refusal::Binding(BindingFault::AccountDisabled { account }) => {
@@ -100,7 +100,7 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
     let is_malformed = has_number || email.is_none() && !is_number(name);
 
     let hint = similar.map(|other| format!("The set-up has `{}`.", other.value));
-    let gap = catalog.setup.gaps.iter().find(|gap| doubts::may_bind(gap, Some(name)));
+    let gap = catalog.setup.unknown_parts.iter().find(|gap| unknowns::may_bind(gap, Some(name)));
     let diagnosis = match gap {
         _ if is_malformed => Diagnosis::mistake(
             "no-such-account",
@@ -108,7 +108,7 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
         )
         .detail("The form is `NAME@PROJECT_ID.iam.gserviceaccount.com`, in lower case."),
         Some(gap) => {
-            return Diagnosis::gap(&format!("the account `{name}`"), &gap.doubt).details(hint);
+            return Diagnosis::gap(&format!("the account `{name}`"), &gap.unknown).details(hint);
         }
         None if typo.is_some() || catalog.complete => {
             Diagnosis::mistake("no-such-account", format!("the set-up has no account `{name}`"))

@@ -1,12 +1,12 @@
 //! The binding stage: on an account, or directly on a resource.
 
 mod account;
-mod doubts;
 mod fit;
 mod members;
 mod narrow;
 mod resource;
 mod terms;
+mod unknowns;
 
 use federant_core::member::{FederatedMember, Selector};
 use federant_core::names::{IAM_HOST, PoolName, ProviderName};
@@ -134,20 +134,20 @@ impl<'a> Holder<'a> {
 
     /// The step for a caller whom core finds no binding for.
     fn refuses(&self, case: &Case<'_>) -> Step {
-        let doubts = doubts::find(case, self);
-        if !doubts.is_empty() {
+        let unknowns = unknowns::find(case, self);
+        if !unknowns.is_empty() {
             // A slip in what is known is worth telling, though it cannot decide.
             let slips = self
                 .diagnose(case)
                 .into_iter()
                 .filter(|it| it.kind == Kind::Mistake && it.reason != "no-binding");
-            let slips = slips.filter(|_| case.provider.doubt_about(|_| true).is_none());
+            let slips = slips.filter(|_| case.provider.unknown_in(|_| true).is_none());
             let slips = slips.map(|slip| Diagnosis {
                 kind: Kind::Unknown,
                 headline: format!("in what is known, {}", slip.headline),
                 ..slip
             });
-            return Step::stopped(Stage::Binding, doubts.into_iter().chain(slips).collect());
+            return Step::stopped(Stage::Binding, unknowns.into_iter().chain(slips).collect());
         }
         if let Some(key) = self.unmapped_by_failure(case) {
             return Step::skipped(
@@ -253,10 +253,14 @@ pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Target<'_>, pool: &Poo
     Holder::of(catalog, target).is_some_and(|holder| {
         let names_pool = |seat: Seat<'_>| match &seat.member.value {
             Ok(text) => text.contains(&format!("{pool}/")),
-            Err(unknown) => doubts::could_name(unknown, pool),
+            Err(unknown) => unknowns::could_name(unknown, pool),
         };
         !holder.seats().any(names_pool)
-            && !catalog.setup.gaps.iter().any(|gap| doubts::may_bind(gap, holder.email()))
+            && !catalog
+                .setup
+                .unknown_parts
+                .iter()
+                .any(|gap| unknowns::may_bind(gap, holder.email()))
     })
 }
 

@@ -69,12 +69,12 @@ pub(super) fn step(case: &Case<'_>, name: &str, role: Option<&str>) -> (Step, Op
         Some(project_grant(project, &grants.find(|it| !it.role.starts_with("roles/iam."))?.role))
     });
     let unnamed = case.catalog.setup.resources.iter().find_map(|resource| {
-        let doubt = resource.name.get().err().filter(|doubt| doubt.value.could_be(name))?;
+        let unknown = resource.name.get().err().filter(|unknown| unknown.value.could_be(name))?;
         resource.bindings.iter().flat_map(held).next()?;
-        Some(Diagnosis::doubt("the name of a resource that admits the caller", &doubt))
+        Some(Diagnosis::unknown("the name of a resource that admits the caller", &unknown))
     });
     let step = match (through_project.or(unnamed), holder) {
-        (Some(doubt), _) => Step::stopped(Stage::Binding, vec![doubt]),
+        (Some(unknown), _) => Step::stopped(Stage::Binding, vec![unknown]),
         (None, Some(holder)) => holder.refuses(case),
         (None, None) => Step::stopped(Stage::Binding, vec![undeclared(case.catalog, name)]),
     };

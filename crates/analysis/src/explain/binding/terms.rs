@@ -111,8 +111,8 @@ pub(super) fn condition(case: &Case<'_>, need: Need<'_>, binding: &Binding) -> C
     };
     let text = match written.get() {
         Ok(text) => text,
-        Err(doubt) => {
-            return Condition::Unknown(Diagnosis::doubt("the condition of a binding", &doubt));
+        Err(unknown) => {
+            return Condition::Unknown(Diagnosis::unknown("the condition of a binding", &unknown));
         }
     };
     let unmet = match Expression::compile(text, Scope::Binding) {

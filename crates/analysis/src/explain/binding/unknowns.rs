@@ -2,7 +2,7 @@
 
 use federant_core::member::Member;
 use federant_core::names::{IAM_HOST, PoolName};
-use federant_core::setup::{Binding, Gap, Hidden, Setting, Unknown};
+use federant_core::setup::{Binding, PartKind, Setting, Unknown, UnknownPart};
 
 use super::terms::{self, Condition};
 use super::{Holder, Need, members_of};
@@ -22,14 +22,14 @@ pub(super) fn find(case: &Case<'_>, holder: &Holder<'_>) -> Vec<Diagnosis> {
             || binding.members.iter().any(|it| may_take_in(case, &own, it).is_some()))
             && about_terms(case, holder.need, binding).is_some()
     };
-    let gaps = case.catalog.setup.gaps.iter().filter(|gap| match &gap.hides {
-        Hidden::Bindings { binding: Some(binding), .. } if !could_admit(binding) => false,
+    let unknown_parts = case.catalog.setup.unknown_parts.iter().filter(|gap| match &gap.kind {
+        PartKind::Bindings { binding: Some(binding), .. } if !could_admit(binding) => false,
         _ => may_bind(gap, holder.email()),
     });
     let needed = format!("a binding on `{}`", holder.name);
-    let in_gaps = gaps.map(|gap| Diagnosis::gap(&needed, &gap.doubt));
+    let in_unknown_parts = unknown_parts.map(|gap| Diagnosis::gap(&needed, &gap.unknown));
     let mut found: Vec<Diagnosis> = Vec::new();
-    for diagnosis in in_seats.chain(in_gaps) {
+    for diagnosis in in_seats.chain(in_unknown_parts) {
         if found.len() < MAX_TOLD && found.iter().all(|told| told.fix != diagnosis.fix) {
             found.push(diagnosis);
         }
@@ -46,22 +46,22 @@ pub(super) fn about_link(case: &Case<'_>, link: &Holder<'_>) -> Option<Diagnosis
         let is_account =
             start.starts_with("serviceAccount:") || "serviceAccount:".starts_with(start);
         let about_terms = about_terms(case, link.need, seat.binding).filter(|_| is_account)?;
-        about_terms.or_else(|| Some(Diagnosis::doubt("a member", &seat.member.get().err()?)))
+        about_terms.or_else(|| Some(Diagnosis::unknown("a member", &seat.member.get().err()?)))
     });
-    let gap = || case.catalog.setup.gaps.iter().find(|gap| may_bind(gap, link.email()));
+    let gap = || case.catalog.setup.unknown_parts.iter().find(|gap| may_bind(gap, link.email()));
     in_seats
-        .or_else(|| Some(Diagnosis::gap(&format!("a binding on `{}`", link.name), &gap()?.doubt)))
+        .or_else(|| Some(Diagnosis::gap(&format!("a binding on `{}`", link.name), &gap()?.unknown)))
 }
 
 /// Whether the gap could hold a binding on this account or, with none, on a resource.
-pub(super) fn may_bind(gap: &Gap, email: Option<&str>) -> bool {
-    match (&gap.hides, email) {
-        (Hidden::Providers, _) | (Hidden::Bindings { account: Some(_), .. }, None) => false,
-        (Hidden::Bindings { account: Some(account), .. }, Some(email)) => match &account.value {
+pub(super) fn may_bind(gap: &UnknownPart, email: Option<&str>) -> bool {
+    match (&gap.kind, email) {
+        (PartKind::Providers, _) | (PartKind::Bindings { account: Some(_), .. }, None) => false,
+        (PartKind::Bindings { account: Some(account), .. }, Some(email)) => match &account.value {
             Ok(known) => known == email,
             Err(unknown) => unknown.could_be(email),
         },
-        (Hidden::Anything | Hidden::Bindings { account: None, .. }, _) => true,
+        (PartKind::Anything | PartKind::Bindings { account: None, .. }, _) => true,
     }
 }
 
@@ -81,22 +81,23 @@ fn may_take_in(
     member: &Setting<String>,
 ) -> Option<Option<Diagnosis>> {
     let unknown_mapping =
-        |doubt| Some(Diagnosis::doubt("the mapping that a member relies on", doubt));
+        |unknown| Some(Diagnosis::unknown("the mapping that a member relies on", unknown));
     match member.get() {
         Ok(text) if own.contains(text) => Some(None),
         Ok(text) => {
             // Spares the parsing of every member in the usual case.
-            case.provider.doubt_about(|_| true)?;
+            case.provider.unknown_in(|_| true)?;
             let Ok(Member::Federated(member)) = text.parse() else { return None };
             let key = member.selector.key().filter(|_| member.pool == *case.provider.pool())?;
-            case.provider.doubt_about(|mapped| mapped == key).map(unknown_mapping)
+            case.provider.unknown_in(|mapped| mapped == key).map(unknown_mapping)
         }
-        Err(doubt) => {
-            let could_be = own.iter().any(|text| doubt.value.could_be(text))
-                || case.provider.doubt_about(|_| true).is_some()
-                    && could_name(&doubt.value, case.provider.pool());
-            could_be
-                .then(|| Some(Diagnosis::doubt("a member that could take in this caller", &doubt)))
+        Err(unknown) => {
+            let could_be = own.iter().any(|text| unknown.value.could_be(text))
+                || case.provider.unknown_in(|_| true).is_some()
+                    && could_name(&unknown.value, case.provider.pool());
+            could_be.then(|| {
+                Some(Diagnosis::unknown("a member that could take in this caller", &unknown))
+            })
         }
     }
 }
@@ -106,13 +107,13 @@ fn about_terms(case: &Case<'_>, need: Need<'_>, binding: &Binding) -> Option<Opt
     let about_role = match (terms::role_suffices(case, need, binding), binding.role.get()) {
         (Some(false), _) => return None,
         (Some(true), _) => None,
-        (None, Err(doubt)) => Some(Diagnosis::doubt("the role of a binding", &doubt)),
+        (None, Err(unknown)) => Some(Diagnosis::unknown("the role of a binding", &unknown)),
         (None, Ok(role)) => {
             let mut declared =
                 case.catalog.setup.custom_roles.iter().filter(|it| it.name.value == *role);
             let needed = format!("what `{role}` holds");
             Some(match declared.find_map(|role| role.permissions.get().err()) {
-                Some(doubt) => Diagnosis::doubt(&needed, &doubt),
+                Some(unknown) => Diagnosis::unknown(&needed, &unknown),
                 None => Diagnosis::new(
                     Kind::Unknown,
                     "undeclared-role",

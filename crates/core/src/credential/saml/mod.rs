@@ -16,15 +16,15 @@ pub use signature::Signature;
 
 use super::{Certificate, known};
 use crate::Time;
-use crate::problem::Problem;
+use crate::diagnostic::Diagnostic;
 use crate::refusal::{Refusal, SamlFault};
-use crate::setup::Doubt;
+use crate::setup::UnknownValue;
 use crate::source::Span;
 
 #[derive(Debug)]
 pub struct SamlRules {
     /// Metadata that cannot be read has no certificates.
-    pub(crate) metadata: Result<Metadata, Doubt>,
+    pub(crate) metadata: Result<Metadata, UnknownValue>,
     pub(crate) span: Span,
 }
 
@@ -41,12 +41,16 @@ impl SamlRules {
     }
 
     /// What only time brings about is a warning, so that no set-up comes to stop a broker by itself.
-    pub(super) fn date_problems(&self, now: Time) -> Vec<Problem> {
+    pub(super) fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
         let Ok(metadata) = &self.metadata else { return Vec::new() };
         let help = "download the identity provider's current metadata";
         let lapse =
-            metadata.lapse(now).map(|it| Problem::warning(&self.span, it).help(help.to_owned()));
-        metadata.too_far_ahead(now).map(|it| Problem::error(&self.span, it)).chain(lapse).collect()
+            metadata.lapse(now).map(|it| Diagnostic::warning(&self.span, it).help(help.to_owned()));
+        metadata
+            .too_far_ahead(now)
+            .map(|it| Diagnostic::error(&self.span, it))
+            .chain(lapse)
+            .collect()
     }
 }
 

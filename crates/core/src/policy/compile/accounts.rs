@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::{Compiler, disabled};
 use crate::cel::{Expression, Scope, Type};
+use crate::diagnostic::Diagnostic;
 use crate::member::{FederatedMember, Member, MemberError, Selector};
 use crate::names::{AccountEmail, PoolName, is_number};
 use crate::policy::bindings::{Account, Entry, Index, Terms};
 use crate::policy::{GROUPS, Policy, workspaces};
-use crate::problem::Problem;
 use crate::roles::{self, Permission, WORKLOAD_IDENTITY_USER};
 use crate::setup::{Binding, BindingCondition, ServiceAccount, Workspace};
 use crate::source::{Located, Span};
@@ -87,7 +87,7 @@ impl Compiler<'_> {
             let help =
                 "it looks like `NAME@PROJECT.iam.gserviceaccount.com`, in lower case".to_owned();
             self.problems.push(
-                Problem::error(span, format!("`{value}` is not a service account's email"))
+                Diagnostic::error(span, format!("`{value}` is not a service account's email"))
                     .help(help),
             );
         }
@@ -122,18 +122,19 @@ impl Compiler<'_> {
         let permissions = declared.policy.roles.permissions(role);
         let working = Permission::ALL.map(Permission::narrowest_role);
         if !role.starts_with("roles/") && !roles::is_custom(role) {
-            let problem = Problem::error(span, format!("`{role}` is not the name of a role"));
+            let problem = Diagnostic::error(span, format!("`{role}` is not the name of a role"));
             self.problems.push(problem.help(did_you_mean(&format!("roles/{role}"), working)));
         } else if permissions.is_none() {
-            self.problems.push(Problem::warning(
+            self.problems.push(Diagnostic::warning(
                 span,
                 format!("the set-up does not say what `{role}` holds"),
             ));
         } else if permissions.is_some_and(|held| held.is_empty())
             && let Some(help) = did_you_mean(role, working)
         {
-            self.problems
-                .push(Problem::warning(span, format!("`{role}` cannot create tokens")).help(help));
+            self.problems.push(
+                Diagnostic::warning(span, format!("`{role}` cannot create tokens")).help(help),
+            );
         }
         let condition = condition.map_or(Some(None), |compiled| compiled.map(Some))?;
         Some(Arc::new(Terms { role: role.clone(), permissions: permissions?, condition }))
@@ -146,7 +147,7 @@ impl Compiler<'_> {
         if !expression.reads_only_the_time() {
             let message =
                 "only `request.time` has a value here, so a test of anything else does not hold";
-            self.problems.push(Problem::warning(&condition.expression.span, message));
+            self.problems.push(Diagnostic::warning(&condition.expression.span, message));
         }
         Some(expression)
     }
@@ -157,7 +158,7 @@ impl Compiler<'_> {
             Ok(Member::Federated(member)) => declared.problem_with(member, span),
             Ok(_) => None,
             Err(error) => Some(
-                Problem::error(span, format!("invalid member: {error}"))
+                Diagnostic::error(span, format!("invalid member: {error}"))
                     .help(self.corrected(error)),
             ),
         });
@@ -240,12 +241,12 @@ impl<'a> Declared<'a> {
         &self,
         FederatedMember { pool, selector }: &FederatedMember,
         span: &Span,
-    ) -> Option<Problem> {
+    ) -> Option<Diagnostic> {
         let at = |text: &str| span.find(text).unwrap_or_else(|| span.clone());
         let (id, project) = (pool.id(), pool.project());
         let Some(keys) = self.mapped.get(pool) else {
             if !self.projects_with_pools.contains(project) {
-                return Some(Problem::warning(
+                return Some(Diagnostic::warning(
                     &at(project),
                     format!("the set-up has no pool in the project {project}"),
                 ));
@@ -255,7 +256,7 @@ impl<'a> Declared<'a> {
                 .keys()
                 .filter(|other| other.project() == project)
                 .map(|other| other.id());
-            let problem = Problem::error(
+            let problem = Diagnostic::error(
                 &at(pool.as_str()),
                 format!("the project {project} has no pool `{id}`"),
             );
@@ -268,7 +269,7 @@ impl<'a> Declared<'a> {
         };
         let keys = keys.as_ref().filter(|keys| !keys.contains(key))?;
         let problem =
-            Problem::warning(&at(key), format!("no provider of the pool `{id}` maps `{key}`"));
+            Diagnostic::warning(&at(key), format!("no provider of the pool `{id}` maps `{key}`"));
         Some(problem.help(did_you_mean(key, keys.iter().copied())))
     }
 }

@@ -9,14 +9,14 @@ use std::sync::Arc;
 
 use super::{Disabled, Policy, Provider};
 use crate::cel::{Expression, Mistake, Scope, Type};
+use crate::diagnostic::Diagnostic;
 use crate::names::{PoolName, ProviderName, is_number};
-use crate::problem::Problem;
 use crate::refusal::Defect;
 use crate::roles::Roles;
 use crate::setup::{self, Labels, Setting, Setup};
 use crate::source::{Located, Span};
 
-pub(super) fn compile(setup: &Setup) -> (Policy, Vec<Problem>) {
+pub(super) fn compile(setup: &Setup) -> (Policy, Vec<Diagnostic>) {
     let mut compiler = Compiler { setup, problems: Vec::new(), expressions: HashMap::new() };
     let workspaces = compiler.workspace_provider();
     let mut policy = Policy {
@@ -36,7 +36,7 @@ type Compiled = Result<Arc<Expression>, Vec<Mistake>>;
 
 struct Compiler<'a> {
     setup: &'a Setup,
-    problems: Vec<Problem>,
+    problems: Vec<Diagnostic>,
     /// Large set-ups repeat the same few expressions, and parsing is the slow part of loading.
     expressions: HashMap<(Scope, String), Compiled>,
 }
@@ -87,12 +87,12 @@ impl Compiler<'_> {
         match &project.number {
             Some(number) if !is_number(&number.value) => {
                 let message = format!("`{}` is not a project number", number.value);
-                self.problems.push(Problem::error(&number.span, message).help(help));
+                self.problems.push(Diagnostic::error(&number.span, message).help(help));
             }
             None if project.pools.is_empty() => return None,
             None => {
                 let message = format!("the project `{id}` has pools, so it needs a `number`");
-                self.problems.push(Problem::error(&project.id.span, message).help(help));
+                self.problems.push(Diagnostic::error(&project.id.span, message).help(help));
             }
             Some(_) => {}
         }
@@ -160,10 +160,11 @@ impl Compiler<'_> {
             }
             Err(mistakes) => {
                 let mut problems = mistakes.iter().map(|mistake| mistake.at(&setting.span, text));
-                let first =
-                    problems.next().unwrap_or_else(|| Problem::error(&setting.span, "invalid CEL"));
+                let first = problems
+                    .next()
+                    .unwrap_or_else(|| Diagnostic::error(&setting.span, "invalid CEL"));
                 let message = format!("{what} does not compile: {}", first.message);
-                let defect = Defect::Invalid(Problem { message, ..first.clone() });
+                let defect = Defect::Invalid(Diagnostic { message, ..first.clone() });
                 self.problems.extend(std::iter::once(first).chain(problems));
                 Err(defect)
             }
@@ -171,13 +172,13 @@ impl Compiler<'_> {
     }
 
     /// Reports a problem that leaves its part of the set-up unusable.
-    fn defect(&mut self, problem: Problem) -> Defect {
+    fn defect(&mut self, problem: Diagnostic) -> Defect {
         self.problems.push(problem.clone());
         Defect::Invalid(problem)
     }
 
     fn error(&mut self, span: &Span, message: impl Into<String>) {
-        self.problems.push(Problem::error(span, message));
+        self.problems.push(Diagnostic::error(span, message));
     }
 }
 

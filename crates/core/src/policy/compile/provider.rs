@@ -6,12 +6,12 @@ use std::sync::Arc;
 use super::{Compiler, disabled, filled};
 use crate::cel::{Expression, Flaw, Reads, Scope, Type};
 use crate::credential::CredentialRules;
+use crate::diagnostic::Diagnostic;
 use crate::issuers::{IssuerModel, REGISTERED_CLAIMS, SAML, X509};
 use crate::member::attribute_name;
 use crate::names::PoolName;
 use crate::policy::mapping::{GROUPS, Rule, SUBJECT, Target};
 use crate::policy::{Provider, Workspaces, workspaces};
-use crate::problem::Problem;
 use crate::refusal::Defect;
 use crate::setup::{self, Mapping, Setting};
 use crate::source::{Source, Span};
@@ -58,7 +58,7 @@ impl Compiler<'_> {
 
         let written = filled(declared.attribute_condition.as_ref());
         let condition = written.map(|written| self.condition(written, model));
-        let kind = |problem: &Problem| match problem.is_error() {
+        let kind = |problem: &Diagnostic| match problem.is_error() {
             true => Flaw::InvalidExpression,
             false => Flaw::UnknownClaim,
         };
@@ -148,9 +148,11 @@ impl Compiler<'_> {
                      where NAME has only a-z, 0-9 and _"
                         .to_owned()
                 });
-                let problem =
-                    Problem::error(&entry.key.span, format!("`{key}` is not a valid mapping key"))
-                        .help(help);
+                let problem = Diagnostic::error(
+                    &entry.key.span,
+                    format!("`{key}` is not a valid mapping key"),
+                )
+                .help(help);
                 return Err(self.defect(problem));
             }
         };
@@ -158,8 +160,10 @@ impl Compiler<'_> {
         // Published modules, one of Google's among them, do this; so Google must let it pass.
         if let (Target::Attribute(name), true) = (&target, value.as_deref().is_ok_and(|v| v == key))
         {
-            let problem =
-                Problem::warning(span, format!("`{key}` is mapped to itself, so it stays unset"));
+            let problem = Diagnostic::warning(
+                span,
+                format!("`{key}` is mapped to itself, so it stays unset"),
+            );
             self.problems.push(problem.help(format!("write `assertion.{name}`")));
             let unset = span.holding("{}.unset".to_owned()).into();
             let expression = self.expression(key, &unset, Scope::Mapping, wanted);
@@ -201,7 +205,7 @@ impl Compiler<'_> {
             };
             let span = span.find(&format!("assertion.{claim}")).unwrap_or_else(|| span.clone());
             let message = format!("this {} credential has no claim `{claim}`", model.name);
-            self.problems.push(Problem::warning(&span, message).help(help));
+            self.problems.push(Diagnostic::warning(&span, message).help(help));
         }
     }
 }
@@ -236,28 +240,28 @@ fn unmapped_attributes(
     condition: &Expression,
     span: &Span,
     mapping: &[Rule],
-) -> impl Iterator<Item = Problem> {
+) -> impl Iterator<Item = Diagnostic> {
     let read = condition.reads().fields("attribute").map(|name| format!("attribute.{name}"));
     read.filter(|key| mapping.iter().all(|rule| rule.key != *key)).map(|key| {
         let span = span.find(&key).unwrap_or_else(|| span.clone());
-        Problem::warning(&span, format!("this provider does not map `{key}`"))
+        Diagnostic::warning(&span, format!("this provider does not map `{key}`"))
             .help(did_you_mean(&key, mapping.iter().map(|rule| rule.key.as_str())))
     })
 }
 
-fn no_subject(span: &Span, model: Option<&IssuerModel>) -> Problem {
+fn no_subject(span: &Span, model: Option<&IssuerModel>) -> Diagnostic {
     let help = match model {
         Some(model) if std::ptr::eq(model, &SAML) => "`assertion.subject` is the `NameID`",
         Some(model) if std::ptr::eq(model, &X509) => "`assertion.subject.dn.cn` is the common name",
         _ => "for most issuers, map it to `assertion.sub`",
     };
-    Problem::error(span, "`attribute_mapping` must map `google.subject`").help(help.to_owned())
+    Diagnostic::error(span, "`attribute_mapping` must map `google.subject`").help(help.to_owned())
 }
 
-fn open_issuer(span: &Span, model: &IssuerModel) -> Problem {
+fn open_issuer(span: &Span, model: &IssuerModel) -> Diagnostic {
     let message = format!(
         "anyone can get a token from {}, so `attribute_condition` must test one of its claims",
         model.name
     );
-    Problem::error(span, message).help(model.advice())
+    Diagnostic::error(span, message).help(model.advice())
 }

@@ -161,9 +161,9 @@ impl Question {
         {
             [only] => Ok(only.name().audience()),
             [] => {
-                let gap = catalog.setup().gaps.first().map(|gap| &gap.doubt.value);
-                let gap = gap.map(|gap| format!(", but {}: {}", gap.cause, gap.remedy));
-                bail!("the set-up declares no provider{}", gap.unwrap_or_default())
+                let part = catalog.setup().unknown_parts.first().map(|part| &part.unknown.value);
+                let part = part.map(|part| format!(", but {}: {}", part.cause, part.remedy));
+                bail!("the set-up declares no provider{}", part.unwrap_or_default())
             }
             several => Err(choose("provider", several.iter().map(|provider| provider.name()))),
         }

@@ -8,9 +8,9 @@ use std::{env, fs, process};
 
 use anyhow::ensure;
 use federant_broker::audit::{AuditLog, Style};
-use federant_core::problem::Severity;
+use federant_core::diagnostic::Severity;
 use federant_core::text::printable;
-use federant_core::{Policy, Problem, Setup};
+use federant_core::{Diagnostic, Policy, Setup};
 use federant_emulator::{AllowedHost, Began, Emulator, Options, Start};
 
 use super::USUAL_DIR;
@@ -104,7 +104,7 @@ impl Emulate {
         for problem in problems.iter_mut().filter(|problem| !is_yaml(problem.span.file())) {
             problem.severity = Severity::Warning;
         }
-        if problems.iter().any(Problem::is_error) {
+        if problems.iter().any(Diagnostic::is_error) {
             return Err(Mistakes(problems).into());
         }
         problems.extend(omissions(&setup));
@@ -135,16 +135,20 @@ fn is_yaml(file: &str) -> bool {
 }
 
 /// Where the emulator will differ from what the inputs describe.
-fn omissions(setup: &Setup) -> Vec<Problem> {
-    let gaps = setup.gaps.iter().map(|gap| gap.doubt.clone());
-    let unknowns = federant_setup::to_yaml(setup).left_out.into_iter().chain(gaps).map(|doubt| {
-        let message = format!("{}, so what depends on it is left out", doubt.value.cause);
-        Problem::warning(&doubt.span, message).help(doubt.value.remedy.clone())
-    });
+fn omissions(setup: &Setup) -> Vec<Diagnostic> {
+    let unknown_parts = setup.unknown_parts.iter().map(|part| part.unknown.clone());
+    let unknowns =
+        federant_setup::to_yaml(setup).left_out.into_iter().chain(unknown_parts).map(|unknown| {
+            let message = format!("{}, so what depends on it is left out", unknown.value.cause);
+            Diagnostic::warning(&unknown.span, message).help(unknown.value.remedy.clone())
+        });
     let assumed =
-        setup.assumptions.iter().map(|it| Problem::warning(&it.span, it.value.to_string()));
+        setup.assumptions.iter().map(|it| Diagnostic::warning(&it.span, it.value.to_string()));
     let direct = setup.resources.first().map(|resource| {
-        Problem::warning(&resource.name.span, "grants on resources, such as this one, are left out")
+        Diagnostic::warning(
+            &resource.name.span,
+            "grants on resources, such as this one, are left out",
+        )
     });
     let mut seen = HashSet::new();
     unknowns.chain(assumed).chain(direct).filter(|it| seen.insert(it.to_string())).collect()

@@ -81,9 +81,9 @@ impl Check {
             FailOn::Warning => Severity::Warning,
             FailOn::Note => Severity::Note,
         };
-        Ok(if standing.iter().any(|finding| finding.severity <= gate && !finding.is_undecided) {
+        Ok(if standing.iter().any(|finding| finding.severity <= gate && !finding.is_unknown) {
             Outcome::Failure
-        } else if standing.iter().any(|finding| finding.is_undecided) {
+        } else if standing.iter().any(|finding| finding.is_unknown) {
             Outcome::Unknown
         } else {
             Outcome::Success
@@ -112,7 +112,7 @@ fn to_json(finding: &Finding) -> Value {
         "column": finding.span.column(),
         "witness": finding.witness,
         "example": finding.example,
-        "undecided": finding.is_undecided,
+        "undecided": finding.is_unknown,
         "waiver": finding.waiver,
     })
 }
@@ -138,10 +138,10 @@ fn to_text(finding: &Finding) -> String {
 
 fn summary(findings: &[&Finding], waived: usize, known: usize) -> String {
     let decided =
-        |severity| findings.iter().filter(|f| f.severity == severity && !f.is_undecided).count();
+        |severity| findings.iter().filter(|f| f.severity == severity && !f.is_unknown).count();
     let by_severity = [Severity::Error, Severity::Warning, Severity::Note]
         .map(|severity| (decided(severity), counted(decided(severity), severity.name())));
-    let unknown = findings.iter().filter(|finding| finding.is_undecided).count();
+    let unknown = findings.iter().filter(|finding| finding.is_unknown).count();
     let others = [(unknown, "unknown"), (waived, "waived"), (known, "not new")]
         .map(|(n, what)| (n, format!("{n} {what}")));
     let parts =

@@ -11,7 +11,7 @@ use std::path::Path;
 use federant_analysis::findings::{Finding, apply_waivers};
 use federant_analysis::{Analysis, sensitive_pieces};
 use federant_core::text::printable;
-use federant_core::{Policy, Problem, Setup};
+use federant_core::{Diagnostic, Policy, Setup};
 
 use super::Outcome;
 use crate::print;
@@ -43,7 +43,7 @@ impl Command {
 struct Compiled {
     setup: Setup,
     policy: Policy,
-    problems: Vec<Problem>,
+    problems: Vec<Diagnostic>,
 }
 
 impl Compiled {

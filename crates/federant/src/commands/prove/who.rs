@@ -32,19 +32,20 @@ impl Who {
             all.retain(|found| found.target.is_account() && *found.target.name == **email);
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");
         }
-        let gaps = compiled.setup.gaps.iter().map(|gap| &gap.doubt);
-        let gaps: Vec<_> = gaps
-            .map(|gap| format!("{}: {}; {}", gap.span, gap.value.cause, gap.value.remedy))
+        let unknown_parts = compiled.setup.unknown_parts.iter().map(|part| &part.unknown);
+        let unknown_parts: Vec<_> = unknown_parts
+            .map(|part| format!("{}: {}; {}", part.span, part.value.cause, part.value.remedy))
             .collect();
         let assumptions = compiled.assumptions_and_mistakes();
 
         match self.format {
-            Format::Json => {
-                print::json(&json!({ "targets": all, "unread": gaps, "assumptions": assumptions }))?
-            }
+            Format::Json => print::json(
+                &json!({ "targets": all, "unread": unknown_parts, "assumptions": assumptions }),
+            )?,
             Format::Text => {
-                let unread =
-                    gaps.iter().map(|gap| format!("There may be more: {}", printable(gap)));
+                let unread = unknown_parts
+                    .iter()
+                    .map(|part| format!("There may be more: {}", printable(part)));
                 let blocks: Vec<_> = all.iter().map(block).chain(unread).collect();
                 match blocks.is_empty() {
                     true => print::status(
@@ -57,7 +58,7 @@ impl Who {
         }
         let is_unsure =
             all.iter().flat_map(|found| &found.reached_by).any(|reach| reach.unknown.is_some());
-        Ok(if is_unsure || !gaps.is_empty() { Outcome::Unknown } else { Outcome::Success })
+        Ok(if is_unsure || !unknown_parts.is_empty() { Outcome::Unknown } else { Outcome::Success })
     }
 }
 

@@ -8,7 +8,7 @@ use federant_broker::server::Tls;
 use federant_core::secure_url::SecureUrl;
 use federant_core::setup::ProviderKind;
 use federant_core::source::Source;
-use federant_core::{Policy, Problem, Setup};
+use federant_core::{Diagnostic, Policy, Setup};
 use federant_setup::{config, text};
 use secrecy::SecretString;
 
@@ -60,7 +60,7 @@ impl SetupSource {
     }
 
     /// The policy and the warnings about it. Any error refuses the whole.
-    pub(super) fn load(&self) -> anyhow::Result<(Arc<Policy>, Vec<Problem>)> {
+    pub(super) fn load(&self) -> anyhow::Result<(Arc<Policy>, Vec<Diagnostic>)> {
         let (mut setup, mut problems) = match &self.file {
             Some(path) => {
                 config::read(&Source::new(path.display().to_string(), text::read_file(path)?))
@@ -80,10 +80,10 @@ impl SetupSource {
         if !self.serves_tls {
             problems.extend(needs_tls(&setup));
         }
-        if !problems.iter().any(Problem::is_error) {
+        if !problems.iter().any(Diagnostic::is_error) {
             problems.extend(federant_analysis::unpinned_providers(&setup, &policy));
         }
-        if problems.iter().any(Problem::is_error) {
+        if problems.iter().any(Diagnostic::is_error) {
             return Err(Mistakes(problems).into());
         }
         ensure!(
@@ -94,13 +94,13 @@ impl SetupSource {
     }
 }
 
-fn needs_tls(setup: &Setup) -> impl Iterator<Item = Problem> {
+fn needs_tls(setup: &Setup) -> impl Iterator<Item = Diagnostic> {
     let pools = setup.projects.iter().flat_map(|project| &project.pools);
     let kinds = pools.flat_map(|pool| &pool.providers).map(|provider| &provider.kind);
     kinds.filter(|kind| matches!(kind.known(), Some(ProviderKind::X509(_)))).map(|kind| {
         let message = "this provider refuses everyone: it needs `--tls-cert` and `--tls-key`";
         let help = "only the broker's own TLS handshake proves who holds a certificate";
-        Problem::warning(&kind.span.position(), message).help(help.to_owned())
+        Diagnostic::warning(&kind.span.position(), message).help(help.to_owned())
     })
 }
 

@@ -11,7 +11,7 @@ use federant_broker::Broker;
 use federant_broker::audit::{AuditLog, Severity};
 use federant_broker::metrics::Metrics;
 use federant_broker::server::Tls;
-use federant_core::Problem;
+use federant_core::Diagnostic;
 
 use super::load::{SetupSource, TlsFiles};
 use crate::print::Mistakes;
@@ -19,7 +19,7 @@ use crate::print::Mistakes;
 const POLL: Duration = Duration::from_millis(400);
 
 /// Reloads, and returns any warnings.
-type Reload = Box<dyn Fn() -> anyhow::Result<Vec<Problem>> + Send>;
+type Reload = Box<dyn Fn() -> anyhow::Result<Vec<Diagnostic>> + Send>;
 
 /// For each file, where it really is, when it changed and how long it is.
 type Fingerprint = Vec<Option<(PathBuf, SystemTime, u64)>>;

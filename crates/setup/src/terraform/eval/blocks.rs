@@ -24,7 +24,7 @@ pub(super) struct Expansion<T> {
 
 pub(super) struct Instance<T> {
     pub(super) key: Value,
-    pub(super) doubt: Option<Rc<Unknown>>,
+    pub(super) maybe_absent: Option<Rc<Unknown>>,
     pub(super) made: T,
 }
 
@@ -33,19 +33,21 @@ pub(super) struct Making {
     pub(super) address: String,
     pub(super) env: Env,
     /// Why it, or a module around it, may not exist.
-    pub(super) doubt: Option<Rc<Unknown>>,
+    pub(super) maybe_absent: Option<Rc<Unknown>>,
 }
 
 impl<T> Expansion<T> {
     /// What a reference to all the instances gives.
     pub(super) fn value(&self, span: &Span, mut each: impl FnMut(&T) -> Outcome) -> Outcome {
-        let entries = self.instances.iter().map(|Instance { key, doubt, made }| {
-            Ok(Entry { key: key.clone(), value: each(made)?, doubt: doubt.clone() })
+        let entries = self.instances.iter().map(|Instance { key, maybe_absent, made }| {
+            Ok(Entry { key: key.clone(), value: each(made)?, maybe_absent: maybe_absent.clone() })
         });
         let mut entries = entries.collect::<Outcome<Vec<_>>>()?;
-        Ok(match (self.shape, entries.iter().find_map(|entry| entry.doubt.clone())) {
+        Ok(match (self.shape, entries.iter().find_map(|entry| entry.maybe_absent.clone())) {
             (None, _) => entries.pop().map_or_else(|| Value::null(span), |only| only.value),
-            (Some(shape), Some(doubt)) => Value::partial(shape, entries, &doubt, span),
+            (Some(shape), Some(maybe_absent)) => {
+                Value::partial(shape, entries, &maybe_absent, span)
+            }
             (Some(shape), None) => Value::collect(shape, entries, span),
         })
     }
@@ -55,7 +57,7 @@ impl<'a> Evaluator<'a> {
     pub(super) fn resource(&mut self, scope: ScopeId, name: &str, block: &'a Block) -> Outcome {
         let (kind, is_data) = (block.label(0), &*block.kind != "resource");
         let expansion =
-            self.expand(scope, name, block, |this, Making { address, env, doubt }| {
+            self.expand(scope, name, block, |this, Making { address, env, maybe_absent }| {
                 let address = Rc::from(address);
                 let mut attributes = this.body(&block.body, &env, &address, &block.header)?;
                 if kind.starts_with("google_") {
@@ -75,7 +77,7 @@ impl<'a> Evaluator<'a> {
                         header,
                         whole,
                         attributes,
-                        doubt,
+                        maybe_absent,
                     });
                 }
                 Ok(attributes)
@@ -99,7 +101,7 @@ impl<'a> Evaluator<'a> {
                 (None, vec![Entry::of(Value::null(span), Value::null(span))])
             }
         };
-        let instances = entries.into_iter().map(|Entry { key, value, doubt }| {
+        let instances = entries.into_iter().map(|Entry { key, value, maybe_absent }| {
             let (index, env) = match (shape, key.to_text()) {
                 (None, _) => (String::new(), env.clone()),
                 (Some(Shape::Tuple), at) => (
@@ -114,10 +116,10 @@ impl<'a> Evaluator<'a> {
             let outer = self.scope(scope);
             let making = Making {
                 address: format!("{}{name}{index}", outer.address),
-                doubt: Unknown::either(outer.doubt.as_ref(), doubt.as_ref()),
+                maybe_absent: Unknown::either(outer.maybe_absent.as_ref(), maybe_absent.as_ref()),
                 env,
             };
-            Ok(Instance { key, doubt, made: make(self, making)? })
+            Ok(Instance { key, maybe_absent, made: make(self, making)? })
         });
         Ok(Expansion { shape, instances: instances.collect::<Outcome<_>>()? })
     }
@@ -145,7 +147,7 @@ impl<'a> Evaluator<'a> {
         let entries = (0..possible).map(|at| Entry {
             key: Value::number(at as f64, span),
             value: Value::null(span),
-            doubt: count.as_unknown().filter(|_| at >= certain).cloned(),
+            maybe_absent: count.as_unknown().filter(|_| at >= certain).cloned(),
         });
         Ok(entries.collect())
     }

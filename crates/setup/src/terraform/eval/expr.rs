@@ -53,10 +53,10 @@ impl Evaluator<'_> {
                 let [condition, then, otherwise] = &**parts;
                 match self.condition(condition, env)? {
                     Ok(holds) => self.eval(if holds { then } else { otherwise }, env),
-                    Err(doubt) => {
+                    Err(maybe_absent) => {
                         let branches = [self.settle(then, env)?, self.settle(otherwise, env)?];
                         branches.iter().try_for_each(|value| self.budget.spend_on(value, span))?;
-                        Ok(one_of(&doubt, branches, span))
+                        Ok(one_of(&maybe_absent, branches, span))
                     }
                 }
             }
@@ -94,9 +94,9 @@ impl Evaluator<'_> {
             Part::Value(expr) => self.text(expr, env),
             Part::If(condition, [then, otherwise]) => match self.condition(condition, env)? {
                 Ok(holds) => self.template(if holds { then } else { otherwise }, env, span),
-                Err(doubt) => {
+                Err(maybe_absent) => {
                     let mut branch = |parts| settled(self.template(parts, env, span), span);
-                    Ok(one_of(&doubt, [branch(then)?, branch(otherwise)?], span))
+                    Ok(one_of(&maybe_absent, [branch(then)?, branch(otherwise)?], span))
                 }
             },
             Part::For(over, parts) => self.repeated(over, parts, env, span),
@@ -115,7 +115,7 @@ impl Evaluator<'_> {
         let Some(entries) = last.entries() else {
             return Err(Fault::invalid(span, format!("`...` needs a list, found {}", last.sort())));
         };
-        let Some(doubt) = last.as_unknown().cloned() else {
+        let Some(maybe_absent) = last.as_unknown().cloned() else {
             values.extend(entries.into_iter().map(|entry| entry.value));
             return self.call(name, &values, span);
         };
@@ -123,7 +123,8 @@ impl Evaluator<'_> {
             // An argument that may be absent is as good as one whose elements may be.
             values.extend(entries.into_iter().map(|entry| match entry.value.entries() {
                 Some(inner) => {
-                    let inner = inner.into_iter().map(|each| each.within(entry.doubt.as_ref()));
+                    let inner =
+                        inner.into_iter().map(|each| each.within(entry.maybe_absent.as_ref()));
                     let shape = if name == "merge" { Shape::Object } else { Shape::Tuple };
                     Value::collect(shape, inner.collect(), span)
                 }
@@ -131,7 +132,7 @@ impl Evaluator<'_> {
             }));
             return self.call(name, &values, span);
         }
-        Ok(Value::unknown(doubt.derive(name, &values), span))
+        Ok(Value::unknown(maybe_absent.derive(name, &values), span))
     }
 
     /// Evaluates `expr`, and says why it might fail after all once more is known.
@@ -153,11 +154,16 @@ impl Evaluator<'_> {
         let mut choices = choices;
         while let Some((choice, rest)) = choices.split_first() {
             choices = rest;
-            let Some((value, doubt)) = self.attempt(choice, env)? else { continue };
-            let Some(doubt) = doubt.filter(|_| !rest.is_empty()) else { return Ok(value) };
+            let Some((value, maybe_absent)) = self.attempt(choice, env)? else { continue };
+            let Some(maybe_absent) = maybe_absent.filter(|_| !rest.is_empty()) else {
+                return Ok(value);
+            };
             let fallback = rest.iter().map(|choice| self.settle(choice, env));
             let fallback = fallback.collect::<Outcome<Vec<_>>>()?;
-            return Ok(Value::unknown(doubt.derive("try", fallback.iter().chain([&value])), span));
+            return Ok(Value::unknown(
+                maybe_absent.derive("try", fallback.iter().chain([&value])),
+                span,
+            ));
         }
         Err(Fault::invalid(span, "every argument of `try` fails"))
     }
@@ -167,7 +173,9 @@ impl Evaluator<'_> {
             return Err(Fault::invalid(span, "`can` takes one argument"));
         };
         Ok(match self.attempt(expr, env)? {
-            Some((value, Some(doubt))) => Value::unknown(doubt.derive("can", [&value]), span),
+            Some((value, Some(maybe_absent))) => {
+                Value::unknown(maybe_absent.derive("can", [&value]), span)
+            }
             outcome => Value::bool(outcome.is_some(), span),
         })
     }
@@ -220,15 +228,17 @@ impl Evaluator<'_> {
 }
 
 /// One of two values. Of collections, what either holds is kept as a possible element.
-fn one_of(doubt: &Unknown, [a, b]: [Value; 2], span: &Span) -> Value {
+fn one_of(maybe_absent: &Unknown, [a, b]: [Value; 2], span: &Span) -> Value {
     if a.equals(&b) == Some(true) {
         return a;
     }
     let shapes = a.shape().zip(b.shape()).filter(|(a, b)| a.is_keyed() == b.is_keyed());
-    let Some((shape, _)) = shapes else { return Value::unknown(doubt.derive("?", [&a, &b]), span) };
+    let Some((shape, _)) = shapes else {
+        return Value::unknown(maybe_absent.derive("?", [&a, &b]), span);
+    };
     let entries = [("then", a), ("else", b)].into_iter().flat_map(|(branch, value)| {
-        let doubt = doubt.derive(branch, []);
-        value.entries().into_iter().flatten().map(move |entry| entry.within(Some(&doubt)))
+        let maybe_absent = maybe_absent.derive(branch, []);
+        value.entries().into_iter().flatten().map(move |entry| entry.within(Some(&maybe_absent)))
     });
     Value::collect(shape, entries.collect(), span)
 }

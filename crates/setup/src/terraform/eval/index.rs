@@ -45,10 +45,10 @@ impl Evaluator<'_> {
             is_key(entry) || (key.as_unknown().is_none() && entry.key.equals(key).is_none())
         });
         let Some(last) = rivals.next_back().filter(is_key) else { return Ok(None) };
-        if last.doubt.is_some() && rivals.next().is_some() {
+        if last.maybe_absent.is_some() && rivals.next().is_some() {
             return Ok(None);
         }
-        self.presumed = self.presumed.take().or_else(|| last.doubt.clone());
+        self.presumed = self.presumed.take().or_else(|| last.maybe_absent.clone());
         Ok(Some(last.value.clone()))
     }
 

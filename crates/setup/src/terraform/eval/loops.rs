@@ -14,21 +14,27 @@ use crate::value::{Entry, Shape, Unknown, Value};
 impl Evaluator<'_> {
     pub(super) fn comprehension(&mut self, expr: &For, env: &Env, span: &Span) -> Outcome {
         let mut entries = Vec::new();
-        for Entry { key, value, doubt } in self.rounds(&expr.over, env)? {
+        for Entry { key, value, maybe_absent } in self.rounds(&expr.over, env)? {
             let env = bind(&expr.over, key, value, env);
-            let doubt = match expr.condition.as_ref().map(|test| self.condition(test, &env)) {
-                None | Some(Ok(Ok(true))) => doubt,
+            let maybe_absent = match expr.condition.as_ref().map(|test| self.condition(test, &env))
+            {
+                None | Some(Ok(Ok(true))) => maybe_absent,
                 Some(Ok(Ok(false))) => continue,
-                Some(Ok(Err(unknown))) => Unknown::either(doubt.as_ref(), Some(&unknown)),
+                Some(Ok(Err(unknown))) => Unknown::either(maybe_absent.as_ref(), Some(&unknown)),
                 Some(Err(fault)) => return Err(fault),
             };
             // A round that may never happen cannot make the whole fail.
-            let excused = |outcome| if doubt.is_some() { settled(outcome, span) } else { outcome };
+            let excused =
+                |outcome| if maybe_absent.is_some() { settled(outcome, span) } else { outcome };
             let key = match &expr.key {
                 Some(key) => excused(self.text(key, &env))?,
                 None => Value::null(span),
             };
-            entries.push(Entry { key, value: excused(self.eval(&expr.value, &env))?, doubt });
+            entries.push(Entry {
+                key,
+                value: excused(self.eval(&expr.value, &env))?,
+                maybe_absent,
+            });
         }
         if expr.key.is_none() {
             return Ok(Value::collect(Shape::Tuple, entries, span));
@@ -52,11 +58,13 @@ impl Evaluator<'_> {
         span: &Span,
     ) -> Outcome {
         let mut pieces = Vec::new();
-        for Entry { key, value, doubt } in self.rounds(over, env)? {
+        for Entry { key, value, maybe_absent } in self.rounds(over, env)? {
             self.budget.spend(1, span)?;
             let piece = self.template(parts, &bind(over, key, value, env), span);
-            pieces.push(match doubt {
-                Some(doubt) => Value::unknown(doubt.derive("for", [&settled(piece, span)?]), span),
+            pieces.push(match maybe_absent {
+                Some(maybe_absent) => {
+                    Value::unknown(maybe_absent.derive("for", [&settled(piece, span)?]), span)
+                }
                 None => piece?,
             });
         }
@@ -87,9 +95,10 @@ fn grouped(entries: Vec<Entry>, span: &Span) -> Value {
         groups.entry(entry.key.as_str().unwrap_or_default().to_owned()).or_default().push(entry);
     }
     let groups = groups.into_values().filter_map(|members| {
-        let Entry { key, doubt, .. } = members.first()?.clone();
-        let doubt = doubt.filter(|_| members.iter().all(|member| member.doubt.is_some()));
-        Some(Entry { key, value: Value::collect(Shape::Tuple, members, span), doubt })
+        let Entry { key, maybe_absent, .. } = members.first()?.clone();
+        let maybe_absent =
+            maybe_absent.filter(|_| members.iter().all(|member| member.maybe_absent.is_some()));
+        Some(Entry { key, value: Value::collect(Shape::Tuple, members, span), maybe_absent })
     });
     Value::collect(Shape::Object, groups.collect(), span)
 }

@@ -11,7 +11,7 @@ mod references;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use federant_core::setup::{Gap, Hidden};
+use federant_core::setup::{PartKind, UnknownPart};
 use federant_core::source::Span;
 
 use super::functions::Caches;
@@ -63,7 +63,7 @@ struct Scope<'a> {
     address: String,
     caller: Option<(&'a Block, Env)>,
     /// Why the instance may not exist.
-    doubt: Option<Rc<Unknown>>,
+    maybe_absent: Option<Rc<Unknown>>,
     /// By the place of the declaration; `None` while it is being worked out.
     values: HashMap<usize, Option<Value>>,
     children: HashMap<&'a str, Option<Rc<Expansion<ScopeId>>>>,
@@ -74,9 +74,16 @@ impl<'a> Scope<'a> {
         tree: &'a Tree,
         address: String,
         caller: Option<(&'a Block, Env)>,
-        doubt: Option<Rc<Unknown>>,
+        maybe_absent: Option<Rc<Unknown>>,
     ) -> Self {
-        Self { tree, address, caller, doubt, values: HashMap::new(), children: HashMap::new() }
+        Self {
+            tree,
+            address,
+            caller,
+            maybe_absent,
+            values: HashMap::new(),
+            children: HashMap::new(),
+        }
     }
 }
 
@@ -139,9 +146,11 @@ impl Evaluator<'_> {
                 Some(Err(_)) => {
                     let outputs = self.named(scope, name, &block.header)?;
                     if let Some(unknown) = outputs.first_unknown() {
-                        let doubt =
+                        let maybe_absent =
                             block.header.holding(unknown.derive(name, [&outputs]).to_model());
-                        self.declared.gaps.push(Gap { hides: Hidden::Anything, doubt });
+                        self.declared
+                            .unknown_parts
+                            .push(UnknownPart { kind: PartKind::Anything, unknown: maybe_absent });
                     }
                 }
                 _ => {}

@@ -31,8 +31,8 @@ impl<'a> Evaluator<'a> {
         }
         self.scope_mut(scope).children.insert(label, None);
         let expansion = self.expand(scope, &format!("module.{label}"), call, |this, making| {
-            let Making { address, env, doubt } = making;
-            this.scopes.push(Scope::new(tree, address + ".", Some((call, env)), doubt));
+            let Making { address, env, maybe_absent } = making;
+            this.scopes.push(Scope::new(tree, address + ".", Some((call, env)), maybe_absent));
             Ok(this.scopes.len() - 1)
         })?;
         let mut expansion = expansion;
@@ -61,20 +61,23 @@ impl<'a> Evaluator<'a> {
 
     /// What it would give depends on all that the call says, which is how `diff` sees a change.
     fn missing_module(&mut self, scope: ScopeId, call: &'a Block, missing: &Unknown) -> Outcome {
-        let expansion = self.expand(scope, "", call, |this, Making { env, doubt, .. }| {
-            let mut arguments = Vec::new();
-            for (name, expr) in &call.body.attributes {
-                let value = match name.as_str().unwrap_or_default() {
-                    "count" | "for_each" | "depends_on" => continue,
-                    "providers" => Value::text(format!("{:?}", handed_down(call)), &expr.span),
-                    _ => this.argument_of_missing(expr, &env)?,
-                };
-                arguments.extend([name.clone(), value]);
-            }
-            arguments.extend(doubt.map(|doubt| Value::unknown(doubt, &call.header)));
-            arguments.push(this.provider_project(scope, "google".to_owned(), &call.header)?);
-            Ok(Value::unknown(missing.derive("call", &arguments), &call.header))
-        })?;
+        let expansion =
+            self.expand(scope, "", call, |this, Making { env, maybe_absent, .. }| {
+                let mut arguments = Vec::new();
+                for (name, expr) in &call.body.attributes {
+                    let value = match name.as_str().unwrap_or_default() {
+                        "count" | "for_each" | "depends_on" => continue,
+                        "providers" => Value::text(format!("{:?}", handed_down(call)), &expr.span),
+                        _ => this.argument_of_missing(expr, &env)?,
+                    };
+                    arguments.extend([name.clone(), value]);
+                }
+                arguments.extend(
+                    maybe_absent.map(|maybe_absent| Value::unknown(maybe_absent, &call.header)),
+                );
+                arguments.push(this.provider_project(scope, "google".to_owned(), &call.header)?);
+                Ok(Value::unknown(missing.derive("call", &arguments), &call.header))
+            })?;
         expansion.value(&call.header, |outputs| Ok(outputs.clone()))
     }
 
@@ -126,7 +129,7 @@ impl<'a> Evaluator<'a> {
         if !tree.module.declarations.contains_key(&declared) {
             return Err(Fault::invalid(span, format!("`{name}` has no output `{output}`")));
         }
-        self.presumed = self.presumed.take().or_else(|| instance.doubt.clone());
+        self.presumed = self.presumed.take().or_else(|| instance.maybe_absent.clone());
         Ok(Some((self.named(instance.made, &declared, span)?, rest)))
     }
 

@@ -1,6 +1,6 @@
 //! Named values: variables, locals, outputs, resources and paths.
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::setup::Assumption;
 use federant_core::source::Span;
 use federant_core::text::did_you_mean;
@@ -118,7 +118,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => {
                 let help = did_you_mean(name, tree.module.declarations.keys().map(String::as_str));
-                Err(Problem::error(span, format!("`{name}` is not declared")).help(help).into())
+                Err(Diagnostic::error(span, format!("`{name}` is not declared")).help(help).into())
             }
         }
     }
@@ -176,5 +176,5 @@ impl<'a> Evaluator<'a> {
 fn unusable(variable: &str, fault: Fault) -> Fault {
     let problem = fault.into_problem();
     let message = format!("the value for `var.{variable}` cannot be used: {}", problem.message);
-    Problem { message, ..problem }.into()
+    Diagnostic { message, ..problem }.into()
 }

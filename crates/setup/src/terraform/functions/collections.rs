@@ -163,13 +163,14 @@ fn unordered(
     call: Call<'_>,
     shape: Shape,
     mut entries: Vec<Entry>,
-    doubt: Option<&Rc<Unknown>>,
+    maybe_absent: Option<&Rc<Unknown>>,
 ) -> Value {
-    let Some(doubt) = doubt else { return Value::collect(shape, entries, call.span) };
+    let Some(maybe_absent) = maybe_absent else { return Value::collect(shape, entries, call.span) };
     for (at, entry) in entries.iter_mut().enumerate() {
-        entry.key = Value::unknown(doubt.derive(&format!("{} {at}", call.name), []), call.span);
+        entry.key =
+            Value::unknown(maybe_absent.derive(&format!("{} {at}", call.name), []), call.span);
     }
-    Value::partial(shape, entries, doubt, call.span)
+    Value::partial(shape, entries, maybe_absent, call.span)
 }
 
 fn merge(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
@@ -193,17 +194,17 @@ fn merge(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
     let mut kept = Vec::new();
     for entry in entries.into_iter().rev() {
         let Some(key) = entry.key.as_str().map(str::to_owned) else {
-            let doubt = unknown_key.clone();
+            let maybe_absent = unknown_key.clone();
             unknown_key = entry.key.as_unknown().cloned();
-            kept.push(entry.within(doubt.as_ref()));
+            kept.push(entry.within(maybe_absent.as_ref()));
             continue;
         };
         if sure.contains(&key) {
             continue;
         }
         let rival = unsure.get(&key).cloned().or(unknown_key.clone());
-        match entry.doubt.clone() {
-            Some(doubt) => drop(unsure.insert(key, doubt)),
+        match entry.maybe_absent.clone() {
+            Some(maybe_absent) => drop(unsure.insert(key, maybe_absent)),
             None => drop(sure.insert(key)),
         }
         kept.push(entry.within(rival.as_ref()));
@@ -218,10 +219,10 @@ fn flatten(entries: Vec<Entry>, flat: &mut Vec<Entry>) {
         match entry.value.entries().filter(|_| !is_keyed) {
             // It may be a list of anything, at any depth.
             Some(inner) if entry.value.shape().is_none() => {
-                flat.extend(inner.into_iter().map(|each| each.within(entry.doubt.as_ref())));
+                flat.extend(inner.into_iter().map(|each| each.within(entry.maybe_absent.as_ref())));
             }
             Some(inner) => {
-                let inner = inner.into_iter().map(|each| each.within(entry.doubt.as_ref()));
+                let inner = inner.into_iter().map(|each| each.within(entry.maybe_absent.as_ref()));
                 flatten(inner.collect(), flat);
             }
             None => flat.push(entry),
@@ -244,9 +245,9 @@ fn compact(call: Call<'_>, entries: Vec<Entry>) -> Value {
 
 fn distinct(call: Call<'_>, mut entries: Vec<Entry>) -> Value {
     let mut seen = HashSet::new();
-    entries.retain(|entry| entry.doubt.is_some() || seen.insert(digest(&entry.value)));
-    let doubt = entries.iter().find_map(|entry| entry.value.first_unknown()).cloned();
-    unordered(call, Shape::List, entries, doubt.as_ref())
+    entries.retain(|entry| entry.maybe_absent.is_some() || seen.insert(digest(&entry.value)));
+    let maybe_absent = entries.iter().find_map(|entry| entry.value.first_unknown()).cloned();
+    unordered(call, Shape::List, entries, maybe_absent.as_ref())
 }
 
 fn sort(call: Call<'_>, entries: Vec<Entry>) -> Answer {
@@ -257,17 +258,18 @@ fn sort(call: Call<'_>, entries: Vec<Entry>) -> Answer {
 }
 
 fn contains(call: Call<'_>, entries: Vec<Entry>) -> Answer<bool> {
-    let (wanted, mut doubt) = (call.any(1)?, None);
+    let (wanted, mut maybe_absent) = (call.any(1)?, None);
     for entry in entries {
-        match (entry.value.equals(wanted), entry.doubt) {
+        match (entry.value.equals(wanted), entry.maybe_absent) {
             (Some(true), None) => return Ok(true),
             (Some(false), _) => {}
             (_, absent) => {
-                doubt = absent.or(entry.value.first_unknown().or(wanted.first_unknown()).cloned());
+                maybe_absent =
+                    absent.or(entry.value.first_unknown().or(wanted.first_unknown()).cloned());
             }
         }
     }
-    doubt.map_or(Ok(false), |doubt| Err(Stop::Unknown(doubt)))
+    maybe_absent.map_or(Ok(false), |maybe_absent| Err(Stop::Unknown(maybe_absent)))
 }
 
 fn coalesce(call: Call<'_>) -> Answer {
@@ -297,13 +299,14 @@ fn product(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
             row.extend(factor.get(rest % factor.len()));
             rest /= factor.len();
         }
-        let doubt =
-            row.iter().fold(None, |all, one| Unknown::either(all.as_ref(), one.doubt.as_ref()));
+        let maybe_absent = row
+            .iter()
+            .fold(None, |all, one| Unknown::either(all.as_ref(), one.maybe_absent.as_ref()));
         let values = row.into_iter().rev().map(|entry| entry.value.clone()).collect();
         Entry {
             key: Value::null(call.span),
             value: Value::sequence(Shape::Tuple, values, call.span),
-            doubt,
+            maybe_absent,
         }
     });
     let has_set = call.arguments.iter().any(|factor| factor.shape() == Some(Shape::Set));

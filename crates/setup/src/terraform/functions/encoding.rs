@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, SHA512, digest};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::Source;
 use md5::{Digest, Md5};
 
@@ -89,7 +89,7 @@ fn parse(
     budget: &mut Budget,
     call: Call<'_>,
     source: &Arc<Source>,
-) -> Answer<Result<Value, Problem>> {
+) -> Answer<Result<Value, Diagnostic>> {
     if call.name == "jsondecode" {
         return Ok(Json::parse(source).and_then(Json::value));
     }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::Source;
 
 use super::native::{Place, expression};
@@ -28,7 +28,7 @@ const NESTED_BLOCKS: [&str; 11] = [
     "x509",
 ];
 
-pub(super) fn configuration(source: &Arc<Source>) -> Result<Body, Problem> {
+pub(super) fn configuration(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     let mut body = Body::default();
     for (key, json) in entries(Json::parse(source)?)? {
         let kind = Rc::from(key.text().unwrap_or_default());
@@ -43,7 +43,7 @@ pub(super) fn configuration(source: &Arc<Source>) -> Result<Body, Problem> {
     Ok(body)
 }
 
-pub(super) fn variables(source: &Arc<Source>) -> Result<Body, Problem> {
+pub(super) fn variables(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     let attributes = entries(Json::parse(source)?)?
         .into_iter()
         .map(|(key, json)| Ok((key.value()?, Expr::literal(json.value()?))));
@@ -64,7 +64,7 @@ impl Blocks {
         key: Json<'_>,
         json: Json<'_>,
         blocks: &mut Vec<Block>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Diagnostic> {
         for json in json.one_or_many().into_iter().filter(|json| json.raw() != "null") {
             if labels.len() == self.labels {
                 blocks.push(Block {
@@ -84,7 +84,7 @@ impl Blocks {
         Ok(())
     }
 
-    fn body(&self, json: Json<'_>) -> Result<Body, Problem> {
+    fn body(&self, json: Json<'_>) -> Result<Body, Diagnostic> {
         let levels = json.deeper(self.levels)?;
         let has_blocks = !matches!(&*self.kind, "variable" | "output" | "module" | "locals");
         let mut body = Body::default();
@@ -112,7 +112,7 @@ impl Blocks {
     }
 }
 
-fn expr(json: Json<'_>, levels: usize) -> Result<Expr, Problem> {
+fn expr(json: Json<'_>, levels: usize) -> Result<Expr, Diagnostic> {
     let span = json.span();
     let inner = |part| expr(part, json.deeper(levels)?);
     let kind = match json.text() {
@@ -132,9 +132,9 @@ fn expr(json: Json<'_>, levels: usize) -> Result<Expr, Problem> {
 }
 
 /// An object's entries, without the `//` that stands for a comment.
-fn entries(json: Json<'_>) -> Result<Vec<(Json<'_>, Json<'_>)>, Problem> {
+fn entries(json: Json<'_>) -> Result<Vec<(Json<'_>, Json<'_>)>, Diagnostic> {
     if !json.is_object() {
-        return Err(Problem::error(&json.span(), "expected a JSON object"));
+        return Err(Diagnostic::error(&json.span(), "expected a JSON object"));
     }
     Ok(json.object().0.into_iter().filter(|(key, _)| key.raw() != r#""//""#).collect())
 }

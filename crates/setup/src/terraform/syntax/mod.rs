@@ -8,7 +8,7 @@ mod template;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::{Source, Span};
 pub(super) use hcl_edit::expr::{BinaryOperator, UnaryOperator};
 pub(super) use native::{expression, template};
@@ -16,12 +16,12 @@ pub(super) use native::{expression, template};
 use crate::value::Value;
 
 /// Parses a file of configuration.
-pub(super) fn configuration(source: &Arc<Source>) -> Result<Body, Problem> {
+pub(super) fn configuration(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     if is_json(source) { json::configuration(source) } else { native::body(source) }
 }
 
 /// Parses a file of values for variables.
-pub(super) fn variables(source: &Arc<Source>) -> Result<Body, Problem> {
+pub(super) fn variables(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     if is_json(source) { json::variables(source) } else { native::body(source) }
 }
 

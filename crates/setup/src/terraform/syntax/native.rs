@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::{Source, Span};
 use hcl_edit::expr::{Expression, ForExpr, FuncCall, ObjectKey, Traversal, TraversalOperator};
 use hcl_edit::structure::{self, Structure};
@@ -14,7 +14,7 @@ use super::mend::{self, Added};
 use super::{Block, Body, Expr, ExprKind, For, Loop, Step};
 use crate::value::Value;
 
-pub(super) fn body(source: &Arc<Source>) -> Result<Body, Problem> {
+pub(super) fn body(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     let parsed = mend::parse(source.text());
     let (body, added) =
         parsed.map_err(|(at, message)| invalid(&source.span(at..at + 1), &message))?;
@@ -22,12 +22,12 @@ pub(super) fn body(source: &Arc<Source>) -> Result<Body, Problem> {
 }
 
 /// Parses a whole source as a template.
-pub(in crate::terraform) fn template(source: &Arc<Source>) -> Result<Expr, Problem> {
+pub(in crate::terraform) fn template(source: &Arc<Source>) -> Result<Expr, Diagnostic> {
     Place::Exact(source, &Added::default()).parse_template(source.text())
 }
 
 /// Parses text that was written, in another notation, at `span`.
-pub(in crate::terraform) fn expression(text: &str, span: &Span) -> Result<Expr, Problem> {
+pub(in crate::terraform) fn expression(text: &str, span: &Span) -> Result<Expr, Diagnostic> {
     let place = Place::Within(span);
     Ok(place.expr(&parser::parse_expr(text.trim()).map_err(|error| place.invalid(&error))?))
 }
@@ -51,7 +51,7 @@ impl Place<'_> {
         }
     }
 
-    pub(super) fn invalid(self, error: &parser::Error) -> Problem {
+    pub(super) fn invalid(self, error: &parser::Error) -> Diagnostic {
         let at = error.location().offset();
         invalid(&self.span(Some(at..at + 1)), error.message())
     }
@@ -208,8 +208,8 @@ impl Place<'_> {
     }
 }
 
-fn invalid(span: &Span, message: &str) -> Problem {
-    Problem::error(span, format!("invalid HCL: {message}"))
+fn invalid(span: &Span, message: &str) -> Diagnostic {
+    Diagnostic::error(span, format!("invalid HCL: {message}"))
 }
 
 /// The parser gives no span to the operations inside a chain of operators.

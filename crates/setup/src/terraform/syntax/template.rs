@@ -1,6 +1,6 @@
 //! Lowers templates, and applies their `~` markers.
 
-use federant_core::Problem;
+use federant_core::Diagnostic;
 use federant_core::source::Span;
 use hcl_edit::parser;
 use hcl_edit::template::{Directive, Element, StringTemplate, Strip, Template};
@@ -10,7 +10,7 @@ use super::{Expr, ExprKind, Part};
 use crate::value::Value;
 
 impl Place<'_> {
-    pub(super) fn parse_template(self, text: &str) -> Result<Expr, Problem> {
+    pub(super) fn parse_template(self, text: &str) -> Result<Expr, Diagnostic> {
         let template = parser::parse_template(text).map_err(|error| self.invalid(&error))?;
         Ok(self.lines(&template, self.span(Some(0..text.len()))))
     }

@@ -6,9 +6,9 @@ use url::Url;
 
 use super::{Compiler, filled};
 use crate::credential::{AwsRules, CredentialRules, OidcRules};
+use crate::diagnostic::Diagnostic;
 use crate::jose::KeySet;
 use crate::names::is_number;
-use crate::problem::Problem;
 use crate::setup::{Aws, Oidc, ProviderKind, Setting};
 
 impl Compiler<'_> {
@@ -57,7 +57,7 @@ impl Compiler<'_> {
         for fault in faults {
             // Point at the start only: the text may be a private key, given by mistake.
             self.problems
-                .push(Problem::error(&jwks.span.position(), format!("in `jwks_json`, {fault}")));
+                .push(Diagnostic::error(&jwks.span.position(), format!("in `jwks_json`, {fault}")));
         }
         self.check_limit(&jwks.span.position(), "keys in `jwks_json`", keys.ids().len(), 8);
         keys

@@ -2,9 +2,9 @@
 
 use crate::credential::saml::Metadata;
 use crate::credential::{Certificate, NameKind, SamlRules, TrustStore, X509Rules, check_authority};
+use crate::diagnostic::Diagnostic;
 use crate::policy::compile::Compiler;
-use crate::problem::Problem;
-use crate::setup::{Doubt, Saml, Setting, X509};
+use crate::setup::{Saml, Setting, UnknownValue, X509};
 use crate::source::{Located, Span};
 
 const MAX_PEM_BYTES: usize = 32 << 10;
@@ -33,13 +33,13 @@ impl Compiler<'_> {
         what: &str,
         list: &Setting<Vec<Setting<String>>>,
         limit: usize,
-    ) -> Result<Vec<Located<Certificate>>, Doubt> {
+    ) -> Result<Vec<Located<Certificate>>, UnknownValue> {
         let pems = list.get()?;
         self.check_limit(&list.span, what, pems.len(), limit);
         // Every one is judged before an unknown one ends the matter. Messages point at the start
         // only: the text may hold a private key, given by mistake.
         let judge = |pem: &Setting<String>| Ok(self.authority(pem.get()?, &pem.span.position()));
-        let judged: Vec<Result<_, Doubt>> = pems.iter().map(judge).collect();
+        let judged: Vec<Result<_, UnknownValue>> = pems.iter().map(judge).collect();
         judged.into_iter().filter_map(Result::transpose).collect()
     }
 
@@ -50,7 +50,7 @@ impl Compiler<'_> {
             .ok()?;
         if let Err(fault) = check_authority(&authority) {
             self.problems
-                .push(Problem::error(span, fault.to_string()).help(fault.remedy().to_owned()));
+                .push(Diagnostic::error(span, fault.to_string()).help(fault.remedy().to_owned()));
             return None;
         }
         let mut constraints = authority.name_constraints.iter();
@@ -61,7 +61,7 @@ impl Compiler<'_> {
                 "Federant cannot check the name constraints of `{authority}` on any {kind}, so it \
                  refuses every certificate below it that has one"
             );
-            self.problems.push(Problem::warning(span, message));
+            self.problems.push(Diagnostic::warning(span, message));
         }
         Some(span.holding(authority))
     }

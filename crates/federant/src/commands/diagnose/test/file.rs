@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use federant_core::issuers::Shape;
 use federant_core::source::{Located, Source};
 use federant_core::text::{did_you_mean, quoted_list};
-use federant_core::{Problem, Stage, Time};
+use federant_core::{Diagnostic, Stage, Time};
 use federant_setup::text;
 use federant_setup::yaml::{self, Content, Fields, Node, Reader};
 use serde_json::Value;
@@ -211,7 +211,7 @@ impl File<'_> {
         if found.is_none() {
             let names = || choices.iter().map(|(name, _)| *name);
             let problem =
-                Problem::error(&span, format!("expected one of {}", quoted_list(names())));
+                Diagnostic::error(&span, format!("expected one of {}", quoted_list(names())));
             self.reader.problems.push(problem.help(did_you_mean(&value, names())));
         }
         found

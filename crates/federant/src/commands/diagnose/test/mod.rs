@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use federant_analysis::explain::{Explainer, Explanation};
 use federant_core::text::printable;
-use federant_core::{Policy, Problem, Stage};
+use federant_core::{Diagnostic, Policy, Stage};
 use serde::Serialize;
 
 use super::render::{self, BAD, BOLD, DIM, GOOD, UNSURE};
@@ -122,7 +122,7 @@ impl Report {
                         explanation,
                     });
                 }
-                Err(error) => problems.push(Problem::error(&name.span, error.to_string())),
+                Err(error) => problems.push(Diagnostic::error(&name.span, error.to_string())),
             }
         }
         if !problems.is_empty() {
