@@ -14,7 +14,7 @@ pub fn unpinned_providers(setup: &Setup, policy: &Policy) -> Vec<Diagnostic> {
         let fault = solver
             .ask(|| fault(&solver, &entrance))
             .unwrap_or_else(|hard| Some(unproved(&hard.into())))?;
-        let model = entrance.provider.credential().ok()?.model()?;
+        let model = entrance.provider.issuer()?;
         let message = format!("anyone can get a token from {}, and {fault}", model.name);
         Some(Diagnostic::error(entrance.condition_span(), message).help(model.advice()))
     });

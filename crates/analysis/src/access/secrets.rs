@@ -1,24 +1,12 @@
 //! Sensitive values, as a witness or a description would show them.
 
 use federant_core::Setup;
+use federant_core::issuers::is_fixed_word;
 use federant_core::setup::Setting;
 use secrecy::{ExposeSecret, SecretString};
 
-/// What every token or expression has, whoever wrote it.
-const COMMON: &[&str] = &[
-    "branch",
-    "environment",
-    "heads",
-    "locations",
-    "organization",
-    "project",
-    "projects",
-    "refs",
-    "repo",
-    "subject",
-    "tags",
-    "workspace",
-];
+/// What every member has, whoever wrote it.
+const IN_EVERY_MEMBER: &[&str] = &["locations", "projects", "subject"];
 
 /// The names inside each sensitive value that a condition or a member uses. The solver takes
 /// `acme/app` apart, so hiding just the whole value would hide nothing.
@@ -38,7 +26,9 @@ pub fn sensitive_pieces(setup: &Setup) -> Vec<SecretString> {
     let values = setup.sensitive.iter().map(ExposeSecret::expose_secret);
     (values.filter(|value| used.iter().any(|text| text.contains(value))))
         .flat_map(|value| value.split(|c: char| !c.is_alphanumeric() && !"-_.".contains(c)))
-        .filter(|piece| !piece.is_empty() && !COMMON.contains(piece))
+        .filter(|piece| {
+            !piece.is_empty() && !IN_EVERY_MEMBER.contains(piece) && !is_fixed_word(piece)
+        })
         .map(SecretString::from)
         .collect()
 }

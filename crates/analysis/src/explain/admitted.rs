@@ -128,8 +128,9 @@ fn shared_pool(case: &Case<'_>, key: &str) -> Option<Diagnosis> {
     let (own, own_id) = (rule(case.provider)?, case.provider.name().id());
     let collides = |other: &Provider| {
         // Each shared issuer has a form of subject that no other's customers can imitate.
-        let models = case.model().zip(other.credential().ok().and_then(|rules| rules.model()));
-        let are_apart = key == SUBJECT && models.is_some_and(|(a, b)| !std::ptr::eq(a, b));
+        let models =
+            case.model().zip(other.issuer().filter(|_| other.is_shared() || !case.shares_issuer()));
+        let are_apart = key == SUBJECT && models.is_some_and(|(a, b)| a != b);
         // A prefix is how people keep providers apart.
         rule(other).is_some_and(|rule| rule == own || !rule.contains('+') && !own.contains('+'))
             && !are_apart

@@ -13,7 +13,7 @@ use super::{Case, Credential, Diagnosis, Kind};
 
 /// The provider's model, if it is of one of the two kinds.
 pub(super) fn model(case: &Case<'_>) -> Option<&'static IssuerModel> {
-    case.model().filter(|model| std::ptr::eq(*model, &X509) || std::ptr::eq(*model, &SAML))
+    case.model().filter(|model| [&X509, &SAML].contains(model))
 }
 
 /// What the claims cannot show.

@@ -288,7 +288,7 @@ impl Case<'_> {
     }
 
     fn model(&self) -> Option<&'static IssuerModel> {
-        self.provider.credential().ok()?.model()
+        self.provider.issuer()
     }
 
     /// Whether some of the issuer's tokens have this claim.
@@ -298,7 +298,7 @@ impl Case<'_> {
 
     /// Whether anyone can get a token from the provider's issuer.
     fn shares_issuer(&self) -> bool {
-        self.model().is_some_and(|model| !model.shared_uris.is_empty())
+        self.provider.is_shared()
     }
 
     fn is_too_old(&self) -> bool {

@@ -118,11 +118,7 @@ impl Drawing<'_> {
         let (escape, provider) = (self.escape, entrance.provider);
         let marks = self.on_providers.get(provider.name()).map_or(&[][..], Vec::as_slice);
         let origin = entrance.origin();
-        let shared = provider
-            .credential()
-            .ok()
-            .and_then(|rules| rules.model())
-            .filter(|_| provider.is_shared());
+        let shared = provider.issuer().filter(|_| provider.is_shared());
         let condition = provider
             .condition()
             .and_then(Result::ok)

@@ -32,9 +32,9 @@ pub(crate) struct Issuer {
     pub(super) mappings: RefCell<FxHashMap<String, (Outcomes, Vec<String>)>>,
 }
 
-/// What tells two issuers apart: the URI, the model's address, and the forms of `sub`.
+/// What tells two issuers apart: the URI, the table, and the forms of `sub`.
 pub(super) type IssuerKey =
-    (Option<String>, Option<*const IssuerModel>, BTreeSet<Vec<&'static str>>);
+    (Option<String>, Option<&'static IssuerModel>, BTreeSet<Vec<&'static str>>);
 
 impl Solver {
     /// The issuer that some versions of one provider trust, given the values that its pool's
@@ -43,13 +43,10 @@ impl Solver {
         let reads = |claim: &str| {
             versions.iter().any(|p| p.reads().fields("assertion").any(|c| c == claim))
         };
-        let (uri, model) = match versions.first().map(|provider| provider.credential()) {
-            Some(Ok(CredentialRules::Oidc(rules))) => {
-                let uri = rules.issuer().ok();
-                (uri, uri.and_then(|uri| IssuerModel::recognize(uri, reads)))
-            }
-            Some(Ok(rules)) => (None, rules.model()),
-            _ => (None, None),
+        let model = versions.iter().find_map(|provider| provider.issuer());
+        let uri = match versions.first().map(|provider| provider.credential()) {
+            Some(Ok(CredentialRules::Oidc(rules))) => rules.issuer().ok(),
+            _ => None,
         };
         let mut templates = BTreeSet::new();
         if let Some(model) = model.filter(|model| !model.subject_keys.is_empty() && reads("sub")) {
@@ -64,7 +61,7 @@ impl Solver {
             );
         }
 
-        let key = (uri.map(str::to_owned), model.map(std::ptr::from_ref), templates);
+        let key = (uri.map(str::to_owned), model, templates);
         if let Some(known) = self.issuers.borrow().get(&key) {
             return Ok(Rc::clone(known));
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use federant_core::issuers::{self, IssuerModel, Part, Role};
+use federant_core::issuers::{IssuerModel, Outline, Part, Role};
 use indexmap::IndexSet;
 
 use crate::solver::{
@@ -12,37 +12,6 @@ use crate::solver::{
 /// Alternatives that are spelled out, of a set and of one value.
 const MAX_SENTENCES: usize = 40;
 const MAX_LISTED: usize = 20;
-
-/// How one issuer's workloads are spoken of.
-struct Outline {
-    model: &'static IssuerModel,
-    /// The switch that says what kind of workload it is, and the noun for each of its values.
-    kinds: (&'static str, &'static [(&'static str, &'static str)]),
-    /// The levels that are mentioned even when any will do.
-    levels: &'static [&'static str],
-}
-
-#[rustfmt::skip]
-static OUTLINES: [Outline; 6] = [
-    Outline {
-        model: &issuers::GITHUB,
-        kinds: ("trigger", &[("branch", "branch"), ("tag", "tag"), ("pull_request", "pull request")]),
-        levels: &["repository", "owner"],
-    },
-    Outline { model: &issuers::GITLAB, kinds: ("trigger", &[("branch", "branch"), ("tag", "tag")]), levels: &["project", "group"] },
-    Outline {
-        model: &issuers::TERRAFORM,
-        kinds: ("runs", &[("workspace", "workspace"), ("stack", "stack"), ("module_test", "module")]),
-        levels: &["organization"],
-    },
-    Outline { model: &issuers::TERRAFORM_RUN, kinds: ("", &[]), levels: &["workspace", "organization"] },
-    Outline {
-        model: &issuers::AWS,
-        kinds: ("caller", &[("role", "role"), ("user", "user"), ("federated_user", "federated user"), ("root", "root user")]),
-        levels: &["account"],
-    },
-    Outline { model: &issuers::KUBERNETES, kinds: ("", &[]), levels: &["service account", "namespace"] },
-];
 
 type Path = BTreeMap<Variable, Language>;
 
@@ -127,8 +96,7 @@ struct Sentence<'a> {
 
 impl Sentence<'_> {
     fn write(mut self) -> Solved<String> {
-        let outline =
-            OUTLINES.iter().find(|o| self.model.is_some_and(|model| std::ptr::eq(model, o.model)));
+        let outline = self.model.map(|model| &model.outline);
         let mut phrases =
             Vec::from_iter(outline.map(|outline| self.kinds(outline)).transpose()?.flatten());
         let parts = self.model.map_or(&[][..], |model| model.parts).iter().rev();
@@ -164,7 +132,7 @@ impl Sentence<'_> {
     }
 
     fn kinds(&mut self, outline: &Outline) -> Solved<Option<String>> {
-        let (switch, kinds) = outline.kinds;
+        let Outline { switch, kinds, .. } = *outline;
         let allowed = self.switch(switch);
         let (mut named, mut any) = (Vec::new(), Vec::new());
         for (_, noun) in

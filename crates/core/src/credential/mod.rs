@@ -15,6 +15,7 @@ pub(crate) use x509::check_authority;
 pub use x509::{Chain, TrustStore, X509Rules};
 
 use crate::Time;
+use crate::cel::Reads;
 use crate::claims::Claims;
 use crate::diagnostic::Diagnostic;
 use crate::issuers::{self, IssuerModel};
@@ -69,10 +70,11 @@ impl CredentialRules {
         CredentialFault::TokenType { actual: redacted(actual), expected }
     }
 
-    /// What is known about the claims that this provider will see.
-    pub fn model(&self) -> Option<&'static IssuerModel> {
+    /// The table of the issuer, for a provider that `reads` some claims.
+    pub(crate) fn issuer(&self, reads: &Reads) -> Option<&'static IssuerModel> {
+        let reads = |claim: &str| reads.fields("assertion").any(|read| read == claim);
         match self {
-            Self::Oidc(rules) => IssuerModel::shared(rules.issuer().ok()?),
+            Self::Oidc(rules) => IssuerModel::recognize(rules.issuer().ok()?, reads),
             Self::Aws(_) => Some(&issuers::AWS),
             Self::X509(_) => Some(&issuers::X509),
             Self::Saml(_) => Some(&issuers::SAML),

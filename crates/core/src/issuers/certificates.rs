@@ -8,8 +8,10 @@ use super::model::{IssuerModel, NESTING, Part, TEXT, always, when};
 /// What Google shows of a client certificate. Any of its names may be absent.
 #[rustfmt::skip]
 pub static X509: IssuerModel = IssuerModel {
+    id: "x509",
     name: "X.509",
     tenant_claim: "issuer",
+    shapes: &[("x509:certificate", &[])],
     parts: &[
         Part::new(Name, "common_name", "common name", TEXT, &["build-01", "playground"]),
         Part::new(Name, "organization", "organization", TEXT, &["Acme", "Globex"]),
@@ -52,8 +54,10 @@ const FINGERPRINTS: &[&str] =
 pub const SAML_ATTRIBUTES: &str = "attributes";
 
 pub static SAML: IssuerModel = IssuerModel {
+    id: "saml",
     name: "SAML",
     tenant_claim: "subject",
+    shapes: &[("saml:assertion", &[])],
     parts: &[Part::new(
         Name,
         "name_id",

@@ -2,7 +2,9 @@
 
 use super::GITHUB_URI;
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
-use super::model::{COMMITS, GIT_NAME, HEX, IssuerModel, NUMBER, Part, TEXT, always, when};
+use super::model::{
+    COMMITS, GIT_NAME, HEX, IssuerModel, Level, NUMBER, Outline, Part, TEXT, always, when,
+};
 
 const LOGIN: &str = "[A-Za-z0-9][A-Za-z0-9_-]*";
 const WORKFLOW_REF: &str = r"[A-Za-z0-9_-]+/[A-Za-z0-9_.-]+/\.github/workflows/[^/]+@.+";
@@ -20,12 +22,26 @@ const BRANCH_EVENTS: &[&str] = &[
 
 #[rustfmt::skip]
 pub static GITHUB: IssuerModel = IssuerModel {
+    id: "github",
     name: "GitHub Actions",
     shared_uris: &[GITHUB_URI],
     private_uris: &[
         "https://token.actions.githubusercontent.com/*", "https://token.actions.*.ghe.com", "https://*/_services/token",
     ],
     tenant_claim: "repository_owner_id",
+    owner: Level::called("owner").named("repository_owner").with_id("repository_owner_id"),
+    workload: Level::called("repository").named("repository").with_id("repository_id"),
+    outline: Outline {
+        switch: "trigger",
+        kinds: &[("branch", "branch"), ("tag", "tag"), ("pull_request", "pull request")],
+        levels: &["repository", "owner"],
+    },
+    shapes: &[
+        ("github:push", &[]),
+        ("github:pull-request", &[("trigger", "pull_request"), ("ref_protected", "false")]),
+        ("github:tag", &[("trigger", "tag"), ("ref_protected", "false")]),
+        ("github:environment", &[("has_environment", "yes")]),
+    ],
     parts: &[
         Part::switch("in_enterprise", &["no", "yes"]),
         Part::new(TenantName, "enterprise", "enterprise", LOGIN, &["acme-corp", "stranger-corp"]),

@@ -2,7 +2,9 @@
 
 use super::GITLAB_URI;
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
-use super::model::{COMMITS, GIT_NAME, HEX, IssuerModel, NUMBER, Part, TEXT, always, when};
+use super::model::{
+    COMMITS, GIT_NAME, HEX, IssuerModel, Level, NUMBER, Outline, Part, TEXT, always, when,
+};
 
 const SEGMENT: &str = "[A-Za-z0-9_.][A-Za-z0-9_.-]*";
 const SUBGROUPS: &str = "(?:/[A-Za-z0-9_.][A-Za-z0-9_.-]*)*";
@@ -15,11 +17,20 @@ const SOURCES: &[&str] = &[
 
 #[rustfmt::skip]
 pub static GITLAB: IssuerModel = IssuerModel {
+    id: "gitlab",
     name: "GitLab",
     shared_uris: &[GITLAB_URI],
     private_uris: &["https://gitlab.*"],
     telltale_claims: &["project_path", "namespace_path"],
     tenant_claim: "namespace_id",
+    owner: Level::called("group").named("namespace_path").with_id("namespace_id"),
+    workload: Level::called("project").named("project_path").with_id("project_id"),
+    outline: Outline {
+        switch: "trigger",
+        kinds: &[("branch", "branch"), ("tag", "tag")],
+        levels: &["project", "group"],
+    },
+    shapes: &[("gitlab:push", &[])],
     parts: &[
         Part::new(TenantName, "group", "group", SEGMENT, &["acme", "stranger"]),
         Part::new(Name, "subgroups", "subgroup", SUBGROUPS, &["", "/platform"]),

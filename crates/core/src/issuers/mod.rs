@@ -15,7 +15,9 @@ mod terraform;
 pub use certificates::{SAML, SAML_ATTRIBUTES, X509, nested_setting};
 pub use github::GITHUB;
 pub use gitlab::GITLAB;
-pub use model::{Case, IssuerModel, NESTING, Part, Piece, Role, insert_claim};
+pub use model::{
+    Case, IssuerModel, Level, NESTING, Outline, Part, Piece, Role, Settings, insert_claim,
+};
 pub use others::{AWS, KUBERNETES};
 pub use shape::{Shape, UnknownShape, claim_value};
 pub use terraform::{TERRAFORM, TERRAFORM_RUN};
@@ -27,7 +29,8 @@ pub const HCP_TERRAFORM_URI: &str = "https://app.terraform.io";
 /// The claims that any OIDC token may have.
 pub const REGISTERED_CLAIMS: &[&str] = &["aud", "exp", "iat", "iss", "jti", "nbf", "sub"];
 
-static OIDC_MODELS: [&IssuerModel; 11] = [
+/// Every issuer that has a table.
+pub static ISSUERS: &[&IssuerModel] = &[
     &GITHUB,
     &GITLAB,
     &TERRAFORM,
@@ -39,14 +42,21 @@ static OIDC_MODELS: [&IssuerModel; 11] = [
     &others::ENTRA,
     &others::SPACELIFT,
     &KUBERNETES,
+    &AWS,
+    &X509,
+    &SAML,
+    &TERRAFORM_RUN,
 ];
 
 impl IssuerModel {
+    fn all() -> impl Iterator<Item = &'static Self> {
+        ISSUERS.iter().copied()
+    }
+
     /// The model of a shared OIDC issuer.
     pub fn shared(issuer_uri: &str) -> Option<&'static Self> {
         let uri = without_final_slash(issuer_uri);
-        OIDC_MODELS
-            .into_iter()
+        Self::all()
             .find(|model| model.shared_uris.iter().any(|shared| shared.eq_ignore_ascii_case(uri)))
     }
 
@@ -58,11 +68,21 @@ impl IssuerModel {
             Some((start, end)) => uri.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
             None => uri == *form,
         };
-        let models = || OIDC_MODELS.into_iter();
         Self::shared(uri)
-            .or_else(|| models().find(|model| model.private_uris.iter().any(fits)))
-            .or_else(|| models().find(|model| model.telltale_claims.iter().any(|name| reads(name))))
+            .or_else(|| Self::all().find(|model| model.private_uris.iter().any(fits)))
+            .or_else(|| {
+                Self::all().find(|model| model.telltale_claims.iter().any(|name| reads(name)))
+            })
     }
+}
+
+/// Whether some issuer writes this word into claims, whoever they are about: `repo`, `heads`.
+pub fn is_fixed_word(word: &str) -> bool {
+    let cases = IssuerModel::all().flat_map(|model| model.paths().flat_map(|it| model.cases(it)));
+    cases.flat_map(|case| case.pieces).any(|piece| match piece {
+        Piece::Text(text) => text.split([':', '/']).any(|fixed| fixed == word),
+        Piece::Part(_) | Piece::Escaped(_) => false,
+    })
 }
 
 /// Google's own guide gives GitHub's issuer with a final slash that its tokens lack.

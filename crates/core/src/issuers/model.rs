@@ -1,13 +1,16 @@
 //! The language in which issuers are described.
 
+use std::hash::{Hash, Hasher};
+
 use serde_json::{Map, Value};
 
 /// Stands between the names in the path of a nested claim.
 pub const NESTING: char = '>';
 
-/// One issuer's tokens.
+/// All that is known of one issuer. Two are equal if they have the same id.
 #[derive(Debug)]
 pub struct IssuerModel {
+    pub id: &'static str,
     pub name: &'static str,
     /// The issuer URIs at which anyone can sign up and get a token. A provider that trusts one of
     /// them without a condition admits the whole world.
@@ -20,6 +23,13 @@ pub struct IssuerModel {
     pub(super) telltale_claims: &'static [&'static str],
     /// The claim that best pins one customer.
     pub tenant_claim: &'static str,
+    /// The issuer's customer: an organization, a group, an AWS account.
+    pub owner: Level,
+    /// What runs: a repository, a workspace, a role.
+    pub workload: Level,
+    pub outline: Outline,
+    /// Typical tokens, each with a name such as `github:push` and the parts that are not as usual.
+    pub(super) shapes: &'static [(&'static str, Settings)],
     /// From the widest, such as an owner, to the narrowest.
     pub parts: &'static [Part],
     /// The parts that are also claims, under the same name.
@@ -42,6 +52,30 @@ pub struct IssuerModel {
     pub forged_subject: &'static [&'static str],
     /// At the issuer URIs that end so, a switch always stands so.
     pub fixed_switches: &'static [(&'static str, &'static str, &'static str)],
+}
+
+/// Parts, each with a value.
+pub type Settings = &'static [(&'static str, &'static str)];
+
+/// Something that a token belongs to.
+#[derive(Clone, Copy, Debug)]
+pub struct Level {
+    pub noun: &'static str,
+    /// The claim with its name, or the part if no claim has just that.
+    pub name: Option<&'static str>,
+    /// The claim with a value that nobody else can come to hold.
+    pub id: Option<&'static str>,
+}
+
+/// How an issuer's workloads are put into words.
+#[derive(Debug)]
+pub struct Outline {
+    /// The switch that says what kind of workload it is.
+    pub switch: &'static str,
+    /// The noun for each of its values.
+    pub kinds: &'static [(&'static str, &'static str)],
+    /// The nouns that are mentioned even when any value will do.
+    pub levels: &'static [&'static str],
 }
 
 /// A value that varies between tokens, independently of the other parts.
@@ -105,12 +139,17 @@ pub enum Piece {
 
 impl IssuerModel {
     pub(super) const BLANK: Self = Self {
+        id: "",
         name: "",
         shared_uris: &[],
         private_uris: &[],
         uri_is_a_name: false,
         telltale_claims: &[],
         tenant_claim: "sub",
+        owner: Level::called("owner"),
+        workload: Level::called("workload"),
+        outline: Outline::levels(&[]),
+        shapes: &[],
         parts: &[],
         plain_claims: &[],
         rules: &[],
@@ -212,6 +251,41 @@ impl IssuerModel {
             Piece::Escaped(part) => value(part).replace(':', "%3A"),
         });
         Some(text.collect())
+    }
+}
+
+impl PartialEq for IssuerModel {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for IssuerModel {}
+
+impl Hash for IssuerModel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
+}
+
+impl Level {
+    pub(super) const fn called(noun: &'static str) -> Self {
+        Self { noun, name: None, id: None }
+    }
+
+    pub(super) const fn named(self, name: &'static str) -> Self {
+        Self { name: Some(name), ..self }
+    }
+
+    pub(super) const fn with_id(self, id: &'static str) -> Self {
+        Self { id: Some(id), ..self }
+    }
+}
+
+impl Outline {
+    /// For an issuer with one kind of workload.
+    pub(super) const fn levels(levels: &'static [&'static str]) -> Self {
+        Self { switch: "", kinds: &[], levels }
     }
 }
 

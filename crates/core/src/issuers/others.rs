@@ -1,7 +1,9 @@
 //! AWS, Kubernetes, and the issuers of which less is known.
 
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
-use super::model::{COMMITS, GIT_NAME, IssuerModel, Part, TEXT, UUID, always, when};
+use super::model::{
+    COMMITS, GIT_NAME, IssuerModel, Level, Outline, Part, TEXT, UUID, always, when,
+};
 
 const IAM_NAME: &str = "[A-Za-z0-9_+=,.@-]+";
 const DNS_NAME: &str = "[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?";
@@ -15,8 +17,17 @@ const MORE_UUIDS: &[&str] =
 /// What AWS tells about a caller. The provider's account id pins the tenant.
 #[rustfmt::skip]
 pub static AWS: IssuerModel = IssuerModel {
+    id: "aws",
     name: "AWS",
     tenant_claim: "account",
+    owner: Level::called("AWS account").named("account"),
+    workload: Level::called("AWS identity").named("role"),
+    outline: Outline {
+        switch: "caller",
+        kinds: &[("role", "role"), ("user", "user"), ("federated_user", "federated user"), ("root", "root user")],
+        levels: &["account"],
+    },
+    shapes: &[("aws:role", &[])],
     parts: &[
         Part::new(TenantId, "account", "account", "[0-9]+", &["111122223333", "999988887777"]).at_most(12),
         Part::new(Listed, "partition", "", "aws(?:-cn|-us-gov|-eusc|-iso(?:-[a-z])?)?", &["aws", "aws-us-gov", "aws-cn"]),
@@ -46,11 +57,16 @@ pub static AWS: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub static KUBERNETES: IssuerModel = IssuerModel {
+    id: "kubernetes",
     name: "Kubernetes",
     private_uris: &[
         "https://kubernetes.default.svc*", "https://container.googleapis.com/*", "https://oidc.eks.*",
     ],
     telltale_claims: &["kubernetes.io"],
+    owner: Level::called("namespace").named("namespace"),
+    workload: Level::called("Kubernetes account").named("service_account"),
+    outline: Outline::levels(&["service account", "namespace"]),
+    shapes: &[("kubernetes:pod", &[])],
     parts: &[
         Part::new(Name, "namespace", "namespace", DNS_NAME, &["default", "playground"]).at_most(63),
         Part::new(Name, "service_account", "service account", DNS_NAME, &["octo-app", "playground"]).at_most(253),
@@ -72,9 +88,12 @@ pub static KUBERNETES: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static BUILDKITE: IssuerModel = IssuerModel {
+    id: "buildkite",
     name: "Buildkite",
     shared_uris: &["https://agent.buildkite.com"],
     tenant_claim: "organization_id",
+    owner: Level::called("organization").named("organization_slug").with_id("organization_id"),
+    workload: Level::called("pipeline").named("pipeline_slug").with_id("pipeline_id"),
     parts: &[
         Part::new(TenantName, "organization_slug", "organization", SLUG, &["acme", "stranger"]),
         // A job gets each id only if it asks for it.
@@ -108,10 +127,13 @@ pub(super) static BUILDKITE: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static CIRCLECI: IssuerModel = IssuerModel {
+    id: "circleci",
     name: "CircleCI",
     shared_uris: &["https://oidc.circleci.com"],
     private_uris: &["https://oidc.circleci.com/org/*"],
     tenant_claim: "oidc.circleci.com/project-id",
+    owner: Level::called("organization").with_id("oidc.circleci.com/org-id"),
+    workload: Level::called("project").with_id("oidc.circleci.com/project-id"),
     parts: &[
         Part::new(TenantId, "organization", "organization", UUID, UUIDS).at_most(36),
         Part::new(TenantId, "project", "project", UUID, MORE_UUIDS).at_most(36),
@@ -133,8 +155,11 @@ pub(super) static CIRCLECI: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static GOOGLE: IssuerModel = IssuerModel {
+    id: "google",
     name: "Google",
     shared_uris: &["https://accounts.google.com"],
+    owner: Level::called("Workspace domain").named("hd"),
+    workload: Level::called("account").named("email").with_id("sub"),
     parts: &[
         Part::new(TenantId, "sub", "account", "[0-9]+", &["100000000000000000001", "900000000000000000009"]).at_most(21),
         // Anyone can have an address at `gmail.com`, where only the whole address names a customer.
@@ -158,10 +183,13 @@ pub(super) static GOOGLE: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static BITBUCKET: IssuerModel = IssuerModel {
+    id: "bitbucket",
     name: "Bitbucket Pipelines",
     private_uris: &["https://api.bitbucket.org/2.0/workspaces/*/pipelines-config/identity/oidc"],
     uri_is_a_name: true,
     tenant_claim: "workspaceUuid",
+    owner: Level::called("workspace").with_id("workspaceUuid"),
+    workload: Level::called("repository").with_id("repositoryUuid"),
     parts: &[
         Part::new(TenantId, "workspaceUuid", "workspace", BRACED_UUID, &["{00000000-0000-4000-8000-000000000001}", "{99999999-0000-4000-8000-000000000001}"]).at_most(38),
         Part::new(TenantId, "repositoryUuid", "repository", BRACED_UUID, &["{00000000-0000-4000-8000-000000000002}", "{99999999-0000-4000-8000-000000000002}"]).at_most(38),
@@ -181,9 +209,12 @@ pub(super) static BITBUCKET: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static AZURE_DEVOPS: IssuerModel = IssuerModel {
+    id: "azure-devops",
     name: "Azure DevOps",
     private_uris: &["https://vstoken.dev.azure.com/*"],
     tenant_claim: "prj_id",
+    owner: Level::called("organization").named("organization").with_id("org_id"),
+    workload: Level::called("project").named("project").with_id("prj_id"),
     parts: &[
         Part::new(Name, "organization", "organization", SLUG, &["acme", "stranger"]),
         Part::new(Name, "project", "project", "[^/]+", &["platform", "playground"]),
@@ -202,9 +233,12 @@ pub(super) static AZURE_DEVOPS: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static ENTRA: IssuerModel = IssuerModel {
+    id: "entra",
     name: "Microsoft Entra",
     private_uris: &["https://sts.windows.net/*", "https://login.microsoftonline.com/*/v2.0"],
     tenant_claim: "oid",
+    owner: Level::called("tenant").with_id("tid"),
+    workload: Level::called("object").with_id("oid"),
     parts: &[
         Part::new(TenantId, "tid", "tenant", UUID, UUIDS).at_most(36),
         Part::new(TenantId, "oid", "object", UUID, MORE_UUIDS).at_most(36),
@@ -217,10 +251,13 @@ pub(super) static ENTRA: IssuerModel = IssuerModel {
 
 #[rustfmt::skip]
 pub(super) static SPACELIFT: IssuerModel = IssuerModel {
+    id: "spacelift",
     name: "Spacelift",
     private_uris: &["https://*.app.spacelift.io", "https://*.app.us.spacelift.io"],
     uri_is_a_name: true,
     tenant_claim: "spaceId",
+    owner: Level::called("space").with_id("spaceId"),
+    workload: Level::called("stack").named("callerId"),
     parts: &[
         // A space's id ends in a random suffix, except for `root` and `legacy`.
         Part::new(TenantId, "spaceId", "space", SLUG, &["production-01HZX5K0000000000000000001", "playground-01HZX5K0000000000000000009"]),

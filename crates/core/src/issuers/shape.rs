@@ -7,10 +7,8 @@ use std::str::FromStr;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::model::{Case, IssuerModel, NESTING, Part, Piece, insert_claim};
-use super::{
-    AWS, GITHUB, GITLAB, KUBERNETES, SAML, SAML_ATTRIBUTES, TERRAFORM, X509, nested_setting,
-};
+use super::model::{Case, IssuerModel, Level, NESTING, Part, Piece, Settings, insert_claim};
+use super::{ISSUERS, SAML, SAML_ATTRIBUTES, nested_setting};
 use crate::text::quoted_list;
 
 /// A kind of token, such as `github:push`.
@@ -19,7 +17,7 @@ pub struct Shape {
     name: &'static str,
     model: &'static IssuerModel,
     /// The parts that differ from the model's defaults.
-    parts: &'static [(&'static str, &'static str)],
+    parts: Settings,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -29,23 +27,19 @@ pub struct UnknownShape;
 type Values = HashMap<&'static str, String>;
 
 impl Shape {
-    #[rustfmt::skip]
-    pub const ALL: [Self; 11] = [
-        Self { name: "github:push", model: &GITHUB, parts: &[] },
-        Self { name: "github:pull-request", model: &GITHUB, parts: &[("trigger", "pull_request"), ("ref_protected", "false")] },
-        Self { name: "github:tag", model: &GITHUB, parts: &[("trigger", "tag"), ("ref_protected", "false")] },
-        Self { name: "github:environment", model: &GITHUB, parts: &[("has_environment", "yes")] },
-        Self { name: "gitlab:push", model: &GITLAB, parts: &[] },
-        Self { name: "terraform:plan", model: &TERRAFORM, parts: &[("terraform_run_phase", "plan")] },
-        Self { name: "terraform:apply", model: &TERRAFORM, parts: &[] },
-        Self { name: "kubernetes:pod", model: &KUBERNETES, parts: &[] },
-        Self { name: "aws:role", model: &AWS, parts: &[] },
-        Self { name: "x509:certificate", model: &X509, parts: &[] },
-        Self { name: "saml:assertion", model: &SAML, parts: &[] },
-    ];
+    pub fn all() -> impl Iterator<Item = Self> {
+        ISSUERS.iter().flat_map(|&model| {
+            model.shapes.iter().map(move |&(name, parts)| Self { name, model, parts })
+        })
+    }
 
-    pub fn names() -> [&'static str; 11] {
-        Self::ALL.map(|shape| shape.name)
+    /// The issuer's token in which every part has its default.
+    pub fn of(model: &'static IssuerModel) -> Self {
+        Self { name: model.id, model, parts: &[] }
+    }
+
+    pub fn names() -> Vec<&'static str> {
+        Self::all().map(|shape| shape.name).collect()
     }
 
     pub fn model(self) -> &'static IssuerModel {
@@ -56,7 +50,7 @@ impl Shape {
     /// provider's own issuer, which may be self-hosted, unless it is known to be another product.
     pub fn issuer(self, trusted: &str) -> &str {
         match IssuerModel::recognize(trusted, |_| false) {
-            Some(other) if !std::ptr::eq(other, self.model) => {
+            Some(other) if other != self.model => {
                 self.model.shared_uris.first().unwrap_or(&"https://kubernetes.default.svc")
             }
             _ => trusted,
@@ -75,7 +69,7 @@ impl Shape {
         let model = self.model;
         let mut set = Values::new();
         let mut verbatim = Vec::new();
-        let is_saml = std::ptr::eq(model, &SAML);
+        let is_saml = *model == SAML;
         verbatim.extend(is_saml.then(|| (vec![SAML_ATTRIBUTES], Map::new().into())));
         for (name, text) in settings {
             if let Some(attribute) = nested_setting(name, text).filter(|_| is_saml) {
@@ -135,6 +129,21 @@ impl Shape {
     }
 }
 
+impl IssuerModel {
+    /// What a token calls its owner or its workload.
+    pub fn name_in(&self, level: Level, claims: &Map<String, Value>) -> Option<String> {
+        let name = level.name?;
+        let text = |claim: &str| claims.get(claim)?.as_str().filter(|text| !text.is_empty());
+        if self.claims().contains(&name) {
+            return text(name).map(str::to_owned);
+        }
+        self.paths().find_map(|path| {
+            let text = text(path)?;
+            self.cases(path).iter().find_map(|case| captures(case, text)?.remove(name))
+        })
+    }
+}
+
 /// The value of each of the case's parts in `text`.
 fn captures(case: &Case, text: &str) -> Option<Values> {
     let pattern = case.pieces.iter().map(|piece| match piece {
@@ -162,7 +171,7 @@ impl FromStr for Shape {
     type Err = UnknownShape;
 
     fn from_str(name: &str) -> Result<Self, UnknownShape> {
-        Self::ALL.into_iter().find(|shape| shape.name == name).ok_or(UnknownShape)
+        Self::all().find(|shape| shape.name == name).ok_or(UnknownShape)
     }
 }
 

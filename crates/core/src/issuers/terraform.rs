@@ -2,7 +2,7 @@
 
 use super::HCP_TERRAFORM_URI;
 use super::model::Role::{Chosen, Name, TenantId, TenantName};
-use super::model::{IssuerModel, Part, TEXT, always, when};
+use super::model::{IssuerModel, Level, Outline, Part, TEXT, always, when};
 
 const SHARED_URIS: &[&str] = &[HCP_TERRAFORM_URI, "https://app.eu.terraform.io"];
 const NAME: &str = "[A-Za-z0-9_.-]+";
@@ -28,6 +28,7 @@ static PARTS: [Part; 14] = [
 
 #[rustfmt::skip]
 pub static TERRAFORM: IssuerModel = IssuerModel {
+    id: "terraform",
     name: "HCP Terraform",
     shared_uris: SHARED_URIS,
     telltale_claims: &[
@@ -35,6 +36,14 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
         "terraform_workspace_id", "terraform_workspace_name",
     ],
     tenant_claim: "terraform_organization_id",
+    owner: Level::called("organization").named("terraform_organization_name").with_id("terraform_organization_id"),
+    workload: Level::called("workspace").named("terraform_workspace_name").with_id("terraform_workspace_id"),
+    outline: Outline {
+        switch: "runs",
+        kinds: &[("workspace", "workspace"), ("stack", "stack"), ("module_test", "module")],
+        levels: &["organization"],
+    },
+    shapes: &[("terraform:plan", &[("terraform_run_phase", "plan")]), ("terraform:apply", &[])],
     parts: &PARTS,
     plain_claims: &["aud", "terraform_organization_id", "terraform_organization_name"],
     rules: &[
@@ -64,9 +73,13 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
 /// What Terraform's API tells about a run token.
 #[rustfmt::skip]
 pub static TERRAFORM_RUN: IssuerModel = IssuerModel {
+    id: "terraform-run",
     name: "HCP Terraform",
     shared_uris: SHARED_URIS,
     tenant_claim: "terraform_organization_name",
+    owner: Level::called("organization").named("terraform_organization_name"),
+    workload: Level::called("workspace").named("terraform_workspace_name").with_id("terraform_workspace_id"),
+    outline: Outline::levels(&["workspace", "organization"]),
     parts: &PARTS,
     plain_claims: &[
         "terraform_organization_name", "terraform_project_id", "terraform_run_id", "terraform_run_phase",

@@ -9,7 +9,13 @@ fn claims(shape: &str, settings: &[(&str, &str)]) -> Value {
 
 #[test]
 fn every_model_is_well_formed() {
-    for model in OIDC_MODELS.into_iter().chain([&AWS, &TERRAFORM_RUN, &X509, &SAML]) {
+    for model in ISSUERS {
+        assert_eq!(ISSUERS.iter().filter(|other| *other == model).count(), 1, "{}", model.id);
+        for level in [model.owner, model.workload] {
+            let is_claim = |name| model.claims().contains(&name);
+            assert!(level.name.is_none_or(|name| is_claim(name) || model.part(name).is_some()));
+            assert!(level.id.is_none_or(is_claim), "{}", model.id);
+        }
         for part in model.parts {
             let regex = Regex::new(&format!("^(?:{})$", part.regex())).unwrap();
             assert_eq!(regex.captures_len(), 1, "{} has a group", part.name);
@@ -31,7 +37,7 @@ fn every_model_is_well_formed() {
 
 #[test]
 fn each_shape_has_its_subject() {
-    let subjects = Shape::names().map(|shape| {
+    let subjects = Shape::names().into_iter().map(|shape| {
         let claims = claims(shape, &[]);
         assert_eq!(claims.get("aud"), None);
         let places = ["/sub", "/arn", "/subject/dn/cn", "/subject"];
@@ -50,7 +56,7 @@ fn each_shape_has_its_subject() {
         "build-01",
         "build-01@acme.example",
     ];
-    assert_eq!(subjects, expected);
+    assert_eq!(Vec::from_iter(subjects), expected);
 }
 
 #[test]
@@ -99,4 +105,15 @@ fn a_shape_takes_a_self_hosted_issuer_but_not_another_product() {
     let shape: Shape = "github:push".parse().unwrap();
     let own = "https://git.acme.example/_services/token";
     assert_eq!((shape.issuer(own), shape.issuer(GITLAB_URI)), (own, GITHUB_URI));
+}
+
+#[test]
+fn a_name_is_read_from_its_claim_or_from_within_another() {
+    let name = |model: &'static IssuerModel, claims: Value| {
+        model.name_in(model.workload, claims.as_object().unwrap())
+    };
+    assert_eq!(name(&GITHUB, json!({"repository": "a/b"})).unwrap(), "a/b");
+    assert_eq!(name(&KUBERNETES, json!({"sub": "system:serviceaccount:pay:api"})).unwrap(), "api");
+    assert_eq!(name(&AWS, json!({"arn": "arn:aws:sts::1:assumed-role/ci/s"})).unwrap(), "ci");
+    assert_eq!(name(&AWS, json!({"arn": "arn:aws:iam::1:root"})), None);
 }

@@ -11,6 +11,7 @@ use crate::cel::{Expression, Flaw, Inputs, Reads};
 use crate::claims::Claims;
 use crate::credential::CredentialRules;
 use crate::diagnostic::Diagnostic;
+use crate::issuers::IssuerModel;
 use crate::names::{PoolName, ProviderName};
 use crate::refusal::{ConditionFault, Defect, Refusal, Stage};
 use crate::setup::UnknownValue;
@@ -25,6 +26,7 @@ pub struct Provider {
     pub(super) condition: Option<Result<Arc<Expression>, Defect>>,
     /// All that the mapping and the condition read.
     pub(super) reads: Reads,
+    pub(super) issuer: Option<&'static IssuerModel>,
     pub(super) shared: bool,
     pub(super) flaws: Vec<(Flaw, Diagnostic)>,
 }
@@ -140,6 +142,11 @@ impl Provider {
     /// All that the mapping and the condition read.
     pub fn reads(&self) -> &Reads {
         &self.reads
+    }
+
+    /// What is known of its issuer, which may be self-hosted. This is the only look-up.
+    pub fn issuer(&self) -> Option<&'static IssuerModel> {
+        self.issuer
     }
 
     /// Whether anyone can get a credential from its issuer.

@@ -36,7 +36,8 @@ impl Compiler<'_> {
     pub(super) fn provider(&mut self, pool: &PoolName, declared: &setup::Provider) -> Provider {
         let credential =
             declared.kind.get().map(|kind| self.credential(kind)).map_err(Defect::from);
-        let model = credential.as_ref().ok().and_then(CredentialRules::model);
+        // An issuer at an address of its own is told by the claims that are read, so only later.
+        let model = credential.as_ref().ok().and_then(|rules| rules.issuer(&Reads::default()));
 
         let earlier_problems = self.problems.len();
         let given = declared
@@ -57,7 +58,15 @@ impl Compiler<'_> {
         };
 
         let written = filled(declared.attribute_condition.as_ref());
-        let condition = written.map(|written| self.condition(written, model));
+        let condition = written.map(|written| {
+            self.expression("attribute_condition", written, Scope::Condition, Type::Bool)
+        });
+        let mut provider = assemble(pool, &declared.id.value, credential, mapping, condition);
+        provider.disabled = disabled(declared.disabled.as_ref());
+        provider.shared = self.is_shared(&provider);
+        self.check_claims_of(&provider, declared);
+
+        let Provider { mapping, condition, .. } = &provider;
         let kind = |problem: &Diagnostic| match problem.is_error() {
             true => Flaw::InvalidExpression,
             false => Flaw::UnknownClaim,
@@ -65,11 +74,11 @@ impl Compiler<'_> {
         let mut flaws: Vec<_> = (self.problems.drain(earlier_problems..))
             .map(|problem| (kind(&problem), problem))
             .collect();
-        if let (Some(written), Some(Ok(condition)), Ok(mapping)) = (written, &condition, &mapping) {
+        if let (Some(written), Some(Ok(condition)), Ok(mapping)) = (written, condition, mapping) {
             let unmapped = unmapped_attributes(condition, &written.span, mapping);
             flaws.extend(unmapped.map(|problem| (Flaw::UnmappedAttribute, problem)));
         }
-        let shared = model.filter(|model| self.is_shared(model));
+        let shared = provider.issuer.filter(|_| provider.shared);
         let pins_nothing = condition
             .as_ref()
             .is_none_or(|condition| condition.as_ref().is_ok_and(|c| c.reads().is_empty()));
@@ -78,10 +87,6 @@ impl Compiler<'_> {
             flaws.push((Flaw::OpenIssuer, open_issuer(span, model)));
         }
         self.problems.extend(flaws.iter().map(|(_, problem)| problem.clone()));
-
-        let mut provider = assemble(pool, &declared.id.value, credential, mapping, condition);
-        provider.disabled = disabled(declared.disabled.as_ref());
-        provider.shared = shared.is_some();
         provider.flaws = flaws;
         provider
     }
@@ -99,12 +104,14 @@ impl Compiler<'_> {
     }
 
     /// Terraform Enterprise serves one customer, and AWS providers name their account.
-    fn is_shared(&self, model: &IssuerModel) -> bool {
-        match &self.setup.terraform_url {
-            Some(url) if std::ptr::eq(model, &crate::issuers::TERRAFORM_RUN) => {
-                model.shared_uris.contains(&&*url.origin())
+    fn is_shared(&self, provider: &Provider) -> bool {
+        let is_shared = |uri: &str| IssuerModel::shared(uri).is_some();
+        match &provider.credential {
+            Ok(CredentialRules::Oidc(rules)) => rules.issuer().is_ok_and(is_shared),
+            Ok(CredentialRules::TerraformRun) => {
+                self.setup.terraform_url.as_ref().is_none_or(|url| is_shared(&url.origin()))
             }
-            _ => !model.shared_uris.is_empty(),
+            _ => false,
         }
     }
 
@@ -124,7 +131,7 @@ impl Compiler<'_> {
     ) -> Result<Vec<Rule>, Defect> {
         let entries = given.get()?;
         // Every entry is judged before the first bad key ends the matter.
-        let rules: Vec<_> = entries.iter().map(|entry| self.rule(entry, model)).collect();
+        let rules: Vec<_> = entries.iter().map(|entry| self.rule(entry)).collect();
         let custom =
             entries.iter().filter(|entry| entry.key.value.starts_with("attribute.")).count();
         self.check_limit(&given.span, "custom attributes", custom, MAX_CUSTOM_ATTRIBUTES);
@@ -136,7 +143,7 @@ impl Compiler<'_> {
         Ok(rules)
     }
 
-    fn rule(&mut self, entry: &Mapping, model: Option<&IssuerModel>) -> Result<Rule, Defect> {
+    fn rule(&mut self, entry: &Mapping) -> Result<Rule, Defect> {
         let key = entry.key.value.as_str();
         let (target, wanted) = match (key, attribute_name(key)) {
             (SUBJECT, _) => (Target::Subject, Type::String),
@@ -170,26 +177,27 @@ impl Compiler<'_> {
             return Ok(Rule { key: key.to_owned(), target, expression });
         }
         let expression = self.expression(key, &entry.expression, Scope::Mapping, wanted);
-        if let Ok(expression) = &expression {
-            self.check_claims(expression, &entry.expression.span, model);
-        }
         Ok(Rule { key: key.to_owned(), target, expression })
     }
 
-    fn condition(
-        &mut self,
-        written: &Setting<String>,
-        model: Option<&IssuerModel>,
-    ) -> Result<Arc<Expression>, Defect> {
-        let condition =
-            self.expression("attribute_condition", written, Scope::Condition, Type::Bool)?;
-        self.check_claims(&condition, &written.span, model);
-        Ok(condition)
+    fn check_claims_of(&mut self, provider: &Provider, declared: &setup::Provider) {
+        let Some(model) = provider.issuer else { return };
+        let entries = declared.attribute_mapping.as_ref().and_then(Setting::known);
+        for entry in entries.into_iter().flatten() {
+            let compiled = provider.mappings().find(|(key, _)| *key == entry.key.value);
+            if let Some((_, Some(expression))) = compiled {
+                self.check_claims(expression, &entry.expression.span, model);
+            }
+        }
+        if let (Some(written), Some(Ok(condition))) =
+            (&declared.attribute_condition, provider.condition())
+        {
+            self.check_claims(condition, &written.span, model);
+        }
     }
 
     /// Warns of claims that the issuer cannot have, or that look like a slip for one it has.
-    fn check_claims(&mut self, expression: &Expression, span: &Span, model: Option<&IssuerModel>) {
-        let Some(model) = model else { return };
+    fn check_claims(&mut self, expression: &Expression, span: &Span, model: &IssuerModel) {
         for claim in expression.reads().fields("assertion") {
             if model.paths().any(|path| path == claim)
                 || (model.open_ended && REGISTERED_CLAIMS.contains(&claim))
@@ -227,6 +235,7 @@ fn assemble(
         name: pool.provider(id),
         pool: pool.clone(),
         disabled: Ok(false),
+        issuer: credential.as_ref().ok().and_then(|rules| rules.issuer(&reads)),
         credential,
         mapping,
         condition,
@@ -251,8 +260,8 @@ fn unmapped_attributes(
 
 fn no_subject(span: &Span, model: Option<&IssuerModel>) -> Diagnostic {
     let help = match model {
-        Some(model) if std::ptr::eq(model, &SAML) => "`assertion.subject` is the `NameID`",
-        Some(model) if std::ptr::eq(model, &X509) => "`assertion.subject.dn.cn` is the common name",
+        Some(model) if *model == SAML => "`assertion.subject` is the `NameID`",
+        Some(model) if *model == X509 => "`assertion.subject.dn.cn` is the common name",
         _ => "for most issuers, map it to `assertion.sub`",
     };
     Diagnostic::error(span, "`attribute_mapping` must map `google.subject`").help(help.to_owned())

@@ -141,7 +141,7 @@ impl Description {
 }
 
 fn is_oidc(shape: Shape) -> bool {
-    [&AWS, &SAML, &X509].into_iter().all(|other| !std::ptr::eq(shape.model(), other))
+    ![&AWS, &SAML, &X509].contains(&shape.model())
 }
 
 /// Its errors never quote the file, which may be a token given by mistake.

@@ -188,7 +188,7 @@ impl Question {
                 Proof::Addressed(Description { base: Base::Shape(shape), .. }),
                 _,
             ) => match IssuerModel::recognize(rules.issuer().unwrap_or_default(), |_| false) {
-                Some(model) => std::ptr::eq(model, shape.model()),
+                Some(model) => model == shape.model(),
                 None => shape.model().shared_uris.is_empty() && text("arn").is_none(),
             },
             _ => false,

@@ -106,7 +106,7 @@ impl Mint {
         mint: &federant_emulator::Mint,
     ) -> anyhow::Result<Kind> {
         let is_of = |model: &IssuerModel| match description.base {
-            Base::Shape(shape) => std::ptr::eq(shape.model(), model),
+            Base::Shape(shape) => shape.model() == model,
             Base::Claims(_) => false,
         };
         if is_of(&issuers::AWS) {

@@ -164,7 +164,7 @@ impl File<'_> {
             wanted.delegates = self.reader.texts(node).value.unwrap_or_default();
         }
 
-        let shapes: Vec<_> = Shape::names().into_iter().zip(Shape::ALL).collect();
+        let shapes: Vec<_> = Shape::names().into_iter().zip(Shape::all()).collect();
         let shape = self.choice(fields.get("as"), &shapes).map(Base::Shape);
         let base = shape.or_else(|| self.claims(fields.get("claims")?));
         let own = self.settings(fields.get("set"));
@@ -243,9 +243,7 @@ fn inherit(
 ) -> Vec<(String, String)> {
     let shape = match (&defaults.base, base) {
         // Settings for one issuer mean nothing to another.
-        (Some(Base::Shape(old)), Some(Base::Shape(new)))
-            if !std::ptr::eq(old.model(), new.model()) =>
-        {
+        (Some(Base::Shape(old)), Some(Base::Shape(new))) if old.model() != new.model() => {
             return own;
         }
         (Some(Base::Shape(_)), Some(Base::Claims(_))) => return own,
