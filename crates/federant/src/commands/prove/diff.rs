@@ -245,7 +245,7 @@ fn inline(text: &str) -> String {
     parts.retain(|part| !part.is_empty());
     // Two spans that touch would read as one longer delimiter.
     parts.iter().fold(String::new(), |all, part| {
-        let part = if all.ends_with('`') && part.starts_with('`') { " " } else { "" };
-        format!("{all}{part}{part}")
+        let space = if all.ends_with('`') && part.starts_with('`') { " " } else { "" };
+        format!("{all}{space}{part}")
     })
 }
