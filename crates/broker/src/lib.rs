@@ -27,7 +27,7 @@ use federant_core::credential::Certificate;
 use federant_core::jose::KeySet;
 use federant_core::secure_url::SecureUrl;
 
-pub use credential::Exhibit;
+pub use credential::OfflineCredential;
 pub use grant::Grant;
 pub use workload::{TokenKeyError, TokenKeys};
 
@@ -89,7 +89,10 @@ impl Broker {
     /// Lets whoever holds the key of `certificate` speak for every certificate authority and SAML
     /// identity provider. This is for the emulator alone.
     #[must_use]
-    pub fn danger_trust_for_every_company(mut self, certificate: Certificate) -> Self {
+    pub fn danger_trust_for_every_x509_and_saml_provider(
+        mut self,
+        certificate: Certificate,
+    ) -> Self {
         self.verifiers.danger_certificate = Some(certificate);
         self
     }

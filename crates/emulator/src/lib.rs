@@ -105,7 +105,7 @@ impl Emulator {
         let snapshot = store.current();
         let broker = Broker::new(Arc::clone(&snapshot.policy), options)
             .danger_trust_for_every_issuer(test_keys)
-            .danger_trust_for_every_company(keys.test_certificate()?);
+            .danger_trust_for_every_x509_and_saml_provider(keys.test_certificate()?);
 
         let services =
             Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };

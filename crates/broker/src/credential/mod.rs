@@ -3,8 +3,9 @@
 //! Whether a genuine credential is welcome is for core to say.
 
 mod aws;
-mod exhibit;
+
 mod issuer_keys;
+mod offline;
 mod oidc;
 mod possession;
 mod run;
@@ -27,7 +28,7 @@ use rustls::pki_types::CertificateDer;
 use crate::Upstreams;
 use crate::audit::AuditLog;
 
-pub use exhibit::Exhibit;
+pub use offline::OfflineCredential;
 pub(crate) use possession::KeyPossession;
 
 /// Whether an enabled provider takes X.509 credentials.

@@ -7,20 +7,20 @@
 mod broker;
 mod client;
 mod commands;
-mod company;
 mod endpoints;
 mod load;
 mod soak;
 mod vault;
+mod x509_and_saml;
 
 fn main() {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     match &Vec::from_iter(chosen.iter().map(String::as_str))[..] {
-        [] => run_apart(&["vault", "endpoints", "company", "start", "client", "commands"]),
+        [] => run_apart(&["vault", "endpoints", "x509-and-saml", "start", "client", "commands"]),
         ["vault"] => vault::compare(),
         ["endpoints"] => endpoints::compare(),
-        ["company"] => company::compare(),
+        ["x509-and-saml"] => x509_and_saml::compare(),
         ["start"] => broker::start_up(),
         ["client"] => client::compare(),
         ["commands"] => commands::time(),

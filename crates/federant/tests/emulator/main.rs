@@ -6,7 +6,6 @@
 
 mod accounts;
 mod command;
-mod company;
 mod emulated;
 mod guards;
 mod pools;
@@ -14,3 +13,4 @@ mod quickstart;
 mod stand_ins;
 mod state;
 mod tokens;
+mod x509_and_saml;

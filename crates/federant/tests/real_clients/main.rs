@@ -5,7 +5,7 @@
 
 mod broker;
 mod client;
-mod company;
 mod emulator;
 mod report;
 mod terminal;
+mod x509_and_saml;

@@ -4,7 +4,7 @@
 
 mod audit;
 mod aws;
-mod company;
+mod certificate_rig;
 mod exchange;
 mod faults;
 mod impersonate;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use federant_analysis::explain::{Credential, Explainer, Request, Target};
-use federant_broker::Exhibit;
+use federant_broker::OfflineCredential;
 use federant_client::source::ambient::Missing;
 use federant_client::{Error, Refused, Wanted};
 use federant_core::Policy;
@@ -142,9 +142,10 @@ impl Session {
         };
         let access = account.map(|account| Access { account, permission, delegates: &[] });
         let (explainer, audience) = (Explainer::new(&setup, &policy), audience.unwrap_or_default());
-        let exhibit = Exhibit::recognize(refused.sent.token.expose_secret()).ok().flatten();
-        let fault = (exhibit.zip(explainer.catalog().provider(audience)))
-            .and_then(|(exhibit, provider)| exhibit.fault(provider, refused.time));
+        let offline =
+            OfflineCredential::recognize(refused.sent.token.expose_secret()).ok().flatten();
+        let fault = (offline.zip(explainer.catalog().provider(audience)))
+            .and_then(|(offline, provider)| offline.fault(provider, refused.time));
         let explanation = explainer.explain(Request {
             audience,
             claims,

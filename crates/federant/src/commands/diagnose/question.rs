@@ -3,7 +3,7 @@
 use anyhow::{anyhow, bail};
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use federant_analysis::explain::{Catalog, Credential, Explainer, Explanation, Request, Target};
-use federant_broker::Exhibit;
+use federant_broker::OfflineCredential;
 use federant_core::credential::CredentialRules;
 use federant_core::issuers::{IssuerModel, without_final_slash};
 use federant_core::names::ProviderName;
@@ -59,15 +59,15 @@ impl Question {
     }
 
     fn audiences(&self) -> Vec<String> {
-        match self.exhibit() {
-            Some(exhibit) => exhibit.audiences(),
+        match self.offline() {
+            Some(offline) => offline.audiences(),
             None => audiences(&self.claims(None)).map(str::to_owned).collect(),
         }
     }
 
-    fn exhibit(&self) -> Option<&Exhibit> {
+    fn offline(&self) -> Option<&OfflineCredential> {
         match &self.proof {
-            Proof::Token(token) => token.exhibit(),
+            Proof::Token(token) => token.offline(),
             Proof::Exactly(_) | Proof::Addressed(_) => None,
         }
     }
@@ -151,7 +151,7 @@ impl Question {
             all.iter().copied().filter(|it| self.is_trusted_by(it, &claims)).collect();
         let mut accepting = trusting.clone();
         accepting.retain(|it| {
-            self.exhibit().is_some_and(|exhibit| exhibit.fault(it, self.now).is_none())
+            self.offline().is_some_and(|offline| offline.fault(it, self.now).is_none())
         });
         match [accepting, trusting]
             .into_iter()
@@ -177,7 +177,8 @@ impl Question {
                 claims.get("subject").is_some_and(Value::is_object)
             }
             (Ok(CredentialRules::Saml(_)), _, None) => {
-                text("subject").is_some() || matches!(self.exhibit(), Some(Exhibit::Saml(_)))
+                text("subject").is_some()
+                    || matches!(self.offline(), Some(OfflineCredential::Saml(_)))
             }
             (_, _, None) if claims.contains_key("subject") => false,
             (Ok(CredentialRules::Oidc(rules)), _, Some(issuer)) => {

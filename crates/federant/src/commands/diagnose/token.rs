@@ -1,7 +1,7 @@
 //! A real credential, as `explain --token` is given it.
 
 use anyhow::bail;
-use federant_broker::Exhibit;
+use federant_broker::OfflineCredential;
 use federant_core::Time;
 use federant_core::credential::CredentialRules;
 use federant_core::jose::Jwt;
@@ -24,7 +24,7 @@ enum Form {
     Jwt {
         key_id: Result<String, CredentialFault>,
     },
-    Exhibit(Exhibit),
+    Offline(OfflineCredential),
 }
 
 impl Token {
@@ -34,9 +34,9 @@ impl Token {
         let fields = ["value", "id_token", "saml_response", "access_token", "token"];
         let wrapped = fields.iter().find_map(|field| reply.get(field)).unwrap_or(&reply).as_str();
         let text = wrapped.unwrap_or(text).trim();
-        if let Some(exhibit) = Exhibit::recognize(text)? {
-            let claims = exhibit.claims().as_deref().map(parse_claims).transpose()?;
-            return Ok(Self { claims: claims.unwrap_or_default(), form: Form::Exhibit(exhibit) });
+        if let Some(offline) = OfflineCredential::recognize(text)? {
+            let claims = offline.claims().as_deref().map(parse_claims).transpose()?;
+            return Ok(Self { claims: claims.unwrap_or_default(), form: Form::Offline(offline) });
         }
         // Terminals and editors wrap long lines.
         let text: String =
@@ -54,28 +54,28 @@ impl Token {
         Ok(Self { claims: parse_claims(jwt.payload())?, form: Form::Jwt { key_id } })
     }
 
-    pub(super) fn exhibit(&self) -> Option<&Exhibit> {
+    pub(super) fn offline(&self) -> Option<&OfflineCredential> {
         match &self.form {
-            Form::Exhibit(exhibit) => Some(exhibit),
+            Form::Offline(offline) => Some(offline),
             Form::Jwt { .. } => None,
         }
     }
 
     /// A sentence on what only a real exchange would check.
     pub(super) fn unchecked(&self) -> Option<&'static str> {
-        match self.exhibit() {
+        match self.offline() {
             None => Some("The token's signature was not checked."),
-            Some(Exhibit::Chain(_)) => {
+            Some(OfflineCredential::Chain(_)) => {
                 Some("The client is taken to prove the certificate's key in its TLS handshake.")
             }
-            Some(Exhibit::Saml(_)) => None,
+            Some(OfflineCredential::Saml(_)) => None,
         }
     }
 
     /// For a JWT, only what would keep Google from even trying the signature.
     pub(super) fn fault(&self, provider: Option<&Provider>, now: Time) -> Option<CredentialFault> {
         let key_id = match &self.form {
-            Form::Exhibit(exhibit) => return exhibit.fault(provider?, now),
+            Form::Offline(offline) => return offline.fault(provider?, now),
             Form::Jwt { key_id: Err(fault) } => return Some(fault.clone()),
             Form::Jwt { key_id: Ok(key_id) } => key_id,
         };

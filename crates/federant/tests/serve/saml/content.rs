@@ -3,7 +3,7 @@
 use federant_testkit::saml::{ENTITY_ID, instant, response};
 
 use super::{assertion, edited, element, start};
-use crate::company::own_provider;
+use crate::certificate_rig::own_provider;
 
 /// `xml` with an attribute of its first `owner` set to `value`, or taken away.
 #[track_caller]
@@ -22,14 +22,14 @@ const ENDS: [(&str, &str); 3] = [
 
 #[test]
 fn each_rule_for_an_assertion() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let xml = assertion();
     let edit = |from: &str, to: &str| edited(&xml, from, to);
     let without = |name| edit(element(&xml, name), "");
     let twice = |name| edit(element(&xml, name), &element(&xml, name).repeat(2));
     let add_condition =
         |condition: &str| edit("</saml:Conditions>", &format!("{condition}</saml:Conditions>"));
-    let other_audience = element(&xml, "saml:AudienceRestriction").replace("company", "other");
+    let other_audience = element(&xml, "saml:AudienceRestriction").replace("rig", "other");
     let data = "saml:SubjectConfirmationData";
     #[rustfmt::skip]
     let table = [
@@ -48,7 +48,7 @@ fn each_rule_for_an_assertion() {
         (with_attribute(&xml, data, "NotOnOrAfter", Some("never")), "saml_content", "is not a time"),
         (edit("Data NotOn", &format!("Data NotBefore=\"{}\" NotOn", instant(-60))), "saml_content", "has a `NotBefore`"),
         (with_attribute(&xml, "saml:Conditions", "NotBefore", Some(&instant(200))), "saml_time", "`NotBefore` of `Conditions`"),
-        (edit("providers/company", "providers/other"), "saml_audience", "providers/other`], but"),
+        (edit("providers/rig", "providers/other"), "saml_audience", "providers/other`], but"),
         (edit("https://iam.", "//iam."), "saml_audience", "is [`//iam."),
         (without("saml:AudienceRestriction"), "saml_audience", "is [], but"),
         (without("saml:Conditions"), "saml_audience", "is [], but"),
@@ -59,12 +59,11 @@ fn each_rule_for_an_assertion() {
         (edit(" Name=\"groups\"", ""), "saml_content", "an `Attribute` has no `Name`"),
     ];
     for (xml, reason, evidence) in table {
-        company.assert_refused(&company.send(&signer.sign(&xml)), reason, evidence);
+        rig.assert_refused(&rig.send(&signer.sign(&xml)), reason, evidence);
     }
     for (owner, name) in ENDS {
-        let reply =
-            company.send(&signer.sign(&with_attribute(&xml, owner, name, Some(&instant(-61)))));
-        company.assert_refused(
+        let reply = rig.send(&signer.sign(&with_attribute(&xml, owner, name, Some(&instant(-61)))));
+        rig.assert_refused(
             &reply,
             "saml_time",
             &format!("`{name}` of `{}`", owner.replace("saml:", "")),
@@ -74,7 +73,7 @@ fn each_rule_for_an_assertion() {
 
 #[test]
 fn what_the_rules_leave_open_is_accepted() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let xml = assertion();
     let starting = |time: Option<&str>| with_attribute(&xml, "saml:Conditions", "NotBefore", time);
     let audience = format!("https://iam.googleapis.com/{}", own_provider());
@@ -89,17 +88,17 @@ fn what_the_rules_leave_open_is_accepted() {
         edited(&xml, &audience, &format!("other</saml:Audience><saml:Audience>\n  {audience}\n")),
         edited(&xml, element(&xml, "saml:AttributeStatement"), ""),
     ] {
-        company.assert_gets_the_deployer(&company.send(&signer.sign(&xml)));
+        rig.assert_gets_the_deployer(&rig.send(&signer.sign(&xml)));
     }
 }
 
 #[test]
 fn a_token_ends_with_the_earliest_end_and_within_an_hour() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let ending = |xml: &str, (owner, name), seconds| {
         with_attribute(xml, owner, name, Some(&instant(seconds)))
     };
-    let lifetime = |xml: &str| company.send(&signer.sign(xml)).body["expires_in"].as_i64().unwrap();
+    let lifetime = |xml: &str| rig.send(&signer.sign(xml)).body["expires_in"].as_i64().unwrap();
     let long = ENDS.into_iter().fold(assertion(), |xml, end| ending(&xml, end, 86_400));
     assert_eq!(lifetime(&long), 3600);
     for end in ENDS {
@@ -111,7 +110,7 @@ fn a_token_ends_with_the_earliest_end_and_within_an_hour() {
 
 #[test]
 fn each_rule_for_a_response() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let xml = response(&assertion());
     let issued = |time: Option<&str>| with_attribute(&xml, "samlp:Response", "IssueInstant", time);
     let denied = edited(
@@ -131,7 +130,7 @@ fn each_rule_for_a_response() {
         (issued(None), "saml_content", "has no `IssueInstant`"),
     ];
     for (xml, reason, evidence) in table {
-        company.assert_refused(&company.send(&signer.sign(&xml)), reason, evidence);
+        rig.assert_refused(&rig.send(&signer.sign(&xml)), reason, evidence);
     }
-    company.assert_gets_the_deployer(&company.send(&signer.sign(&issued(Some(&instant(-3400))))));
+    rig.assert_gets_the_deployer(&rig.send(&signer.sign(&issued(Some(&instant(-3400))))));
 }

@@ -5,7 +5,7 @@ use federant_testkit::certificates::{DAY, Draft};
 use federant_testkit::saml::{Signer, metadata, saml_block};
 
 use super::{MAPPING, assertion, edited, element};
-use crate::company::{Company, start_errors};
+use crate::certificate_rig::{CertificateRig, start_errors};
 
 fn listing(draft: Draft) -> String {
     metadata([draft.self_signed().base64()])
@@ -40,8 +40,8 @@ fn each_rule_stops_the_broker() {
 
 #[test]
 fn expiry_stops_only_that_provider() {
-    let company = Company::with_metadata(&listing(Draft::client("Acme SSO").valid(-DAY, -5)));
-    assert!(company.broker.output().contains("warning: the last signing certificate"));
+    let rig = CertificateRig::with_metadata(&listing(Draft::client("Acme SSO").valid(-DAY, -5)));
+    assert!(rig.broker.output().contains("warning: the last signing certificate"));
 }
 
 #[test]
@@ -62,12 +62,14 @@ fn only_the_identity_providers_signing_keys_count() {
     let xml = edited(&signing.metadata(), &key(&signing), &keys.concat());
     let role = format!("<md:SPSSODescriptor>{}</md:SPSSODescriptor><md:IDPSSO", key(&other_role));
     // As a heredoc leaves a file that Windows saved.
-    let company =
-        Company::with_metadata(&format!("\u{feff}\r\n  {}", edited(&xml, "<md:IDPSSO", &role)));
-    company.assert_gets_the_deployer(&company.send(&signing.sign(&assertion())));
+    let rig = CertificateRig::with_metadata(&format!(
+        "\u{feff}\r\n  {}",
+        edited(&xml, "<md:IDPSSO", &role)
+    ));
+    rig.assert_gets_the_deployer(&rig.send(&signing.sign(&assertion())));
     for signer in [encrypting, other_role, issuer] {
-        company.assert_refused(
-            &company.send(&signer.sign(&assertion())),
+        rig.assert_refused(
+            &rig.send(&signer.sign(&assertion())),
             "saml_signature",
             "[`CN=Signing`]",
         );

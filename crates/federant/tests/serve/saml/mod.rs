@@ -16,12 +16,12 @@ use federant_testkit::http_client::{JWT, Reply};
 use federant_testkit::saml::{self, SAML2, Signer, response, saml_block};
 use serde_json::json;
 
-use crate::company::{Company, own_provider};
+use crate::certificate_rig::{CertificateRig, own_provider};
 use crate::rig::assert_oauth_error;
 
 const MAPPING: &str = "attribute_mapping: {google.subject: assertion.subject}";
 
-impl Company {
+impl CertificateRig {
     fn with_metadata(metadata: &str) -> Self {
         Self::start(&[&saml_block(metadata), MAPPING])
     }
@@ -35,9 +35,9 @@ impl Company {
     }
 }
 
-fn start() -> (Company, Signer) {
+fn start() -> (CertificateRig, Signer) {
     let signer = Signer::rsa();
-    (Company::with_metadata(&signer.metadata()), signer)
+    (CertificateRig::with_metadata(&signer.metadata()), signer)
 }
 
 fn assertion() -> String {
@@ -67,7 +67,7 @@ fn the_assertion_the_response_or_both_may_be_signed() {
         "attributes": {"department": ["platform"], "groups": ["builders", "web"]},
     });
     for signer in [Signer::rsa(), Signer::ec("Acme SSO")] {
-        let company = Company::with_metadata(&signer.metadata());
+        let rig = CertificateRig::with_metadata(&signer.metadata());
         let signed = signer.sign(&assertion());
         // In canonical form, `SignedInfo` does not repeat the namespace of its parent.
         let inner = edited(
@@ -81,9 +81,9 @@ fn the_assertion_the_response_or_both_may_be_signed() {
             signer.sign(&response(&inner)),
             signed,
         ] {
-            let reply = company.send(&xml);
-            assert_eq!(company.claims(&reply), expected);
-            company.assert_gets_the_deployer(&reply);
+            let reply = rig.send(&xml);
+            assert_eq!(rig.claims(&reply), expected);
+            rig.assert_gets_the_deployer(&reply);
         }
     }
 }
@@ -91,38 +91,37 @@ fn the_assertion_the_response_or_both_may_be_signed() {
 #[test]
 fn mappings_and_conditions_read_attributes_as_lists() {
     let signer = Signer::rsa();
-    let company = Company::start(&[
+    let rig = CertificateRig::start(&[
         &saml_block(&signer.metadata()),
         "attribute_mapping: {google.subject: assertion.subject, google.groups: assertion.attributes.groups}",
         "attribute_condition: \"'web' in google.groups && assertion.attributes['department'][0] == 'platform'\"",
     ]);
-    company.assert_gets_the_deployer(&company.send(&signer.sign(&assertion())));
-    let other = company.send(&signer.sign(&edited(&assertion(), ">platform<", ">sales<")));
+    rig.assert_gets_the_deployer(&rig.send(&signer.sign(&assertion())));
+    let other = rig.send(&signer.sign(&edited(&assertion(), ">platform<", ">sales<")));
     assert_oauth_error(&other, "unauthorized_client", "The given credential is rejected");
 }
 
 #[test]
 fn a_repeated_attribute_gives_all_its_values() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let xml = edited(&assertion(), r#"Name="department""#, r#"Name="groups""#);
-    let claims = company.claims(&company.send(&signer.sign(&xml)));
+    let claims = rig.claims(&rig.send(&signer.sign(&xml)));
     assert_eq!(claims["attributes"], json!({"groups": ["platform", "builders", "web"]}));
 }
 
 #[test]
 fn an_assertion_may_fill_the_largest_token() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let many = "</saml:AttributeValue><saml:AttributeValue>a".repeat(900);
     let long = r#"{"a":"b"}"#.repeat(300);
     let xml = edited(&assertion(), "platform", &format!("{}{many}", "CN=a,".repeat(300)));
-    let claims =
-        company.claims(&company.send(&signer.sign(&edited(&xml, ">web<", &format!(">{long}<")))));
+    let claims = rig.claims(&rig.send(&signer.sign(&edited(&xml, ">web<", &format!(">{long}<")))));
     assert_eq!(claims["attributes"]["department"].as_array().unwrap().len(), 901);
 }
 
 #[test]
 fn a_comment_never_shortens_a_name() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let signed = signer.sign(&saml::assertion(&own_provider(), "build-01.sandbox"));
     for written in [
         "build-01<!---->.sandbox",
@@ -134,20 +133,20 @@ fn a_comment_never_shortens_a_name() {
             ">builders<",
             ">build<!---->ers<",
         );
-        let claims = company.claims(&company.send(&xml));
+        let claims = rig.claims(&rig.send(&xml));
         assert_eq!(
             json!([claims["subject"], claims["attributes"]["groups"][0]]),
             json!(["build-01.sandbox", "builders"])
         );
     }
     // Unlike a comment, a processing instruction is signed.
-    let reply = company.send(&edited(&signed, "build-01.sandbox", "build-01<?x .sandbox?>"));
-    company.assert_refused(&reply, "saml_altered", "`Assertion` was changed");
+    let reply = rig.send(&edited(&signed, "build-01.sandbox", "build-01<?x .sandbox?>"));
+    rig.assert_refused(&reply, "saml_altered", "`Assertion` was changed");
 }
 
 #[test]
 fn a_token_may_be_written_as_scripts_write_it() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let signed = signer.sign(&assertion());
     let token = saml::token(&signed);
     let lines: Vec<_> = token.as_bytes().chunks(76).map(String::from_utf8_lossy).collect();
@@ -159,13 +158,13 @@ fn a_token_may_be_written_as_scripts_write_it() {
         saml::token(&format!("\u{feff}{}", declared("UTF-8"))),
         saml::token(&signed.replace('\n', "\r\n")),
     ] {
-        company.assert_gets_the_deployer(&company.send_token(&token));
+        rig.assert_gets_the_deployer(&rig.send_token(&token));
     }
 }
 
 #[test]
 fn a_malformed_token_is_refused_with_its_cause() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let signed = signer.sign(&assertion());
     let deep = edited(&signed, "platform", &("<a>".repeat(1500) + &"</a>".repeat(1500)));
     for (token, evidence) in [
@@ -180,31 +179,31 @@ fn a_malformed_token_is_refused_with_its_cause() {
         ),
         (saml::token(&signer.sign(&edited(&assertion(), "\"2.0\"", "\"1.1\""))), "`Version`"),
     ] {
-        company.assert_refused(&company.send_token(&token), "saml_format", evidence);
+        rig.assert_refused(&rig.send_token(&token), "saml_format", evidence);
     }
-    let as_jwt = company.broker.exchange(&own_provider(), &saml::token(&signed), JWT);
+    let as_jwt = rig.broker.exchange(&own_provider(), &saml::token(&signed), JWT);
     assert_oauth_error(&as_jwt, "invalid_request", "Invalid value of subject_token_type");
 }
 
 #[test]
 fn dtds_and_entities_are_refused() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let signed = signer.sign(&assertion());
     let with_entity = edited(&signed, "build-01", "&name;");
-    let file = company.sandbox.write("name.txt", "build-01");
+    let file = rig.sandbox.write("name.txt", "build-01");
     for (xml, evidence) in [
         (format!("<!DOCTYPE saml:Assertion>{signed}"), "it has a DTD"),
         (format!("<!DOCTYPE a [<!ENTITY name \"build-01\">]>{with_entity}"), "it has a DTD"),
         (format!("<!DOCTYPE a [<!ENTITY name SYSTEM {file:?}>]>{with_entity}"), "it has a DTD"),
         (with_entity, "it is not XML"),
     ] {
-        company.assert_refused(&company.send(&xml), "saml_format", evidence);
+        rig.assert_refused(&rig.send(&xml), "saml_format", evidence);
     }
 }
 
 #[test]
 fn anything_encrypted_gets_a_clear_refusal() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let encrypted = |name| {
         format!(r#"<saml:{name} xmlns:saml="urn:oasis:names:tc:SAML:2.0:assertion"></saml:{name}>"#)
     };
@@ -225,8 +224,8 @@ fn anything_encrypted_gets_a_clear_refusal() {
             "EncryptedAttribute",
         ),
     ] {
-        let reply = company.send(&xml);
-        company.assert_refused(&reply, "saml_encrypted", name);
+        let reply = rig.send(&xml);
+        rig.assert_refused(&reply, "saml_encrypted", name);
         assert_oauth_error(&reply, "invalid_grant", "Encrypted SAML assertions are not supported");
     }
 }

@@ -7,11 +7,11 @@ use federant_testkit::certificates::{DAY, Draft, rsa_key};
 use federant_testkit::saml::{Signer, metadata, response};
 
 use super::{assertion, edited, element, start};
-use crate::company::Company;
+use crate::certificate_rig::CertificateRig;
 
 #[test]
 fn a_trusted_key_must_have_signed_what_is_there() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let stranger = Signer::ec("Acme SSO");
     let signed = signer.sign(&assertion());
     let whole = signer.sign(&response(&assertion()));
@@ -30,31 +30,23 @@ fn a_trusted_key_must_have_signed_what_is_there() {
         (edited(&signer.sign(&response("")), "\n\n", &format!("\n{signed}\n")), "saml_altered", "`Response`"),
     ];
     for (xml, reason, evidence) in table {
-        company.assert_refused(&company.send(&xml), reason, evidence);
+        rig.assert_refused(&rig.send(&xml), reason, evidence);
     }
-    company.assert_gets_the_deployer(&company.send(&edited(
-        &signed,
-        element(&signed, "ds:KeyInfo"),
-        "",
-    )));
+    rig.assert_gets_the_deployer(&rig.send(&edited(&signed, element(&signed, "ds:KeyInfo"), "")));
 }
 
 #[test]
 fn old_and_new_certificates_work_while_both_are_listed() {
     let (old, new) = (Signer::rsa(), Signer::ec("Acme SSO 2"));
-    let company = Company::with_metadata(&metadata([old.0.base64(), new.0.base64()]));
+    let rig = CertificateRig::with_metadata(&metadata([old.0.base64(), new.0.base64()]));
     for signer in [&old, &new] {
-        company.assert_gets_the_deployer(&company.send(&signer.sign(&assertion())));
+        rig.assert_gets_the_deployer(&rig.send(&signer.sign(&assertion())));
     }
     let only_new = federant_testkit::saml::saml_block(&new.metadata());
-    company.sandbox.write("federant.yaml", crate::company::setup(&[&only_new, super::MAPPING]));
-    company.broker.await_message("reloaded the set-up", 1);
-    company.assert_gets_the_deployer(&company.send(&new.sign(&assertion())));
-    company.assert_refused(
-        &company.send(&old.sign(&assertion())),
-        "saml_signature",
-        "[`CN=Acme SSO 2`]",
-    );
+    rig.sandbox.write("federant.yaml", crate::certificate_rig::setup(&[&only_new, super::MAPPING]));
+    rig.broker.await_message("reloaded the set-up", 1);
+    rig.assert_gets_the_deployer(&rig.send(&new.sign(&assertion())));
+    rig.assert_refused(&rig.send(&old.sign(&assertion())), "saml_signature", "[`CN=Acme SSO 2`]");
 }
 
 #[test]
@@ -62,21 +54,18 @@ fn a_key_counts_only_while_one_of_its_certificates_is_valid() {
     let valid = |name, from, to| Draft::client(name).valid(from, to);
     let expired = Signer(valid("Expired", -DAY, -5).with_key(rsa_key()).self_signed());
     let early = Signer(valid("Early", DAY, 30 * DAY).self_signed());
-    let company = Company::with_metadata(&metadata([expired.0.base64(), early.0.base64()]));
+    let rig = CertificateRig::with_metadata(&metadata([expired.0.base64(), early.0.base64()]));
     for (signer, name) in [(&expired, "`CN=Expired`"), (&early, "`CN=Early`")] {
-        company.assert_refused(
-            &company.send(&signer.sign(&assertion())),
-            "saml_certificate_time",
-            name,
-        );
+        rig.assert_refused(&rig.send(&signer.sign(&assertion())), "saml_certificate_time", name);
     }
-    let renewed = Company::with_metadata(&metadata([expired.0.base64(), Signer::rsa().0.base64()]));
+    let renewed =
+        CertificateRig::with_metadata(&metadata([expired.0.base64(), Signer::rsa().0.base64()]));
     renewed.assert_gets_the_deployer(&renewed.send(&expired.sign(&assertion())));
 }
 
 #[test]
 fn weak_and_needless_algorithms_are_refused() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let xml = assertion();
     let with = |from: &str, to: &str| signer.sign_with(&xml, |info| edited(&info, from, to));
     let hash = |algorithm| BASE64_STANDARD.encode(digest(algorithm, xml.as_bytes()));
@@ -94,16 +83,16 @@ fn weak_and_needless_algorithms_are_refused() {
         (with(transform, "TR/1999/REC-xslt-19991116\"></ds:Transform>"), "REC-xslt"),
         (with("2000/09/xmldsig#enveloped-signature", "TR/1999/REC-xpath-19991116"), "REC-xpath"),
     ] {
-        company.assert_refused(&company.send(&xml), "saml_algorithm", evidence);
+        rig.assert_refused(&rig.send(&xml), "saml_algorithm", evidence);
     }
 }
 
 #[test]
 fn the_only_reference_is_to_the_signed_elements_own_id() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let xml = assertion();
     // The signature library would find this file, and its digest would match.
-    company.sandbox.write("assertion.xml", &xml);
+    rig.sandbox.write("assertion.xml", &xml);
     let referring =
         |uri: &str| signer.sign_with(&xml, |info| edited(&info, "URI=\"#_assertion\"", uri));
     let twice = signer.sign_with(&xml, |info| {
@@ -123,13 +112,13 @@ fn the_only_reference_is_to_the_signed_elements_own_id() {
         (with_id(" ID=\"xpointer(/)\""), "has no valid `ID`"),
         (with_id(""), "has no valid `ID`"),
     ] {
-        company.assert_refused(&company.send(&xml), "saml_structure", evidence);
+        rig.assert_refused(&rig.send(&xml), "saml_structure", evidence);
     }
 }
 
 #[test]
 fn a_document_has_one_assertion_and_nothing_out_of_place() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let signed = signer.sign(&assertion());
     let second = edited(&assertion(), "_assertion", "_second");
     let signature = element(&signed, "ds:Signature");
@@ -158,6 +147,6 @@ fn a_document_has_one_assertion_and_nothing_out_of_place() {
         (edit(" ID=", &((0..100).map(|n| format!(" a{n}=''")).collect::<String>() + " ID=")), "more than 100 attributes"),
     ];
     for (xml, evidence) in table {
-        company.assert_refused(&company.send(&xml), "saml_structure", evidence);
+        rig.assert_refused(&rig.send(&xml), "saml_structure", evidence);
     }
 }

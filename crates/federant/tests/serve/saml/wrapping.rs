@@ -11,7 +11,7 @@ use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use super::{assertion, edited, start};
-use crate::company::own_provider;
+use crate::certificate_rig::own_provider;
 
 /// A document as a list of its tags and texts, so that an element is a range.
 #[derive(Clone)]
@@ -154,9 +154,9 @@ fn depth_change(piece: &str) -> i32 {
 
 #[test]
 fn no_rearrangement_changes_the_identity() {
-    let (company, signer) = start();
+    let (rig, signer) = start();
     let signed = signer.sign(&assertion());
-    let identity = company.claims(&company.send(&signed));
+    let identity = rig.claims(&rig.send(&signed));
     let genuine = [response(&signed), signer.sign(&response(&assertion())), signed]
         .map(|xml| Pieces::of(&xml));
     let forged = response(&edited(&saml::assertion(&own_provider(), "admin"), ">web<", ">admins<"));
@@ -176,9 +176,9 @@ fn no_rearrangement_changes_the_identity() {
             let mut pieces = genuine[document].clone();
             steps.into_iter().for_each(|step| pieces.apply(step, &forged[forgery]));
             let xml = pieces.to_xml();
-            let reply = company.send(&xml);
+            let reply = rig.send(&xml);
             if reply.status == 200 {
-                prop_assert_eq!(&company.claims(&reply), &identity, "{}", xml);
+                prop_assert_eq!(&rig.claims(&reply), &identity, "{}", xml);
             }
             let outcome = reply.body["error_description"].as_str().unwrap_or("accepted");
             *outcomes.borrow_mut().entry(outcome.to_owned()).or_default() += 1;

@@ -7,7 +7,7 @@ use federant_testkit::certificates::rcgen::{
 use federant_testkit::certificates::{Certified, DAY, Draft, rsa_key, x509_block};
 
 use super::{dns, leaf, root, uri};
-use crate::company::Company;
+use crate::certificate_rig::CertificateRig;
 
 fn issuer() -> Draft {
     Draft::authority("Acme Machines")
@@ -37,13 +37,13 @@ fn intermediates_come_from_the_token_or_the_trust_store() {
     let (root, other_root) = (root(), Draft::authority("Other Root").self_signed());
     let stored = Draft::authority("Acme Europe").with_key(rsa_key()).signed_by(&root);
     let sent = issuer().with_key(key(&rcgen::PKCS_ECDSA_P384_SHA384)).signed_by(&stored);
-    let company = Company::start(&[&x509_block(&[&other_root, &root], &[&stored])]);
+    let rig = CertificateRig::start(&[&x509_block(&[&other_root, &root], &[&stored])]);
     let leaf = leaf().signed_by(&sent);
     for chain in [&[&leaf, &sent][..], &[&leaf, &sent, &stored, &root], &[&leaf, &root, &sent]] {
-        company.assert_gets_the_deployer(&company.show(chain));
+        rig.assert_gets_the_deployer(&rig.show(chain));
     }
     let evidence = "`CN=build-01` was issued by `CN=Acme Machines`, which leads to no trust anchor";
-    company.assert_refused(&company.show(&[&leaf]), "x509_untrusted", evidence);
+    rig.assert_refused(&rig.show(&[&leaf]), "x509_untrusted", evidence);
 }
 
 #[test]
@@ -51,39 +51,35 @@ fn only_an_anchor_ends_a_chain() {
     let (root, stranger) = (root(), Draft::authority("Stranger").self_signed());
     let (anchor, sibling) =
         (issuer().signed_by(&root), Draft::authority("Acme Laptops").signed_by(&root));
-    let company = Company::start(&[&x509_block(&[&anchor], &[&stranger])]);
-    company.assert_gets_the_deployer(&company.show(&[&leaf().signed_by(&anchor)]));
+    let rig = CertificateRig::start(&[&x509_block(&[&anchor], &[&stranger])]);
+    rig.assert_gets_the_deployer(&rig.show(&[&leaf().signed_by(&anchor)]));
     for chain in [
         &[&leaf().signed_by(&sibling), &sibling, &root][..],
         &[&leaf().signed_by(&stranger), &stranger],
         &[&leaf().self_signed(), &anchor],
     ] {
-        company.assert_refused(
-            &company.show(chain),
-            "x509_untrusted",
-            "trusts [`CN=Acme Machines`]",
-        );
+        rig.assert_refused(&rig.show(chain), "x509_untrusted", "trusts [`CN=Acme Machines`]");
     }
 }
 
 #[test]
 fn a_namesake_of_an_authority_is_not_that_authority() {
     let (root, namesake) = (root(), root());
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let below = issuer().signed_by(&namesake);
     for chain in
         [&[&leaf().signed_by(&namesake), &namesake][..], &[&leaf().signed_by(&below), &below]]
     {
-        company.assert_refused(&company.show(chain), "x509_signature", "`CN=Acme Root`");
+        rig.assert_refused(&rig.show(chain), "x509_signature", "`CN=Acme Root`");
     }
-    let both = Company::trusting(&[&root, &namesake]);
+    let both = CertificateRig::trusting(&[&root, &namesake]);
     both.assert_gets_the_deployer(&both.show(&[&leaf().signed_by(&namesake)]));
 }
 
 #[test]
 fn each_rule_for_the_leaf() {
     let root = root();
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let critical = |params: &mut CertificateParams| {
         let mut extension =
             CustomExtension::from_oid_content(&[1, 3, 6, 1, 4, 1, 32473, 1], vec![5, 0]);
@@ -103,7 +99,7 @@ fn each_rule_for_the_leaf() {
         (leaf().with(critical), "x509_invalid", "an unknown extension is marked critical"),
     ];
     for (draft, reason, evidence) in table {
-        company.assert_refused(&company.show(&[&draft.signed_by(&root)]), reason, evidence);
+        rig.assert_refused(&rig.show(&[&draft.signed_by(&root)]), reason, evidence);
     }
 
     let unrestricted = |params: &mut CertificateParams| {
@@ -112,14 +108,14 @@ fn each_rule_for_the_leaf() {
     };
     let on_p384 = leaf().with_key(key(&rcgen::PKCS_ECDSA_P384_SHA384));
     for draft in [leaf().valid(-DAY, 389 * DAY), leaf().with(unrestricted), on_p384] {
-        company.assert_gets_the_deployer(&company.show(&[&draft.signed_by(&root)]));
+        rig.assert_gets_the_deployer(&rig.show(&[&draft.signed_by(&root)]));
     }
 }
 
 #[test]
 fn each_rule_for_an_intermediate() {
     let root = root();
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let eleven = ["acme.example"; 11];
     #[rustfmt::skip]
     let table = [
@@ -133,14 +129,10 @@ fn each_rule_for_an_intermediate() {
     ];
     for (draft, reason, evidence) in table {
         let issuer = draft.signed_by(&root);
-        company.assert_refused(
-            &company.show(&[&leaf().signed_by(&issuer), &issuer]),
-            reason,
-            evidence,
-        );
+        rig.assert_refused(&rig.show(&[&leaf().signed_by(&issuer), &issuer]), reason, evidence);
     }
     let issuer = issuer().with(permit(&eleven[1..])).signed_by(&root);
-    company.assert_gets_the_deployer(&company.show(&[&leaf().signed_by(&issuer), &issuer]));
+    rig.assert_gets_the_deployer(&rig.show(&[&leaf().signed_by(&issuer), &issuer]));
 }
 
 #[test]
@@ -150,8 +142,8 @@ fn a_path_that_breaks_a_rule_does_not_hide_a_good_one() {
     let expired = version(issuer().valid(-DAY, -5));
     let unfit = version(issuer().with(|params| params.key_usages = vec![KeyUsagePurpose::CrlSign]));
     let renewed = version(issuer());
-    let company = Company::trusting(&[&root]);
-    company.assert_gets_the_deployer(&company.show(&[
+    let rig = CertificateRig::trusting(&[&root]);
+    rig.assert_gets_the_deployer(&rig.show(&[
         &leaf().signed_by(&expired),
         &expired,
         &unfit,
@@ -165,22 +157,16 @@ fn an_anchor_is_held_to_its_own_dates_and_path_length() {
     let only_leaves =
         |params: &mut CertificateParams| params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     let (root, flat) = (root(), Draft::authority("Flat Root").with(only_leaves).self_signed());
-    let company = Company::trusting(&[&expired, &flat, &root]);
-    assert!(
-        company.broker.output().contains("warning: the certificate `CN=Old Root` is valid from")
-    );
-    company.assert_refused(
-        &company.show(&[&leaf().signed_by(&expired)]),
-        "x509_time",
-        "`CN=Old Root`",
-    );
+    let rig = CertificateRig::trusting(&[&expired, &flat, &root]);
+    assert!(rig.broker.output().contains("warning: the certificate `CN=Old Root` is valid from"));
+    rig.assert_refused(&rig.show(&[&leaf().signed_by(&expired)]), "x509_time", "`CN=Old Root`");
 
     let flat_issuer = Draft::authority("Flat Issuer").with(only_leaves).signed_by(&root);
     for (above, name) in [(&flat, "`CN=Flat Root`"), (&flat_issuer, "`CN=Flat Issuer`")] {
-        company.assert_gets_the_deployer(&company.show(&[&leaf().signed_by(above), above]));
+        rig.assert_gets_the_deployer(&rig.show(&[&leaf().signed_by(above), above]));
         let below = issuer().signed_by(above);
-        let reply = company.show(&[&leaf().signed_by(&below), &below, above]);
-        company.assert_refused(&reply, "x509_path_length", name);
+        let reply = rig.show(&[&leaf().signed_by(&below), &below, above]);
+        rig.assert_refused(&reply, "x509_path_length", name);
     }
 }
 
@@ -191,14 +177,13 @@ fn a_chain_has_at_most_five_certificates() {
         line.insert(0, Draft::authority(&format!("Level {level}")).signed_by(&line[0]));
     }
     let line: Vec<&Certified> = line.iter().collect();
-    let company = Company::trusting(&[line[4]]);
-    let show = |issuers: &[&Certified]| {
-        company.show(&[&[&leaf().signed_by(issuers[0])], issuers].concat())
-    };
-    company.assert_gets_the_deployer(&show(&line[1..4]));
-    company.assert_gets_the_deployer(&show(&line[1..]));
-    company.assert_refused(&show(&line[..4]), "x509_depth", "has 6 certificates");
-    company.assert_refused(&show(&line), "x509_depth", "has 6 certificates");
+    let rig = CertificateRig::trusting(&[line[4]]);
+    let show =
+        |issuers: &[&Certified]| rig.show(&[&[&leaf().signed_by(issuers[0])], issuers].concat());
+    rig.assert_gets_the_deployer(&show(&line[1..4]));
+    rig.assert_gets_the_deployer(&show(&line[1..]));
+    rig.assert_refused(&show(&line[..4]), "x509_depth", "has 6 certificates");
+    rig.assert_refused(&show(&line), "x509_depth", "has 6 certificates");
 }
 
 #[test]
@@ -210,32 +195,31 @@ fn name_constraints_hold_for_every_name() {
             Some(NameConstraints { permitted_subtrees: vec![], excluded_subtrees });
     });
     let issuer = issuer.signed_by(&root);
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let show = |names: &[&str]| {
         let leaf = leaf()
             .with(|params| params.subject_alt_names = names.iter().copied().map(dns).collect());
-        company.show(&[&leaf.signed_by(&issuer), &issuer])
+        rig.show(&[&leaf.signed_by(&issuer), &issuer])
     };
-    company.assert_gets_the_deployer(&show(&["a.acme.example"]));
+    rig.assert_gets_the_deployer(&show(&["a.acme.example"]));
     for names in [
         &["a.globex.example"][..],
         &["a.acme.example", "notacme.example"],
         &["a.prod.acme.example"],
     ] {
-        company.assert_refused(&show(names), "x509_name_constraint", "`CN=Acme Machines`");
+        rig.assert_refused(&show(names), "x509_name_constraint", "`CN=Acme Machines`");
     }
 }
 
 #[test]
 fn a_name_constraint_that_cannot_be_checked_refuses() {
     let root = Draft::authority("Acme Root").with(permit_uris).self_signed();
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     assert!(
-        company
-            .broker
+        rig.broker
             .output()
             .contains("cannot check the name constraints of `CN=Acme Root` on any URI")
     );
     let outside = leaf().with(|params| params.subject_alt_names = vec![uri("spiffe://globex/one")]);
-    company.assert_refused(&company.show(&[&outside.signed_by(&root)]), "x509_name_constraint", "");
+    rig.assert_refused(&rig.show(&[&outside.signed_by(&root)]), "x509_name_constraint", "");
 }

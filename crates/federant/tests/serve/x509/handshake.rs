@@ -6,35 +6,35 @@ use federant_testkit::certificates::{
 use federant_testkit::http_client::{client, exchange_fields, send};
 
 use super::{MTLS, leaf, root};
-use crate::company::{Company, own_provider, setup};
+use crate::certificate_rig::{CertificateRig, own_provider, setup};
 use crate::rig::{Rig, assert_oauth_error};
 
 #[test]
 fn both_versions_of_tls_prove_the_key() {
     let root = root();
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let (ec, rsa) = (leaf().signed_by(&root), leaf().with_key(rsa_key()).signed_by(&root));
     for version in [&TLS12, &TLS13] {
         for leaf in [&ec, &rsa] {
             let holder = leaf.client_with(leaf.key(), version);
-            company.assert_gets_the_deployer(&company.show_as(&holder, &token(&[leaf])));
+            rig.assert_gets_the_deployer(&rig.show_as(&holder, &token(&[leaf])));
         }
         let with_another_key = ec.client_with(&leaf().key, version);
-        assert!(with_another_key.get(format!("{}/health", company.broker.url)).send().is_err());
+        assert!(with_another_key.get(format!("{}/health", rig.broker.url)).send().is_err());
     }
 }
 
 #[test]
 fn the_token_must_start_with_the_handshakes_certificate() {
     let root = root();
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let (wanted, own) = (leaf().signed_by(&root), Draft::client("build-02").signed_by(&root));
     for chain in [&[&wanted][..], &[&wanted, &own]] {
-        let reply = company.show_as(&own.client(), &token(chain));
-        company.assert_refused(&reply, "x509_other_certificate", "`CN=build-01`");
+        let reply = rig.show_as(&own.client(), &token(chain));
+        rig.assert_refused(&reply, "x509_other_certificate", "`CN=build-01`");
     }
-    let reply = company.show_as(client(), &token(&[&wanted]));
-    company.assert_refused(&reply, "x509_no_handshake", "showed no certificate");
+    let reply = rig.show_as(client(), &token(&[&wanted]));
+    rig.assert_refused(&reply, "x509_no_handshake", "showed no certificate");
     assert_oauth_error(&reply, "invalid_grant", "No client certificate was presented");
 }
 
@@ -42,18 +42,18 @@ fn the_token_must_start_with_the_handshakes_certificate() {
 fn a_header_from_a_proxy_is_never_believed() {
     let root = root();
     let leaf = leaf().signed_by(&root);
-    let company = Company::start_with(&setup(&[&x509_block(&[&root], &[])]), |_, command| {
+    let rig = CertificateRig::start_with(&setup(&[&x509_block(&[&root], &[])]), |_, command| {
         command.env("FEDERANT_TRUSTED_PROXIES", "1");
     });
     let escaped = leaf.pem().replace('\n', "%0A").replace('\r', "");
-    let request = (company.broker.post("/v1/token"))
+    let request = (rig.broker.post("/v1/token"))
         .header("Client-Cert", format!(":{}:", leaf.base64()))
         .header("X-Forwarded-Client-Cert", format!("Cert=\"{escaped}\""))
         .header("X-SSL-Client-Cert", &escaped)
         .header("X-Client-Cert-Chain-Verified", "true")
         .form(&exchange_fields(&own_provider(), &token(&[&leaf]), MTLS));
-    company.assert_refused(&send(request), "x509_no_handshake", "showed no certificate");
-    assert!(company.broker.output().contains("needs `--tls-cert`"), "{}", company.broker.output());
+    rig.assert_refused(&send(request), "x509_no_handshake", "showed no certificate");
+    assert!(rig.broker.output().contains("needs `--tls-cert`"), "{}", rig.broker.output());
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_certificate_is_asked_for_only_while_a_provider_takes_one() {
     assert!(!is_asked());
 
     let added =
-        format!("providers:\n          company:\n            {}\n", x509_block(&[&root()], &[]));
+        format!("providers:\n          rig:\n            {}\n", x509_block(&[&root()], &[]));
     rig.world.edit("providers:\n", &added);
     rig.broker.await_message("reloaded the set-up", 1);
     assert!(is_asked());
@@ -81,10 +81,7 @@ fn a_certificate_is_asked_for_only_while_a_provider_takes_one() {
             .field("access_token");
     }
 
-    rig.world.edit(
-        "providers:\n",
-        &added.replace("company:\n", "company:\n            disabled: true\n"),
-    );
+    rig.world.edit("providers:\n", &added.replace("rig:\n", "rig:\n            disabled: true\n"));
     rig.broker.await_message("reloaded the set-up", 2);
     assert!(!is_asked());
 }
@@ -92,13 +89,13 @@ fn a_certificate_is_asked_for_only_while_a_provider_takes_one() {
 #[test]
 fn a_removed_anchor_ends_the_trust_of_open_connections() {
     let (old, new) = (root(), Draft::authority("Acme Root 2").self_signed());
-    let company = Company::trusting(&[&old, &new]);
+    let rig = CertificateRig::trusting(&[&old, &new]);
     let leaf = leaf().signed_by(&old);
     let holder = leaf.client();
-    company.assert_gets_the_deployer(&company.show_as(&holder, &token(&[&leaf])));
+    rig.assert_gets_the_deployer(&rig.show_as(&holder, &token(&[&leaf])));
 
-    company.sandbox.write("federant.yaml", setup(&[&x509_block(&[&new], &[])]));
-    company.broker.await_message("reloaded the set-up", 1);
-    let reply = company.show_as(&holder, &token(&[&leaf]));
-    company.assert_refused(&reply, "x509_untrusted", "the provider trusts [`CN=Acme Root 2`]");
+    rig.sandbox.write("federant.yaml", setup(&[&x509_block(&[&new], &[])]));
+    rig.broker.await_message("reloaded the set-up", 1);
+    let reply = rig.show_as(&holder, &token(&[&leaf]));
+    rig.assert_refused(&reply, "x509_untrusted", "the provider trusts [`CN=Acme Root 2`]");
 }

@@ -13,12 +13,12 @@ use federant_testkit::http_client::{JWT, Reply, exchange_fields, send};
 use reqwest::blocking::Client;
 use serde_json::json;
 
-use crate::company::{Company, own_provider};
+use crate::certificate_rig::{CertificateRig, own_provider};
 use crate::rig::{DEPLOYER, assert_oauth_error};
 
 const MTLS: &str = "urn:ietf:params:oauth:token-type:mtls";
 
-impl Company {
+impl CertificateRig {
     fn trusting(anchors: &[&Certified]) -> Self {
         Self::start(&[&x509_block(anchors, &[])])
     }
@@ -53,13 +53,13 @@ fn uri(name: &str) -> SanType {
 #[test]
 fn a_certificate_gets_the_account_of_its_common_name() {
     let root = root();
-    let company = Company::trusting(&[&root]);
-    let reply = company.show(&[&leaf().signed_by(&root)]);
-    company.assert_gets_the_deployer(&reply);
+    let rig = CertificateRig::trusting(&[&root]);
+    let reply = rig.show(&[&leaf().signed_by(&root)]);
+    rig.assert_gets_the_deployer(&reply);
     assert_eq!(reply.body["expires_in"], 3600);
 
-    let other = company.show(&[&Draft::client("build-02").signed_by(&root)]);
-    assert_eq!(company.broker.impersonate(other.field("access_token"), DEPLOYER).status, 403);
+    let other = rig.show(&[&Draft::client("build-02").signed_by(&root)]);
+    assert_eq!(rig.broker.impersonate(other.field("access_token"), DEPLOYER).status, 403);
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn the_claims_are_googles() {
         ];
     });
     let leaf = leaf.signed_by(&root);
-    let company = Company::trusting(&[&root]);
+    let rig = CertificateRig::trusting(&[&root]);
     let expected = json!({
         "serialNumberHex": "8A01",
         "subject": {"dn": {"cn": "build-01", "o": "Société", "ou": "Builds"}},
@@ -89,13 +89,13 @@ fn the_claims_are_googles() {
         "san": {"dns": "one.acme.example", "uri": "spiffe://acme/one"},
         "sha256Fingerprint": BASE64_STANDARD_NO_PAD.encode(digest(&SHA256, leaf.der())),
     });
-    assert_eq!(company.claims(&company.show(&[&leaf])), expected);
+    assert_eq!(rig.claims(&rig.show(&[&leaf])), expected);
 }
 
 #[test]
 fn mappings_and_conditions_read_them() {
     let root = root();
-    let company = Company::start(&[
+    let rig = CertificateRig::start(&[
         &x509_block(&[&root], &[]),
         "attribute_mapping: {google.subject: \"assertion.san.uri.extract('/machines/{name}')\"}",
         "attribute_condition: assertion.san.uri.startsWith('spiffe://acme/')",
@@ -103,9 +103,9 @@ fn mappings_and_conditions_read_them() {
     let show = |name| {
         let draft =
             Draft::client("unused").with(|params| params.subject_alt_names = vec![uri(name)]);
-        company.show(&[&draft.signed_by(&root)])
+        rig.show(&[&draft.signed_by(&root)])
     };
-    company.assert_gets_the_deployer(&show("spiffe://acme/machines/build-01"));
+    rig.assert_gets_the_deployer(&show("spiffe://acme/machines/build-01"));
     let stranger = show("spiffe://globex/machines/build-01");
     assert_oauth_error(&stranger, "unauthorized_client", "The given credential is rejected");
 }
@@ -113,8 +113,8 @@ fn mappings_and_conditions_read_them() {
 #[test]
 fn a_token_ends_with_the_first_certificate_to_expire() {
     let root = root();
-    let company = Company::trusting(&[&root]);
-    let lifetime = |chain: &[&Certified]| company.show(chain).body["expires_in"].as_i64().unwrap();
+    let rig = CertificateRig::trusting(&[&root]);
+    let lifetime = |chain: &[&Certified]| rig.show(chain).body["expires_in"].as_i64().unwrap();
     assert!((400..=600).contains(&lifetime(&[&leaf().valid(-DAY, 600).signed_by(&root)])));
     let issuer = Draft::authority("Acme Machines").valid(-DAY, 300).signed_by(&root);
     assert!((100..=300).contains(&lifetime(&[&leaf().signed_by(&issuer), &issuer])));
@@ -123,7 +123,7 @@ fn a_token_ends_with_the_first_certificate_to_expire() {
 #[test]
 fn a_malformed_token_is_refused_with_its_cause() {
     let root = root();
-    let (company, leaf) = (Company::trusting(&[&root]), leaf().signed_by(&root));
+    let (rig, leaf) = (CertificateRig::trusting(&[&root]), leaf().signed_by(&root));
     let with_tail =
         BASE64_STANDARD_NO_PAD.encode([leaf.der(), &[0; 3][leaf.der().len() % 3..]].concat());
     for (token, evidence) in [
@@ -133,8 +133,8 @@ fn a_malformed_token_is_refused_with_its_cause() {
         (json!(["AAAA"]).to_string(), "item 1 cannot be read"),
         (json!([with_tail]).to_string(), "item 1 cannot be read"),
     ] {
-        company.assert_refused(&company.show_as(&leaf.client(), &token), "x509_format", evidence);
+        rig.assert_refused(&rig.show_as(&leaf.client(), &token), "x509_format", evidence);
     }
-    let as_jwt = company.broker.exchange(&own_provider(), &token(&[&leaf]), JWT);
+    let as_jwt = rig.broker.exchange(&own_provider(), &token(&[&leaf]), JWT);
     assert_oauth_error(&as_jwt, "invalid_request", "Invalid value of subject_token_type");
 }

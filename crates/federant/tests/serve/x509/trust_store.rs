@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::chain::permit;
 use super::{leaf, root};
-use crate::company::{Company, start_errors};
+use crate::certificate_rig::{CertificateRig, start_errors};
 
 fn with_anchor(pem: &str) -> String {
     format!("x509: {}", json!({"trust_store": {"trust_anchors": [{"pem_certificate": pem}]}}))
@@ -37,7 +37,7 @@ fn each_rule_stops_the_broker() {
         let errors = start_errors(&[&block]);
         assert!(errors.contains(message) && errors.contains("federant.yaml:9:"), "{errors}");
     }
-    Company::start(&[&x509_block(&[&root; 3], &[&root; 10])]);
+    CertificateRig::start(&[&x509_block(&[&root; 3], &[&root; 10])]);
 }
 
 #[test]
@@ -53,15 +53,15 @@ fn a_private_key_is_refused_and_not_shown() {
 fn a_certificate_may_be_indented_and_have_text_around_it() {
     let root = root();
     let pem = format!("\u{feff}subject=CN = Acme Root\n{}\n", root.pem()).replace('\n', "\r\n    ");
-    let company = Company::start(&[&with_anchor(&pem)]);
-    company.assert_gets_the_deployer(&company.show(&[&leaf().signed_by(&root)]));
+    let rig = CertificateRig::start(&[&with_anchor(&pem)]);
+    rig.assert_gets_the_deployer(&rig.show(&[&leaf().signed_by(&root)]));
 }
 
 #[test]
 fn a_claim_that_no_certificate_has_earns_a_warning() {
-    let company = Company::start(&[
+    let rig = CertificateRig::start(&[
         &x509_block(&[&root()], &[]),
         "attribute_mapping: {google.subject: assertion.sub}",
     ]);
-    assert!(company.broker.output().contains("this X.509 credential has no claim `sub`"));
+    assert!(rig.broker.output().contains("this X.509 credential has no claim `sub`"));
 }

@@ -4,9 +4,9 @@ use federant_testkit::certificates::{DAY, Draft};
 use federant_testkit::saml::{Signer, metadata};
 use serde_json::Value;
 
-use crate::{Company, DEPLOYER, NUMBER};
+use crate::{DEPLOYER, NUMBER, Rig};
 
-impl Company {
+impl Rig {
     fn json(&self, arguments: &[&str]) -> Value {
         self.sandbox.run(&[arguments, &[NUMBER, "--format", "json"]].concat()).json()
     }
@@ -22,26 +22,25 @@ impl Company {
 
 #[test]
 fn check_finds_faults_of_trust_and_of_claims() {
-    let company = Company::new();
-    company.edit("\"assertion.subject\"", "\"assertion.sub\"");
-    company.sandbox.write("infra/issuer.pem", company.leaf().pem());
-    company
-        .sandbox
+    let rig = Rig::new();
+    rig.edit("\"assertion.subject\"", "\"assertion.sub\"");
+    rig.sandbox.write("infra/issuer.pem", rig.leaf().pem());
+    rig.sandbox
         .write("infra/root.pem", Draft::authority("Old Root").valid(-DAY, -5).self_signed().pem());
-    company.sandbox.write(
+    rig.sandbox.write(
         "infra/metadata.xml",
         metadata([Draft::client("SSO").valid(-DAY, -5).self_signed().base64()]),
     );
-    company.assert_finds("error", "`CN=build-01` is not an authority's");
-    company.assert_finds("warning", "`CN=Old Root` is valid from");
-    company.assert_finds("warning", "the last signing certificate");
-    company.assert_finds("warning", "no claim `sub`");
+    rig.assert_finds("error", "`CN=build-01` is not an authority's");
+    rig.assert_finds("warning", "`CN=Old Root` is valid from");
+    rig.assert_finds("warning", "the last signing certificate");
+    rig.assert_finds("warning", "no claim `sub`");
 }
 
 #[test]
 fn check_sees_that_the_two_providers_share_a_subject_and_its_witness_holds() {
-    let company = Company::new();
-    let report = company.json(&["check", "infra"]);
+    let rig = Rig::new();
+    let report = rig.json(&["check", "infra"]);
     let witnesses: Vec<_> = report["findings"]
         .as_array()
         .unwrap()
@@ -51,18 +50,18 @@ fn check_sees_that_the_two_providers_share_a_subject_and_its_witness_holds() {
         .collect();
     assert!(!witnesses.is_empty(), "{report:#}");
     for witness in witnesses {
-        company.sandbox.write("claims.json", witness["claims"].to_string());
+        rig.sandbox.write("claims.json", witness["claims"].to_string());
         let provider = witness["provider"].as_str().unwrap();
         let answer =
-            company.json(&["explain", "infra", "--claims", "claims.json", "--provider", provider]);
+            rig.json(&["explain", "infra", "--claims", "claims.json", "--provider", provider]);
         assert_eq!(answer["allowed"], true, "{witness}");
     }
 }
 
 #[test]
 fn who_names_both_ways_in() {
-    let company = Company::new();
-    let listed = company.sandbox.run(&["who", "infra", NUMBER]).success().to_owned();
+    let rig = Rig::new();
+    let listed = rig.sandbox.run(&["who", "infra", NUMBER]).success().to_owned();
     assert!(
         [DEPLOYER, "machines", "adfs", "build-01"].iter().all(|name| listed.contains(name)),
         "{listed}"
@@ -71,32 +70,32 @@ fn who_names_both_ways_in() {
 
 #[test]
 fn diff_follows_the_trust_and_the_conditions() {
-    let company = Company::new();
-    company.sandbox.write("old.yaml", company.export("infra"));
+    let rig = Rig::new();
+    rig.sandbox.write("old.yaml", rig.export("infra"));
     let verdicts = || {
         [["old.yaml", "infra"], ["infra", "old.yaml"]]
-            .map(|[old, new]| company.json(&["diff", old, new])["verdict"].take())
+            .map(|[old, new]| rig.json(&["diff", old, new])["verdict"].take())
     };
     assert_eq!(verdicts(), ["same", "same"]);
 
     // A client could always send an intermediate itself.
-    company.edit("[\"issuer.pem\"]", "[]");
+    rig.edit("[\"issuer.pem\"]", "[]");
     assert_eq!(verdicts(), ["same", "same"]);
-    company.edit("'builders' in assertion.attributes['groups']", "assertion.subject != ''");
+    rig.edit("'builders' in assertion.attributes['groups']", "assertion.subject != ''");
     assert_eq!(verdicts(), ["wider", "narrower"]);
 
     // No claims can show who holds a key, so a change of keys is for a person to judge.
-    company.sandbox.write("infra/other.pem", Draft::authority("Other Root").self_signed().pem());
-    company.edit(
+    rig.sandbox.write("infra/other.pem", Draft::authority("Other Root").self_signed().pem());
+    rig.edit(
         "trust_store {",
         "trust_store {\ntrust_anchors { pem_certificate = file(\"other.pem\") }",
     );
     assert_eq!(verdicts(), ["unknown", "unknown"]);
 
-    company.edit("", "");
-    company.sandbox.write(
+    rig.edit("", "");
+    rig.sandbox.write(
         "infra/metadata.xml",
-        metadata([company.signer.0.base64(), Signer::ec("Next").0.base64()]),
+        metadata([rig.signer.0.base64(), Signer::ec("Next").0.base64()]),
     );
     assert_eq!(verdicts(), ["unknown", "unknown"]);
 }

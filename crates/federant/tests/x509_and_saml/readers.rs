@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{Company, NUMBER, POOL, provider};
+use crate::{NUMBER, POOL, Rig, provider};
 
-impl Company {
+impl Rig {
     /// Checks that `input` holds the trust that lets both kinds of credential be exchanged.
     #[track_caller]
     fn assert_trusted_by(&self, input: &str) {
@@ -17,19 +17,18 @@ impl Company {
 
 #[test]
 fn an_export_reads_back_the_same() {
-    let company = Company::new();
-    company.assert_trusted_by("infra");
-    let exported = company.export("infra");
-    company.sandbox.write("federant.yaml", &exported);
-    company.assert_trusted_by("federant.yaml");
-    assert_eq!(company.export("federant.yaml"), exported);
+    let rig = Rig::new();
+    rig.assert_trusted_by("infra");
+    let exported = rig.export("infra");
+    rig.sandbox.write("federant.yaml", &exported);
+    rig.assert_trusted_by("federant.yaml");
+    assert_eq!(rig.export("federant.yaml"), exported);
 }
 
 #[test]
 fn gclouds_json_and_terraforms_state_and_json_syntax() {
-    let company = Company::new();
-    let (root, issuer, metadata) =
-        (company.root.pem(), company.issuer.pem(), company.signer.metadata());
+    let rig = Rig::new();
+    let (root, issuer, metadata) = (rig.root.pem(), rig.issuer.pem(), rig.signer.metadata());
     let mapping = json!({"google.subject": "assertion.subject"});
     let store = json!({"trustAnchors": [{"pemCertificate": root}], "intermediateCas": [{"pemCertificate": issuer}]});
     let listed = json!([
@@ -37,8 +36,8 @@ fn gclouds_json_and_terraforms_state_and_json_syntax() {
         {"name": provider("machines"), "x509": {"trustStore": store}},
         {"name": provider("adfs"), "attributeMapping": mapping, "saml": {"idpMetadataXml": metadata}},
     ]);
-    company.sandbox.write("providers.json", listed.to_string());
-    company.assert_trusted_by("providers.json");
+    rig.sandbox.write("providers.json", listed.to_string());
+    rig.assert_trusted_by("providers.json");
 
     const TYPE: &str = "google_iam_workload_identity_pool_provider";
     let values = |id: &str, mapping: Value, x509: Value, saml: Value| {
@@ -54,27 +53,26 @@ fn gclouds_json_and_terraforms_state_and_json_syntax() {
     let resources = [("google_iam_workload_identity_pool", "company", &pool), (TYPE, "machines", &machines), (TYPE, "adfs", &adfs)]
         .map(|(kind, name, values)| json!({"address": format!("{kind}.{name}"), "mode": "managed", "type": kind, "name": name, "values": values}));
     let state = json!({"format_version": "1.0", "terraform_version": "1.9.0", "values": {"root_module": {"resources": resources}}});
-    company.sandbox.write("state.json", state.to_string());
-    company.assert_trusted_by("state.json");
+    rig.sandbox.write("state.json", state.to_string());
+    rig.assert_trusted_by("state.json");
 
     let source = json!({"resource": {"google_iam_workload_identity_pool": {"company": pool}, TYPE: {"machines": machines, "adfs": adfs}}});
-    company.sandbox.write("json/main.tf.json", source.to_string());
-    company.assert_trusted_by("json");
+    rig.sandbox.write("json/main.tf.json", source.to_string());
+    rig.assert_trusted_by("json");
 }
 
 #[test]
 fn nothing_is_exported_with_part_of_its_trust_unknown() {
-    let company = Company::new();
+    let rig = Rig::new();
     for (from, to) in [
         (r#"file("${path.module}/root.pem")"#, "data.vault_generic_secret.root.data.pem"),
         (r#"["issuer.pem"]"#, "data.vault_generic_secret.root.data.names"),
         (r#"file("${path.module}/metadata.xml")"#, "data.vault_generic_secret.root.data.xml"),
     ] {
-        company.edit(from, to);
-        company
-            .sandbox
+        rig.edit(from, to);
+        rig.sandbox
             .write("infra/data.tf", r#"data "vault_generic_secret" "root" { path = "pki" }"#);
-        let ran = company.sandbox.run(&["export", "infra", NUMBER]);
+        let ran = rig.sandbox.run(&["export", "infra", NUMBER]);
         assert!(
             ran.code != Some(0)
                 && ran.stdout.is_empty()
@@ -86,8 +84,8 @@ fn nothing_is_exported_with_part_of_its_trust_unknown() {
 
 #[test]
 fn a_misspelt_block_is_an_error() {
-    let company = Company::new();
-    company.edit("trust_anchors {", "trust_anchor {");
-    let ran = company.sandbox.run(&["export", "infra", NUMBER]);
+    let rig = Rig::new();
+    rig.edit("trust_anchors {", "trust_anchor {");
+    let ran = rig.sandbox.run(&["export", "infra", NUMBER]);
     assert!(ran.code == Some(2) && ran.stderr.contains("did you mean `trust_anchors`?"), "{ran}");
 }

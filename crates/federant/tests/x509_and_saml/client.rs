@@ -5,20 +5,20 @@ use federant_testkit::google::Google;
 use federant_testkit::saml::{self, SAML2};
 use federant_testkit::{Ran, Served};
 
-use crate::{Company, DEPLOYER, provider};
+use crate::{DEPLOYER, Rig, provider};
 
 struct Deployment {
-    company: Company,
+    rig: Rig,
     broker: Served,
     google: Google,
 }
 
 impl Deployment {
     fn start() -> Self {
-        let (company, google) = (Company::new(), Google::start());
-        let mut command = company.sandbox.serve(&company.export("infra"));
-        let broker = Served::start(google.connect(company.sandbox.with_tls(&mut command)));
-        Self { company, broker, google }
+        let (rig, google) = (Rig::new(), Google::start());
+        let mut command = rig.sandbox.serve(&rig.export("infra"));
+        let broker = Served::start(google.connect(rig.sandbox.with_tls(&mut command)));
+        Self { rig, broker, google }
     }
 
     fn configure(&self, id: &str, source: &str) {
@@ -27,17 +27,17 @@ impl Deployment {
             provider(id),
             self.broker.url
         );
-        self.company.sandbox.run(&line.split(' ').collect::<Vec<_>>()).success();
+        self.rig.sandbox.run(&line.split(' ').collect::<Vec<_>>()).success();
     }
 
     fn hold(&self, certificate: &Certified) {
-        self.company.sandbox.write("leaf.pem", certificate.pem());
-        self.company.sandbox.write("leaf.key", certificate.key().serialize_pem());
+        self.rig.sandbox.write("leaf.pem", certificate.pem());
+        self.rig.sandbox.write("leaf.key", certificate.key().serialize_pem());
     }
 
     fn token(&self, more: &[&str]) -> Ran {
         let mut command =
-            self.company.sandbox.federant(&["token", "--credentials", "credentials.json"]);
+            self.rig.sandbox.federant(&["token", "--credentials", "credentials.json"]);
         Ran::of(command.args(more).env("SSL_CERT_FILE", "ca.pem"))
     }
 
@@ -53,7 +53,7 @@ const CERTIFICATE: &str =
 #[test]
 fn a_certificate_gets_a_token() {
     let deployment = Deployment::start();
-    deployment.hold(&deployment.company.leaf());
+    deployment.hold(&deployment.rig.leaf());
     deployment.configure(
         "machines",
         &format!("{CERTIFICATE} --credential-cert-configuration-output-file certificate.json"),
@@ -66,8 +66,8 @@ fn a_certificate_gets_a_token() {
 #[test]
 fn intermediates_come_from_the_trust_chain_or_the_certificates_own_file() {
     let deployment = Deployment::start();
-    let sandbox = &deployment.company.sandbox;
-    let unlisted = Draft::authority("Acme Europe").signed_by(&deployment.company.root);
+    let sandbox = &deployment.rig.sandbox;
+    let unlisted = Draft::authority("Acme Europe").signed_by(&deployment.rig.root);
     let leaf = Draft::client("build-01").signed_by(&unlisted);
     deployment.hold(&leaf);
     deployment.configure("machines", CERTIFICATE);
@@ -89,13 +89,13 @@ fn intermediates_come_from_the_trust_chain_or_the_certificates_own_file() {
 #[test]
 fn a_file_that_cannot_be_used_is_named() {
     let deployment = Deployment::start();
-    let leaf = deployment.company.leaf();
+    let leaf = deployment.rig.leaf();
     deployment.configure(
         "machines",
         &format!("{CERTIFICATE} --credential-cert-configuration-output-file certificate.json"),
     );
     let (own_key, other_key) =
-        (leaf.key().serialize_pem(), deployment.company.leaf().key().serialize_pem());
+        (leaf.key().serialize_pem(), deployment.rig.leaf().key().serialize_pem());
     for (file, content, message) in [
         (
             "leaf.key",
@@ -115,7 +115,7 @@ fn a_file_that_cannot_be_used_is_named() {
         ),
     ] {
         deployment.hold(&leaf);
-        deployment.company.sandbox.write(file, content);
+        deployment.rig.sandbox.write(file, content);
         let ran = deployment.token(&[]);
         assert!(ran.code == Some(2) && ran.stderr.contains(message), "{ran}");
         assert!(
@@ -134,9 +134,9 @@ fn an_assertion_gets_a_token() {
         &format!("--subject-token-type {SAML2} --credential-source-file assertion.txt"),
     );
     // As PowerShell's `>` writes it.
-    let text = format!("\u{feff}{}\r\n", saml::token(&deployment.company.assertion()));
+    let text = format!("\u{feff}{}\r\n", saml::token(&deployment.rig.assertion()));
     deployment
-        .company
+        .rig
         .sandbox
         .write("assertion.txt", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     deployment.assert_granted();
@@ -157,7 +157,7 @@ fn a_refusal_shows_the_claims_and_with_a_set_up_the_cause() {
     assert_refused(r#""subject": {"dn":{"cn":"build-01"}}"#, "leads to no trust anchor");
 
     let signed = saml::Signer::ec("Next").sign(&saml::assertion(&provider("adfs"), "build-01"));
-    deployment.company.sandbox.write("assertion.txt", saml::token(&signed));
+    deployment.rig.sandbox.write("assertion.txt", saml::token(&signed));
     deployment.configure(
         "adfs",
         &format!("--subject-token-type {SAML2} --credential-source-file assertion.txt"),

@@ -9,14 +9,14 @@ use serde_json::Value;
 
 use crate::rig::{DEPLOYER, POOL, provider};
 
-pub(crate) struct Company {
+pub(crate) struct CertificateRig {
     pub(crate) broker: Served,
     pub(crate) google: Google,
     pub(crate) sandbox: Sandbox,
 }
 
 pub(crate) fn own_provider() -> String {
-    provider("company")
+    provider("certificates")
 }
 
 /// The provider has these `fields`, and the subject `build-01` may act as the deployer.
@@ -30,7 +30,7 @@ projects:
     pools:
       pipelines:
         providers:
-          company:
+          certificates:
             {fields}
 service_accounts:
   {DEPLOYER}:
@@ -50,7 +50,7 @@ pub(crate) fn start_errors(fields: &[&str]) -> String {
     ran.stderr
 }
 
-impl Company {
+impl CertificateRig {
     /// It serves TLS, and its audit records hold claims.
     pub(crate) fn start(fields: &[&str]) -> Self {
         Self::start_with(&setup(fields), |sandbox, command| {

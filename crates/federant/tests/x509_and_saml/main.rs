@@ -61,14 +61,14 @@ resource "google_service_account_iam_member" "build" {
 "#;
 
 /// The Terraform folder `infra`, with a provider of each kind, and the keys that they trust.
-struct Company {
+struct Rig {
     sandbox: Sandbox,
     root: Certified,
     issuer: Certified,
     signer: Signer,
 }
 
-impl Company {
+impl Rig {
     fn new() -> Self {
         let (sandbox, signer) = (sandbox!(), Signer::ec("Acme SSO"));
         let root = Draft::authority("Acme Root").self_signed();

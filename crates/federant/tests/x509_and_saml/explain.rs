@@ -6,9 +6,9 @@ use federant_testkit::issuer::Key;
 use federant_testkit::saml::{self, Signer, instant};
 use serde_json::{Value, json};
 
-use crate::{Company, provider};
+use crate::{Rig, provider};
 
-impl Company {
+impl Rig {
     /// The verdict, the stage and each reason; and the cause with the fix.
     fn explain(&self, arguments: &[&str]) -> (String, String) {
         let answer = self
@@ -40,20 +40,20 @@ const ALLOWED: &str = "true null";
 
 #[test]
 fn a_credential_is_read_as_people_have_it_and_never_shown() {
-    let company = Company::new();
-    let (leaf, xml) = (company.leaf(), company.assertion());
+    let rig = Rig::new();
+    let (leaf, xml) = (rig.leaf(), rig.assertion());
     let key = leaf.key().serialize_pem();
     let signature = xml.split("SignatureValue>").nth(1).unwrap().trim_end_matches("</ds:");
     for token in [
-        leaf.pem() + &company.issuer.pem(),
+        leaf.pem() + &rig.issuer.pem(),
         format!("\u{feff}{key}{}", leaf.pem()).replace('\n', "\r\n"),
         certificates::token(&[&leaf]),
         xml.clone(),
         saml::token(&saml::response(&xml)) + "\n",
         json!({"version": 1, "success": true, "saml_response": saml::token(&xml)}).to_string(),
     ] {
-        company.assert_token(&token, &[], ALLOWED, "`build-01`");
-        let shown = company.sandbox.run(&["explain", "infra", "--token", "token"]).to_string();
+        rig.assert_token(&token, &[], ALLOWED, "`build-01`");
+        let shown = rig.sandbox.run(&["explain", "infra", "--token", "token"]).to_string();
         assert!(
             !shown.contains(signature) && !shown.contains(key.lines().nth(1).unwrap()),
             "{shown}"
@@ -63,8 +63,8 @@ fn a_credential_is_read_as_people_have_it_and_never_shown() {
 
 #[test]
 fn what_is_wrong_with_a_chain() {
-    let company = Company::new();
-    let issued = |draft: Draft| draft.signed_by(&company.issuer).pem();
+    let rig = Rig::new();
+    let issued = |draft: Draft| draft.signed_by(&rig.issuer).pem();
     let leaf = || Draft::client("build-01");
     let under = |name| leaf().signed_by(&Draft::authority(name).self_signed()).pem();
     let spiffe = leaf().with(|params| {
@@ -80,15 +80,15 @@ fn what_is_wrong_with_a_chain() {
         (issued(spiffe), "false mapping no-value", "such as `assertion.san.uri`"),
     ];
     for (token, summary, words) in table {
-        company.assert_token(&token, &[], summary, words);
+        rig.assert_token(&token, &[], summary, words);
     }
-    company.assert_token(&issued(leaf().valid(-DAY, -60)), &["--at", &instant(-600)], ALLOWED, "");
+    rig.assert_token(&issued(leaf().valid(-DAY, -60)), &["--at", &instant(-600)], ALLOWED, "");
 }
 
 #[test]
 fn what_is_wrong_with_an_assertion() {
-    let company = Company::new();
-    let (xml, signer) = (saml::assertion(&provider("adfs"), "build-01"), &company.signer);
+    let rig = Rig::new();
+    let (xml, signer) = (saml::assertion(&provider("adfs"), "build-01"), &rig.signer);
     let encrypted = r#"<EncryptedAssertion xmlns="urn:oasis:names:tc:SAML:2.0:assertion"/>"#;
     let expected_audience = format!(
         "[`urn:acme`], but the provider accepts only `https://iam.googleapis.com/{}`",
@@ -97,7 +97,7 @@ fn what_is_wrong_with_an_assertion() {
     #[rustfmt::skip]
     let table = [
         (Signer::ec("Next").sign(&xml), "false credential unknown-key", "current metadata into `idp_metadata_xml`"),
-        (company.assertion().replace('\n', "\n  "), "false credential not-verified", "without reformatting it"),
+        (rig.assertion().replace('\n', "\n  "), "false credential not-verified", "without reformatting it"),
         (signer.sign(&xml.replace("idp.acme", "idp.globex")), "false credential issuer", "`https://idp.globex.example/saml`"),
         (signer.sign(&xml.replace(&format!("https://iam.googleapis.com/{}", provider("adfs")), "urn:acme")), "false credential audience", &expected_audience),
         (signer.sign(&xml.replace("cm:bearer", "cm:sender-vouches")), "false credential assertion", "sender-vouches"),
@@ -106,10 +106,10 @@ fn what_is_wrong_with_an_assertion() {
         (saml::response(encrypted), "null credential unreadable-assertion", "Switch off encryption"),
     ];
     for (token, summary, words) in table {
-        company.assert_token(&token, &[crate::NUMBER], summary, words);
+        rig.assert_token(&token, &[crate::NUMBER], summary, words);
     }
-    company.assert_token(
-        &company.assertion(),
+    rig.assert_token(
+        &rig.assertion(),
         &["--at", &instant(900)],
         "false credential expired",
         "pass `--at`",
@@ -118,28 +118,28 @@ fn what_is_wrong_with_an_assertion() {
 
 #[test]
 fn a_credential_of_another_kind_is_told_so() {
-    let company = Company::new();
+    let rig = Rig::new();
     let jwt = Key::ec("key").sign(&json!({"sub": "build-01"}));
     for (token, id, expected) in [
         (jwt, "machines", "mtls`"),
-        (company.assertion(), "machines", "mtls`"),
-        (company.leaf().pem(), "adfs", "saml2`"),
+        (rig.assertion(), "machines", "mtls`"),
+        (rig.leaf().pem(), "adfs", "saml2`"),
     ] {
-        company.sandbox.write("token", token);
-        let (summary, text) = company.explain(&["--token", "token", "--provider", &provider(id)]);
+        rig.sandbox.write("token", token);
+        let (summary, text) = rig.explain(&["--token", "token", "--provider", &provider(id)]);
         assert!(
             summary.starts_with("false credential credential-type") && text.contains(expected),
             "{summary}\n{text}"
         );
     }
-    let (summary, _) = company.explain(&["--as", "github:push", "--provider", "adfs"]);
+    let (summary, _) = rig.explain(&["--as", "github:push", "--provider", "adfs"]);
     assert!(summary.starts_with("false credential credential-type"), "{summary}");
 }
 
 #[test]
 fn shapes_and_claims_need_no_credential() {
-    let company = Company::new();
-    let summary = |arguments: &str| company.explain(&arguments.split(' ').collect::<Vec<_>>()).0;
+    let rig = Rig::new();
+    let summary = |arguments: &str| rig.explain(&arguments.split(' ').collect::<Vec<_>>()).0;
     assert_eq!(summary("--as x509:certificate"), ALLOWED);
     assert!(
         summary("--as x509:certificate --set subject.dn.cn=build-02").starts_with("false binding")
@@ -149,19 +149,17 @@ fn shapes_and_claims_need_no_credential() {
         ALLOWED
     );
     assert!(summary("--as saml:assertion --set subject=build-01").starts_with("false condition"));
-    company
-        .sandbox
-        .write("claims.json", json!({"subject": {"dn": {"cn": "build-01"}}}).to_string());
+    rig.sandbox.write("claims.json", json!({"subject": {"dn": {"cn": "build-01"}}}).to_string());
     assert_eq!(summary("--claims claims.json"), ALLOWED);
     assert!(summary("--claims claims.json --set subject.dn.cn=other").starts_with("false binding"));
 }
 
 #[test]
 fn a_made_up_name_and_a_misspelt_setting_are_pointed_out() {
-    let company = Company::new();
-    company.edit("x509 {", "attribute_condition = \"assertion.subject.dn.ou == 'Builds'\"\nx509 {");
+    let rig = Rig::new();
+    rig.edit("x509 {", "attribute_condition = \"assertion.subject.dn.ou == 'Builds'\"\nx509 {");
     let slip = ["explain", "infra", "--as", "x509:certificate", "--set", "subject.dn.uo=Builds"];
-    let shown = company.sandbox.run(&slip).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+    let shown = rig.sandbox.run(&slip).stdout.split_whitespace().collect::<Vec<_>>().join(" ");
     assert!(
         shown.contains(
             "`Platform` is only a made-up value: give the real one with `--set subject.dn.ou=VALUE`"
@@ -173,18 +171,16 @@ fn a_made_up_name_and_a_misspelt_setting_are_pointed_out() {
         "{shown}"
     );
 
-    let (_, text) =
-        company.explain(&["--as", "saml:assertion", "--set", "attributes.groups=builders"]);
+    let (_, text) = rig.explain(&["--as", "saml:assertion", "--set", "attributes.groups=builders"]);
     assert!(text.contains("`--set subject=VALUE`"), "{text}");
 }
 
 #[test]
 fn a_real_credential_is_not_allowed_by_trust_that_is_unknown() {
-    let company = Company::new();
-    for (file, token) in [("root.pem", company.leaf().pem()), ("metadata.xml", company.assertion())]
-    {
-        std::fs::remove_file(company.sandbox.path(&format!("infra/{file}"))).unwrap();
-        company.assert_token(&token, &[], "null credential unknown-value", file);
+    let rig = Rig::new();
+    for (file, token) in [("root.pem", rig.leaf().pem()), ("metadata.xml", rig.assertion())] {
+        std::fs::remove_file(rig.sandbox.path(&format!("infra/{file}"))).unwrap();
+        rig.assert_token(&token, &[], "null credential unknown-value", file);
     }
-    assert_eq!(company.explain(&["--as", "x509:certificate"]).0, ALLOWED);
+    assert_eq!(rig.explain(&["--as", "x509:certificate"]).0, ALLOWED);
 }

@@ -11,13 +11,13 @@ use super::saml::Issuer;
 use super::x509::Authorities;
 
 /// A credential that someone has at hand. Checking one never leads to a token.
-pub enum Exhibit {
+pub enum OfflineCredential {
     Chain(Box<Chain>),
     /// The document's XML.
     Saml(String),
 }
 
-impl Exhibit {
+impl OfflineCredential {
     /// Takes a subject token, certificates in PEM or bare XML. Text of another kind gives `None`.
     pub fn recognize(text: &str) -> Result<Option<Self>, X509Fault> {
         let is_xml =
