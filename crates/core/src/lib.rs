@@ -26,6 +26,7 @@ pub mod roles;
 pub mod secure_url;
 pub mod setup;
 pub mod source;
+pub mod symbols;
 pub mod text;
 pub mod wire;
 

@@ -12,6 +12,7 @@ use crate::member::Member;
 use crate::roles::{Permission, is_custom};
 use crate::secure_url::SecureUrl;
 use crate::source::{Located, Span};
+use crate::symbols::Symbols;
 
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
@@ -26,6 +27,8 @@ pub struct Setup {
     pub keys: Vec<AccountKey>,
     pub unknown_parts: Vec<UnknownPart>,
     pub assumptions: Vec<Located<Assumption>>,
+    /// The stand-ins in its text, for values that are not known yet.
+    pub symbols: Symbols,
     /// Values that their author marked as sensitive. No output may show them.
     pub sensitive: Vec<SecretString>,
 }
