@@ -4,8 +4,10 @@ mod access;
 pub mod diff;
 pub mod explain;
 pub mod findings;
+pub mod render;
 pub mod report;
 mod solver;
+pub mod suite;
 mod tenants;
 pub mod who;
 

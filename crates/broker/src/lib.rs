@@ -27,7 +27,7 @@ use federant_core::credential::Certificate;
 use federant_core::jose::KeySet;
 use federant_core::secure_url::SecureUrl;
 
-pub use credential::OfflineCredential;
+pub use credential::inspect;
 pub use grant::Grant;
 pub use workload::{TokenKeyError, TokenKeys};
 

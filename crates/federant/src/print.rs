@@ -5,9 +5,10 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
-use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Group, Level};
+use federant_analysis::render;
+pub(crate) use federant_analysis::render::{lay_out as render, place};
 use federant_core::Diagnostic;
-use federant_core::source::Span;
 use federant_core::text::printable;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
@@ -114,30 +115,6 @@ pub(crate) fn problems(problems: &[Diagnostic]) {
     let mut problems: Vec<&Diagnostic> = problems.iter().collect();
     problems.sort_by_key(|problem| (problem.span.file(), problem.span.range().start));
     for problem in problems {
-        let level = if problem.is_error() { Level::ERROR } else { Level::WARNING };
-        let help = problem.advice().map(|help| Level::HELP.message(printable(help)));
-        let report = level
-            .primary_title(printable(&problem.message))
-            .element(place(&problem.span, None))
-            .elements(help);
-        status(format_args!("{}\n", render(&[report])));
+        status(format_args!("{}\n", render::diagnostic(problem)));
     }
-}
-
-/// The span underlined in its lines, or only its position if they must not be shown.
-pub(crate) fn place<'a>(span: &'a Span, label: Option<&str>) -> Element<'a> {
-    let file = printable(span.file());
-    match span.excerpt() {
-        Some(excerpt) => Snippet::source(excerpt.lines)
-            .path(file)
-            .line_start(excerpt.first_line)
-            .annotation(AnnotationKind::Primary.span(excerpt.highlight).label(label.map(printable)))
-            .into(),
-        None => Origin::path(file).line(span.line()).char_column(span.column()).into(),
-    }
-}
-
-/// Lays out a report as rustc would.
-pub(crate) fn render(report: &[Group<'_>]) -> String {
-    Renderer::styled().render(report)
 }

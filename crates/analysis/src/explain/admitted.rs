@@ -1,5 +1,6 @@
 //! An allowed request: what let it in, whom else that lets in, and what could still refuse it.
 
+use federant_core::diagnostic::Code;
 use federant_core::member::{Member, Selector};
 use federant_core::policy::{Provider, SUBJECT};
 use federant_core::setup::Setting;
@@ -7,7 +8,7 @@ use federant_core::setup::Setting;
 use super::binding::narrowest;
 use super::caller::{is_in_names, literal};
 use super::report::some_of;
-use super::{Case, Diagnosis, Kind, Target, condition, one_line};
+use super::{Case, Diagnosis, Goal, Kind, condition, one_line};
 
 /// `grant` completes "which holds ...". Without a member, nothing but the exchange was asked for.
 pub(super) fn cause(case: &Case<'_>, admitted_by: Option<(&str, &str)>) -> String {
@@ -39,7 +40,7 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
         return Vec::new();
     };
     let whole_pool = (parsed.selector == Selector::WholePool).then(|| {
-        caution("whole-pool", "a member takes in every identity of the pool")
+        caution(Code::WholePool, "a member takes in every identity of the pool")
             .fix(format!(
                 "Replace that member with one for each workload that needs access. If this caller \
                  is one, that is {}.",
@@ -58,8 +59,8 @@ pub(super) fn cautions(case: &Case<'_>, member: &Setting<String>) -> Vec<Diagnos
     candidates.into_iter().flatten().collect()
 }
 
-fn caution(reason: &'static str, headline: impl Into<String>) -> Diagnosis {
-    Diagnosis::new(Kind::Caution, reason, headline)
+fn caution(code: Code, headline: impl Into<String>) -> Diagnosis {
+    Diagnosis::new(Kind::Caution, code, headline)
 }
 
 fn loose_owner(case: &Case<'_>, tests: &str) -> Option<Diagnosis> {
@@ -70,10 +71,10 @@ fn loose_owner(case: &Case<'_>, tests: &str) -> Option<Diagnosis> {
     }
     let name = owner.name.unwrap_or(id);
     let diagnosis = match case.caller.is_pinned_by(tests) {
-        true => caution("name-not-id", format!("only the name `{name}` is tested, and no id"))
+        true => caution(Code::NameNotId, format!("only the name `{name}` is tested, and no id"))
             .detail(format!("Whoever holds that name gets in; this token's {claim} is `{id}`.")),
         false => caution(
-            "open-issuer",
+            Code::OpenIssuer,
             format!("neither the condition nor the member names the {} `{name}`", owner.noun),
         )
         .detail("Anyone can get a token from this issuer, so strangers may get in the same way."),
@@ -110,7 +111,7 @@ fn open_prefix(case: &Case<'_>) -> Option<Diagnosis> {
         let meant = name.get(..name.len() - extra.len())?;
         Some(
             caution(
-                "open-prefix",
+                Code::LoosePrefix,
                 format!("the condition's prefix lets `{name}` pass as `{meant}`"),
             )
             .fix(format!("If only `{meant}` is meant, {fix}."))
@@ -139,7 +140,7 @@ fn shared_pool(case: &Case<'_>, key: &str) -> Option<Diagnosis> {
     let twins: Vec<_> = siblings.filter(|it| it.name().id() != own_id && collides(it)).collect();
     (!twins.is_empty()).then(|| {
         let twins = some_of(twins.iter().map(|twin| twin.name().id()));
-        caution("subject-collision", "a member cannot tell the providers of one pool apart")
+        caution(Code::SubjectCollision, "a member cannot tell the providers of one pool apart")
             .detail(format!(
                 "This request came through `{own_id}`, and {twins} can give the same {key}."
             ))
@@ -150,19 +151,21 @@ fn shared_pool(case: &Case<'_>, key: &str) -> Option<Diagnosis> {
 
 fn pull_request(case: &Case<'_>) -> Option<Diagnosis> {
     case.caller.is_pull_request().then(|| {
-        caution("pull-request", "a pull request gets in, with code that nobody has approved").fix(
-            "Give this account few roles, or keep pull requests out with a condition on the ref.",
+        caution(
+            Code::PullRequestAccess,
+            "a pull request gets in, with code that nobody has approved",
         )
+        .fix("Give this account few roles, or keep pull requests out with a condition on the ref.")
     })
 }
 
-pub(super) fn outside_causes(target: Target<'_>) -> Vec<String> {
+pub(super) fn outside_causes(target: Goal<'_>) -> Vec<String> {
     let (apis, rights) = match target {
-        Target::Account(_) => (
+        Goal::Account(_) => (
             "An API is disabled: `sts.googleapis.com` or `iamcredentials.googleapis.com`.",
             "The service account itself lacks a role on whatever the workload then calls.",
         ),
-        Target::Exchange | Target::Resource { .. } => (
+        Goal::Exchange | Goal::Resource { .. } => (
             "The API `sts.googleapis.com` is disabled.",
             "No role holds the permission in question, or the API does not take federated tokens.",
         ),

@@ -1,5 +1,6 @@
 //! Who a credential belongs to, and how its holder differs from those whom a set-up names.
 
+use federant_core::diagnostic::Code;
 use std::borrow::Cow;
 
 use serde_json::{Map, Value};
@@ -251,13 +252,13 @@ impl<'a> Caller<'a> {
 }
 
 impl Difference {
-    pub(super) fn reason(&self) -> &'static str {
+    pub(super) fn reason(&self) -> Code {
         match self {
-            Self::Owner | Self::Namesake => "other-owner",
-            Self::Workload => "other-workload",
-            Self::PullRequest => "pull-request",
-            Self::InEnvironment | Self::OutsideEnvironment(_) => "subject-shape",
-            Self::Ref | Self::Phase | Self::Other => "other-value",
+            Self::Owner | Self::Namesake => Code::OtherOwner,
+            Self::Workload => Code::OtherWorkload,
+            Self::PullRequest => Code::PullRequest,
+            Self::InEnvironment | Self::OutsideEnvironment(_) => Code::SubjectShape,
+            Self::Ref | Self::Phase | Self::Other => Code::OtherValue,
         }
     }
 

@@ -1,6 +1,7 @@
 //! The condition stage: each clause that does not hold, and why.
 
 use federant_core::cel::{Clause, Expression, Scope};
+use federant_core::diagnostic::Code;
 use federant_core::policy::trial::condition_holds;
 use federant_core::refusal::Defect;
 use federant_core::setup::Setting;
@@ -38,7 +39,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
         Refusal::Defect { defect: Defect::Invalid(problem), .. } => {
             vec![Diagnosis::invalid(problem, case.condition())]
         }
-        other => vec![Diagnosis::mistake("invalid-setting", other.to_string())],
+        other => vec![Diagnosis::mistake(Code::InvalidSetting, other.to_string())],
     };
     if found.is_empty() && case.refusals(Stage::Mapping).next().is_some() {
         return Step::skipped(Stage::Condition, "it reads an attribute that could not be mapped");
@@ -117,7 +118,8 @@ fn diagnose(case: &Case<'_>, clause: &Clause) -> Diagnosis {
         .or_else(|| missing_value(case, clause, &text))
         .or_else(|| {
             let error = clause.error.as_ref()?;
-            let diagnosis = Diagnosis::mistake("evaluation-error", "a clause cannot be evaluated");
+            let diagnosis =
+                Diagnosis::mistake(Code::EvaluationError, "a clause cannot be evaluated");
             Some(diagnosis.detail(format!("An error refuses, and here it is: {error}.")).fix(
                 "Make the clause a test that is true or false for every token, such as a \
                  comparison of a string claim with `==`.",
@@ -165,7 +167,8 @@ fn wrong_type(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnosis>
             }
             _ => return None,
         };
-        let diagnosis = Diagnosis::mistake("wrong-type", "the condition compares different types");
+        let diagnosis =
+            Diagnosis::mistake(Code::WrongType, "the condition compares different types");
         Some(diagnosis.detail(format!("{name} is {truth}.")).fix(rewrite(case, &mended)?))
     })
 }
@@ -249,7 +252,7 @@ fn branch_of_pull_request(case: &Case<'_>, clause: &Clause, text: &str) -> Optio
         let fix = rewrite(case, &mended)?;
         let branch = case.caller.text(claim)?;
         let diagnosis =
-            Diagnosis::mistake("pull-request", "a pull request's `ref` is not a branch");
+            Diagnosis::mistake(Code::PullRequest, "a pull request's `ref` is not a branch");
         Some(
             diagnosis
                 .detail(format!("It is the merge ref. The branch, `{branch}`, is in `{claim}`."))
@@ -270,7 +273,7 @@ fn missing_value(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnos
             format!("Map `{name}` in `attribute_mapping`, or test the claim itself.")
         });
         let headline = format!("the condition reads `{name}`, which the provider does not map");
-        return Some(Diagnosis::mistake("unmapped-attribute", headline).fix(fix));
+        return Some(Diagnosis::mistake(Code::UnmappedAttribute, headline).fix(fix));
     }
 
     let (claim, meant) = match variable {
@@ -311,7 +314,7 @@ fn missing_value(case: &Case<'_>, clause: &Clause, text: &str) -> Option<Diagnos
             ),
         ),
     };
-    let diagnosis = Diagnosis::new(kind, "missing-claim", format!("the token has no `{claim}`"));
+    let diagnosis = Diagnosis::new(kind, Code::MissingClaim, format!("the token has no `{claim}`"));
     Some(diagnosis.detail("Reading a missing claim is an error, and an error refuses.").fix(fix))
 }
 
@@ -331,7 +334,7 @@ fn kept_out(case: &Case<'_>, clause: &Clause, text: &str) -> Diagnosis {
         let admit = "change this clause, and no other";
         return Diagnosis::new(
             Kind::Intended,
-            "other-value",
+            Code::OtherValue,
             "the condition keeps out this caller",
         )
         .fix(case.caller.advice(&Difference::Other, "the condition", admit));

@@ -2,6 +2,7 @@
 
 use chrono::{SecondsFormat, TimeDelta};
 use federant_core::credential::CredentialRules;
+use federant_core::diagnostic::Code;
 use federant_core::issuers::{IssuerModel, without_final_slash};
 use federant_core::names::{IAM_HOST, ProviderName};
 use federant_core::policy::Provider;
@@ -14,13 +15,13 @@ use serde_json::Value;
 
 use super::caller::literal;
 use super::catalog::NameParts;
-use super::{Case, Credential, Diagnosis, Kind, Request, Step, company, plain};
+use super::{Case, Credential, Diagnosis, Kind, Query, Step, certificates, plain};
 
 /// The claims to judge by.
-pub(super) fn claims_json(request: Request<'_>, provider: &Provider) -> String {
+pub(super) fn claims_json(request: Query<'_>, provider: &Provider) -> String {
     let mut claims = request.claims.clone();
     let is_oidc = matches!(provider.credential(), Ok(CredentialRules::Oidc(_)));
-    if is_oidc && matches!(request.credential, Credential::Described | Credential::Typical(_)) {
+    if is_oidc && request.credential.is_described() {
         let now = request.now.timestamp();
         let seconds = |name| claims.get(name).and_then(Value::as_f64).map(|time| time as i64);
         let issued = seconds("exp").map_or(now, |expiry| expiry.min(now));
@@ -41,11 +42,9 @@ pub(super) fn claims_json(request: Request<'_>, provider: &Provider) -> String {
 }
 
 pub(super) fn step(case: &Case<'_>) -> Step {
-    let verified = match case.request.credential {
-        Credential::Presented(fault) => fault.cloned().map(Refusal::from),
-        _ => None,
-    };
-    let verified = verified.or_else(|| company::obstacle(case));
+    let verified =
+        case.request.credential.fault(case.provider, case.request.now).map(Refusal::from);
+    let verified = verified.or_else(|| certificates::obstacle(case));
     // Without claims, the claim rules have nothing to add.
     let unread = verified.is_some() && case.request.claims.is_empty();
     let judged = case.refusals(Stage::Credential).filter(|refusal| {
@@ -57,7 +56,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
         Diagnosis { google_error, ..diagnosis }
     });
     let passed = match (case.request.credential, case.provider.credential()) {
-        (Credential::Exchanged(_), _) => "accepted at the exchange".to_owned(),
+        (Credential::Exchanged { .. }, _) => "accepted at the exchange".to_owned(),
         (_, Ok(CredentialRules::Oidc(rules))) => {
             format!("issued by `{}` for this provider", rules.issuer().unwrap_or_default())
         }
@@ -65,7 +64,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
             format!("from the AWS account `{}`", case.caller.text("account").unwrap_or_default())
         }
         (_, Ok(rules @ (CredentialRules::X509(_) | CredentialRules::Saml(_)))) => {
-            company::passed(case, rules)
+            certificates::passed(case, rules)
         }
         _ => "taken to be genuine".to_owned(),
     };
@@ -82,7 +81,7 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
             return Diagnosis::unknown("what the provider demands of a credential", unknown);
         }
         Refusal::Credential(fault) => fault,
-        other => return Diagnosis::mistake("invalid-setting", other.to_string()),
+        other => return Diagnosis::mistake(Code::InvalidSetting, other.to_string()),
     };
     match fault {
         CredentialFault::Issuer { actual, expected } => {
@@ -93,35 +92,36 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
         CredentialFault::Aws(AwsFault::Account { actual, expected }) => {
             aws_account(case, actual, expected)
         }
-        CredentialFault::X509(fault) => company::x509(case, fault),
-        CredentialFault::Saml(fault) => company::saml(case, fault),
-        CredentialFault::TokenType { actual, expected } => {
-            Diagnosis::mistake("credential-type", "the provider takes another kind of credential")
-                .comparing(format!("its type is `{actual}`"), format!("`{expected}`"))
-                .fix("Send it to a provider of its kind, with that kind's `subject_token_type`.")
-                .at(&case.written.kind.span.position())
-        }
+        CredentialFault::X509(fault) => certificates::x509(case, fault),
+        CredentialFault::Saml(fault) => certificates::saml(case, fault),
+        CredentialFault::TokenType { actual, expected } => Diagnosis::mistake(
+            Code::CredentialType,
+            "the provider takes another kind of credential",
+        )
+        .comparing(format!("its type is `{actual}`"), format!("`{expected}`"))
+        .fix("Send it to a provider of its kind, with that kind's `subject_token_type`.")
+        .at(&case.written.kind.span.position()),
         CredentialFault::KeyNotUploaded { .. } => {
             let keys = oidc.and_then(|oidc| Some(oidc.jwks_json.as_ref()?.span.position()));
-            Diagnosis::mistake("unknown-key", fault.to_string())
+            Diagnosis::mistake(Code::UnknownKey, fault.to_string())
                 .detail(
                     "Uploaded keys replace discovery, and do not follow the issuer's rotations.",
                 )
                 .fix("Upload the issuer's current keys as `jwks_json`.")
                 .at(keys.as_ref())
         }
-        CredentialFault::NoSubject => Diagnosis::mistake("missing-claim", fault.to_string())
+        CredentialFault::NoSubject => Diagnosis::mistake(Code::MissingClaim, fault.to_string())
             .detail("Google requires `sub` in every OIDC token, whatever the mapping reads.")
             .fix("Have the issuer put a `sub` in its tokens."),
         CredentialFault::Algorithm { .. } | CredentialFault::NoKeyId => {
-            Diagnosis::mistake("token-header", fault.to_string())
+            Diagnosis::mistake(Code::TokenHeader, fault.to_string())
                 .fix("Have the issuer sign with RS256 or ES256, and name its key in `kid`.")
         }
         CredentialFault::KeysUnavailable { .. } | CredentialFault::Unreachable { .. } => {
-            Diagnosis::mistake("unreachable", fault.to_string())
+            Diagnosis::mistake(Code::Unreachable, fault.to_string())
                 .fix("Check that the service can be reached over HTTPS, and try again.")
         }
-        _ => Diagnosis::mistake("not-verified", fault.to_string()).fix(
+        _ => Diagnosis::mistake(Code::NotVerified, fault.to_string()).fix(
             "Present a fresh credential of the kind that the provider takes, just as it was \
              issued.",
         ),
@@ -129,7 +129,7 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
 }
 
 fn issuer(case: &Case<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
-    let diagnosis = Diagnosis::mistake("issuer", "the provider trusts another issuer");
+    let diagnosis = Diagnosis::mistake(Code::Issuer, "the provider trusts another issuer");
     let Some(actual) = actual else {
         let fix = match case.caller.text("arn") {
             Some(_) => "This is an AWS identity: send it to a provider with an `aws` block.",
@@ -189,7 +189,7 @@ fn audience(
     let listed = listed.filter(|list| list.known().is_some_and(|list| !list.is_empty()));
     let wanted = expected.first().map_or("", String::as_str);
     let name = case.provider.name();
-    let diagnosis = Diagnosis::mistake("audience", "the token was issued for another audience")
+    let diagnosis = Diagnosis::mistake(Code::Audience, "the token was issued for another audience")
         .comparing(
             match (actual, case.request.claims.get("aud")) {
                 ([], None) => "the token has no `aud`".to_owned(),
@@ -242,13 +242,16 @@ fn time(case: &Case<'_>, fault: &TimeFault) -> Diagnosis {
     match fault {
         TimeFault::Expired { at, now } => {
             let life = case.issue_time().map(|issued| span_of(*at - issued));
-            Diagnosis::mistake("expired", format!("the token expired {} ago", span_of(*now - *at)))
-                .comparing(format!("exp is `{}`", stamp(*at)), after(now))
-                .details(life.map(|life| format!("It was good for {life}.")))
-                .fix(FRESH)
+            Diagnosis::mistake(
+                Code::Expired,
+                format!("the token expired {} ago", span_of(*now - *at)),
+            )
+            .comparing(format!("exp is `{}`", stamp(*at)), after(now))
+            .details(life.map(|life| format!("It was good for {life}.")))
+            .fix(FRESH)
         }
         TimeFault::TooOld { at, now } => {
-            Diagnosis::mistake("too-old", "the token was issued more than 24 hours ago")
+            Diagnosis::mistake(Code::TooOld, "the token was issued more than 24 hours ago")
                 .comparing(
                     format!("iat is `{}`", stamp(*at)),
                     after(&(*now - TimeDelta::hours(24))),
@@ -257,7 +260,7 @@ fn time(case: &Case<'_>, fault: &TimeFault) -> Diagnosis {
                 .fix(FRESH)
         }
         TimeFault::NotYetValid { at, now } => Diagnosis::mistake(
-            "not-yet-valid",
+            Code::NotYetValid,
             "the token's `iat` or `nbf` lies in the future",
         )
         .comparing(
@@ -266,7 +269,7 @@ fn time(case: &Case<'_>, fault: &TimeFault) -> Diagnosis {
         )
         .detail("Clocks may differ by a minute at most.")
         .fix("Set the issuer's clock right, and check that it counts seconds, not milliseconds."),
-        TimeFault::Missing(claim) => Diagnosis::mistake("missing-claim", fault.to_string())
+        TimeFault::Missing(claim) => Diagnosis::mistake(Code::MissingClaim, fault.to_string())
             .fix(format!("Have the issuer set `{claim}` to a JSON number of seconds since 1970.")),
     }
 }
@@ -277,7 +280,7 @@ fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
         _ => None,
     };
     if actual.is_empty() {
-        return Diagnosis::mistake("credential-type", "the provider takes AWS identities only")
+        return Diagnosis::mistake(Code::CredentialType, "the provider takes AWS identities only")
             .comparing("the credential has no `account`", format!("`{expected}`"))
             .fix(
                 "Send an OIDC token to a provider with an `oidc` block. An AWS identity has the \
@@ -309,7 +312,7 @@ fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
             ),
         ),
     };
-    Diagnosis::new(kind, "aws-account", "the caller is in another AWS account")
+    Diagnosis::new(kind, Code::AwsAccount, "the caller is in another AWS account")
         .comparing(format!("account is `{actual}`"), format!("`{expected}`"))
         .fix(fix)
         .at(place)

@@ -1,6 +1,7 @@
 //! The mapping stage: an expression that gives nothing, the wrong type, or too much.
 
 use federant_core::credential::CredentialRules;
+use federant_core::diagnostic::Code;
 use federant_core::policy::{GROUPS, Identity, SUBJECT};
 use federant_core::refusal::{Defect, MappingFault};
 use federant_core::source::Span;
@@ -22,7 +23,7 @@ pub(super) fn step(case: &Case<'_>) -> Step {
             Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
                 return Diagnosis::unknown("the mapping of the subject", unknown);
             }
-            other => Diagnosis::mistake("invalid-setting", other.to_string()),
+            other => Diagnosis::mistake(Code::InvalidSetting, other.to_string()),
         };
         Diagnosis { google_error: Some(OAuthError::from(refusal).to_string()), ..diagnosis }
     });
@@ -74,11 +75,13 @@ fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
                     format!("Correct the expression for `{key}`, or remove it if nothing reads it.")
                 }
             };
-            Diagnosis::mistake("no-value", headline).detail(super::report::sentence(cause)).fix(fix)
+            Diagnosis::mistake(Code::NoValue, headline)
+                .detail(super::report::sentence(cause))
+                .fix(fix)
         }
         MappingFault::WrongType { key, expression, expected, actual } => {
             let expression = one_line(expression);
-            Diagnosis::mistake("wrong-type", format!("{key} is mapped to the wrong type"))
+            Diagnosis::mistake(Code::WrongType, format!("{key} is mapped to the wrong type"))
                 .comparing(format!("`{expression}` gives {actual}"), expected)
                 .fix(retyped(case, key, &expression, actual))
         }
@@ -94,7 +97,7 @@ fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
                     "the part of it that identifies the workload, taken with `extract`".to_owned()
                 }
             };
-            Diagnosis::mistake("subject-too-long", format!("{SUBJECT} is too long"))
+            Diagnosis::mistake(Code::SubjectTooLong, format!("{SUBJECT} is too long"))
                 .comparing(
                     format!("`{subject}` has {} bytes", subject.len()),
                     "a value of at most 127 bytes",
@@ -105,12 +108,12 @@ fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
                 ))
         }
         MappingFault::TooManyGroups { .. } => {
-            Diagnosis::mistake("too-many-groups", fault.to_string())
+            Diagnosis::mistake(Code::TooManyGroups, fault.to_string())
                 .fix("Map only the groups that bindings name, with `.filter(g, g in [...])`.")
         }
         MappingFault::TooLarge { .. } => {
             let largest = case.values.iter().max_by_key(|(_, value)| value.len());
-            Diagnosis::mistake("too-large", fault.to_string())
+            Diagnosis::mistake(Code::TooLarge, fault.to_string())
                 .details(
                     largest.map(|(key, value)| {
                         format!("The largest is {key}, at {} bytes.", value.len())
@@ -152,7 +155,7 @@ fn retyped(case: &Case<'_>, key: &str, expression: &str, actual: &str) -> String
 
 fn usual_subject(case: &Case<'_>) -> &'static str {
     match (case.provider.credential(), case.caller.text("arn")) {
-        (Ok(CredentialRules::X509(_)), _) => super::company::certificate_name(case),
+        (Ok(CredentialRules::X509(_)), _) => super::certificates::certificate_name(case),
         (Ok(CredentialRules::Saml(_)), _) => "assertion.subject",
         (_, Some(_)) => "assertion.arn",
         (_, None) => "assertion.sub",

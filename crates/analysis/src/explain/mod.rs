@@ -7,17 +7,21 @@ mod admitted;
 mod binding;
 mod caller;
 mod catalog;
-mod company;
+mod certificates;
+mod choose;
 mod condition;
 mod credential;
+mod description;
 mod mapping;
 mod provider;
 mod redact;
 mod report;
+mod request;
 mod samples;
 mod slips;
 
 use federant_core::credential::time_claim;
+use federant_core::diagnostic::Code;
 use federant_core::issuers::IssuerModel;
 use federant_core::names::IAM_HOST;
 use federant_core::policy::{Access, Identity, Provider, Trace};
@@ -28,37 +32,28 @@ use federant_core::{Claims, Policy, Refusal, Setup, Stage, Time, setup};
 use serde_json::{Map, Value};
 
 pub use catalog::Catalog;
-pub use report::{AsIssued, Comparison, Diagnosis, Explanation, Fact, Kind, Status, Step};
+pub use choose::Incomplete;
+pub use description::{Base, ClaimsError, Description};
+pub use report::{AsIssued, Comparison, Diagnosis, Explanation, Fact, Kind, Status, Step, verdict};
+pub use request::{CALLS, Credential, Inspect, Request, Target, parse_time};
 
 use caller::Caller;
 use redact::Redactor;
 
+/// A [`Request`] with nothing left out.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// The `audience` of the exchange, as sent. [`Catalog::audience`] makes one of a shorter name.
-    pub audience: &'a str,
+struct Query<'a> {
+    /// The `audience` of the exchange, as sent.
+    audience: &'a str,
     /// Empty if the credential could not be read.
-    pub claims: &'a Map<String, Value>,
-    pub credential: Credential<'a>,
-    pub target: Target<'a>,
-    pub now: Time,
-}
-
-/// Where the claims come from.
-#[derive(Clone, Copy)]
-pub enum Credential<'a> {
-    /// Someone wrote them down. Absent times count as valid.
-    Described,
-    /// Like `Described`, but made up from a token's shape and these settings.
-    Typical(&'a [(String, String)]),
-    /// A real credential, with the fault that was found in its form or signature, if any.
-    Presented(Option<&'a CredentialFault>),
-    /// An exchange has already made this identity of them, so only its pool and the bindings count.
-    Exchanged(&'a Identity),
+    claims: &'a Map<String, Value>,
+    credential: &'a Credential,
+    target: Goal<'a>,
+    now: Time,
 }
 
 #[derive(Clone, Copy)]
-pub enum Target<'a> {
+enum Goal<'a> {
     /// A federated token, and no more.
     Exchange,
     Account(Access<'a>),
@@ -78,7 +73,7 @@ pub struct Explainer<'a> {
 /// A request whose provider is known, as the later stages see it.
 struct Case<'a> {
     catalog: &'a Catalog<'a>,
-    request: Request<'a>,
+    request: Query<'a>,
     provider: &'a Provider,
     written: &'a setup::Provider,
     caller: Caller<'a>,
@@ -106,18 +101,33 @@ impl<'a> Explainer<'a> {
         &self.catalog
     }
 
-    pub fn explain(&self, request: Request<'_>) -> Explanation {
+    /// Fails only if the request leaves out something that cannot be told from the set-up.
+    pub fn explain(&self, request: &Request) -> Result<Explanation, Incomplete> {
+        let audience = &choose::audience(&self.catalog, request)?;
+        let claims = &request.credential.claims(self.catalog.provider(audience));
+        let target = choose::target(self.catalog.setup, &request.target)?;
+        let delegates: Vec<_> = target.delegates.iter().map(String::as_str).collect();
+        let target = match (&target.service_account, &target.resource) {
+            (Some(account), _) => {
+                Goal::Account(Access { account, permission: target.call, delegates: &delegates })
+            }
+            (None, Some(name)) => Goal::Resource { name, role: target.role.as_deref() },
+            (None, None) => Goal::Exchange,
+        };
+        let credential = &request.credential;
+        let request = Query { audience, claims, credential, target, now: request.now };
         let (mut explanation, issued) = self.judge(request);
         if let Some(at) = issued {
             let (Explanation { allowed, stage, cause, fix, .. }, _) =
-                self.judge(Request { now: at, ..request });
+                self.judge(Query { now: at, ..request });
             explanation.as_issued = Some(AsIssued { at, allowed, stage, cause, fix });
         }
-        explanation
+        explanation.assumptions.splice(..0, credential.assumptions(claims));
+        Ok(explanation)
     }
 
     /// The explanation and, for a token that has grown too old, the time when it was new.
-    fn judge(&self, request: Request<'_>) -> (Explanation, Option<Time>) {
+    fn judge(&self, request: Query<'_>) -> (Explanation, Option<Time>) {
         let (first, meant) = provider::step(&self.catalog, request);
         let status = first.status;
         let mut steps = vec![first];
@@ -127,7 +137,7 @@ impl<'a> Explainer<'a> {
         match (meant, json.as_deref().and_then(|json| Claims::parse(json).ok())) {
             (Some((provider, written)), Some(claims)) => {
                 let trace = match request.credential {
-                    Credential::Exchanged(identity) => {
+                    Credential::Exchanged { identity, .. } => {
                         Trace { identity: identity.clone(), refusals: Vec::new() }
                     }
                     _ => provider.trace(&claims, request.now),
@@ -145,8 +155,8 @@ impl<'a> Explainer<'a> {
                     values,
                 };
                 admission = case.run(&mut steps);
-                if let Credential::Typical(settings) = request.credential {
-                    match company::model(&case) {
+                if let Some((_, settings)) = request.credential.typical() {
+                    match certificates::model(&case) {
                         Some(model) => samples::mark_names(&mut steps, model, settings),
                         None => samples::mark(&mut steps, &case.caller, settings),
                     }
@@ -172,7 +182,7 @@ impl<'a> Explainer<'a> {
 
     fn conclude(
         &self,
-        request: Request<'_>,
+        request: Query<'_>,
         mut steps: Vec<Step>,
         admission: Option<String>,
     ) -> Explanation {
@@ -185,7 +195,7 @@ impl<'a> Explainer<'a> {
         let stands_open = passed(Stage::Condition);
         for step in &mut steps {
             step.diagnoses.retain(|it| {
-                it.kind != Kind::Caution || is_allowed || stands_open && it.reason == "open-issuer"
+                it.kind != Kind::Caution || is_allowed || stands_open && it.code == Code::OpenIssuer
             });
             step.texts_mut().for_each(|text| self.polish(text));
             for place in step.diagnoses.iter_mut().filter_map(|it| it.place.as_mut()) {
@@ -218,9 +228,9 @@ impl<'a> Explainer<'a> {
         }
         report::fit(&mut cause, &mut fix);
         let (service_account, resource) = match request.target {
-            Target::Exchange => (None, None),
-            Target::Account(access) => (Some(hidden(redacted(access.account))), None),
-            Target::Resource { name, .. } => (None, Some(hidden(redacted(name)))),
+            Goal::Exchange => (None, None),
+            Goal::Account(access) => (Some(hidden(redacted(access.account))), None),
+            Goal::Resource { name, .. } => (None, Some(hidden(redacted(name)))),
         };
         let provider = request.audience.strip_prefix(IAM_HOST).unwrap_or(request.audience);
         let setup = self.catalog.setup;
@@ -257,7 +267,10 @@ impl Case<'_> {
         let later = [Stage::Credential, Stage::Mapping, Stage::Condition, Stage::Binding];
         steps.push(credential::step(self));
         match self.request.credential {
-            Credential::Presented(Some(_)) if self.request.claims.is_empty() => {
+            credential
+                if self.request.claims.is_empty()
+                    && credential.fault(self.provider, self.request.now).is_some() =>
+            {
                 let skipped = |stage| Step::skipped(stage, "the credential gave no claims");
                 steps.extend(later.into_iter().skip(1).map(skipped));
                 return None;

@@ -1,5 +1,6 @@
 //! The provider stage: a name that is malformed, names nothing, or names something disabled.
 
+use federant_core::diagnostic::Code;
 use federant_core::names::{IAM_HOST, ProviderName, is_number};
 use federant_core::refusal::ProviderFault;
 use federant_core::setup::{PartKind, UnknownPart};
@@ -10,18 +11,18 @@ use federant_core::{Refusal, Stage};
 
 use super::catalog::{Catalog, Found, NameParts};
 use super::report::some_of;
-use super::{Credential, Diagnosis, Kind, Request, Step, binding};
+use super::{Credential, Diagnosis, Kind, Query, Step, binding};
 
 const FULL_NAME: &str = "projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/ID";
 
 /// The step, and the provider by which to judge the later stages.
-pub(super) fn step<'a>(catalog: &Catalog<'a>, request: Request<'_>) -> (Step, Option<Found<'a>>) {
+pub(super) fn step<'a>(catalog: &Catalog<'a>, request: Query<'_>) -> (Step, Option<Found<'a>>) {
     let mut meant = match request.credential {
-        Credential::Exchanged(_) => catalog.named(request.audience),
+        Credential::Exchanged { .. } => catalog.named(request.audience),
         _ => catalog.meant(request.audience),
     };
     let (verdict, told) = match request.credential {
-        Credential::Exchanged(identity) => {
+        Credential::Exchanged { identity, .. } => {
             let told = ApiError::unauthenticated().to_string();
             (catalog.policy.check_pool(&identity.provider.pool()), Some(told))
         }
@@ -62,7 +63,7 @@ fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Di
         match disabled.get() {
             Ok(false) => None,
             Ok(true) => Some(
-                Diagnosis::mistake("disabled", format!("the {what} `{id}` is disabled"))
+                Diagnosis::mistake(Code::Disabled, format!("the {what} `{id}` is disabled"))
                     .detail(effect)
                     .fix(format!(
                         "Find out why it was switched off. If it should be on, make `disabled` \
@@ -81,7 +82,7 @@ fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Di
 
 fn misnamed(
     catalog: &Catalog<'_>,
-    request: Request<'_>,
+    request: Query<'_>,
     refusal: &Refusal,
     meant: Option<Found<'_>>,
 ) -> Diagnosis {
@@ -91,7 +92,7 @@ fn misnamed(
     let is_pool_id = catalog.pools.keys().any(|pool| pool.id() == given);
     let diagnosis = match (&well_formed, parts.project) {
         (Some(_), Some(project)) if !is_number(project) => {
-            Diagnosis::mistake("project-id", "the provider's name has the project id")
+            Diagnosis::mistake(Code::ProjectId, "the provider's name has the project id")
                 .detail(format!("Google takes only the project number, not `projects/{project}`."))
         }
         (Some(name), _) => match missing(catalog, request, name, refusal, meant) {
@@ -99,17 +100,17 @@ fn misnamed(
             diagnosis => diagnosis,
         },
         (None, _) if given.starts_with("https:") => Diagnosis::mistake(
-            "malformed-name",
+            Code::MalformedName,
             "the provider's name starts with `https:`",
         )
         .detail(
             "Google takes that prefix in the token's `aud`, but not in the exchange's `audience`.",
         ),
         (None, _) if parts.provider.is_none() && parts.pool.is_some() || is_pool_id => {
-            Diagnosis::mistake("pool-for-provider", "the name is a pool's, not a provider's")
+            Diagnosis::mistake(Code::PoolForProvider, "the name is a pool's, not a provider's")
                 .detail("A provider's name goes on with `/providers/` and its id.")
         }
-        (None, _) => Diagnosis::mistake("malformed-name", "this is not the name of a provider")
+        (None, _) => Diagnosis::mistake(Code::MalformedName, "this is not the name of a provider")
             .detail(format!("The form is `{FULL_NAME}`.")),
     };
 
@@ -138,7 +139,7 @@ fn misnamed(
 /// A well-formed name that the set-up does not have.
 fn missing(
     catalog: &Catalog<'_>,
-    request: Request<'_>,
+    request: Query<'_>,
     name: &ProviderName,
     refusal: &Refusal,
     meant: Option<Found<'_>>,
@@ -150,28 +151,29 @@ fn missing(
         return Diagnosis::gap(&needed, &gap.unknown);
     }
     let Refusal::Provider(ProviderFault::UnknownPool { pool }) = refusal else {
-        return Diagnosis::mistake("no-such-provider", refusal.to_string());
+        return Diagnosis::mistake(Code::NoSuchProvider, refusal.to_string());
     };
     let project = pool.project();
     if catalog.complete || catalog.pools.keys().any(|other| other.project() == project) {
         let headline = format!("the project {project} has no pool `{}`", pool.id());
-        return Diagnosis::mistake("no-such-pool", headline);
+        return Diagnosis::mistake(Code::NoSuchPool, headline);
     }
 
     let twin = meant.map(|(provider, _)| provider.pool()).filter(|twin| twin.id() == pool.id());
     match twin {
-        Some(twin) if binding::is_closed_to(catalog, request.target, pool) => {
-            Diagnosis::mistake("project-number", "the provider's name has another project's number")
-                .detail(format!(
-                    "The pool `{}` is declared in the project {}. If the project {project} has one \
+        Some(twin) if binding::is_closed_to(catalog, request.target, pool) => Diagnosis::mistake(
+            Code::ProjectNumber,
+            "the provider's name has another project's number",
+        )
+        .detail(format!(
+            "The pool `{}` is declared in the project {}. If the project {project} has one \
                      too, no binding names it.",
-                    twin.id(),
-                    twin.project()
-                ))
-        }
+            twin.id(),
+            twin.project()
+        )),
         _ => {
             let headline = format!("no input declares the pools of the project {project}");
-            Diagnosis::new(Kind::Unknown, "undeclared-project", headline)
+            Diagnosis::new(Kind::Unknown, Code::UndeclaredProject, headline)
                 .detail(format!("So {needed} may or may not exist."))
                 .details(twin.map(|twin| {
                     format!("There is a pool of that id in the project {}.", twin.project())

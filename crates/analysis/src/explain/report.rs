@@ -1,5 +1,6 @@
 //! What an explanation holds. Values stand between backticks, as in every message.
 
+use federant_core::diagnostic::{Code, Fix};
 use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
 use federant_core::{Diagnostic, Stage, Time};
@@ -75,15 +76,16 @@ pub struct Fact {
 #[derive(Clone, Debug, Serialize)]
 pub struct Diagnosis {
     pub kind: Kind,
-    /// A name for this sort of fault that programs can rely on.
-    pub reason: &'static str,
+    #[serde(rename = "reason")]
+    pub code: Code,
     /// A clause in lower case, fit for a heading.
     pub headline: String,
     #[serde(flatten)]
     pub compared: Option<Comparison>,
     /// Whole sentences.
     pub details: Vec<String>,
-    pub fix: String,
+    #[serde(serialize_with = "words")]
+    pub fix: Fix,
     #[serde(serialize_with = "position")]
     pub place: Option<Span>,
     /// All that the workload is told.
@@ -113,26 +115,26 @@ pub struct Comparison {
 }
 
 impl Diagnosis {
-    pub(super) fn new(kind: Kind, reason: &'static str, headline: impl Into<String>) -> Self {
+    pub(super) fn new(kind: Kind, code: Code, headline: impl Into<String>) -> Self {
         Self {
             kind,
-            reason,
+            code,
             headline: headline.into(),
             compared: None,
             details: Vec::new(),
-            fix: String::new(),
+            fix: Fix::default(),
             place: None,
             google_error: None,
         }
     }
 
-    pub(super) fn mistake(reason: &'static str, headline: impl Into<String>) -> Self {
-        Self::new(Kind::Mistake, reason, headline)
+    pub(super) fn mistake(code: Code, headline: impl Into<String>) -> Self {
+        Self::new(Kind::Mistake, code, headline)
     }
 
     /// `needed` names what the stage lacks, such as "the condition".
     pub(super) fn unknown(needed: &str, unknown: &UnknownValue) -> Self {
-        Self::new(Kind::Unknown, "unknown-value", format!("{needed} is unknown"))
+        Self::new(Kind::Unknown, Code::UnknownValue, format!("{needed} is unknown"))
             .detail(sentence(&unknown.value.cause))
             .fix(sentence(&unknown.value.remedy))
             .at(&unknown.span)
@@ -141,12 +143,12 @@ impl Diagnosis {
     /// `needed` names what may lie in a part of the inputs that could not be read.
     pub(super) fn gap(needed: &str, unknown: &UnknownValue) -> Self {
         let headline = format!("{needed} may be in a part of the set-up that is unknown");
-        Self { reason: "unread-input", headline, ..Self::unknown(needed, unknown) }
+        Self { code: Code::UnreadInput, headline, ..Self::unknown(needed, unknown) }
     }
 
     /// A part of a provider that Google would not have created.
     pub(super) fn invalid(problem: &Diagnostic, written: Option<&str>) -> Self {
-        Self::mistake("invalid-setting", &problem.message)
+        Self::mistake(Code::InvalidSetting, &problem.message)
             .details(written.map(|text| format!("It reads `{}`.", super::one_line(text))))
             .detail("Google refuses to create or update a provider that is written so.")
             .fix(sentence(problem.advice().unwrap_or("correct it, and apply again")))
@@ -167,7 +169,7 @@ impl Diagnosis {
         self
     }
 
-    pub(super) fn fix(self, fix: impl Into<String>) -> Self {
+    pub(super) fn fix(self, fix: impl Into<Fix>) -> Self {
         Self { fix: fix.into(), ..self }
     }
 
@@ -195,7 +197,7 @@ impl Step {
     /// The diagnoses set the status. `passed` is the summary if none stands in the way.
     pub(super) fn new(stage: Stage, passed: impl Into<String>, mut found: Vec<Diagnosis>) -> Self {
         // That the caller is a stranger outweighs whatever else is wrong with it.
-        found.sort_by_key(|diagnosis| (diagnosis.kind, diagnosis.reason != "other-owner"));
+        found.sort_by_key(|diagnosis| (diagnosis.kind, diagnosis.code != Code::OtherOwner));
         let (status, summary) = match found.first() {
             Some(first) if first.refuses() => (Status::Refused, first.headline.clone()),
             Some(first) if first.kind == Kind::Unknown => (Status::Unknown, first.headline.clone()),
@@ -207,7 +209,8 @@ impl Step {
     /// A stage that core did not pass. It stays so even if no diagnosis could say why.
     pub(super) fn stopped(stage: Stage, mut found: Vec<Diagnosis>) -> Self {
         if found.is_empty() {
-            let diagnosis = Diagnosis::mistake("unexplained", format!("the {stage} stage refuses"));
+            let diagnosis =
+                Diagnosis::mistake(Code::Unexplained, format!("the {stage} stage refuses"));
             found.push(diagnosis.fix("Run `federant check` to find mistakes in the set-up."));
         }
         Self::new(stage, "", found)
@@ -227,7 +230,7 @@ impl Step {
         let in_diagnoses = self.diagnoses.iter_mut().flat_map(|diagnosis| {
             let Diagnosis { headline, compared, details, fix, google_error, .. } = diagnosis;
             let compared = compared.iter_mut().flat_map(|it| [&mut it.actual, &mut it.expected]);
-            [headline, fix].into_iter().chain(compared).chain(details).chain(google_error)
+            [headline, &mut fix.text].into_iter().chain(compared).chain(details).chain(google_error)
         });
         let values = self.values.iter_mut().map(|fact| &mut fact.value);
         std::iter::once(&mut self.summary).chain(values).chain(in_diagnoses)
@@ -239,6 +242,16 @@ impl Step {
             diagnosis.google_error.get_or_insert_with(|| google_error.to_string());
         }
         self
+    }
+}
+
+/// Such as "refused at the condition stage".
+pub fn verdict(allowed: Option<bool>, stage: Option<Stage>) -> String {
+    let at = stage.map(|stage| format!(" at the {stage} stage")).unwrap_or_default();
+    match allowed {
+        Some(true) => "allowed".to_owned(),
+        Some(false) => format!("refused{at}"),
+        None => format!("unknown{at}"),
     }
 }
 
@@ -255,7 +268,7 @@ pub(super) fn condense<'a>(
     for diagnosis in diagnoses {
         let longer_cause = append(&cause, &diagnosis.cause());
         // Advice on letting in someone who is rightly kept out is given once, with its warning.
-        let longer_fix = if kept_out { fix.clone() } else { append(&fix, &diagnosis.fix) };
+        let longer_fix = if kept_out { fix.clone() } else { append(&fix, &diagnosis.fix.text) };
         if !fix.is_empty() && length(&longer_cause) + length(&longer_fix) > BUDGET {
             break;
         }
@@ -332,6 +345,10 @@ pub(super) fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>) -
         0 => shown,
         rest => format!("{shown} and {rest} more"),
     }
+}
+
+fn words<S: Serializer>(fix: &Fix, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&fix.text)
 }
 
 fn position<S: Serializer>(span: &Option<Span>, serializer: S) -> Result<S::Ok, S::Error> {

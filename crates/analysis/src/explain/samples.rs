@@ -1,5 +1,6 @@
 //! A typical token has made-up names and ids, which must not pass for the user's own.
 
+use federant_core::diagnostic::Code;
 use federant_core::issuers::{IssuerModel, NESTING};
 
 use super::caller::{Caller, Level, mentions};
@@ -16,18 +17,19 @@ pub(super) fn mark(steps: &mut [Step], caller: &Caller<'_>, settings: &[(String,
 
     for diagnosis in steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
         if let Some((name, value)) = ids.iter().chain(&names).find(|it| rests_on(diagnosis, it.1)) {
-            diagnosis.fix = ask_for_real(name, value);
+            diagnosis.fix.text = ask_for_real(name, value);
             // Only a caller who has been given a name can be said to be someone else.
             if names.len() == levels.len() {
                 diagnosis.kind = Kind::Mistake;
             } else {
-                diagnosis.fix += " If that differs too, this is the set-up doing its job.";
+                diagnosis.fix.text += " If that differs too, this is the set-up doing its job.";
             }
         }
         for (claim, id) in &ids {
             for before in ['\'', '/', '@'] {
                 let placeholder = format!("{before}{}", claim.to_uppercase());
-                diagnosis.fix = diagnosis.fix.replace(&format!("{before}{id}"), &placeholder);
+                diagnosis.fix.text =
+                    diagnosis.fix.text.replace(&format!("{before}{id}"), &placeholder);
             }
         }
     }
@@ -47,7 +49,7 @@ pub(super) fn mark_names(steps: &mut [Step], model: &IssuerModel, settings: &[(S
         let shown = made_up.iter().find(|(_, value)| actual.contains(&format!("`{value}`")));
         if let Some((name, value)) = shown.filter(|_| diagnosis.refuses()) {
             diagnosis.kind = Kind::Mistake;
-            diagnosis.fix = ask_for_real(name, value);
+            diagnosis.fix.text = ask_for_real(name, value);
         }
     }
 }
@@ -57,7 +59,7 @@ fn ask_for_real(name: &str, value: &str) -> String {
 }
 
 fn rests_on(diagnosis: &Diagnosis, value: &str) -> bool {
-    matches!(diagnosis.reason, "other-owner" | "other-workload" | "aws-account")
+    matches!(diagnosis.code, Code::OtherOwner | Code::OtherWorkload | Code::AwsAccount)
         && diagnosis.compared.as_ref().is_some_and(|compared| {
             mentions(&compared.actual, value) && !mentions(&compared.expected, value)
         })

@@ -1,5 +1,6 @@
 //! Near misses: ways in which a value in a set-up can fail to say what its author meant.
 
+use federant_core::diagnostic::Code;
 use federant_core::setup::Unknown;
 
 use super::Case;
@@ -21,14 +22,14 @@ pub(super) enum Slip {
 }
 
 impl Slip {
-    pub(super) fn reason(self) -> &'static str {
+    pub(super) fn reason(self) -> Code {
         match self {
-            Self::Case => "letter-case",
-            Self::Wildcard => "literal-wildcard",
-            Self::IdsAdded | Self::IdsAbsent => "subject-shape",
-            Self::OtherClaim => "other-claim",
-            Self::Padding | Self::Escaped | Self::Template => "stray-characters",
-            Self::RoleArn | Self::Part | Self::Surplus => "value-form",
+            Self::Case => Code::LetterCase,
+            Self::Wildcard => Code::LiteralWildcard,
+            Self::IdsAdded | Self::IdsAbsent => Code::SubjectShape,
+            Self::OtherClaim => Code::OtherClaim,
+            Self::Padding | Self::Escaped | Self::Template => Code::StrayCharacters,
+            Self::RoleArn | Self::Part | Self::Surplus => Code::ValueForm,
         }
     }
 

@@ -3,9 +3,8 @@
 //! Whether a genuine credential is welcome is for core to say.
 
 mod aws;
-
+mod inspect;
 mod issuer_keys;
-mod offline;
 mod oidc;
 mod possession;
 mod run;
@@ -28,7 +27,7 @@ use rustls::pki_types::CertificateDer;
 use crate::Upstreams;
 use crate::audit::AuditLog;
 
-pub use offline::OfflineCredential;
+pub use inspect::inspect;
 pub(crate) use possession::KeyPossession;
 
 /// Whether an enabled provider takes X.509 credentials.

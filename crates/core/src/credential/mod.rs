@@ -5,12 +5,14 @@
 mod certificate;
 mod oidc;
 pub mod saml;
+mod token;
 mod x509;
 
 pub(crate) use certificate::NameKind;
 pub use certificate::{Certificate, CertificateError};
 pub use oidc::{CLOCK_SKEW, OidcRules, time_claim};
 pub use saml::SamlRules;
+pub use token::{Form, Token, TokenError, parse_claims};
 pub(crate) use x509::check_authority;
 pub use x509::{Chain, TrustStore, X509Rules};
 

@@ -5,6 +5,14 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 macro_rules! codes {
+    (findings { $($finding:ident $id:literal $summary:literal)* } reasons { $($reasons:tt)* }) => {
+        codes! { $($finding $id $summary)* $($reasons)* }
+
+        impl Code {
+            /// The codes that `check` reports. The others are reasons that only `explain` gives.
+            pub const ALL: &[Self] = &[$(Self::$finding),*];
+        }
+    };
     ($($name:ident $id:literal $summary:literal)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Code {
@@ -12,8 +20,6 @@ macro_rules! codes {
         }
 
         impl Code {
-            pub const ALL: &[Self] = &[$(Self::$name),*];
-
             pub fn id(self) -> &'static str {
                 match self {
                     $(Self::$name => $id,)*
@@ -29,7 +35,7 @@ macro_rules! codes {
     };
 }
 
-codes! {
+codes! { findings {
     OpenIssuer "open-issuer" "A provider trusts a shared issuer without pinning the tenant"
     WholePool "whole-pool" "A binding takes in every identity of a pool"
     PublicAccount "public-account" "Anyone with a Google account can create a service account's tokens"
@@ -51,7 +57,60 @@ codes! {
     SubjectTooLong "subject-too-long" "A branch or tag name can push the subject past 127 bytes"
     LegacySubject "legacy-subject" "A rule breaks on GitHub's immutable `sub`"
     Unknown "unknown" "A question could not be settled"
-}
+} reasons {
+    MalformedName "malformed-name" "The request's provider is not a provider's name"
+    PoolForProvider "pool-for-provider" "The request names a pool in place of a provider"
+    ProjectId "project-id" "A name or a member has the project's id where its number belongs"
+    ProjectNumber "project-number" "A name or a member has another project's number"
+    NoSuchPool "no-such-pool" "The pool is not there"
+    NoSuchProvider "no-such-provider" "The provider is not there"
+    NoSuchAccount "no-such-account" "The service account is not there"
+    Disabled "disabled" "A pool, a provider or an account is switched off"
+    Issuer "issuer" "The provider trusts another issuer"
+    Audience "audience" "The token was issued for another audience"
+    AwsAccount "aws-account" "The caller is in another AWS account"
+    CredentialType "credential-type" "The provider takes another kind of credential"
+    Expired "expired" "The credential has expired"
+    TooOld "too-old" "The token was issued more than 24 hours ago"
+    NotYetValid "not-yet-valid" "The credential is not valid yet"
+    TokenHeader "token-header" "The token's algorithm or key id is not acceptable"
+    UnknownKey "unknown-key" "The provider does not have the key that signed the credential"
+    NotVerified "not-verified" "The credential's signature does not hold"
+    Unreachable "unreachable" "The issuer or AWS could not be reached"
+    Certificate "certificate" "A certificate breaks one of Google's rules"
+    Assertion "assertion" "A SAML assertion breaks one of Google's rules"
+    UnreadableAssertion "unreadable-assertion" "A SAML assertion cannot be checked here"
+    MissingClaim "missing-claim" "The token lacks a claim that Google or an expression needs"
+    NoValue "no-value" "A mapping gives no value"
+    WrongType "wrong-type" "An expression gives or compares the wrong type"
+    EvaluationError "evaluation-error" "An expression fails for this token"
+    InvalidSetting "invalid-setting" "Google would refuse a setting that the request needs"
+    TooManyGroups "too-many-groups" "The token maps to more than 400 groups"
+    TooLarge "too-large" "The mapped attributes are too large"
+    LetterCase "letter-case" "Two values differ only in letter case"
+    StrayCharacters "stray-characters" "Two values differ by spaces, quotes, escapes or a placeholder"
+    SubjectShape "subject-shape" "The token's `sub` has another form than is expected"
+    ValueForm "value-form" "The expected value is a shorter or longer form of the actual one"
+    OtherClaim "other-claim" "The expected value belongs to another claim"
+    MalformedMember "malformed-member" "A member that was meant for the caller is not valid"
+    ChainedAttributes "chained-attributes" "A member names two attributes"
+    OtherPool "other-pool" "The member is for another pool"
+    IamCondition "iam-condition" "A binding's condition does not hold, or may not"
+    NoBinding "no-binding" "No binding admits the caller"
+    Denied "denied" "A deny policy refuses the caller"
+    OtherOwner "other-owner" "The set-up names another owner"
+    OtherWorkload "other-workload" "The set-up names another workload of the same owner"
+    OtherValue "other-value" "The set-up names another branch, phase or the like"
+    PullRequest "pull-request" "The set-up keeps out pull requests"
+    UnknownValue "unknown-value" "The answer needs a value that the inputs do not give"
+    UnreadInput "unread-input" "The answer may lie in an input that could not be read"
+    UndeclaredProject "undeclared-project" "No input declares the pools of the project"
+    UndeclaredAccount "undeclared-account" "No input declares the service account"
+    UndeclaredRole "undeclared-role" "No input says what a role holds"
+    UndeclaredResource "undeclared-resource" "No input declares the resource"
+    ProjectGrant "project-grant" "The answer depends on which project a resource is in"
+    Unexplained "unexplained" "The request is refused, and no diagnosis applies"
+} }
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

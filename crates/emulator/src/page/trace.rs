@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use federant_analysis::explain::{Credential, Explainer, Explanation, Request, Target};
 use federant_broker::audit::{Outcome, Record};
 use federant_core::names::{IAM_HOST, ProviderName};
-use federant_core::policy::{Access, Identity};
+use federant_core::policy::Identity;
 use federant_core::refusal::ProviderFault;
 use federant_core::wire::iam::Method;
 use federant_core::{Claims, Refusal, Time};
@@ -86,18 +86,19 @@ impl Decision {
     /// The broker knows more than its record holds. So an explanation is shown only if it comes to
     /// the broker's own verdict, at the same stage.
     fn explain(&self) -> Option<Explanation> {
-        let (snapshot, no_claims) = (self.setup.upgrade()?, Map::new());
-        let caller = self.caller.as_deref();
-        let (credential, target) = match (self.method, &self.refusal) {
+        let (snapshot, caller) = (self.setup.upgrade()?, self.caller.as_deref());
+        let claims = caller.map(|caller| caller.claims.clone()).unwrap_or_default();
+        let mut target = Target::default();
+        let credential = match (self.method, &self.refusal) {
             (Some(method), _) => {
-                let account = self.record.get("service_account")?.as_str()?;
-                let access = Access { account, delegates: &[], permission: method.permission() };
-                (Credential::Exchanged(caller?.identity.as_ref()?), Target::Account(access))
+                target.service_account = Some(self.record.get("service_account")?.as_str()?.into());
+                target.call = method.permission();
+                Credential::Exchanged { claims, identity: caller?.identity.clone()? }
             }
             (None, Some(Refusal::Credential(fault))) if caller.is_none() => {
-                (Credential::Presented(Some(fault)), Target::Exchange)
+                Credential::Presented { claims, fault: Some(fault.clone()) }
             }
-            (None, _) => (Credential::Presented(None), Target::Exchange),
+            (None, _) => Credential::Presented { claims, fault: None },
         };
         let audience = self.audience.as_deref()?;
         let is_workspace_call = audience.strip_prefix(IAM_HOST)
@@ -105,9 +106,10 @@ impl Decision {
         if is_workspace_call {
             return None;
         }
-        let claims = caller.map_or(&no_claims, |caller| &caller.claims);
-        let mut explanation = (Explainer::new(&snapshot.setup, &snapshot.policy).complete())
-            .explain(Request { audience, claims, credential, target, now: self.time });
+        let request =
+            Request { provider: Some(audience.into()), credential, target, now: self.time };
+        let explainer = Explainer::new(&snapshot.setup, &snapshot.policy).complete();
+        let mut explanation = explainer.explain(&request).ok()?;
         let stage = self.refusal.as_ref().map(Refusal::stage);
         if caller.is_none() {
             // Without the claims, what it says of the later stages is not about this request.

@@ -360,9 +360,9 @@ fn an_allowed_request_shows_what_was_tested_and_what_is_loose() {
     let both = unguarded().binding("members", [member(REPOSITORY), member("*")]);
     both.explain().is("allowed: open-issuer, whole-pool").says(&[REPOSITORY]);
     unguarded().bound("*").stranger().explain().is("allowed: open-issuer, whole-pool");
-    Scene::github().shape("github:pull-request").explain().is("allowed: pull-request");
+    Scene::github().shape("github:pull-request").explain().is("allowed: pull-request-access");
     let prefix = Scene::github().condition("assertion.sub.startsWith('repo:ac')").bound("*");
-    prefix.explain().is("allowed: open-prefix, open-issuer, whole-pool").says(&["'repo:ac/'"]);
+    prefix.explain().is("allowed: loose-prefix, open-issuer, whole-pool").says(&["'repo:ac/'"]);
 }
 
 #[test]

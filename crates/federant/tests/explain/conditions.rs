@@ -174,7 +174,7 @@ fn a_condition_that_invites_pull_requests_is_told_where_their_branch_is() {
             .clone()
             .condition(condition(&advice))
             .explain()
-            .is("allowed: name-not-id, pull-request");
+            .is("allowed: name-not-id, pull-request-access");
     }
 }
 

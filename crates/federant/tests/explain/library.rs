@@ -2,26 +2,21 @@
 
 use federant_analysis::explain::{Credential, Explainer, Explanation, Request, Status, Target};
 use federant_core::names::ProviderName;
-use federant_core::policy::{Access, Identity};
+use federant_core::policy::Identity;
 use federant_core::refusal::CredentialFault;
-use federant_core::roles::Permission;
 use federant_core::source::Source;
 use federant_core::{Policy, Stage};
 use serde_json::{Map, Value, json};
 
 use crate::scene::{ACCOUNT, PROVIDER, Scene};
 
-fn explain(scene: &Scene, credential: Credential<'_>, account: &str) -> Explanation {
+fn explain(scene: &Scene, credential: Credential, account: &str) -> Explanation {
     let (setup, _) = federant_setup::config::read(&Source::new("setup", scene.setup.to_string()));
     let (policy, _) = Policy::compile(&setup);
-    let access = Access { account, permission: Permission::GetAccessToken, delegates: &[] };
-    Explainer::new(&setup, &policy).complete().explain(Request {
-        audience: &format!("//iam.googleapis.com/{PROVIDER}"),
-        claims: &Map::new(),
-        credential,
-        target: Target::Account(access),
-        now: chrono::Utc::now(),
-    })
+    let target = Target { service_account: Some(account.into()), ..Target::default() };
+    let request =
+        Request { provider: Some(PROVIDER.into()), credential, target, now: chrono::Utc::now() };
+    Explainer::new(&setup, &policy).complete().explain(&request).unwrap()
 }
 
 #[test]
@@ -29,7 +24,11 @@ fn an_exchanged_token_depends_on_its_pool_and_not_on_its_provider() {
     let provider = ProviderName::parse(PROVIDER).unwrap();
     let identity = Identity { provider, subject: "job:7".into(), groups: None, attributes: vec![] };
     let verdict = |scene: Scene, account| {
-        let explanation = explain(&scene, Credential::Exchanged(&identity), account);
+        let explanation = explain(
+            &scene,
+            Credential::Exchanged { claims: Map::new(), identity: identity.clone() },
+            account,
+        );
         (explanation.allowed, explanation.stage)
     };
     let scene = || Scene::private(json!({}));
@@ -56,7 +55,11 @@ fn an_exchanged_token_depends_on_its_pool_and_not_on_its_provider() {
 #[test]
 fn a_credential_that_cannot_be_read_is_judged_no_further() {
     let fault = CredentialFault::NotAJwt { reason: "it is empty".into() };
-    let explanation = explain(&Scene::github(), Credential::Presented(Some(&fault)), ACCOUNT);
+    let explanation = explain(
+        &Scene::github(),
+        Credential::Presented { claims: Map::new(), fault: Some(fault) },
+        ACCOUNT,
+    );
     let statuses: Vec<_> = explanation.steps.iter().map(|step| step.status).collect();
     assert_eq!(statuses[..3], [Status::Passed, Status::Refused, Status::Skipped]);
     assert_eq!(explanation.cause, "The token is not a JWT: it is empty.");

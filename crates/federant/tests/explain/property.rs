@@ -76,21 +76,20 @@ proptest! {
         let json = claims.to_string();
         let trace = policy.provider(&audience).unwrap().trace(&Claims::parse(&json).unwrap(), now);
         let verdict = trace.verdict().and_then(|identity| policy.authorize(&identity, access, now));
-        let explanation = Explainer::new(&setup, &policy).explain(Request {
-            audience: &audience,
-            claims: claims.as_object().unwrap(),
-            credential: Credential::Described,
-            target: Target::Account(access),
+        let explanation = Explainer::new(&setup, &policy).explain(&Request {
+            provider: Some(audience),
+            credential: Credential::Presented { claims: claims.as_object().unwrap().clone(), fault: None },
+            target: Target { service_account: Some(ACCOUNT.into()), ..Target::default() },
             now,
-        });
+        }).unwrap();
 
         prop_assert_eq!(explanation.allowed, Some(verdict.is_ok()));
         prop_assert_eq!(explanation.stage, verdict.err().map(|refusal| refusal.stage()));
         prop_assert!((explanation.cause + &explanation.fix).chars().count() < 1200);
         let whole_pool = format!("{POOL}/*");
         for diagnosis in explanation.steps.iter().flat_map(|step| &step.diagnoses) {
-            prop_assert_ne!(diagnosis.reason, "unexplained");
-            prop_assert!(!diagnosis.fix.is_empty() && !diagnosis.fix.contains(&whole_pool));
+            prop_assert_ne!(diagnosis.code.id(), "unexplained");
+            prop_assert!(!diagnosis.fix.text.is_empty() && !diagnosis.fix.text.contains(&whole_pool));
         }
     }
 }

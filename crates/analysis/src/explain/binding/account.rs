@@ -1,5 +1,6 @@
 //! Acting as a service account, which must exist and be enabled before its bindings count.
 
+use federant_core::diagnostic::Code;
 use federant_core::names::{AccountEmail, is_number};
 use federant_core::policy::{Access, Allowed};
 use federant_core::refusal::BindingFault;
@@ -34,7 +35,7 @@ pub(super) fn step(case: &Case<'_>, access: Access<'_>) -> (Step, Option<String>
             let link = Holder::of_account(case.catalog, account.as_str(), *permission);
             one(link.and_then(|link| unknowns::about_link(case, &link)).unwrap_or_else(|| {
                 let role = permission.narrowest_role();
-                Diagnosis::mistake("no-binding", refusal.to_string())
+                Diagnosis::mistake(Code::NoBinding, refusal.to_string())
                     .fix(format!("Grant `{role}` on `{account}` to {caller}."))
             }))
         }
@@ -66,7 +67,7 @@ fn disabled(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
         }
         _ => None,
     };
-    Diagnosis::mistake("disabled", refusal.to_string())
+    Diagnosis::mistake(Code::Disabled, refusal.to_string())
         .fix(
             "Find out why it was switched off. If it should be on, make `disabled` false on the \
              account.",
@@ -103,7 +104,7 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
     let gap = catalog.setup.unknown_parts.iter().find(|gap| unknowns::may_bind(gap, Some(name)));
     let diagnosis = match gap {
         _ if is_malformed => Diagnosis::mistake(
-            "no-such-account",
+            Code::NoSuchAccount,
             format!("`{name}` is not a service account's email"),
         )
         .detail("The form is `NAME@PROJECT_ID.iam.gserviceaccount.com`, in lower case."),
@@ -111,11 +112,11 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
             return Diagnosis::gap(&format!("the account `{name}`"), &gap.unknown).details(hint);
         }
         None if typo.is_some() || catalog.complete => {
-            Diagnosis::mistake("no-such-account", format!("the set-up has no account `{name}`"))
+            Diagnosis::mistake(Code::NoSuchAccount, format!("the set-up has no account `{name}`"))
         }
         None => {
             let headline = format!("no input declares the account `{name}`, or a binding on it");
-            return Diagnosis::new(Kind::Unknown, "undeclared-account", headline)
+            return Diagnosis::new(Kind::Unknown, Code::UndeclaredAccount, headline)
                 .details(hint)
                 .fix(
                     "Check the address, or add the input that holds its bindings as another SETUP.",

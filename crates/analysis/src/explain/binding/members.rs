@@ -1,5 +1,6 @@
 //! What is wrong with the nearest member, and what it should have been.
 
+use federant_core::diagnostic::Code;
 use federant_core::member::MemberError;
 use federant_core::policy::SUBJECT;
 
@@ -26,7 +27,7 @@ pub(super) fn diagnose<'r>(
         Value::Slip(slip, actual) => Some(slipped(case, *slip, &key, actual, expected)),
         Value::Misfiled(other) => {
             let headline = format!("the member looks for the value of {other} in {key}");
-            let diagnosis = Diagnosis::mistake("other-claim", headline)
+            let diagnosis = Diagnosis::mistake(Code::OtherClaim, headline)
                 .comparing(state_of(case, &key), format!("`{expected}`"));
             Some(diagnosis.fix(rewrite(safely(case, other, expected))))
         }
@@ -34,7 +35,7 @@ pub(super) fn diagnose<'r>(
         Value::Unmapped(source) => Some(unmapped(case, holder, reading, &key, source.as_deref())),
         Value::Unset => Some(unset(case, holder, &key, expected)),
         Value::Other(actual, _) if actual.is_empty() => Some(
-            Diagnosis::mistake("no-value", format!("the mapping of {key} gives an empty value"))
+            Diagnosis::mistake(Code::NoValue, format!("the mapping of {key} gives an empty value"))
                 .comparing(format!("{key} is empty"), format!("`{expected}`"))
                 .details(origin(case, &key))
                 .detail("An empty claim does that, and so does an `extract` that finds nothing.")
@@ -77,7 +78,7 @@ pub(super) fn diagnose<'r>(
         (Some(form), None) => form.fix(in_full),
         // The advice on an unmapped key leaves the member as it is.
         (Some(form), Some(value)) if matches!(fit.value, Value::Unmapped(Some(_))) => {
-            let fix = format!("{} {in_full}", value.fix);
+            let fix = format!("{} {in_full}", value.fix.text);
             value.detail(form.cause()).fix(fix)
         }
         (Some(form), Some(value)) => value.detail(form.cause()),
@@ -149,22 +150,23 @@ fn about_form(case: &Case<'_>, reading: &Reading<'_>, fit: &Fit) -> Option<Diagn
     if let Some(error) =
         reading.error.as_ref().filter(|it| !matches!(it, MemberError::ProjectId(_)))
     {
-        let diagnosis = Diagnosis::mistake("malformed-member", "the member is malformed");
+        let diagnosis = Diagnosis::mistake(Code::MalformedMember, "the member is malformed");
         return Some(diagnosis.detail(sentence(&error.to_string())).detail(REFUSED));
     }
     let pool = reading.pool.as_ref().filter(|pool| *pool != own)?;
     let diagnosis = if reading.error.is_some() {
         let headline = "the member has the project id in place of the project number";
-        Diagnosis::mistake("project-id", headline).detail(REFUSED)
+        Diagnosis::mistake(Code::ProjectId, headline).detail(REFUSED)
     } else if fit.is_foreign {
-        Diagnosis::mistake("other-pool", "the member is for another pool")
+        Diagnosis::mistake(Code::OtherPool, "the member is for another pool")
     } else if pool.project() == own.project() {
         let headline = format!("the member names the pool `{}`, which does not exist", pool.id());
-        Diagnosis::mistake("no-such-pool", headline)
+        Diagnosis::mistake(Code::NoSuchPool, headline)
     } else {
-        Diagnosis::mistake("project-number", "the member names a pool in another project").detail(
-            "The number must be that of the pool's project, which need not be the account's.",
-        )
+        Diagnosis::mistake(Code::ProjectNumber, "the member names a pool in another project")
+            .detail(
+                "The number must be that of the pool's project, which need not be the account's.",
+            )
     };
     Some(diagnosis.comparing(format!("it names `{pool}`"), format!("`{own}`")))
 }
@@ -207,7 +209,7 @@ fn chained(case: &Case<'_>, key: &str, expected: &str) -> Diagnosis {
         )
     };
 
-    Diagnosis::mistake("chained-attributes", "a member can name only one attribute")
+    Diagnosis::mistake(Code::ChainedAttributes, "a member can name only one attribute")
         .comparing(state_of(case, key), format!("`{expected}`"))
         .detail("All that follows the first attribute's name is read as one value.")
         .fix(fix)
@@ -235,7 +237,7 @@ fn unmapped(
     let dropped = (key == "attribute.aws_role")
         .then(|| "Any `attribute_mapping` replaces all of AWS's default one.".to_owned());
     Diagnosis::mistake(
-        "unmapped-attribute",
+        Code::UnmappedAttribute,
         format!("the member selects on `{key}`, which the provider does not map"),
     )
     .detail(format!("Members see only what is mapped, which here is {mapped}."))
@@ -263,7 +265,7 @@ fn unset(case: &Case<'_>, holder: &Holder<'_>, key: &str, expected: &str) -> Dia
         _ => holder.offer(case),
     };
     Diagnosis::mistake(
-        "missing-claim",
+        Code::MissingClaim,
         "the member selects on something that this token does not have",
     )
     .comparing(format!("{key} is not set"), format!("`{expected}`"))

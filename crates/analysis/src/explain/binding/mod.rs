@@ -8,6 +8,7 @@ mod resource;
 mod terms;
 mod unknowns;
 
+use federant_core::diagnostic::Code;
 use federant_core::member::{FederatedMember, Selector};
 use federant_core::names::{IAM_HOST, PoolName, ProviderName};
 use federant_core::policy::{Access, Identity, SUBJECT};
@@ -21,7 +22,7 @@ use federant_core::{Refusal, Stage};
 pub(super) use narrow::narrowest;
 
 use super::report::some_of;
-use super::{Case, Catalog, Credential, Diagnosis, Kind, Request, Status, Step, Target, admitted};
+use super::{Case, Catalog, Credential, Diagnosis, Goal, Kind, Query, Status, Step, admitted};
 use fit::{Fit, Reading};
 
 /// The bindings in question, and what one of them would have to give.
@@ -62,14 +63,14 @@ impl<'a> Holder<'a> {
     }
 
     /// The first thing that the workload must be let into.
-    fn of(catalog: &Catalog<'a>, target: Target<'a>) -> Option<Self> {
+    fn of(catalog: &Catalog<'a>, target: Goal<'a>) -> Option<Self> {
         match target {
-            Target::Exchange => None,
-            Target::Account(Access { delegates: [first, ..], .. }) => {
+            Goal::Exchange => None,
+            Goal::Account(Access { delegates: [first, ..], .. }) => {
                 Self::of_account(catalog, first, Permission::ImplicitDelegation)
             }
-            Target::Account(access) => Self::of_account(catalog, access.account, access.permission),
-            Target::Resource { name, role } => resource::find(catalog, name, role),
+            Goal::Account(access) => Self::of_account(catalog, access.account, access.permission),
+            Goal::Resource { name, role } => resource::find(catalog, name, role),
         }
     }
 
@@ -140,7 +141,7 @@ impl<'a> Holder<'a> {
             let slips = self
                 .diagnose(case)
                 .into_iter()
-                .filter(|it| it.kind == Kind::Mistake && it.reason != "no-binding");
+                .filter(|it| it.kind == Kind::Mistake && it.code != Code::NoBinding);
             let slips = slips.filter(|_| case.provider.unknown_in(|_| true).is_none());
             let slips = slips.map(|slip| Diagnosis {
                 kind: Kind::Unknown,
@@ -203,7 +204,7 @@ impl<'a> Holder<'a> {
         let others = some_of(others.filter_map(|member| member.known()));
         let headline = format!("no binding on `{}` has a federated member", self.name);
         let subject = &case.identity().subject;
-        Diagnosis::mistake("no-binding", headline)
+        Diagnosis::mistake(Code::NoBinding, headline)
             .details((!subject.is_empty()).then(|| format!("The caller's subject is `{subject}`.")))
             .details((!others.is_empty()).then(|| format!("Its members are {others}.")))
             .fix(self.offer(case))
@@ -214,12 +215,12 @@ impl<'a> Holder<'a> {
 /// The step and, if the caller gets what it asks for, the cause to give.
 pub(super) fn step(case: &Case<'_>) -> (Step, Option<String>) {
     match case.request.target {
-        Target::Exchange => (
+        Goal::Exchange => (
             Step::skipped(Stage::Binding, "no account or resource was asked for"),
             Some(admitted::cause(case, None)),
         ),
-        Target::Account(access) => account::step(case, access),
-        Target::Resource { name, role } => resource::step(case, name, role),
+        Goal::Account(access) => account::step(case, access),
+        Goal::Resource { name, role } => resource::step(case, name, role),
     }
 }
 
@@ -249,7 +250,7 @@ fn elsewhere(case: &Case<'_>, asked: &str) -> Option<String> {
 }
 
 /// Whether it is certain that no member on the target names `pool`.
-pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Target<'_>, pool: &PoolName) -> bool {
+pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Goal<'_>, pool: &PoolName) -> bool {
     Holder::of(catalog, target).is_some_and(|holder| {
         let names_pool = |seat: Seat<'_>| match &seat.member.value {
             Ok(text) => text.contains(&format!("{pool}/")),
@@ -267,11 +268,11 @@ pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Target<'_>, pool: &Poo
 /// What can be said of a request whose provider the set-up does not have.
 pub(super) fn without_provider(
     catalog: &Catalog<'_>,
-    request: Request<'_>,
+    request: Query<'_>,
     provider: Status,
 ) -> Option<(Step, Option<String>)> {
     // A token outlives the provider that issued it.
-    let (Credential::Exchanged(identity), Target::Account(access)) =
+    let (Credential::Exchanged { identity, .. }, Goal::Account(access)) =
         (request.credential, request.target)
     else {
         let refusal = (provider == Status::Unknown).then(|| closed_pool(catalog, request))?;
@@ -283,7 +284,7 @@ pub(super) fn without_provider(
             let fix = format!("If it is meant to get in, bind `{}`.", identity.principal());
             let step = Step::stopped(
                 Stage::Binding,
-                vec![Diagnosis::mistake("no-binding", refusal.to_string()).fix(fix)],
+                vec![Diagnosis::mistake(Code::NoBinding, refusal.to_string()).fix(fix)],
             );
             (step.told_as(&ApiError::refused(&refusal, access.permission)), None)
         }
@@ -291,13 +292,13 @@ pub(super) fn without_provider(
 }
 
 /// The refusal that awaits a request whether or not its unknown provider exists.
-fn closed_pool(catalog: &Catalog<'_>, request: Request<'_>) -> Option<Step> {
+fn closed_pool(catalog: &Catalog<'_>, request: Query<'_>) -> Option<Step> {
     let pool = ProviderName::parse(request.audience.strip_prefix(IAM_HOST)?)?.pool();
     let holder = Holder::of(catalog, request.target)?;
     is_closed_to(catalog, request.target, &pool).then(|| {
         let headline =
             format!("no member on `{}` names the pool `{}`", holder.name, redacted(pool.as_str()));
-        let diagnosis = Diagnosis::mistake("other-pool", headline)
+        let diagnosis = Diagnosis::mistake(Code::OtherPool, headline)
             .detail("So the request is refused whether or not that pool exists.")
             .fix(
                 "Check the provider's name. If it is right, add the input that declares the pool \

@@ -1,6 +1,7 @@
 //! Roles that a workload holds on a resource or a project itself.
 
 use federant_core::Stage;
+use federant_core::diagnostic::Code;
 use federant_core::policy::{DirectGrant, direct_grants};
 use federant_core::setup::{Binding, Project, Resource};
 use federant_core::text::{closest, redacted};
@@ -91,7 +92,7 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
         "`{}` is not the name of exactly one resource with federated members",
         redacted(name)
     );
-    Diagnosis::new(Kind::Unknown, "undeclared-resource", headline).details(hint).fix(
+    Diagnosis::new(Kind::Unknown, Code::UndeclaredResource, headline).details(hint).fix(
         "Give its name as the set-up does, or add the input that holds its bindings as \
              another SETUP.",
     )
@@ -99,7 +100,7 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
 
 fn project_grant(Project { id, .. }: &Project, role: &str) -> Diagnosis {
     let headline = format!("the caller holds `{role}` on the project `{}`", id.value);
-    Diagnosis::new(Kind::Unknown, "project-grant", headline)
+    Diagnosis::new(Kind::Unknown, Code::ProjectGrant, headline)
         .detail("No binding on the resource admits it, but one in that project inherits the role.")
         .fix(format!("To see that grant, pass `--resource projects/{}`.", id.value))
         .at(&id.span)

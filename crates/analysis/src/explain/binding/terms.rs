@@ -1,6 +1,7 @@
 //! A binding's role and condition.
 
 use federant_core::cel::{Clause, Expression, Scope};
+use federant_core::diagnostic::Code;
 use federant_core::policy::trial::unmet_clauses;
 use federant_core::roles::Permission;
 use federant_core::setup::{Binding, Setting};
@@ -98,7 +99,7 @@ fn wrong_role(
         false => format!("That member is too wide to be given the role. {}", holder.offer(case)),
     };
     let on = if seat.inherited { " on the project" } else { "" };
-    Diagnosis::mistake("wrong-role", "the member holds the wrong role")
+    Diagnosis::mistake(Code::WrongRole, "the member holds the wrong role")
         .comparing(format!("`{}` holds `{role}`{on}", reading.text), format!("`{wanted}`"))
         .details(lack)
         .fix(fix)
@@ -123,7 +124,7 @@ pub(super) fn condition(case: &Case<'_>, need: Need<'_>, binding: &Binding) -> C
             let message = mistakes.first().map_or("", |mistake| &mistake.message);
             let headline = format!("the binding's condition `{}` is invalid", one_line(text));
             return Condition::Fails(
-                Diagnosis::mistake("invalid-setting", headline)
+                Diagnosis::mistake(Code::InvalidSetting, headline)
                     .detail(sentence(message))
                     .fix("Correct it: Google refuses the whole policy until then.")
                     .at(&written.span),
@@ -161,7 +162,7 @@ fn undecidable(written: &Setting<String>, text: &str) -> Condition {
     let headline =
         format!("the binding's condition `{}` reads what only Google knows", one_line(text));
     Condition::Unknown(
-        Diagnosis::new(Kind::Unknown, "iam-condition", headline)
+        Diagnosis::new(Kind::Unknown, Code::IamCondition, headline)
             .fix(
                 "The member and the role are right, so check the condition against the call that \
                  the workload makes.",
@@ -171,7 +172,7 @@ fn undecidable(written: &Setting<String>, text: &str) -> Condition {
 }
 
 fn tests_claims(written: &Setting<String>, text: &str) -> Diagnosis {
-    Diagnosis::mistake("iam-condition", "a binding's condition cannot see the token's claims")
+    Diagnosis::mistake(Code::IamCondition, "a binding's condition cannot see the token's claims")
         .detail(format!("So `{}` never holds.", one_line(text)))
         .fix(
             "Move the test to the provider's `attribute_condition`, or into the member by way of \
@@ -183,14 +184,15 @@ fn tests_claims(written: &Setting<String>, text: &str) -> Diagnosis {
 fn fails(written: &Setting<String>, clause: &Clause) -> Diagnosis {
     let text = one_line(&clause.text);
     let diagnosis = match text.contains("resource.name") {
-        true => {
-            Diagnosis::mistake("iam-condition", "a service account has no `resource.name` to test")
-                .detail(format!("So `{text}` never holds."))
-                .fix("Bind the role on the one account that is meant, with no condition.")
-        }
+        true => Diagnosis::mistake(
+            Code::IamCondition,
+            "a service account has no `resource.name` to test",
+        )
+        .detail(format!("So `{text}` never holds."))
+        .fix("Bind the role on the one account that is meant, with no condition."),
         false => Diagnosis::new(
             Kind::Intended,
-            "iam-condition",
+            Code::IamCondition,
             "the binding's condition does not hold now",
         )
         .comparing(clauses::evidence(clause), format!("`{text}`"))

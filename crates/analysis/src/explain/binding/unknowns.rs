@@ -1,5 +1,6 @@
 //! The unknowns that could turn a refusal at the binding stage into access.
 
+use federant_core::diagnostic::Code;
 use federant_core::member::Member;
 use federant_core::names::{IAM_HOST, PoolName};
 use federant_core::setup::{Binding, PartKind, Setting, Unknown, UnknownPart};
@@ -30,7 +31,7 @@ pub(super) fn find(case: &Case<'_>, holder: &Holder<'_>) -> Vec<Diagnosis> {
     let in_unknown_parts = unknown_parts.map(|gap| Diagnosis::gap(&needed, &gap.unknown));
     let mut found: Vec<Diagnosis> = Vec::new();
     for diagnosis in in_seats.chain(in_unknown_parts) {
-        if found.len() < MAX_TOLD && found.iter().all(|told| told.fix != diagnosis.fix) {
+        if found.len() < MAX_TOLD && found.iter().all(|told| told.fix.text != diagnosis.fix.text) {
             found.push(diagnosis);
         }
     }
@@ -116,7 +117,7 @@ fn about_terms(case: &Case<'_>, need: Need<'_>, binding: &Binding) -> Option<Opt
                 Some(unknown) => Diagnosis::unknown(&needed, &unknown),
                 None => Diagnosis::new(
                     Kind::Unknown,
-                    "undeclared-role",
+                    Code::UndeclaredRole,
                     format!("no input says {needed}"),
                 )
                 .fix("Add the input that defines this role as another SETUP.")

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::anyhow;
 use federant_analysis::explain::{Credential, Explainer, Request, Target};
-use federant_broker::OfflineCredential;
+use federant_analysis::render;
 use federant_client::source::ambient::Missing;
 use federant_client::{Error, Refused, Wanted};
 use federant_core::Policy;
-use federant_core::policy::Access;
+use federant_core::credential::Token;
 use federant_core::roles::Permission;
 use federant_core::text::printable;
 use secrecy::ExposeSecret;
@@ -16,7 +16,6 @@ use serde_json::{Map, Value};
 
 use super::identity::Session;
 use crate::commands::Outcome;
-use crate::commands::diagnose::render;
 use crate::inputs::ReadOptions;
 use crate::print;
 
@@ -132,27 +131,26 @@ impl Session {
         wanted: &Wanted,
         failure: &mut Failure,
     ) -> anyhow::Result<()> {
-        let (audience, account) = (self.credential.audience(), self.credential.account());
-        let mentioned: Vec<&str> = audience.into_iter().chain(account).collect();
-        let setup = self.diagnosing.options.read_for(&self.diagnosing.setup, &mentioned)?;
-        let (policy, _) = Policy::compile(&setup);
-        let permission = match wanted {
+        let credential = match Token::parse(refused.sent.token.expose_secret()) {
+            Ok(token) => Credential::Token(token, federant_broker::inspect),
+            Err(_) => Credential::Presented { claims: claims.clone(), fault: None },
+        };
+        let call = match wanted {
             Wanted::AccessToken { .. } => Permission::GetAccessToken,
             Wanted::IdToken { .. } => Permission::GetOpenIdToken,
         };
-        let access = account.map(|account| Access { account, permission, delegates: &[] });
-        let (explainer, audience) = (Explainer::new(&setup, &policy), audience.unwrap_or_default());
-        let offline =
-            OfflineCredential::recognize(refused.sent.token.expose_secret()).ok().flatten();
-        let fault = (offline.zip(explainer.catalog().provider(audience)))
-            .and_then(|(offline, provider)| offline.fault(provider, refused.time));
-        let explanation = explainer.explain(Request {
-            audience,
-            claims,
-            credential: Credential::Presented(fault.as_ref()),
-            target: access.map_or(Target::Exchange, Target::Account),
+        let service_account = self.credential.account().map(str::to_owned);
+        let request = Request {
+            provider: Some(self.credential.audience().unwrap_or_default().to_owned()),
+            credential,
+            target: Target { service_account, call, ..Target::default() },
             now: refused.time,
-        });
+        };
+        let mentioned = request.mentioned();
+        let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
+        let setup = self.diagnosing.options.read_for(&self.diagnosing.setup, &mentioned)?;
+        let (policy, _) = Policy::compile(&setup);
+        let explanation = Explainer::new(&setup, &policy).explain(&request)?;
         failure.paragraphs.push(render::explanation(&explanation));
         if explanation.allowed == Some(true) {
             failure.paragraphs.push(

@@ -3,13 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use federant_analysis::explain::Explainer;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use federant_analysis::explain::{
+    Base, CALLS, Credential, Description, Explainer, Request, Target, parse_time,
+};
+use federant_analysis::render;
+use federant_core::credential::Token;
+use federant_core::roles::Permission;
 use federant_core::{Policy, Time};
 
-use super::claims::{self, Base, ClaimsArgs, Description};
-use super::question::{Call, Proof, Question, Wanted, parse_time};
-use super::render;
-use super::token::Token;
+use super::claims::{self, ClaimsArgs};
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print::{self, Format};
@@ -31,8 +34,9 @@ pub(crate) struct Explain {
     #[arg(long, value_name = "EMAIL", help_heading = REQUEST)]
     service_account: Option<String>,
     /// What is asked of the account
-    #[arg(long = "for", value_name = "CALL", value_enum, default_value_t, help_heading = REQUEST)]
-    call: Call,
+    #[arg(long = "for", value_name = "CALL", default_value = "access-token", help_heading = REQUEST)]
+    #[arg(value_parser = calls())]
+    call: Permission,
     /// An account to go through on the way; repeat it in the order of the chain
     #[arg(long, value_name = "EMAIL", requires = "service_account", help_heading = REQUEST)]
     delegate: Vec<String>,
@@ -61,27 +65,13 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
-        let proof = match &self.token {
-            Some(path) => Proof::Token(
-                Token::parse(&claims::read_private(path)?).context("cannot read the token")?,
-            ),
-            None => match self.claims.read()? {
-                shaped @ Description { base: Base::Shape(_), .. } => Proof::Addressed(shaped),
-                written => Proof::Exactly(written),
-            },
-        };
-        let Self { provider, service_account, call, delegate: delegates, resource, role, .. } =
-            self;
-        let wanted = Wanted { service_account, call, delegates, resource, role };
-        let question =
-            Question { provider, proof, wanted, now: self.at.unwrap_or_else(chrono::Utc::now) };
-
-        let mentioned = question.mentioned();
+        let request = self.request()?;
+        let mentioned = request.mentioned();
         let setup =
             self.setup.read_for(&mentioned.iter().map(String::as_str).collect::<Vec<_>>())?;
         let (policy, _) = Policy::compile(&setup);
-        let mut explanation = question.ask(&Explainer::new(&setup, &policy))?;
-        if let Proof::Addressed(Description { base: Base::Shape(shape), .. }) = question.proof {
+        let mut explanation = Explainer::new(&setup, &policy).explain(&request)?;
+        if let Some((shape, _)) = request.credential.typical() {
             let note = format!("The claims are those of a typical `{shape}` token, except as set.");
             explanation.assumptions.insert(0, note);
         }
@@ -95,4 +85,34 @@ impl Explain {
             None => Outcome::Unknown,
         })
     }
+
+    fn request(&self) -> anyhow::Result<Request> {
+        let credential = match &self.token {
+            Some(path) => {
+                let token = Token::parse(&claims::read_private(path)?);
+                Credential::Token(token.context("cannot read the token")?, federant_broker::inspect)
+            }
+            None => match self.claims.read()? {
+                shaped @ Description { base: Base::Shape(_), .. } => Credential::Addressed(shaped),
+                written => Credential::Written(written),
+            },
+        };
+        let target = Target {
+            service_account: self.service_account.clone(),
+            call: self.call,
+            delegates: self.delegate.clone(),
+            resource: self.resource.clone(),
+            role: self.role.clone(),
+            infer: true,
+        };
+        let now = self.at.unwrap_or_else(chrono::Utc::now);
+        Ok(Request { provider: self.provider.clone(), credential, target, now })
+    }
+}
+
+fn calls() -> impl TypedValueParser<Value = Permission> {
+    PossibleValuesParser::new(CALLS.map(|(name, _)| name)).try_map(|given| {
+        let call = CALLS.into_iter().find(|(name, _)| *name == given);
+        call.map(|(_, permission)| permission).ok_or("there is no such call")
+    })
 }

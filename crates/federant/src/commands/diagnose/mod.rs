@@ -2,10 +2,7 @@
 
 pub(crate) mod claims;
 mod explain;
-pub(crate) mod question;
-pub(crate) mod render;
 mod test;
-mod token;
 
 use super::Outcome;
 

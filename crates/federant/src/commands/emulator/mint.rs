@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
-use federant_analysis::explain::Explainer;
+use federant_analysis::explain::{Base, Description, Explainer};
 use federant_core::credential::CredentialRules;
 use federant_core::issuers::{self, IssuerModel};
 use federant_core::names::ProviderName;
@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::USUAL_DIR;
 use crate::commands::Outcome;
-use crate::commands::diagnose::claims::{Base, ClaimsArgs, Description};
+use crate::commands::diagnose::claims::ClaimsArgs;
 use crate::print;
 
 #[derive(clap::Args)]

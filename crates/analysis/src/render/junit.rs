@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
-use super::{Report, Status};
-use crate::print;
+use federant_core::text::printable;
 
-pub(super) fn document(Report { failed, unknown, tests, .. }: &Report) -> String {
+use super::suite::diagnosis;
+use crate::suite::{Report, Status};
+
+pub fn junit(Report { failed, unknown, tests, .. }: &Report) -> String {
     let counts = format!(r#"tests="{}" failures="{failed}" errors="{unknown}""#, tests.len());
     let suite = escape(tests.first().map_or("", |test| &test.file));
     let mut xml = format!(
@@ -26,29 +28,16 @@ pub(super) fn document(Report { failed, unknown, tests, .. }: &Report) -> String
             Status::Unknown => ("error", "unknown"),
         };
         let message = escape(&test.message);
-        let text = escape(&anstream::adapter::strip_str(&test.diagnosis()).to_string());
+        let text = escape(&anstream::adapter::strip_str(&diagnosis(test)).to_string());
         let inner = format!(r#"<{element} type="{kind}" message="{message}">{text}</{element}>"#);
         let _ = writeln!(xml, "    {opening}>\n      {inner}\n    </testcase>");
     }
     xml + "  </testsuite>\n</testsuites>"
 }
 
-/// Sensitive values are hidden first, since escaping would disguise them.
 fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in print::concealed(text).chars() {
-        match c {
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '&' => escaped.push_str("&amp;"),
-            '"' => escaped.push_str("&quot;"),
-            '\n' => escaped.push(c),
-            // XML has no way to write most of these.
-            _ if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') => {
-                escaped.extend(c.escape_default())
-            }
-            _ => escaped.push(c),
-        }
-    }
-    escaped
+    // XML has no way to write control characters or these two.
+    let lines: Vec<_> = text.split('\n').map(printable).collect();
+    let text = lines.join("\n").replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}");
+    maud::html! { (text) }.into_string()
 }

@@ -2,6 +2,7 @@
 
 use federant_core::Refusal;
 use federant_core::credential::CredentialRules;
+use federant_core::diagnostic::Code;
 use federant_core::issuers::{IssuerModel, SAML, X509};
 use federant_core::refusal::{SamlFault, X509Fault};
 use federant_core::setup::ProviderKind;
@@ -26,9 +27,10 @@ pub(super) fn obstacle(case: &Case<'_>) -> Option<Refusal> {
     };
     let has = |claim| case.request.claims.contains_key(claim);
     match case.request.credential {
-        Credential::Presented(None) => unknown_trust,
-        Credential::Typical(_) if has("arn") => Some(rules.wrong_type(token_type::AWS).into()),
-        Credential::Typical(_) if has("sub") => Some(rules.wrong_type(token_type::JWT).into()),
+        Credential::Token(..) | Credential::Presented { .. } => unknown_trust,
+        other if other.typical().is_none() => None,
+        _ if has("arn") => Some(rules.wrong_type(token_type::AWS).into()),
+        _ if has("sub") => Some(rules.wrong_type(token_type::JWT).into()),
         _ => None,
     }
 }
@@ -42,18 +44,18 @@ pub(super) fn passed(case: &Case<'_>, rules: &CredentialRules) -> String {
         _ => "issued under one of the trust anchors".to_owned(),
     };
     match case.request.credential {
-        Credential::Presented(_) => source,
+        Credential::Token(..) | Credential::Presented { .. } => source,
         _ => format!("taken to be {source}"),
     }
 }
 
 pub(super) fn x509(case: &Case<'_>, fault: &X509Fault) -> Diagnosis {
     let (reason, concerns_trust) = match fault {
-        X509Fault::Untrusted { .. } => ("issuer", true),
-        X509Fault::Signature { .. } => ("not-verified", true),
-        X509Fault::Time { not_after, now, .. } if not_after < now => ("expired", false),
-        X509Fault::Time { .. } => ("not-yet-valid", false),
-        _ => ("certificate", false),
+        X509Fault::Untrusted { .. } => (Code::Issuer, true),
+        X509Fault::Signature { .. } => (Code::NotVerified, true),
+        X509Fault::Time { not_after, now, .. } if not_after < now => (Code::Expired, false),
+        X509Fault::Time { .. } => (Code::NotYetValid, false),
+        _ => (Code::Certificate, false),
     };
     let place = trust(case).filter(|_| concerns_trust);
     Diagnosis::mistake(reason, fault.to_string()).fix(sentence(fault.remedy())).at(place.as_ref())
@@ -61,25 +63,25 @@ pub(super) fn x509(case: &Case<'_>, fault: &X509Fault) -> Diagnosis {
 
 pub(super) fn saml(case: &Case<'_>, fault: &SamlFault) -> Diagnosis {
     let (reason, concerns_trust) = match fault {
-        SamlFault::Issuer { .. } => ("issuer", true),
-        SamlFault::Signature { .. } | SamlFault::CertificateTime { .. } => ("unknown-key", true),
+        SamlFault::Issuer { .. } => (Code::Issuer, true),
+        SamlFault::Signature { .. } | SamlFault::CertificateTime { .. } => (Code::UnknownKey, true),
         SamlFault::Unsigned | SamlFault::Algorithm { .. } | SamlFault::Altered { .. } => {
-            ("not-verified", false)
+            (Code::NotVerified, false)
         }
-        SamlFault::Audience { .. } => ("audience", false),
-        SamlFault::Time { at, now, .. } if at < now => ("expired", false),
-        SamlFault::Time { .. } => ("not-yet-valid", false),
+        SamlFault::Audience { .. } => (Code::Audience, false),
+        SamlFault::Time { at, now, .. } if at < now => (Code::Expired, false),
+        SamlFault::Time { .. } => (Code::NotYetValid, false),
         // Google may well take these two.
         SamlFault::Encrypted { .. } | SamlFault::Unsupported => {
-            return Diagnosis::new(Kind::Unknown, "unreadable-assertion", fault.to_string())
+            return Diagnosis::new(Kind::Unknown, Code::UnreadableAssertion, fault.to_string())
                 .fix(sentence(fault.remedy()));
         }
-        _ => ("assertion", false),
+        _ => (Code::Assertion, false),
     };
     let place = trust(case).filter(|_| concerns_trust);
     let diagnosis = Diagnosis::mistake(reason, fault.to_string()).at(place.as_ref());
     match reason {
-        "expired" => diagnosis.fix("Get a new assertion for each exchange. To judge this one at another time, pass `--at`."),
+        Code::Expired => diagnosis.fix("Get a new assertion for each exchange. To judge this one at another time, pass `--at`."),
         _ => diagnosis.fix(sentence(fault.remedy())),
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Arc;
 
-use clap::ValueEnum;
 use federant_core::issuers::Shape;
 use federant_core::source::{Located, Source};
 use federant_core::text::{did_you_mean, quoted_list};
@@ -12,9 +12,7 @@ use federant_setup::text;
 use federant_setup::yaml::{self, Content, Fields, Node, Reader};
 use serde_json::Value;
 
-use crate::commands::diagnose::claims::{Base, Description, read_claims};
-use crate::commands::diagnose::question::{Call, Proof, Question, Wanted, parse_time};
-use crate::print::Mistakes;
+use crate::explain::{Base, CALLS, Credential, Description, Request, Target, parse_time};
 
 const VERSION: &str = "1";
 
@@ -32,9 +30,9 @@ const REQUEST_KEYS: [&str; 10] = [
     "at",
 ];
 
-pub(super) struct TestCase {
+pub(super) struct Test {
     pub(super) name: Located<String>,
-    pub(super) question: Question,
+    pub(super) request: Request,
     pub(super) expectation: Expectation,
 }
 
@@ -49,25 +47,21 @@ pub(super) enum Expectation {
 #[derive(Clone, Default)]
 struct Draft {
     provider: Option<String>,
-    wanted: Wanted,
+    target: Target,
     base: Option<Base>,
     settings: Vec<(String, String)>,
     at: Option<Time>,
 }
 
-pub(super) fn read(path: &Path) -> anyhow::Result<Vec<TestCase>> {
-    let source = Source::new(path.display().to_string(), text::read_file_or_stdin(path)?);
-    let root = yaml::parse(&source).map_err(|problem| Mistakes(vec![problem]))?;
-    let mut file = File {
-        reader: Reader::default(),
-        folder: path.parent().unwrap_or(path),
-        now: chrono::Utc::now(),
-    };
-    let cases = file.cases(&root);
-    match file.reader.problems.is_empty() {
-        true => Ok(cases),
-        false => Err(Mistakes(file.reader.problems).into()),
-    }
+pub(super) fn read(
+    source: &Arc<Source>,
+    folder: &Path,
+    now: Time,
+) -> Result<Vec<Test>, Vec<Diagnostic>> {
+    let root = yaml::parse(source).map_err(|problem| vec![problem])?;
+    let mut file = File { reader: Reader::default(), folder, now };
+    let tests = file.cases(&root);
+    if file.reader.problems.is_empty() { Ok(tests) } else { Err(file.reader.problems) }
 }
 
 struct File<'a> {
@@ -78,7 +72,7 @@ struct File<'a> {
 }
 
 impl File<'_> {
-    fn cases(&mut self, root: &Node) -> Vec<TestCase> {
+    fn cases(&mut self, root: &Node) -> Vec<Test> {
         let fields = self.reader.fields(&root.span, root, &["version", "defaults", "tests"]);
         if let Some(version) =
             self.reader.text(fields.get("version")).filter(|it| it.value != VERSION)
@@ -103,19 +97,20 @@ impl File<'_> {
         cases
     }
 
-    fn case(&mut self, node: &Node, defaults: &Draft) -> Option<TestCase> {
+    fn case(&mut self, node: &Node, defaults: &Draft) -> Option<Test> {
         let keys = [["name", "expect", "stage"].as_slice(), &REQUEST_KEYS].concat();
         let fields = self.reader.fields(&node.span, node, &keys);
         let name = self.reader.required(&fields, "name");
         let name = self.reader.text(name);
         let expectation = self.expectation(&fields);
-        let Draft { provider, wanted, base, settings, at } = self.draft(&fields, defaults);
+        let Draft { provider, target, base, settings, at } = self.draft(&fields, defaults);
         if base.is_none() && self.reader.problems.is_empty() {
             self.reader.missing(&fields, "`as` or `claims`");
         }
-        let proof = Proof::Addressed(Description { base: base?, settings });
-        let question = Question { provider, proof, wanted, now: at.unwrap_or(self.now) };
-        Some(TestCase { name: name?, question, expectation: expectation? })
+        let target = Target { infer: true, ..target };
+        let credential = Credential::Addressed(Description { base: base?, settings });
+        let request = Request { provider, credential, target, now: at.unwrap_or(self.now) };
+        Some(Test { name: name?, request, expectation: expectation? })
     }
 
     fn expectation(&mut self, fields: &Fields<'_>) -> Option<Expectation> {
@@ -147,21 +142,16 @@ impl File<'_> {
         let mut text = |key| self.reader.text(fields.get(key)).map(|text| text.value);
         let (provider, service_account) = (text("provider"), text("service_account"));
         let (resource, role) = (text("resource"), text("role"));
-        let mut wanted = match (service_account, resource) {
-            (None, None) => defaults.wanted.clone(),
+        let mut target = match (service_account, resource) {
+            (None, None) => defaults.target.clone(),
             (service_account, resource) => {
-                Wanted { service_account, resource, ..defaults.wanted.clone() }
+                Target { service_account, resource, ..defaults.target.clone() }
             }
         };
-        wanted.role = role.or(wanted.role);
-        let names: Vec<_> = Call::value_variants()
-            .iter()
-            .filter_map(|it| Some((it.to_possible_value()?, *it)))
-            .collect();
-        let calls: Vec<_> = names.iter().map(|(name, call)| (name.get_name(), *call)).collect();
-        wanted.call = self.choice(fields.get("for"), &calls).unwrap_or(wanted.call);
+        target.role = role.or(target.role);
+        target.call = self.choice(fields.get("for"), &CALLS).unwrap_or(target.call);
         if let Some(node) = fields.get("delegates") {
-            wanted.delegates = self.reader.texts(node).value.unwrap_or_default();
+            target.delegates = self.reader.texts(node).value.unwrap_or_default();
         }
 
         let shapes: Vec<_> = Shape::names().into_iter().zip(Shape::all()).collect();
@@ -174,7 +164,7 @@ impl File<'_> {
         let settings = inherit(defaults, base.as_ref(), own);
         Draft {
             provider: provider.or_else(|| defaults.provider.clone()),
-            wanted,
+            target,
             base: base.or_else(|| defaults.base.clone()),
             settings,
             at: at.or(defaults.at),
@@ -184,9 +174,12 @@ impl File<'_> {
     fn claims(&mut self, node: &Node) -> Option<Base> {
         if !matches!(node.content, Content::Map(_)) {
             let path = self.folder.join(self.reader.text(node)?.value);
-            let claims = read_claims(&path)
-                .map_err(|error| self.reader.error(&node.span, format!("{error:#}")));
-            return claims.ok().map(Base::Claims);
+            let claims = match text::read_file(&path) {
+                Ok(json) => Base::parse(path.display().to_string(), &json)
+                    .map_err(|error| error.to_string()),
+                Err(error) => Err(error.to_string()),
+            };
+            return claims.map_err(|error| self.reader.error(&node.span, error)).ok();
         }
         let entries = self.reader.entries(node).into_iter();
         Some(Base::Claims(

@@ -1,26 +1,17 @@
-//! An explanation as text. It has colours, which [`print`] drops unless they reach a terminal.
+//! An explanation as text.
 
 use annotate_snippets::Level;
-use annotate_snippets::renderer::{AnsiColor, Style};
-use federant_analysis::explain::{AsIssued, Diagnosis, Explanation, Kind, Status, Step};
 use federant_core::Stage;
 use federant_core::text::printable;
 
-use crate::print;
-
-const WIDTH: usize = 100;
+use super::{BAD, BOLD, DIM, GOOD, UNSURE, WIDTH, hanging, lay_out, list, paragraphs, place, wrap};
+use crate::explain::{AsIssued, Diagnosis, Explanation, Kind, Status, Step, verdict};
 
 /// Of one stage. An identity can have 400 groups.
 const MAX_VALUES: usize = 12;
 
-pub(super) const BOLD: Style = Style::new().bold();
-pub(super) const DIM: Style = Style::new().dimmed();
-pub(super) const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub(super) const BAD: Style = AnsiColor::Red.on_default().bold();
-pub(super) const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
-
 /// All that `explain` prints, without a final newline.
-pub(crate) fn explanation(explanation: &Explanation) -> String {
+pub fn explanation(explanation: &Explanation) -> String {
     let sections = [
         heading(explanation),
         explanation.steps.iter().map(step).collect::<Vec<_>>().join("\n"),
@@ -36,7 +27,7 @@ pub(crate) fn explanation(explanation: &Explanation) -> String {
 }
 
 /// Only what is wrong: each fault at its place, with its fix.
-pub(crate) fn diagnoses(explanation: &Explanation) -> String {
+pub fn diagnoses(explanation: &Explanation) -> String {
     paragraphs(explanation.steps.iter().flat_map(|step| {
         let mut told = None;
         step.diagnoses.iter().map(move |found| {
@@ -45,16 +36,6 @@ pub(crate) fn diagnoses(explanation: &Explanation) -> String {
             diagnosis(step.stage, found, google_error.filter(|_| is_new))
         })
     }))
-}
-
-/// Such as "refused at the condition stage".
-pub(super) fn verdict(allowed: Option<bool>, stage: Option<Stage>) -> String {
-    let at = stage.map(|stage| format!(" at the {stage} stage")).unwrap_or_default();
-    match allowed {
-        Some(true) => "allowed".to_owned(),
-        Some(false) => format!("refused{at}"),
-        None => format!("unknown{at}"),
-    }
 }
 
 fn heading(explanation: &Explanation) -> String {
@@ -123,7 +104,7 @@ fn diagnosis(stage: Stage, diagnosis: &Diagnosis, google_error: Option<&String>)
         ("expected", compared.map(|compared| &compared.expected)),
         ("note", why.as_ref()),
         ("Google", google_error),
-        ("fix", Some(&diagnosis.fix)),
+        ("fix", Some(&diagnosis.fix.text)),
     ];
     let rows = rows.into_iter().filter_map(|(label, text)| {
         // Google's wording stays on one line, since people search for it.
@@ -133,9 +114,9 @@ fn diagnosis(stage: Stage, diagnosis: &Diagnosis, google_error: Option<&String>)
         };
         Some(Level::NOTE.with_name(format!("{label:>8}")).message(text))
     });
-    let place = diagnosis.place.as_ref().map(|span| print::place(span, None));
+    let place = diagnosis.place.as_ref().map(|span| place(span, None));
     let title = level.primary_title(printable(&diagnosis.headline)).id(stage.name());
-    print::render(&[title.elements(place).elements(rows)])
+    lay_out(&[title.elements(place).elements(rows)])
 }
 
 fn as_issued(explanation: &Explanation) -> Option<String> {
@@ -146,37 +127,4 @@ fn as_issued(explanation: &Explanation) -> Option<String> {
     let is_news = *allowed != Some(true) && !told.any(|it| cause.starts_with(&it.cause()));
     let news = is_news.then(|| format!("\n  {}\n  {}", hanging(cause, 2), hanging(fix, 2)));
     Some(format!("{BOLD}{title}{BOLD:#}{}", news.unwrap_or_default()))
-}
-
-pub(super) fn list(title: &str, items: &[String]) -> String {
-    let items: String = items.iter().map(|item| format!("\n  - {}", hanging(item, 4))).collect();
-    if items.is_empty() { items } else { format!("{BOLD}{title}{BOLD:#}{items}") }
-}
-
-pub(super) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
-}
-
-/// `text` to be printed from column `indent` on.
-fn hanging(text: &str, indent: usize) -> String {
-    wrap(text, WIDTH - indent).join(&format!("\n{:indent$}", ""))
-}
-
-/// Breaks lines between words, but never inside backticks: what stands there gets copied.
-fn wrap(text: &str, width: usize) -> Vec<String> {
-    let (text, mut quoted) = (printable(text), false);
-    let words = text.split(|c| {
-        quoted ^= c == '`';
-        c == ' ' && !quoted
-    });
-    let mut lines: Vec<String> = Vec::new();
-    for word in words {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < width => {
-                line.extend([" ", word])
-            }
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }

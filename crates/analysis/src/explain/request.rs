@@ -1,0 +1,156 @@
+//! A request as people and servers give it, with whatever is obvious left out.
+
+use chrono::{DateTime, NaiveDate, NaiveTime};
+use federant_core::Time;
+use federant_core::credential::saml::Message;
+use federant_core::credential::{Form, Token};
+use federant_core::issuers::Shape;
+use federant_core::policy::{Identity, Provider};
+use federant_core::refusal::CredentialFault;
+use federant_core::roles::Permission;
+use serde_json::{Map, Value};
+
+use super::description::{Base, Description};
+
+pub struct Request {
+    /// The exchange's `audience`, with or without its host. An [addressed](Credential::Addressed)
+    /// credential may give `POOL/ID` or the id. Without it, the provider that the credential fits.
+    pub provider: Option<String>,
+    pub credential: Credential,
+    pub target: Target,
+    pub now: Time,
+}
+
+pub enum Credential {
+    /// Claims as someone wrote them down. Absent times count as valid.
+    Written(Description),
+    /// Like `Written`, but an absent `iss` or `aud` is the one that the provider expects.
+    Addressed(Description),
+    /// A real credential, with the function that checks its form and signature.
+    Token(Token, Inspect),
+    /// What a server read from a real credential, and what it found wrong with it.
+    Presented { claims: Map<String, Value>, fault: Option<CredentialFault> },
+    /// An exchange has already made this identity, so only its pool and the bindings count.
+    Exchanged { claims: Map<String, Value>, identity: Identity },
+}
+
+/// The broker's offline check of a token. The analyser verifies no signatures itself.
+pub type Inspect = fn(&Token, &Provider, Time) -> Option<CredentialFault>;
+
+/// What the workload wants. The default is a federated token and no more.
+#[derive(Clone)]
+pub struct Target {
+    /// An email or a unique id.
+    pub service_account: Option<String>,
+    /// What is asked of the account.
+    pub call: Permission,
+    /// The accounts to go through on the way, in order.
+    pub delegates: Vec<String>,
+    pub resource: Option<String>,
+    /// What must be held on the resource. Without it, any role will do.
+    pub role: Option<String>,
+    /// Whether naming neither an account nor a resource means the only one in the set-up.
+    pub infer: bool,
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self {
+            service_account: None,
+            call: Permission::GetAccessToken,
+            delegates: Vec::new(),
+            resource: None,
+            role: None,
+            infer: false,
+        }
+    }
+}
+
+/// The calls that can be asked of an account, by the names that users give them.
+pub const CALLS: [(&str, Permission); 4] = [
+    ("access-token", Permission::GetAccessToken),
+    ("id-token", Permission::GetOpenIdToken),
+    ("sign-jwt", Permission::SignJwt),
+    ("sign-blob", Permission::SignBlob),
+];
+
+impl Request {
+    /// The names from which a reader can take a project's number or id.
+    pub fn mentioned(&self) -> Vec<String> {
+        let named = self.provider.iter().chain(&self.target.service_account).cloned();
+        named.chain(self.credential.audiences()).collect()
+    }
+}
+
+impl Credential {
+    /// The claims, as they would be sent to `provider`.
+    pub(super) fn claims(&self, provider: Option<&Provider>) -> Map<String, Value> {
+        match (self, provider) {
+            (Self::Addressed(description), Some(provider)) => description.claims_for(provider),
+            (Self::Addressed(description) | Self::Written(description), _) => description.claims(),
+            (Self::Token(Token { claims, .. }, _), _)
+            | (Self::Presented { claims, .. } | Self::Exchanged { claims, .. }, _) => {
+                claims.clone()
+            }
+        }
+    }
+
+    /// Whom it says that it is for.
+    pub(super) fn audiences(&self) -> Vec<String> {
+        if let Self::Token(Token { form: Form::Saml { xml }, .. }, _) = self {
+            return Message::parse(xml).map(|message| message.audiences()).unwrap_or_default();
+        }
+        let listed = match self.claims(None).remove("aud") {
+            Some(Value::Array(audiences)) => audiences,
+            other => Vec::from_iter(other),
+        };
+        listed.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    /// What is wrong with it that its claims do not show.
+    pub(super) fn fault(&self, provider: &Provider, now: Time) -> Option<CredentialFault> {
+        match self {
+            Self::Token(token, inspect) => inspect(token, provider, now),
+            Self::Presented { fault, .. } => fault.clone(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_described(&self) -> bool {
+        matches!(self, Self::Written(_) | Self::Addressed(_))
+    }
+
+    /// For a made-up token, its shape and the settings that the user gave.
+    pub fn typical(&self) -> Option<(Shape, &[(String, String)])> {
+        match self {
+            Self::Addressed(Description { base: Base::Shape(shape), settings }) => {
+                Some((*shape, settings))
+            }
+            _ => None,
+        }
+    }
+
+    /// Sentences on what was taken for granted about it, given the claims that were judged.
+    pub(super) fn assumptions(&self, claims: &Map<String, Value>) -> Vec<String> {
+        let unchecked = match self {
+            Self::Addressed(description) => return description.assumptions(claims),
+            Self::Token(Token { form: Form::Jwt { .. }, .. }, _) => {
+                "The token's signature was not checked."
+            }
+            Self::Token(Token { form: Form::Certificates(_), .. }, _) => {
+                "The client is taken to prove the certificate's key in its TLS handshake."
+            }
+            _ => return Vec::new(),
+        };
+        vec![unchecked.to_owned()]
+    }
+}
+
+/// Reads the time of a request: RFC 3339, a day, or seconds since 1970.
+pub fn parse_time(text: &str) -> Result<Time, &'static str> {
+    let midnight = |day: NaiveDate| day.and_time(NaiveTime::MIN).and_utc();
+    (DateTime::parse_from_rfc3339(text).ok().map(|time| time.to_utc()))
+        .or_else(|| text.parse().ok().and_then(Time::from_timestamp_secs))
+        .or_else(|| text.parse().ok().map(midnight))
+        .ok_or("write a time as `2026-03-01T12:00:00Z`, a day, or seconds since 1970")
+}
