@@ -19,7 +19,7 @@ pub enum Error {
         .0.display()
     )]
     Diverged(PathBuf),
-    #[error("the saved state has mistakes")]
+    #[error("an input has mistakes")]
     Mistakes(Vec<Diagnostic>),
     #[error("{} cannot be used: {cause}", .path.display())]
     File { path: PathBuf, cause: String },
@@ -40,6 +40,15 @@ impl Error {
 
     pub(crate) fn key(cause: impl ToString) -> Self {
         Self::Key(cause.to_string())
+    }
+}
+
+impl From<federant_setup::Error> for Error {
+    fn from(error: federant_setup::Error) -> Self {
+        match error {
+            federant_setup::Error::Mistakes(problems) => Self::Mistakes(problems),
+            other => Self::Usage(other.to_string()),
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! `DIR`: everything that the emulator keeps. Only its owner can read the files in it.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -22,6 +22,25 @@ pub(crate) const PAGE: &str = "page.html";
 pub(crate) const PORTS: &str = "ports.json";
 pub(crate) const GCLOUD: &str = "gcloud";
 pub(crate) const KEYS: &str = "keys";
+pub(crate) const OBJECTS: &str = "storage-objects";
+pub(crate) const TRIAL: &str = "terraform-trial";
+
+const OWN_NAMES: [&str; 12] = [
+    SETUP,
+    NOTES,
+    ENV,
+    AUTHORITY,
+    BUNDLE,
+    ADMIN_CREDENTIALS,
+    PAGE,
+    PORTS,
+    GCLOUD,
+    KEYS,
+    OBJECTS,
+    TRIAL,
+];
+
+const GIT_IGNORE: &str = ".gitignore";
 
 #[derive(Clone)]
 pub(crate) struct Folder(PathBuf);
@@ -34,13 +53,10 @@ pub(crate) struct Lock {
 impl Folder {
     /// Takes the folder for this process, and creates it if need be.
     pub(crate) fn claim(path: &Path) -> Result<(Self, Lock), Error> {
-        let is_new = !path.exists();
         create_private(path).map_err(|cause| Error::file(path, cause))?;
         let folder = Self(std::path::absolute(path)?);
         let lock = folder.path(LOCK);
-        let names =
-            [SETUP, NOTES, ENV, AUTHORITY, BUNDLE, ADMIN_CREDENTIALS, PAGE, PORTS, GCLOUD, KEYS];
-        let taken = names.into_iter().find(|name| folder.path(name).exists());
+        let taken = OWN_NAMES.into_iter().find(|name| folder.path(name).exists());
         if let Some(name) = taken.filter(|_| !lock.exists()) {
             return Err(Error::Foreign(path.join(name)));
         }
@@ -50,17 +66,53 @@ impl Folder {
             TryLockError::WouldBlock => Error::InUse(path.to_owned()),
             TryLockError::Error(cause) => Error::file(&lock, cause),
         })?;
-        if is_new {
-            // The keys must not be committed, in whichever repository the folder lies.
-            folder.write(".gitignore", "*\n")?;
-        }
+        folder.hide_from_git().map_err(|cause| Error::file(&folder.path(GIT_IGNORE), cause))?;
         Ok((folder, Lock { _file: file }))
+    }
+
+    /// The keys must not be committed, in whichever repository the folder lies. Other files that were
+    /// in the folder stay in Git's view, and an ignore file that was there only gains lines.
+    fn hide_from_git(&self) -> io::Result<()> {
+        let mut file =
+            File::options().read(true).append(true).create(true).open(self.path(GIT_IGNORE))?;
+        let mut earlier = Vec::new();
+        file.read_to_end(&mut earlier)?;
+        let earlier = String::from_utf8_lossy(&earlier);
+        if earlier.trim() == "*" {
+            return Ok(());
+        }
+        let backups = [SETUP, NOTES].map(|name| format!("/{name}.bak*"));
+        let own_file = earlier.is_empty().then_some(GIT_IGNORE);
+        let names = OWN_NAMES.into_iter().chain([LOCK]).chain(own_file);
+        let missing: String = (names.map(|name| format!("/{name}")).chain(backups))
+            .filter(|pattern| !earlier.lines().any(|line| line == pattern))
+            .map(|pattern| pattern + "\n")
+            .collect();
+        let is_mid_line = !earlier.is_empty() && !earlier.ends_with('\n') && !missing.is_empty();
+        write!(file, "{}{missing}", if is_mid_line { "\n" } else { "" })
+    }
+
+    /// Copies the state and its notes to names that no earlier backup has, and returns the state's.
+    pub(crate) fn back_up(&self) -> Result<PathBuf, Error> {
+        let mut suffix = ".bak".to_owned();
+        for number in 2.. {
+            if [SETUP, NOTES].iter().all(|name| !self.path(&format!("{name}{suffix}")).exists()) {
+                break;
+            }
+            suffix = format!(".bak.{number}");
+        }
+        for name in [SETUP, NOTES] {
+            if let Some(text) = self.read(name)? {
+                self.write(&format!("{name}{suffix}"), text)?;
+            }
+        }
+        Ok(self.path(&format!("{SETUP}{suffix}")))
     }
 
     /// A folder that an emulator has set up, and may be running in.
     pub(crate) fn visit(path: &Path) -> Result<Self, Error> {
         let folder = Self(std::path::absolute(path)?);
-        folder.path(LOCK).exists().then_some(folder).ok_or_else(|| Error::NeverRan(path.into()))
+        is_emulators(folder.root()).then_some(folder).ok_or_else(|| Error::NeverRan(path.into()))
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -106,6 +158,15 @@ impl Folder {
         write().map_err(|cause| Error::file(&path, cause))
     }
 
+    /// Like [`Self::write`], for a file that its owner can run.
+    pub(crate) fn write_program(&self, name: &str, script: String) -> Result<(), Error> {
+        self.write(name, script)?;
+        #[cfg(unix)]
+        fs::set_permissions(self.path(name), std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .map_err(|cause| Error::file(&self.path(name), cause))?;
+        Ok(())
+    }
+
     /// The text of a file that is made once, when first needed.
     pub(crate) fn keep(
         &self,
@@ -119,7 +180,11 @@ impl Folder {
     }
 }
 
-fn create_private(path: &Path) -> io::Result<()> {
+pub(crate) fn is_emulators(path: &Path) -> bool {
+    path.join(LOCK).exists()
+}
+
+pub(crate) fn create_private(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

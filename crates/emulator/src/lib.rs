@@ -22,6 +22,8 @@ mod proxy;
 mod router;
 mod stand_ins;
 mod store;
+mod trial;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,11 +34,12 @@ use federant_broker::{Broker, TokenKeys, Upstreams};
 use federant_core::jose::KeySet;
 use federant_core::secure_url::SecureUrl;
 
-pub use environment::Variables;
 pub use error::Error;
 pub use proxy::AllowedHost;
 pub use stand_ins::{ClientCertificate, Mint};
 pub use store::{Began, Start};
+pub use trial::Trial;
+pub use variables::Variables;
 
 use folder::{Folder, Lock};
 use keys::{Authority, Keys, Signer};
@@ -52,6 +55,8 @@ pub struct Options {
     /// The project of commands that name none. Without it, that of the last start.
     pub project: Option<String>,
     pub allowed_hosts: Vec<AllowedHost>,
+    /// What a Terraform trial may do outside its private copy.
+    pub allowed_effects: Vec<String>,
     pub audit: AuditLog,
     /// Takes sensitive values out of what the page is sent.
     pub conceal: fn(&mut serde_json::Value),
@@ -82,7 +87,8 @@ struct Services {
 impl Emulator {
     /// It needs Tokio's multi-thread runtime.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        let Options { dir, start, project, allowed_hosts, audit, conceal } = options;
+        let Options { dir, start, project, allowed_hosts, allowed_effects, audit, conceal } =
+            options;
         let (folder, lock) = Folder::claim(&dir)?;
         let (store, began) = Store::open(&folder, start)?;
         let (store, keys) = (Arc::new(store), Arc::new(Keys::open(&folder)?));
@@ -109,7 +115,8 @@ impl Emulator {
 
         let services =
             Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };
-        let variables = environment::prepare(&services, &folder, project.as_deref())?;
+        let variables =
+            environment::prepare(&services, &folder, project.as_deref(), &allowed_effects)?;
         page::write_shortcut(&services, &folder)?;
 
         let front = Arc::new(router::Front(Arc::new(services)));

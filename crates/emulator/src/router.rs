@@ -7,10 +7,11 @@ use federant_broker::server::{self, Handler, Peer, Request, Response};
 use federant_core::text::redacted;
 use federant_core::wire::iam::{self, ApiError};
 use http::Method;
-use http::header::{AUTHORIZATION, HOST, ORIGIN};
+use http::header::{AUTHORIZATION, HOST, ORIGIN, USER_AGENT};
 use http::uri::Authority;
 
 use crate::call::Call;
+use crate::trial::shims;
 use crate::{Services, admin, google, page, proxy, stand_ins};
 
 /// The first labels of the hosts that are emulated.
@@ -64,6 +65,14 @@ async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
     if is_from_another_site(&request, &host) {
         let cause = "The Federant emulator answers only on loopback, and no other site's pages.";
         return server::api_error(&ApiError::new(403, "PERMISSION_DENIED", cause));
+    }
+    let user_agent = request.headers().get(USER_AGENT).and_then(|value| value.to_str().ok());
+    if user_agent.is_some_and(shims::is_outside_trial) {
+        let cause = "This Terraform was not started through the PATH that the Federant emulator \
+                     sets, so it may be working on a real state. Run it as `terraform` or `tofu`.";
+        services.notice(Severity::Warning, cause);
+        // Terraform takes some 403s, like a 404, for a resource that is gone.
+        return server::api_error(&ApiError::new(400, "FAILED_PRECONDITION", cause));
     }
     let api = host.split('.').next().unwrap_or_default();
     let is_emulated = !proxy::is_google(&host) || APIS.contains(&api);

@@ -47,7 +47,14 @@ pub fn read_workspaces(source: &Arc<Source>) -> (Vec<Workspace>, Vec<Diagnostic>
 }
 
 fn setup(r: &mut Reader, root: &Node) -> Setup {
-    let keys = ["version", "projects", "service_accounts", "custom_roles", "terraform_workspaces"];
+    let keys = [
+        "version",
+        "projects",
+        "service_accounts",
+        "custom_roles",
+        "terraform_workspaces",
+        "sensitive",
+    ];
     let fields = r.fields(&root.span, root, &keys);
     match r.text(fields.get("version")) {
         None => r.missing(&fields, &format!("`version: {VERSION}`")),
@@ -61,6 +68,9 @@ fn setup(r: &mut Reader, root: &Node) -> Setup {
         service_accounts: each(r, fields.get("service_accounts"), service_account),
         custom_roles: each(r, fields.get("custom_roles"), custom_role),
         terraform_workspaces: workspaces(r, fields.get("terraform_workspaces")),
+        sensitive: (r.list(fields.get("sensitive")).iter())
+            .filter_map(|value| Some(r.text(value)?.value.into()))
+            .collect(),
         ..Setup::default()
     }
 }

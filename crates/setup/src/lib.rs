@@ -25,4 +25,5 @@ pub mod yaml;
 
 pub use export::export;
 pub use inputs::{Assignment, Error, Input, Options, read, read_both};
+pub use terraform::footprint;
 pub use write::{Written, to_yaml};

@@ -2,8 +2,8 @@
 
 mod gcloud;
 
-use std::fmt;
-use std::process::Command;
+use std::env;
+use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -11,10 +11,8 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use crate::folder::{ADMIN_CREDENTIALS, AUTHORITY, BUNDLE, ENV, Folder, GCLOUD};
-use crate::{Error, Services};
-
-/// Terraform keeps a workspace's state apart from the others, whatever the backend.
-const TERRAFORM_WORKSPACE: &str = "federant-emulator";
+use crate::trial::shims;
+use crate::{Error, Services, Variables};
 
 /// Each of these would put a real credential to use, or lead a client past the proxy.
 const REMOVED: [&str; 18] = [
@@ -38,52 +36,12 @@ const REMOVED: [&str; 18] = [
     "GOOGLE_OAUTH_ACCESS_TOKEN",
 ];
 
-/// Variables to set or remove. It prints as commands for a POSIX shell.
-#[derive(Default)]
-pub struct Variables(Vec<(String, Option<String>)>);
-
-impl Variables {
-    pub(crate) fn set(&mut self, names: &[&str], value: impl fmt::Display) {
-        self.0.retain(|(name, _)| !names.contains(&name.as_str()));
-        self.0.extend(names.iter().map(|&name| (name.to_owned(), Some(value.to_string()))));
-    }
-
-    pub(crate) fn remove(&mut self, names: impl IntoIterator<Item = impl Into<String>>) {
-        self.0.extend(names.into_iter().map(|name| (name.into(), None)));
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, Option<&str>)> {
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_deref()))
-    }
-
-    pub fn apply_to(&self, command: &mut Command) {
-        for (name, value) in self.iter() {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
-        }
-    }
-}
-
-impl fmt::Display for Variables {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let removed = self.iter().filter(|(_, value)| value.is_none()).map(|(name, _)| name);
-        write!(f, "unset {}", removed.collect::<Vec<_>>().join(" "))?;
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./:,@+=".contains(c);
-        self.iter().try_for_each(|(name, value)| match value {
-            Some(value) if value.chars().all(is_plain) => write!(f, "\nexport {name}={value}"),
-            Some(value) => write!(f, "\nexport {name}='{}'", value.replace('\'', r"'\''")),
-            None => Ok(()),
-        })
-    }
-}
-
 /// Writes `DIR/env` and the files that it names.
 pub(crate) fn prepare(
     services: &Services,
     folder: &Folder,
     project: Option<&str>,
+    allowed_effects: &[String],
 ) -> Result<Variables, Error> {
     let Services { keys, ports, .. } = services;
     let path = |name| {
@@ -135,7 +93,8 @@ pub(crate) fn prepare(
     all.set(&["GOOGLE_APPLICATION_CREDENTIALS"], path(ADMIN_CREDENTIALS)?);
     all.set(&["GOOGLE_CLOUD_PROJECT"], project);
     all.set(&["CLOUDSDK_CONFIG"], path(GCLOUD)?);
-    all.set(&["TF_WORKSPACE"], TERRAFORM_WORKSPACE);
+    all.prepend("PATH", programs(folder, allowed_effects)?, if cfg!(windows) { ';' } else { ':' });
+    all.prepend("TF_CLI_ARGS", shims::GUARD_FLAG.to_owned(), ' ');
 
     // On a cloud machine, the metadata server holds real credentials.
     all.set(
@@ -158,13 +117,24 @@ pub(crate) fn prepare(
     Ok(all)
 }
 
-/// Endpoints of the user's own, and Terraform arguments that name a state file.
+/// The start of the `PATH`: the trial's `terraform` and `tofu`, and then this program, so that the
+/// command finds it even if it is not installed.
+fn programs(folder: &Folder, allowed_effects: &[String]) -> Result<String, Error> {
+    let federant = env::current_exe()?;
+    let scripts = shims::write(folder, &federant, allowed_effects)?;
+    let is_found =
+        |own: &Path| env::split_paths(&env::var_os("PATH").unwrap_or_default()).any(|it| it == own);
+    let own = federant.parent().filter(|own| !is_found(own));
+    let joined = env::join_paths([scripts.as_path()].into_iter().chain(own));
+    Ok(joined.map_err(|cause| Error::file(folder.root(), cause))?.display().to_string())
+}
+
+/// Endpoints of the user's own.
 fn inherited_redirections() -> impl Iterator<Item = String> {
-    std::env::vars_os().filter_map(|(name, value)| {
+    env::vars_os().filter_map(|(name, _)| {
         let name = name.into_string().ok()?;
         let redirects = name.starts_with("CLOUDSDK_API_ENDPOINT_OVERRIDES_")
-            || (name.starts_with("GOOGLE_") && name.ends_with("_CUSTOM_ENDPOINT"))
-            || (name.starts_with("TF_CLI_ARGS") && value.to_string_lossy().contains("-state"));
+            || (name.starts_with("GOOGLE_") && name.ends_with("_CUSTOM_ENDPOINT"));
         let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
         (redirects && is_plain).then_some(name)
     })

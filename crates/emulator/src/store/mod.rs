@@ -3,13 +3,16 @@
 mod journal;
 mod state;
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
+use federant_core::setup::Workspace;
 use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
 use federant_core::{Diagnostic, Policy, Setup};
 use federant_setup::config;
+use secrecy::{ExposeSecret, SecretString};
 
 pub(crate) use state::{Deleted, State, pool_of, unique_id_of, usual_id};
 
@@ -18,8 +21,8 @@ use crate::{Error, fingerprint};
 use journal::{Journal, Saved};
 use state::Notes;
 
-/// Where `--reset` puts the changes that it sets aside.
-const BACKUP: &str = "federant.yaml.bak";
+/// The last key of the state file. It is there so that every command hides these values.
+const SENSITIVE: &str = "\nsensitive:\n";
 
 pub(crate) struct Store {
     current: ArcSwap<Snapshot>,
@@ -41,6 +44,8 @@ pub(crate) struct Snapshot {
 /// What to start from.
 pub struct Start {
     pub setup: Option<Setup>,
+    /// Workspaces that hold for this run only, beside those of the state.
+    pub mapped_workspaces: Vec<Workspace>,
     /// Set saved changes aside.
     pub reset: bool,
     /// Pairs of id and number.
@@ -78,29 +83,36 @@ impl Store {
         let setup = as_saved(folder, &start.setup.unwrap_or_default());
         let mut fresh = State::new(setup, Notes::default());
         let text = render(&fresh.setup);
-        fresh.notes.origin = fingerprint(&text);
+        fresh.notes.origin = origin_of(&text);
 
         let is_changed = |saved: &Saved| {
-            fingerprint(&saved.text) != saved.notes.origin || saved.notes.hold_changes()
+            origin_of(&saved.text) != saved.notes.origin || saved.notes.hold_changes()
         };
-        let (mut snapshot, began) = match saved {
+        let (mut state, text, began) = match saved {
             Some(saved) if start.reset && is_changed(&saved) => {
-                folder.write(BACKUP, &saved.text)?;
-                (Snapshot::of(fresh, Some(text), 0).0, Began::SetAside(folder.path(BACKUP)))
+                (fresh, text, Began::SetAside(folder.back_up()?))
             }
             Some(saved) if !start.reset && (!has_setup || is_changed(&saved)) => {
                 if has_setup && saved.notes.origin != fresh.notes.origin {
                     return Err(Error::Diverged(folder.path(SETUP)));
                 }
-                resume(folder, saved)?
+                resume(folder, saved, fresh.setup.sensitive)?
             }
             saved => {
                 // Clients may already know the numbers of projects that are still empty.
                 let numbers = saved.filter(|_| !start.reset).map(|old| old.notes.project_numbers);
                 fresh.notes.project_numbers = numbers.unwrap_or_default();
-                (Snapshot::of(fresh, Some(text), 0).0, Began::Afresh)
+                (fresh, text, Began::Afresh)
             }
         };
+        state.mapped_workspaces = start.mapped_workspaces;
+        let (mut snapshot, mut problems) = Snapshot::of(state, Some(text), 0);
+        let mapped = &snapshot.state.mapped_workspaces;
+        problems
+            .retain(|problem| mapped.iter().any(|it| it.name.span.file() == problem.span.file()));
+        if problems.iter().any(Diagnostic::is_error) {
+            return Err(Error::Mistakes(problems));
+        }
         for (id, number) in start.project_numbers {
             give_number(&mut snapshot.state, id, number)?;
         }
@@ -157,27 +169,38 @@ impl Store {
 
 impl Snapshot {
     fn of(state: State, text: Option<String>, revision: u64) -> (Self, Vec<Diagnostic>) {
-        let setup = state.published();
-        let (policy, problems) = Policy::compile(&setup);
+        let mut setup = state.published();
         let text = text.unwrap_or_else(|| render(&setup));
+        setup.terraform_workspaces.extend(state.mapped_workspaces.iter().cloned());
+        let (policy, problems) = Policy::compile(&setup);
         (Self { state, setup, policy: Arc::new(policy), text, revision }, problems)
     }
 }
 
 /// Mistakes that came in with Terraform or an export were let pass then, and still are.
-fn resume(folder: &Folder, saved: Saved) -> Result<(Snapshot, Began), Error> {
-    let (setup, mut problems) = read(folder, &saved.text);
+fn resume(
+    folder: &Folder,
+    saved: Saved,
+    sensitive: Vec<SecretString>,
+) -> Result<(State, String, Began), Error> {
+    let (mut setup, mut problems) = read(folder, &saved.text);
+    let is_marked = |value: &SecretString| {
+        setup.sensitive.iter().any(|it| it.expose_secret() == value.expose_secret())
+    };
+    let has_new_sensitive = !sensitive.iter().all(is_marked);
+    setup.sensitive.extend(sensitive);
     let is_unreadable = problems.iter().any(Diagnostic::is_error);
     let deleted = saved.notes.deleted.len();
     let state = State::new(setup, saved.notes);
     // The text is kept as it is, comments and all, unless it may name what has now been purged.
-    let text = Some(saved.text).filter(|_| state.notes.deleted.len() == deleted);
+    let text =
+        Some(saved.text).filter(|_| state.notes.deleted.len() == deleted && !has_new_sensitive);
     let (snapshot, judged) = Snapshot::of(state, text, 0);
     problems.extend(judged);
     if is_unreadable || (saved.is_edited_by_hand && problems.iter().any(Diagnostic::is_error)) {
         return Err(Error::Mistakes(problems));
     }
-    Ok((snapshot, Began::Resumed(problems)))
+    Ok((snapshot.state, snapshot.text, Began::Resumed(problems)))
 }
 
 fn give_number(state: &mut State, id: String, number: String) -> Result<(), Error> {
@@ -200,7 +223,26 @@ pub(crate) fn read(folder: &Folder, text: &str) -> (Setup, Vec<Diagnostic>) {
 }
 
 fn render(setup: &Setup) -> String {
-    federant_setup::to_yaml(setup).text
+    let text = federant_setup::to_yaml(setup).text;
+    let values: BTreeSet<&str> = setup.sensitive.iter().map(ExposeSecret::expose_secret).collect();
+    // A secret that has no part in the set-up, such as a password, has no business in the folder.
+    let used = values.into_iter().filter(|value| is_written_in(&text, value));
+    let list: String =
+        used.map(|value| format!("  - {}\n", serde_json::Value::from(value))).collect();
+    if list.is_empty() { text } else { format!("{}{SENSITIVE}{list}", text.trim_end_matches('\n')) }
+}
+
+/// YAML may have changed the quotes, breaks and indentation between the words of `value`.
+fn is_written_in(text: &str, value: &str) -> bool {
+    !value.is_empty() && value.split(|c: char| !c.is_alphanumeric()).all(|word| text.contains(word))
+}
+
+/// What tells one set-up from another. Marking a value as sensitive does not make it another.
+fn origin_of(text: &str) -> String {
+    match text.split_once(SENSITIVE) {
+        Some((before, _)) => fingerprint(format!("{before}\n")),
+        None => fingerprint(text),
+    }
 }
 
 /// What the state file will hold of `setup`, so that a restart decides as this run does.

@@ -6,7 +6,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use chrono::{TimeDelta, Utc};
 use federant_core::member::Member;
 use federant_core::names::{AccountEmail, PoolName, is_number};
-use federant_core::setup::{Binding, Labels, Pool, Project, ServiceAccount, Setting};
+use federant_core::setup::{Binding, Labels, Pool, Project, ServiceAccount, Setting, Workspace};
 use federant_core::source::{Source, Span};
 use federant_core::{Setup, Time};
 use federant_setup::config;
@@ -21,6 +21,8 @@ pub(crate) struct State {
     /// What is not deleted.
     pub(crate) setup: Setup,
     pub(crate) notes: Notes,
+    /// From `SA_MAPPING_CONFIG`. As at the broker, they are read at each start and never saved.
+    pub(crate) mapped_workspaces: Vec<Workspace>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -104,7 +106,7 @@ impl State {
                 true
             });
         }
-        let mut state = Self { setup, notes };
+        let mut state = Self { setup, notes, mapped_workspaces: Vec::new() };
         state.purge(Utc::now());
         state
     }
@@ -227,7 +229,7 @@ impl State {
             Some(account) => {
                 unique_id_of(account) == unique_id && !is_on(account.disabled.as_ref())
             }
-            None => (self.setup.terraform_workspaces.iter())
+            None => (self.setup.terraform_workspaces.iter().chain(&self.mapped_workspaces))
                 .flat_map(|workspace| workspace.plan.iter().chain(&workspace.apply))
                 .any(|mapped| mapped.value == email),
         }

@@ -22,9 +22,8 @@ fn real_credentials_are_out_of_the_commands_reach_and_the_env_file_does_the_same
         "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
         "AWS_SECRET_ACCESS_KEY",
         "NO_PROXY",
-        "TF_CLI_ARGS_apply",
     ]
-    .map(|name| (name, "-state=REAL"));
+    .map(|name| (name, "REAL"));
     let dir = "it's a $folder";
     let mut emulate = sandbox.federant(&["emulate", "--dir", dir, "--", "sh", "-c", "env | sort"]);
     let given = Ran::of(emulate.envs(real));

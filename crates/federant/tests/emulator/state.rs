@@ -105,6 +105,50 @@ fn neither_a_new_setup_nor_saved_changes_are_dropped_in_silence() {
 }
 
 #[test]
+fn each_reset_keeps_a_backup_that_can_be_put_back() {
+    let sandbox = sandbox!();
+    for id in ["first", "second", "third"] {
+        let emulator = Emulated::start(&sandbox, &["--reset"]);
+        add_pool(&emulator, id);
+        add_pool(&emulator, &format!("{id}-gone"));
+        emulator.ok(&format!("DELETE {POOLS}/{id}-gone"), Value::Null);
+    }
+    for (suffix, id) in [("bak", "first"), ("bak.2", "second")] {
+        for file in [STATE, ".federant/state.json"] {
+            sandbox.write(file, sandbox.read(&format!("{file}.{suffix}")));
+        }
+        let emulator = Emulated::start(&sandbox, &[]);
+        assert_eq!(emulator.read(&format!("{POOLS}/{id}"))["state"], "ACTIVE");
+        assert_eq!(emulator.read(&format!("{POOLS}/{id}-gone"))["state"], "DELETED");
+    }
+}
+
+#[test]
+fn git_ignores_the_emulators_files_in_a_folder_that_was_there_and_no_others() {
+    for ignore_file in [None, Some("*.log")] {
+        let sandbox = sandbox!();
+        let git =
+            |arguments: &[&str]| federant_testkit::Ran::of(sandbox.program("git").args(arguments));
+        git(&["init", "--quiet"]).success();
+        sandbox.write("trial/notes.txt", "mine");
+        let mut expected = "trial/notes.txt".to_owned();
+        if let Some(text) = ignore_file {
+            sandbox.write("trial/.gitignore", text);
+            sandbox.write("trial/old.log", "");
+            expected = format!("trial/.gitignore\n{expected}");
+        }
+        let mint = "federant mint --as x509:certificate --format env";
+        sandbox.run(&["emulate", "--dir", "trial", "--", "sh", "-c", mint]).success();
+        sandbox.write("trial/federant.yaml", quickstart());
+        once(&sandbox, &["--dir", "trial", "--reset"]).success();
+        assert_eq!(
+            git(&["ls-files", "--others", "--exclude-standard", "trial"]).success(),
+            expected
+        );
+    }
+}
+
+#[test]
 fn a_file_of_the_users_is_never_taken_for_the_state() {
     let sandbox = sandbox!();
     sandbox.write("federant.yaml", quickstart());
@@ -222,6 +266,10 @@ fn a_pool_that_is_past_restoring_is_gone_from_the_file_too() {
 fn sensitive_values_reach_neither_the_log_nor_the_page() {
     let sandbox = sandbox!();
     let source = r#"
+variable "password" {
+  default   = "swordfish"
+  sensitive = true
+}
 variable "owner" {
   default   = "hush-hush"
   sensitive = true
@@ -236,12 +284,21 @@ resource "google_iam_workload_identity_pool_provider" "github" {
 }"#;
     sandbox.write("main.tf", source);
     let arguments = [".", "--project", "acme-prod", "--project-number", "acme-prod=123456789012"];
-    let emulator = Emulated::start(&sandbox, &arguments);
-    assert_eq!(emulator.exchange(GITHUB, &emulator.mint("--as github:push"), JWT).status, 400);
-    emulator.await_log("(sensitive)");
-    let token = &emulator.variables["FEDERANT_ADMIN_TOKEN"];
-    for part in ["setup", "events"] {
-        let shown = emulator.get(&format!("/emulator/{part}?token={token}")).body.to_string();
-        assert!(shown.contains("(sensitive)") && !shown.contains("hush-hush"), "{shown}");
+    // The second start resumes with no set-up.
+    for arguments in [&arguments[..], &[]] {
+        let emulator = Emulated::start(&sandbox, arguments);
+        assert_eq!(emulator.exchange(GITHUB, &emulator.mint("--as github:push"), JWT).status, 400);
+        emulator.await_log("(sensitive)");
+        assert!(!sandbox.read("emulator.log").contains("hush-hush"));
+        let token = &emulator.variables["FEDERANT_ADMIN_TOKEN"];
+        for part in ["setup", "events"] {
+            let shown = emulator.get(&format!("/emulator/{part}?token={token}")).body.to_string();
+            assert!(shown.contains("(sensitive)") && !shown.contains("hush-hush"), "{shown}");
+        }
+        add_pool(&emulator, &format!("added-{}", arguments.len()));
     }
+    let explained = sandbox.run(&["explain", STATE, "--as", "github:push"]).to_string();
+    assert!(explained.contains("(sensitive)") && !explained.contains("hush-hush"), "{explained}");
+    assert!(!sandbox.read(STATE).contains("swordfish"));
+    once(&sandbox, &arguments).success();
 }

@@ -5,6 +5,7 @@
 
 mod eval;
 mod files;
+pub mod footprint;
 mod functions;
 mod installed;
 mod load;

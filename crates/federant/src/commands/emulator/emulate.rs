@@ -9,11 +9,14 @@ use std::{env, fs, process};
 use anyhow::ensure;
 use federant_broker::audit::{AuditLog, Style};
 use federant_core::diagnostic::Severity;
+use federant_core::setup::Workspace;
+use federant_core::source::Source;
 use federant_core::text::printable;
 use federant_core::{Diagnostic, Policy, Setup};
 use federant_emulator::{AllowedHost, Began, Emulator, Options, Start};
+use federant_setup::config;
 
-use super::USUAL_DIR;
+use super::{USUAL_DIR, conceal_saved_values};
 use crate::child::Parent;
 use crate::commands::Outcome;
 use crate::inputs::ReadOptions;
@@ -27,7 +30,7 @@ Examples:
   federant emulate --project-number acme=123456789012 -- terraform apply
   federant emulate        and, in another shell:  . .federant/env
 
-It ends with the command's exit code.")]
+It ends with the command's exit code. It also reads SA_MAPPING_CONFIG, as `serve` does.")]
 pub(crate) struct Emulate {
     /// What to start from, which is never edited: a federant.yaml, a Terraform folder or file, the
     /// output of `terraform show -json`, or gcloud's JSON exports [default: the saved state]
@@ -42,6 +45,9 @@ pub(crate) struct Emulate {
     /// A host that the command may reach over HTTPS, such as registry.terraform.io
     #[arg(long, value_name = "HOST[:PORT]", value_delimiter = ',')]
     allow: Vec<AllowedHost>,
+    /// What Terraform may do outside its private copy: a resource's or module's address, or a provider
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow_effect: Vec<String>,
     #[command(flatten)]
     reading: ReadOptions,
     /// Runs against the emulator, which stops when it ends
@@ -56,8 +62,14 @@ impl Emulate {
         let options = Options {
             project: self.project(setup.as_ref()),
             dir: self.dir,
-            start: Start { setup, reset: self.reset, project_numbers: self.reading.project_number },
+            start: Start {
+                setup,
+                mapped_workspaces: mapped_workspaces()?,
+                reset: self.reset,
+                project_numbers: self.reading.project_number,
+            },
             allowed_hosts: self.allow,
+            allowed_effects: self.allow_effect,
             audit: audit.clone(),
             conceal: print::conceal_strings,
         };
@@ -70,7 +82,6 @@ impl Emulate {
                 note_replaced_credentials();
                 let mut command = process::Command::new(program);
                 emulator.variables.apply_to(command.args(arguments));
-                command.envs(path_with_this_program().map(|path| ("PATH", path)));
                 parent.run(&mut command)?
             }
             None => runtime.block_on(async {
@@ -130,6 +141,17 @@ impl Emulate {
     }
 }
 
+/// The workspaces of `SA_MAPPING_CONFIG`, as `serve` reads them.
+fn mapped_workspaces() -> anyhow::Result<Vec<Workspace>> {
+    const NAME: &str = "SA_MAPPING_CONFIG";
+    let Some(json) = env::var_os(NAME).filter(|json| !json.is_empty()) else {
+        return Ok(Vec::new());
+    };
+    let (workspaces, problems) =
+        config::read_workspaces(&Source::new(NAME, json.to_string_lossy()));
+    if problems.is_empty() { Ok(workspaces) } else { Err(Mistakes(problems).into()) }
+}
+
 fn is_yaml(file: &str) -> bool {
     file.ends_with(".yaml") || file.ends_with(".yml")
 }
@@ -156,6 +178,7 @@ fn omissions(setup: &Setup) -> Vec<Diagnostic> {
 
 async fn start(options: Options) -> anyhow::Result<Emulator> {
     let state = printable(&Emulator::state_file(&options.dir).to_string_lossy());
+    conceal_saved_values(&options.dir);
     let emulator = Emulator::start(options).await?;
     match &emulator.began {
         Began::Afresh => {}
@@ -177,16 +200,6 @@ fn announce(emulator: &Emulator) {
         emulator.env_file().display(),
         emulator.page_file().display()
     ));
-}
-
-/// So that the command finds `federant` even if it is not installed, as under `cargo run`.
-fn path_with_this_program() -> Option<OsString> {
-    let own = env::current_exe().ok()?.parent()?.to_owned();
-    let mut folders: Vec<_> = env::split_paths(&env::var_os("PATH")?).collect();
-    if !folders.contains(&own) {
-        folders.insert(0, own);
-    }
-    env::join_paths(folders).ok()
 }
 
 /// Whoever has set it would otherwise think that the admin's calls were their workload's.

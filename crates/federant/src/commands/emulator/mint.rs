@@ -73,6 +73,7 @@ impl Mint {
         for warning in description.strange_settings() {
             print::status(format_args!("warning: {}", printable(&warning)));
         }
+        super::conceal_saved_values(&self.dir);
         let mint = federant_emulator::Mint::open(&self.dir)?;
         let minted = match self.kind(&description, &mint)? {
             Kind::Oidc(claims) => {

@@ -2,11 +2,16 @@
 
 mod emulate;
 mod mint;
+mod terraform;
 
-use federant_emulator::Error;
+use std::path::Path;
+
+use federant_core::source::Source;
+use federant_emulator::{Emulator, Error};
+use federant_setup::{config, text};
 
 use super::Outcome;
-use crate::print::Mistakes;
+use crate::print::{self, Mistakes};
 
 const USUAL_DIR: &str = ".federant";
 
@@ -16,6 +21,8 @@ pub(crate) enum Command {
     Emulate(Box<emulate::Emulate>),
     /// Print a made-up credential that the emulator accepts
     Mint(Box<mint::Mint>),
+    #[command(hide = true)]
+    EmulateTerraform(terraform::Terraform),
 }
 
 impl Command {
@@ -23,11 +30,21 @@ impl Command {
         let outcome = match self {
             Self::Emulate(command) => command.run(),
             Self::Mint(command) => command.run(),
+            Self::EmulateTerraform(command) => command.run(),
         };
         outcome.map_err(|error| match error.downcast() {
             Ok(Error::Mistakes(problems)) => Mistakes(problems).into(),
             Ok(other) => other.into(),
             Err(other) => other,
         })
+    }
+}
+
+/// Keeps what the state in `dir` marks as sensitive out of all that is printed, its mistakes included.
+fn conceal_saved_values(dir: &Path) {
+    if let Ok(text) = text::read_file(&Emulator::state_file(dir)) {
+        let (setup, _) = config::read(&Source::new("the saved state", text));
+        print::conceal(&setup.sensitive);
+        print::conceal(&federant_analysis::sensitive_pieces(&setup));
     }
 }

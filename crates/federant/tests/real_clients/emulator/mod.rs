@@ -7,6 +7,7 @@ mod gcloud;
 mod page;
 mod proxy;
 mod terraform;
+mod trial;
 
 use federant_testkit::{Ran, Sandbox};
 

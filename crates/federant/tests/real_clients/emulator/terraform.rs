@@ -1,6 +1,6 @@
 //! Terraform with Google's provider.
 
-use federant_testkit::{Ran, Sandbox, repository, sandbox};
+use federant_testkit::{repository, sandbox};
 
 use super::{NODE_TOKEN, NUMBER, PYTHON_TOKEN, empty};
 
@@ -74,45 +74,4 @@ resource "google_project_iam_member" "viewer" {
         "{}",
         emulator.state()
     );
-}
-
-/// A state in which a pool exists. A refresh against an empty emulator would drop it.
-const REAL_STATE: &str = r#"{
-  "version": 4, "terraform_version": "1.5.0", "serial": 7, "lineage": "real", "outputs": {},
-  "resources": [{
-    "mode": "managed", "type": "google_iam_workload_identity_pool", "name": "ci",
-    "provider": "provider[\"registry.terraform.io/hashicorp/google\"]",
-    "instances": [{"schema_version": 0, "attributes": {
-      "id": "projects/demo-project/locations/global/workloadIdentityPools/ci-pool",
-      "project": "demo-project", "workload_identity_pool_id": "ci-pool"
-    }}]
-  }]
-}"#;
-
-fn emulate(sandbox: &Sandbox, script: &str) -> Ran {
-    Ran::of(sandbox.with_clients("federant").args(["emulate", "--", "sh", "-ec", script]))
-}
-
-#[test]
-fn real_state_stays_byte_identical() {
-    let pool = "resource \"google_iam_workload_identity_pool\" \"ci\" { workload_identity_pool_id = \"ci-pool\" }\n";
-    let backend = "terraform {\n  backend \"local\" { path = \"kept/real.tfstate\" }\n}\n";
-    for (settings, state) in [("", "terraform.tfstate"), (backend, "kept/real.tfstate")] {
-        let sandbox = sandbox!();
-        sandbox.write("main.tf", format!("{settings}{pool}"));
-        sandbox.write(state, REAL_STATE);
-        Ran::of(sandbox.with_clients("terraform").arg("init")).success();
-        let before = sandbox.read(state);
-
-        let script = "terraform init; terraform refresh; terraform apply -auto-approve; \
-                      terraform state list | grep pool.ci; terraform destroy -auto-approve";
-        emulate(&sandbox, script).success();
-        assert_eq!(sandbox.read(state), before);
-        let workspace = Ran::of(sandbox.with_clients("terraform").args(["workspace", "show"]));
-        assert_eq!(workspace.success(), "default");
-
-        // Without the guard, the same refresh does the damage.
-        emulate(&sandbox, "env -u TF_WORKSPACE terraform refresh").success();
-        assert!(!sandbox.read(state).contains("ci-pool"));
-    }
 }
