@@ -53,6 +53,7 @@ pub(crate) struct Lock {
 impl Folder {
     /// Takes the folder for this process, and creates it if need be.
     pub(crate) fn claim(path: &Path) -> Result<(Self, Lock), Error> {
+        let is_new = !path.exists();
         create_private(path).map_err(|cause| Error::file(path, cause))?;
         let folder = Self(std::path::absolute(path)?);
         let lock = folder.path(LOCK);
@@ -66,6 +67,9 @@ impl Folder {
             TryLockError::WouldBlock => Error::InUse(path.to_owned()),
             TryLockError::Error(cause) => Error::file(&lock, cause),
         })?;
+        if is_new {
+            folder.write(GIT_IGNORE, "*\n")?;
+        }
         folder.hide_from_git().map_err(|cause| Error::file(&folder.path(GIT_IGNORE), cause))?;
         Ok((folder, Lock { _file: file }))
     }
