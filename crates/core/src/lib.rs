@@ -19,6 +19,7 @@ pub mod diagnostic;
 pub mod issuers;
 pub mod jose;
 pub mod member;
+pub mod model;
 pub mod names;
 pub mod policy;
 pub mod refusal;
@@ -32,6 +33,7 @@ pub mod wire;
 
 pub use claims::Claims;
 pub use diagnostic::Diagnostic;
+pub use model::Model;
 pub use policy::Policy;
 pub use refusal::{Refusal, Stage};
 pub use setup::Setup;

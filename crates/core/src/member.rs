@@ -6,27 +6,65 @@ use std::str::FromStr;
 use crate::names::{IAM_HOST, PoolName, is_number};
 use crate::policy::{GROUPS, SUBJECT};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+const RESOURCE_MANAGER: &str = "cloudresourcemanager.googleapis.com";
+const BASIC_ROLES: [(&str, &str); 3] = [
+    ("projectOwner", "roles/owner"),
+    ("projectEditor", "roles/editor"),
+    ("projectViewer", "roles/viewer"),
+];
+
+/// A broker gives something only to the first two.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Member {
     Federated(FederatedMember),
     ServiceAccount(String),
-    /// All the service accounts of a project, a folder or an organization.
-    ServiceAccounts,
-    /// `allUsers` or `allAuthenticatedUsers`. The broker gives them nothing.
-    Everyone,
-    /// A user, a group, a GKE workload or the like: valid, but never a federated workload.
+    Gke(GkeMember),
+    /// All the service accounts under a full name, such as `folders/12`.
+    ServiceAccounts(String),
+    Group(String),
+    /// `projectEditor:ID` and its kin: whoever holds `role` on the project.
+    BasicRole {
+        role: &'static str,
+        project: String,
+    },
+    AllUsers,
+    /// It takes in every service account, but no federated identity.
+    AllAuthenticatedUsers,
+    /// A person, an agent or the like: valid, but never a workload of ours.
     Other,
 }
 
+/// Some of the pods that use one of GKE's pools.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct GkeMember {
+    /// `PROJECT.svc.id.goog`
+    pub pool: String,
+    pub selector: GkeSelector,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum GkeSelector {
+    /// A Kubernetes service account of this name, in any cluster that uses the pool.
+    ServiceAccount {
+        namespace: String,
+        name: String,
+    },
+    Uid(String),
+    Namespace(String),
+    /// The cluster's URL.
+    Cluster(String),
+    WholePool,
+}
+
 /// Some of the identities of one pool. It names no provider: a pool's providers share identities.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct FederatedMember {
     pub pool: PoolName,
     pub selector: Selector,
 }
 
 /// Values are compared whole and exactly: there is no wildcard inside one.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Selector {
     Subject(String),
     Group(String),
@@ -57,6 +95,11 @@ pub enum MemberError {
         "the pool must be followed by `/subject/VALUE`, `/group/VALUE`, `/attribute.NAME/VALUE` or `/*`"
     )]
     NoSelector,
+    #[error(
+        "GKE's pool must be followed by `/subject/ns/NAMESPACE/sa/NAME`, `/namespace/NAMESPACE`, \
+         `/kubernetes.serviceaccount.uid/UID` or `/kubernetes.cluster/URL`"
+    )]
+    NoGkeSelector,
 }
 
 impl MemberError {
@@ -66,7 +109,7 @@ impl MemberError {
             Self::ProjectId(member) | Self::NamesProvider(member) | Self::WrongScheme(member) => {
                 Some(member)
             }
-            Self::UnknownType | Self::PoolOfOtherType | Self::NoPool | Self::NoSelector => None,
+            _ => None,
         }
     }
 }
@@ -76,37 +119,78 @@ impl FromStr for Member {
 
     fn from_str(text: &str) -> Result<Self, MemberError> {
         match text.split_once(':').unwrap_or((text, "")) {
-            ("allUsers" | "allAuthenticatedUsers", "") => Ok(Self::Everyone),
+            ("allUsers", "") => Ok(Self::AllUsers),
+            ("allAuthenticatedUsers", "") => Ok(Self::AllAuthenticatedUsers),
             (_, "") => Err(MemberError::UnknownType),
             ("serviceAccount" | "user" | "group", rest)
                 if rest.contains("/workloadIdentityPools/") =>
             {
                 Err(MemberError::PoolOfOtherType)
             }
+            ("serviceAccount", rest) if let Some(member) = GkeMember::legacy(rest) => {
+                Ok(Self::Gke(member))
+            }
             ("serviceAccount", email) => Ok(Self::ServiceAccount(email.to_ascii_lowercase())),
-            ("user" | "group" | "domain" | "deleted", _) => Ok(Self::Other),
-            ("projectOwner" | "projectEditor" | "projectViewer", _) => Ok(Self::Other),
+            ("group", email) => Ok(Self::Group(email.to_ascii_lowercase())),
+            ("user" | "domain" | "deleted", _) => Ok(Self::Other),
+            (kind, project)
+                if let Some((_, role)) = BASIC_ROLES.iter().find(|(it, _)| *it == kind) =>
+            {
+                Ok(Self::BasicRole { role, project: project.to_owned() })
+            }
             (scheme @ ("principal" | "principalSet"), rest) => parse_principal(scheme, rest),
             _ => Err(MemberError::UnknownType),
         }
     }
 }
 
+impl Member {
+    /// A principal as a deny policy spells it. One that is not valid takes in nobody.
+    pub fn in_deny_policy(text: &str) -> Self {
+        if text == "principalSet://goog/public:all" {
+            Self::AllUsers
+        } else if let Some(email) = text.strip_prefix("principalSet://goog/group/") {
+            Self::Group(email.to_ascii_lowercase())
+        } else if let Some(email) =
+            text.strip_prefix("principal://iam.googleapis.com/projects/-/serviceAccounts/")
+        {
+            Self::ServiceAccount(email.to_ascii_lowercase())
+        } else {
+            text.parse().unwrap_or(Self::Other)
+        }
+    }
+}
+
 fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
-    const OTHER_PRINCIPALS: [&str; 4] = [
-        "//iam.googleapis.com/locations/global/workforcePools/",
-        "//iam.googleapis.com/projects/-/serviceAccounts/",
-        "//cloudresourcemanager.googleapis.com/",
-        "//goog/",
-    ];
-    if OTHER_PRINCIPALS.iter().any(|prefix| rest.starts_with(prefix)) {
-        let is_accounts = rest.ends_with("/type/ServiceAccount");
-        return Ok(if is_accounts { Member::ServiceAccounts } else { Member::Other });
+    let (host, path) =
+        rest.strip_prefix("//").and_then(|it| it.split_once('/')).ok_or(MemberError::NoPool)?;
+    let is_other_kind = match (host, path.split('/').collect::<Vec<_>>().as_slice()) {
+        (RESOURCE_MANAGER, [kind, number, "type", "ServiceAccount"]) => {
+            return Ok(Member::ServiceAccounts(format!("{kind}/{number}")));
+        }
+        (
+            _,
+            ["locations", "global", "workforcePools", ..]
+            | ["projects", "-", "serviceAccounts", ..],
+        ) => true,
+        // The identity of a resource itself, such as a pool or a parameter.
+        (_, ["projects", _, "name" | "uid" | "type", ..]) => true,
+        // A pool under any other host is a slip.
+        (_, ["projects", _, "locations", _, "workloadIdentityPools", ..]) => false,
+        _ => {
+            host == "goog"
+                || host.ends_with(".goog")
+                || (host.ends_with(".googleapis.com") && host != "iam.googleapis.com")
+        }
+    };
+    if is_other_kind {
+        return Ok(Member::Other);
     }
     let (pool, path) =
         rest.strip_prefix(IAM_HOST).and_then(PoolName::split_from).ok_or(MemberError::NoPool)?;
     if pool.id().ends_with(".id.goog") && is_number(pool.project()) {
-        return Ok(Member::Other);
+        let selector = GkeSelector::parse(path).ok_or(MemberError::NoGkeSelector)?;
+        return Ok(Member::Gke(GkeMember { pool: pool.id().to_owned(), selector }));
     }
     let after_provider = path.strip_prefix("/providers/").and_then(|rest| rest.split_once('/'));
     let selector = after_provider.map_or(path.strip_prefix('/'), |(_, selector)| Some(selector));
@@ -120,6 +204,41 @@ fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
         Err(MemberError::WrongScheme(member))
     } else {
         Ok(Member::Federated(member))
+    }
+}
+
+impl GkeMember {
+    /// Reads `PROJECT.svc.id.goog[NAMESPACE/NAME]`.
+    fn legacy(text: &str) -> Option<Self> {
+        let (pool, account) = text.strip_suffix(']')?.split_once('[')?;
+        let (namespace, name) = account.split_once('/').filter(|_| pool.ends_with(".id.goog"))?;
+        let (namespace, name) = (namespace.to_owned(), name.to_owned());
+        Some(Self {
+            pool: pool.to_owned(),
+            selector: GkeSelector::ServiceAccount { namespace, name },
+        })
+    }
+
+    /// The id of the project that the pool is named after.
+    pub fn project(&self) -> &str {
+        self.pool.rsplitn(4, '.').last().unwrap_or_default()
+    }
+}
+
+impl GkeSelector {
+    /// Reads what follows the pool's name.
+    fn parse(path: &str) -> Option<Self> {
+        let owned = |text: &&str| (*text).to_owned();
+        Some(match path.split('/').collect::<Vec<_>>().as_slice() {
+            ["", "*"] => Self::WholePool,
+            ["", "subject", "ns", namespace, "sa", name] => {
+                Self::ServiceAccount { namespace: owned(namespace), name: owned(name) }
+            }
+            ["", "kubernetes.serviceaccount.uid", uid] => Self::Uid(owned(uid)),
+            ["", "namespace", namespace] => Self::Namespace(owned(namespace)),
+            ["", "kubernetes.cluster", url @ ..] if !url.is_empty() => Self::Cluster(url.join("/")),
+            _ => return None,
+        })
     }
 }
 
@@ -181,6 +300,37 @@ impl fmt::Display for FederatedMember {
     }
 }
 
+/// As an allow policy spells it. GKE's newer forms lack the project's number, which is not kept.
+impl fmt::Display for Member {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Federated(member) => member.fmt(f),
+            Self::ServiceAccount(email) => write!(f, "serviceAccount:{email}"),
+            Self::Gke(GkeMember { pool, selector }) => match selector {
+                GkeSelector::ServiceAccount { namespace, name } => {
+                    write!(f, "serviceAccount:{pool}[{namespace}/{name}]")
+                }
+                GkeSelector::Uid(uid) => write!(f, "{pool}/kubernetes.serviceaccount.uid/{uid}"),
+                GkeSelector::Namespace(namespace) => write!(f, "{pool}/namespace/{namespace}"),
+                GkeSelector::Cluster(url) => write!(f, "{pool}/kubernetes.cluster/{url}"),
+                GkeSelector::WholePool => write!(f, "{pool}/*"),
+            },
+            Self::ServiceAccounts(scope) => {
+                write!(f, "principalSet://{RESOURCE_MANAGER}/{scope}/type/ServiceAccount")
+            }
+            Self::Group(email) => write!(f, "group:{email}"),
+            Self::BasicRole { role, project } => {
+                let kind =
+                    BASIC_ROLES.iter().find(|(_, it)| it == role).map_or("", |(kind, _)| kind);
+                write!(f, "{kind}:{project}")
+            }
+            Self::AllUsers => f.write_str("allUsers"),
+            Self::AllAuthenticatedUsers => f.write_str("allAuthenticatedUsers"),
+            Self::Other => f.write_str("another kind of principal"),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -219,9 +369,23 @@ mod tests {
 
     #[test]
     fn other_principals_are_valid() {
-        let gke = format!("principalSet:{POOL}.svc.id.goog/namespace/default");
-        for text in ["user:a@example.com", "domain:example.com", &gke] {
+        for text in [
+            "user:a@example.com",
+            "domain:example.com",
+            "principal://parametermanager.googleapis.com/projects/1/uid/locations/global/parameters/x",
+            "principalSet://agents.global.org-1.system.id.goog/attribute.platform/aiplatform",
+            "principal://iam.googleapis.com/projects/1/name/locations/global/workloadIdentityPools/p",
+        ] {
             assert_eq!(text.parse(), Ok(Member::Other), "{text}");
         }
+    }
+
+    #[test]
+    fn both_spellings_of_a_kubernetes_account_are_one_member() {
+        let newer =
+            format!("principal:{POOL}.svc.id.goog/subject/ns/shop/sa/api").parse::<Member>();
+        assert_eq!(newer, "serviceAccount:pool.svc.id.goog[shop/api]".parse());
+        let Ok(Member::Gke(member)) = newer else { panic!() };
+        assert_eq!(member.project(), "pool");
     }
 }

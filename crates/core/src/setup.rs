@@ -3,16 +3,23 @@
 //! Readers keep invalid values, with their places; [`Policy::compile`](crate::Policy::compile)
 //! judges them. Fields carry the names that Google's Terraform provider gives them.
 
+mod iam;
+
 use std::fmt;
 use std::sync::Arc;
 
 use secrecy::SecretString;
 
 use crate::member::Member;
+use crate::names::PoolName;
 use crate::roles::{Permission, is_custom};
 use crate::secure_url::SecureUrl;
 use crate::source::{Located, Span};
 use crate::symbols::Symbols;
+pub use iam::{
+    Cluster, DenyRule, GroupMembership, Listing, OrgPolicy, OrgRule, Overwrite, Placement,
+    Resource, Service, Uninterpreted, Waiver,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
@@ -22,8 +29,17 @@ pub struct Setup {
     pub terraform_workspaces: Vec<Workspace>,
     /// Where run tokens are checked, if not at HCP Terraform.
     pub terraform_url: Option<SecureUrl>,
-    /// Buckets, secrets and the like that grant roles straight to federated members.
     pub resources: Vec<Resource>,
+    pub placements: Vec<Placement>,
+    pub group_memberships: Vec<GroupMembership>,
+    pub deny_rules: Vec<DenyRule>,
+    pub org_policies: Vec<OrgPolicy>,
+    pub clusters: Vec<Cluster>,
+    pub services: Vec<Service>,
+    pub listings: Vec<Listing>,
+    pub overwrites: Vec<Overwrite>,
+    pub uninterpreted: Vec<Uninterpreted>,
+    pub waivers: Vec<Waiver>,
     pub keys: Vec<AccountKey>,
     pub unknown_parts: Vec<UnknownPart>,
     pub assumptions: Vec<Located<Assumption>>,
@@ -34,6 +50,13 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// Each pool, under the name that members and audiences use.
+    pub fn pools(&self) -> impl Iterator<Item = (PoolName, &Pool)> {
+        let projects = self.projects.iter();
+        projects
+            .flat_map(|project| project.pools.iter().map(|pool| (project.pool_name(pool), pool)))
+    }
+
     /// The project for which `number` merely stands in.
     pub fn stand_in(&self, number: &str) -> Option<&str> {
         self.assumptions.iter().find_map(|assumption| match &assumption.value {
@@ -54,6 +77,13 @@ pub struct Project {
     pub pools: Vec<Pool>,
     /// These hold for every listed service account of the project.
     pub bindings: Vec<Binding>,
+}
+
+impl Project {
+    /// Without a number the id stands in, so that the mistakes in the pool are still found.
+    pub fn pool_name(&self, pool: &Pool) -> PoolName {
+        PoolName::new(&self.number.as_ref().unwrap_or(&self.id).value, &pool.id.value)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -150,38 +180,43 @@ impl Binding {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     Federated,
+    Gke,
+    /// A service account, or a set of principals that can hold some.
     Account,
+    Group,
     Other,
 }
 
 impl Reach {
     pub fn of(member: &Setting<String>) -> Self {
         let fragments = match &member.value {
-            Ok(text) => match text.parse() {
-                Ok(Member::ServiceAccount(_) | Member::ServiceAccounts | Member::Everyone) => {
-                    return Self::Account;
-                }
-                Ok(Member::Other) => return Self::Other,
-                Ok(Member::Federated(_)) | Err(_) => return Self::Federated,
-            },
+            Ok(text) => {
+                return match text.parse() {
+                    Ok(Member::Federated(_)) | Err(_) => Self::Federated,
+                    Ok(Member::Gke(_)) => Self::Gke,
+                    Ok(Member::Group(_) | Member::BasicRole { .. }) => Self::Group,
+                    Ok(Member::Other) => Self::Other,
+                    Ok(_) => Self::Account,
+                };
+            }
             Err(unknown) => &unknown.fragments,
         };
         let start = fragments.first().map_or("", String::as_str);
         let could_start = |kind: &str| kind.starts_with(start) || start.starts_with(kind);
 
-        let is_workforce =
-            start.contains("/workforcePools/") && !start.contains("/workloadIdentityPools/");
-        let pool = fragments.iter().position(|text| text.contains("/workloadIdentityPools/"));
-        let is_gke = pool.and_then(|at| fragments.get(at..)).is_some_and(|rest| {
-            let rest = rest.concat();
-            let id =
-                rest.split_once("/workloadIdentityPools/").and_then(|(_, it)| it.split('/').next());
-            id.is_some_and(|id| id.ends_with(".id.goog"))
-        });
-        if could_start("principal") && !is_workforce && !is_gke {
+        let known = fragments.concat();
+        let pool =
+            known.split_once("/workloadIdentityPools/").and_then(|(_, it)| it.split('/').next());
+        if pool.is_some_and(|id| id.ends_with(".id.goog")) || known.contains(".id.goog[") {
+            Self::Gke
+        } else if could_start("principal")
+            && (pool.is_some() || !start.contains("/workforcePools/"))
+        {
             Self::Federated
         } else if could_start("serviceAccount:") {
             Self::Account
+        } else if could_start("group:") {
+            Self::Group
         } else {
             Self::Other
         }
@@ -200,14 +235,6 @@ pub struct CustomRole {
     /// `projects/ID/roles/ROLE` or `organizations/NUMBER/roles/ROLE`.
     pub name: Located<String>,
     pub permissions: Setting<Vec<String>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Resource {
-    /// What it is, such as `google_storage_bucket`.
-    pub kind: String,
-    pub name: Setting<String>,
-    pub bindings: Vec<Binding>,
 }
 
 /// A long-lived key of a service account.
@@ -243,6 +270,17 @@ impl<T> Setting<T> {
     /// The value, or why it is unknown and where it was needed.
     pub fn get(&self) -> Result<&T, UnknownValue> {
         self.value.as_ref().map_err(|unknown| self.span.holding(Arc::clone(unknown)))
+    }
+}
+
+impl Setting<String> {
+    /// The text, or as much of it as is known.
+    pub fn shown(&self) -> String {
+        match &self.value {
+            Ok(text) => text.clone(),
+            Err(unknown) if unknown.fragments.concat().is_empty() => "(unknown)".to_owned(),
+            Err(unknown) => unknown.fragments.join("(unknown)"),
+        }
     }
 }
 

@@ -78,6 +78,12 @@ impl Span {
         self.range.clone()
     }
 
+    pub fn encloses(&self, other: &Self) -> bool {
+        self.range.start <= other.range.start
+            && other.range.end <= self.range.end
+            && self.file() == other.file()
+    }
+
     pub fn line(&self) -> usize {
         self.source.line_at(self.range.start).0
     }
@@ -135,6 +141,12 @@ impl Span {
 
     fn slice(&self, range: Range<usize>) -> &str {
         self.source.text.get(range).unwrap_or_default()
+    }
+}
+
+impl PartialEq for Span {
+    fn eq(&self, other: &Self) -> bool {
+        self.range == other.range && self.file() == other.file()
     }
 }
 

@@ -121,7 +121,9 @@ impl<'a> Grantee<'a> {
             Ok(text) => match text.parse() {
                 Ok(Member::Federated(member)) => Some(Self::Federated(member)),
                 Ok(Member::ServiceAccount(email)) => Some(Self::Account(email)),
-                Ok(Member::ServiceAccounts | Member::Everyone) => {
+                Ok(
+                    Member::ServiceAccounts(_) | Member::AllUsers | Member::AllAuthenticatedUsers,
+                ) => {
                     let crowd = setup::Unknown {
                         cause: format!(
                             "`{text}` takes in service accounts that the inputs do not list"
@@ -131,13 +133,13 @@ impl<'a> Grantee<'a> {
                     };
                     Some(Self::UnknownAccount(member.span.holding(crowd.into())))
                 }
-                Ok(Member::Other) => None,
+                Ok(_) => None,
                 Err(error) => Some(Self::Invalid(text, error)),
             },
             Err(unknown) => match setup::Reach::of(member) {
                 setup::Reach::Federated => Some(Self::Unknown(unknown)),
                 setup::Reach::Account => Some(Self::UnknownAccount(unknown)),
-                setup::Reach::Other => None,
+                _ => None,
             },
         }
     }

@@ -359,7 +359,9 @@ impl Check<'_, '_> {
 
 fn public_account(grant: &Grant<'_>) -> Option<Finding> {
     let Grantee::UnknownAccount(_) = grant.grantee else { return None };
-    (grant.impersonates() && grant.member().parse() == Ok(Member::Everyone)).then(|| {
+    (grant.impersonates()
+        && matches!(grant.member().parse(), Ok(Member::AllUsers | Member::AllAuthenticatedUsers)))
+    .then(|| {
         let message = format!(
             "through `{}`, anyone with a Google account can act as {}",
             grant.member(),

@@ -177,7 +177,7 @@ impl Index {
                 }
             }
             Member::ServiceAccount(email) => self.service_accounts.entry(email).or_default(),
-            Member::ServiceAccounts | Member::Everyone | Member::Other => return,
+            _ => return,
         };
         entries.push(entry);
     }

@@ -17,6 +17,7 @@ pub use identity::Identity;
 pub use mapping::{GROUPS, SUBJECT};
 pub use provider::{Provider, Trace};
 pub use workspaces::Workspaces;
+pub(crate) use workspaces::lower as workspace_selector;
 
 use crate::Time;
 use crate::diagnostic::Diagnostic;
@@ -115,6 +116,11 @@ impl Policy {
         self.accounts
             .get(email)
             .ok_or_else(|| BindingFault::UnknownAccount { account: redacted(email_or_id) })
+    }
+
+    /// A provider, whether or not it is enabled.
+    pub(crate) fn declared_provider(&self, name: &ProviderName) -> Option<&Provider> {
+        self.providers.get(name)
     }
 
     /// The providers of every pool, enabled or not, in no particular order.

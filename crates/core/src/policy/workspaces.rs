@@ -61,7 +61,7 @@ impl Workspaces {
 
 /// The key in [`Workspaces::accounts`] for one phase of a workspace, and the selector that takes in
 /// its runs. `None` if `workspace` is neither `ORGANIZATION/NAME` nor an id.
-pub(super) fn lower(workspace: &str, phase: &str) -> Option<(String, Selector)> {
+pub(crate) fn lower(workspace: &str, phase: &str) -> Option<(String, Selector)> {
     let plain = |part: &str| {
         !part.is_empty() && part.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b))
     };

@@ -82,7 +82,7 @@ impl Draft {
             let member = match Reach::of(&setting(&value)) {
                 Reach::Other if value.as_unknown().is_some() => continue,
                 Reach::Federated => self.pool_reference(&value),
-                Reach::Account | Reach::Other => setting(&self.names.filled(&value)),
+                _ => setting(&self.names.filled(&value)),
             };
             match Unknown::either(
                 own.as_ref(),
@@ -221,6 +221,8 @@ impl Draft {
                         setup::Resource {
                             kind: kind.to_owned(),
                             name: name.clone(),
+                            full_name: name.clone(),
+                            maybe_absent: None,
                             bindings: Vec::new(),
                         }
                     });
@@ -251,7 +253,7 @@ fn bears_on_tokens(binding: &Binding) -> bool {
     binding.members.iter().any(|member| match Reach::of(member) {
         Reach::Federated => true,
         Reach::Account => binding.may_create_tokens(),
-        Reach::Other => false,
+        _ => false,
     })
 }
 

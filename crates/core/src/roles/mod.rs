@@ -1,17 +1,20 @@
 //! Which roles let a member act as a service account.
 
+mod predefined;
+
 use std::collections::HashMap;
 use std::fmt;
 
 use serde::Serialize;
 
 use crate::setup::CustomRole;
+pub(crate) use predefined::Predefined;
 
 pub const WORKLOAD_IDENTITY_USER: &str = "roles/iam.workloadIdentityUser";
 pub const OPEN_ID_TOKEN_CREATOR: &str = "roles/iam.serviceAccountOpenIdTokenCreator";
 pub const TOKEN_CREATOR: &str = "roles/iam.serviceAccountTokenCreator";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Permission {
     GetAccessToken,
     GetOpenIdToken,
@@ -81,7 +84,7 @@ impl FromIterator<Permission> for Permissions {
     }
 }
 
-/// Google's predefined roles, and the custom roles of one set-up.
+/// The roles that grant anything at a broker: the three for tokens, and a set-up's custom roles.
 #[derive(Debug)]
 pub struct Roles(HashMap<String, Permissions>);
 

@@ -1,0 +1,155 @@
+//! What lies under what.
+
+use std::collections::HashMap;
+
+use super::{Known, Target};
+use crate::Setup;
+use crate::names::AccountEmail;
+use crate::setup::{Assumption, Basis, Unknown, UnknownValue};
+use crate::source::Span;
+
+/// Google nests ten folders at most. The limit also ends a circle of parents.
+const MAX_DEPTH: usize = 32;
+
+#[derive(Debug)]
+pub(super) struct Hierarchy {
+    /// By email, the position of each listed account.
+    pub(super) accounts: HashMap<String, usize>,
+    ids_by_number: HashMap<String, String>,
+    parents: HashMap<Target, Target>,
+    /// By id, the projects whose real ids are not known.
+    stand_ins: HashMap<String, UnknownValue>,
+    /// Where each folder and organization is first named.
+    places: HashMap<Target, Span>,
+}
+
+impl Hierarchy {
+    pub(super) fn new(setup: &Setup) -> Self {
+        let emails = setup.service_accounts.iter().map(|account| account.email.value.clone());
+        let mut hierarchy = Self {
+            accounts: emails.zip(0..).collect(),
+            ids_by_number: HashMap::new(),
+            parents: HashMap::new(),
+            stand_ins: HashMap::new(),
+            places: HashMap::new(),
+        };
+        for project in &setup.projects {
+            let id = &project.id.value;
+            hierarchy
+                .ids_by_number
+                .extend(project.number.iter().map(|it| (it.value.clone(), id.clone())));
+            hierarchy.places.insert(Target::project(id), project.id.span.clone());
+        }
+        for placement in &setup.placements {
+            let [child, parent] = [&placement.child, &placement.parent]
+                .map(|name| hierarchy.by_project_id(Target::written(name)));
+            hierarchy.parents.insert(child, parent);
+        }
+        let bound = setup.resources.iter().map(|resource| &resource.full_name);
+        let denying = setup.deny_rules.iter().map(|rule| &rule.parent);
+        let constrained = setup.org_policies.iter().map(|policy| &policy.parent);
+        for name in bound.chain(denying).chain(constrained) {
+            let target = hierarchy.by_project_id(Target::written(name));
+            hierarchy.places.entry(target).or_insert_with(|| name.span.clone());
+        }
+        for assumption in &setup.assumptions {
+            if let Assumption::ProjectId { cause, remedy, id, basis: Basis::StandIn } =
+                &assumption.value
+            {
+                let unknown = assumption.span.holding(Unknown::new(cause, remedy));
+                hierarchy.stand_ins.insert(id.clone(), unknown);
+            }
+        }
+        hierarchy
+    }
+
+    pub(super) fn project_id<'a>(&'a self, id_or_number: &'a str) -> &'a str {
+        self.ids_by_number.get(id_or_number).map_or(id_or_number, String::as_str)
+    }
+
+    /// A project under its id, even if it was named by its number.
+    pub(super) fn by_project_id(&self, target: Target) -> Target {
+        match self.ids_by_number.get(target.name()) {
+            Some(id) if target.is_project() => Target::project(id),
+            _ => target,
+        }
+    }
+
+    pub(super) fn ancestors(&self, target: &Target) -> Vec<Target> {
+        std::iter::successors(self.parent(target), |child| self.parent(child))
+            .take(MAX_DEPTH)
+            .collect()
+    }
+
+    fn parent(&self, target: &Target) -> Option<Target> {
+        if let Some(parent) = self.parents.get(target) {
+            return Some(parent.clone());
+        }
+        if target.is_account() {
+            // The domain may be known where the account's own name is not.
+            let (_, domain) = target.name().rsplit_once('@')?;
+            let email = AccountEmail::parse(target.name())
+                .or_else(|| AccountEmail::parse(&format!("any@{domain}")))?;
+            return Some(Target::project(self.project_id(&email.project()?)));
+        }
+        // A full name is made of pairs, such as `secrets/db-password`.
+        let segments: Vec<_> = target.full_name().split('/').collect();
+        let kept = (segments.len().checked_sub(1)? / 2) * 2;
+        let parent = segments.get(..kept).filter(|kept| !matches!(kept, [] | ["projects", "_"]))?;
+        Some(self.by_project_id(Target::named(&parent.join("/"))))
+    }
+
+    pub(super) fn contains(&self, scope: &Target, target: &Target) -> Known {
+        if scope == target {
+            return Ok(true);
+        }
+        if let Some(unknown) = may_be_same(scope, target) {
+            return Err(unknown.clone());
+        }
+        if scope.is_account() {
+            return Ok(false);
+        }
+        let mut line = self.ancestors(target);
+        if line.contains(scope) {
+            return Ok(true);
+        }
+        if let Some(unknown) = line.iter().find_map(|above| may_be_same(scope, above)) {
+            // Two folders that the inputs both create are different ones.
+            if !self.parents.contains_key(scope) {
+                return Err(unknown.clone());
+            }
+        }
+        line.insert(0, target.clone());
+        if !scope.is_container() {
+            return Ok(false);
+        }
+        if scope.is_project()
+            && let Some(project) = line.iter().find(|above| above.is_project())
+        {
+            let stand_in = [scope, project].iter().find_map(|it| self.stand_ins.get(it.name()));
+            return stand_in.cloned().map_or(Ok(false), Err);
+        }
+        let Some(top) = line.last() else { return Ok(false) };
+        let is_settled = top.is_organization()
+            || (scope.is_project() && top.is_container())
+            || self.ancestors(scope).contains(top);
+        match self.places.get(scope) {
+            Some(span) if !is_settled => Err(span.holding(Unknown::new(
+                format!("no input says whether {top} lies in {scope}"),
+                format!("add the input that declares {top}"),
+            ))),
+            _ => Ok(false),
+        }
+    }
+}
+
+/// The unknown name for which two targets could turn out to be one.
+fn may_be_same<'a>(a: &'a Target, b: &'a Target) -> Option<&'a UnknownValue> {
+    let could_be = |one: &'a Target, other: &Target| {
+        let unknown = one.unknown()?;
+        let is_alike = one.kind() == other.kind() || other.kind() == "resource";
+        (is_alike && (other.unknown().is_some() || unknown.value.could_be(other.full_name())))
+            .then_some(unknown)
+    };
+    could_be(a, b).or_else(|| could_be(b, a))
+}
