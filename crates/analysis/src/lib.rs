@@ -4,6 +4,7 @@ mod access;
 pub mod diff;
 pub mod explain;
 pub mod findings;
+mod redact;
 pub mod render;
 pub mod report;
 mod solver;
@@ -11,5 +12,6 @@ pub mod suite;
 mod tenants;
 pub mod who;
 
-pub use access::{Analysis, Target, Witness, sensitive_pieces};
+pub use access::{Analysis, Target, Witness};
+pub use redact::Redactor;
 pub use tenants::unpinned_providers;

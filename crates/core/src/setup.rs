@@ -5,6 +5,7 @@
 
 mod iam;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -45,8 +46,31 @@ pub struct Setup {
     pub assumptions: Vec<Located<Assumption>>,
     /// The stand-ins in its text, for values that are not known yet.
     pub symbols: Symbols,
-    /// Values that their author marked as sensitive. No output may show them.
-    pub sensitive: Vec<SecretString>,
+    pub sensitive: Sensitive,
+}
+
+/// What the author marked as sensitive. No output may show it.
+#[derive(Clone, Debug, Default)]
+pub struct Sensitive {
+    /// Only those that flow into the set-up.
+    pub values: Vec<SensitiveValue>,
+    /// Texts that no sensitive value went into, though they may happen to contain one.
+    pub lookalikes: HashSet<String>,
+}
+
+/// For values of which it is not known where they go.
+impl FromIterator<String> for Sensitive {
+    fn from_iter<I: IntoIterator<Item = String>>(values: I) -> Self {
+        let anywhere = |value: String| SensitiveValue { value: value.into(), is_in_a_name: true };
+        Self { values: values.into_iter().map(anywhere).collect(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct SensitiveValue {
+    pub value: SecretString,
+    /// Whether it goes into the name of something, and not just into tests of claims.
+    pub is_in_a_name: bool,
 }
 
 impl Setup {

@@ -48,13 +48,17 @@ pub fn redacted(text: &str) -> String {
     text
 }
 
+/// Whether `c` is a control character, breaks a line, or changes the direction of the text.
+pub fn steers_terminal(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Escapes whatever a terminal would act on, line breaks included.
 pub fn printable(text: &str) -> String {
-    let steers =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if steers(c) {
+        if steers_terminal(c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);

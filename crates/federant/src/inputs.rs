@@ -168,7 +168,7 @@ fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {
 /// Done here, so that no command can forget it.
 fn concealed(setup: Setup) -> Setup {
     progress::now("working through the set-up");
-    print::conceal(&setup.sensitive);
+    print::conceal(&setup);
     setup
 }
 

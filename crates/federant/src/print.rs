@@ -1,16 +1,15 @@
 //! What reaches the terminal. Data goes to stdout and everything else to stderr.
 
-use std::cmp::Reverse;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
-use annotate_snippets::{Group, Level};
-use federant_analysis::render;
-pub(crate) use federant_analysis::render::{lay_out as render, place};
-use federant_core::Diagnostic;
+use annotate_snippets::{Element, Group, Level};
+pub(crate) use federant_analysis::render::lay_out as render;
+use federant_analysis::{Redactor, render};
+use federant_core::source::Span;
 use federant_core::text::printable;
-use secrecy::{ExposeSecret, SecretString};
+use federant_core::{Diagnostic, Setup};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -39,30 +38,31 @@ impl Display for Mistakes {
 
 impl std::error::Error for Mistakes {}
 
-/// Values that an input marks as sensitive, longest first.
-static CONCEALED: Mutex<Vec<SecretString>> = Mutex::new(Vec::new());
+/// Covers every set-up that has been read.
+static REDACTOR: LazyLock<RwLock<Redactor>> = LazyLock::new(RwLock::default);
 
-/// Keeps `values` out of all that is printed from now on, so that no command can forget to.
-pub(crate) fn conceal(values: &[SecretString]) {
-    // Shorter values would blot out unrelated text, and are hardly secrets.
-    const MIN_LENGTH: usize = 4;
-    let values = values.iter().map(ExposeSecret::expose_secret);
-    let spellings = values.filter(|value| value.len() >= MIN_LENGTH).flat_map(|value| {
-        let json = Value::from(value).to_string();
-        let in_json = json.get(1..json.len() - 1).unwrap_or_default().to_owned();
-        [value.to_owned(), printable(value), in_json]
-    });
-    let mut concealed = CONCEALED.lock().unwrap_or_else(PoisonError::into_inner);
-    concealed.extend(spellings.map(SecretString::from));
-    concealed.sort_by_key(|value| Reverse(value.expose_secret().len()));
+/// Keeps the set-up's sensitive values out of all that is printed from now on, so that no command
+/// can forget to.
+pub(crate) fn conceal(setup: &Setup) {
+    REDACTOR.write().unwrap_or_else(PoisonError::into_inner).add(setup);
 }
 
-/// `text` without the values given to [`conceal`].
+fn redactor() -> RwLockReadGuard<'static, Redactor> {
+    REDACTOR.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `text` without sensitive values, for output that is escaped or saved before it is printed.
 pub(crate) fn concealed(text: impl Display) -> String {
-    let concealed = CONCEALED.lock().unwrap_or_else(PoisonError::into_inner);
-    concealed
-        .iter()
-        .fold(text.to_string(), |text, value| text.replace(value.expose_secret(), "(sensitive)"))
+    redactor().prose(&text.to_string())
+}
+
+/// Like [`concealed`], for text that may be a bare value.
+pub(crate) fn concealed_value(text: &str) -> String {
+    redactor().value(text)
+}
+
+pub(crate) fn place(span: &Span, label: Option<&str>) -> Element<'static> {
+    render::place(&redactor().place(span), label)
 }
 
 /// Writes a line of data. Colour is dropped unless stdout is a terminal.
@@ -83,17 +83,11 @@ pub(crate) fn data_verbatim(text: impl Display) -> io::Result<()> {
 pub(crate) fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut json = serde_json::to_value(value)?;
     conceal_strings(&mut json);
-    Ok(data_verbatim(format_args!("{json:#}"))?)
+    Ok(data_verbatim(render::json(&json))?)
 }
 
-/// Only inside strings, so that a sensitive `true` or `1234` cannot break the syntax.
 pub(crate) fn conceal_strings(json: &mut Value) {
-    match json {
-        Value::String(text) => *text = concealed(&text),
-        Value::Array(items) => items.iter_mut().for_each(conceal_strings),
-        Value::Object(fields) => fields.values_mut().for_each(conceal_strings),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
-    }
+    redactor().json(json);
 }
 
 /// Writes a line for the person at the terminal.

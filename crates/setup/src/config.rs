@@ -69,7 +69,7 @@ fn setup(r: &mut Reader, root: &Node) -> Setup {
         custom_roles: each(r, fields.get("custom_roles"), custom_role),
         terraform_workspaces: workspaces(r, fields.get("terraform_workspaces")),
         sensitive: (r.list(fields.get("sensitive")).iter())
-            .filter_map(|value| Some(r.text(value)?.value.into()))
+            .filter_map(|value| Some(r.text(value)?.value))
             .collect(),
         ..Setup::default()
     }

@@ -9,7 +9,6 @@ mod answer;
 mod entrance;
 mod grant;
 mod graph;
-mod secrets;
 
 use std::collections::BTreeMap;
 
@@ -23,7 +22,6 @@ pub(crate) use entrance::Entrance;
 pub use grant::Target;
 pub(crate) use grant::{Grant, Grantee, Right, shown};
 pub(crate) use graph::Graph;
-pub use secrets::sensitive_pieces;
 
 use crate::solver::{Index, Set, Solved, Solver, SymbolicProvider, TooHard};
 

@@ -14,7 +14,6 @@ mod credential;
 mod description;
 mod mapping;
 mod provider;
-mod redact;
 mod report;
 mod request;
 mod samples;
@@ -38,7 +37,8 @@ pub use report::{AsIssued, Comparison, Diagnosis, Explanation, Fact, Kind, Statu
 pub use request::{CALLS, Credential, Inspect, Request, Target, parse_time};
 
 use caller::Caller;
-use redact::Redactor;
+
+use crate::Redactor;
 
 /// A [`Request`] with nothing left out.
 #[derive(Clone, Copy)]
@@ -176,8 +176,8 @@ impl<'a> Explainer<'a> {
     }
 
     fn polish(&self, text: &mut String) {
-        self.redactor.hide(text);
         self.catalog.replace_stand_ins(text);
+        *text = self.redactor.prose(text);
     }
 
     fn conclude(
@@ -197,6 +197,7 @@ impl<'a> Explainer<'a> {
             step.diagnoses.retain(|it| {
                 it.kind != Kind::Caution || is_allowed || stands_open && it.code == Code::OpenIssuer
             });
+            step.values.iter_mut().for_each(|fact| fact.value = self.redactor.value(&fact.value));
             step.texts_mut().for_each(|text| self.polish(text));
             for place in step.diagnoses.iter_mut().filter_map(|it| it.place.as_mut()) {
                 *place = self.redactor.place(place);
@@ -216,10 +217,7 @@ impl<'a> Explainer<'a> {
         });
         let told: Vec<_> = told.map(|(_, diagnosis)| diagnosis).collect();
 
-        let hidden = |mut text: String| {
-            self.redactor.hide(&mut text);
-            text
-        };
+        let hidden = |text: String| self.redactor.value(&text);
         let mut opening = admission.filter(|_| is_allowed).unwrap_or_default();
         self.polish(&mut opening);
         let (mut cause, mut fix) = report::condense(opening, told.iter().copied());

@@ -8,7 +8,7 @@ use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 use federant_core::Diagnostic;
 use federant_core::source::Span;
-use federant_core::text::printable;
+use federant_core::text::{printable, steers_terminal};
 
 pub use explanation::{diagnoses, explanation};
 pub use junit::junit;
@@ -31,7 +31,7 @@ pub fn diagnostic(diagnostic: &Diagnostic) -> String {
 }
 
 /// The span underlined in its lines, or only its position if they must not be shown.
-pub fn place<'a>(span: &'a Span, label: Option<&str>) -> Element<'a> {
+pub fn place(span: &Span, label: Option<&str>) -> Element<'static> {
     let file = printable(span.file());
     let Some(excerpt) = span.excerpt() else {
         return Origin::path(file).line(span.line()).char_column(span.column()).into();
@@ -51,6 +51,19 @@ fn printable_lines(text: &str) -> String {
     let text = text.replace("\r\n", "\n");
     let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Indented JSON, in which even the characters that JSON allows cannot steer a terminal.
+pub fn json(value: &serde_json::Value) -> String {
+    let mut json = String::new();
+    for c in format!("{value:#}").chars() {
+        if c != '\n' && steers_terminal(c) {
+            json.push_str(&format!("\\u{:04x}", u32::from(c)));
+        } else {
+            json.push(c);
+        }
+    }
+    json
 }
 
 /// Lays out a report as rustc would.

@@ -7,12 +7,13 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
+use federant_core::setup::SensitiveValue;
 use federant_core::setup::Workspace;
 use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
 use federant_core::{Diagnostic, Policy, Setup};
 use federant_setup::config;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 
 pub(crate) use state::{Deleted, State, pool_of, unique_id_of, usual_id};
 
@@ -96,7 +97,7 @@ impl Store {
                 if has_setup && saved.notes.origin != fresh.notes.origin {
                     return Err(Error::Diverged(folder.path(SETUP)));
                 }
-                resume(folder, saved, fresh.setup.sensitive)?
+                resume(folder, saved, fresh.setup.sensitive.values)?
             }
             saved => {
                 // Clients may already know the numbers of projects that are still empty.
@@ -181,14 +182,18 @@ impl Snapshot {
 fn resume(
     folder: &Folder,
     saved: Saved,
-    sensitive: Vec<SecretString>,
+    sensitive: Vec<SensitiveValue>,
 ) -> Result<(State, String, Began), Error> {
     let (mut setup, mut problems) = read(folder, &saved.text);
-    let is_marked = |value: &SecretString| {
-        setup.sensitive.iter().any(|it| it.expose_secret() == value.expose_secret())
+    let is_marked = |new: &SensitiveValue| {
+        setup
+            .sensitive
+            .values
+            .iter()
+            .any(|it| it.value.expose_secret() == new.value.expose_secret())
     };
     let has_new_sensitive = !sensitive.iter().all(is_marked);
-    setup.sensitive.extend(sensitive);
+    setup.sensitive.values.extend(sensitive);
     let is_unreadable = problems.iter().any(Diagnostic::is_error);
     let deleted = saved.notes.deleted.len();
     let state = State::new(setup, saved.notes);
@@ -224,7 +229,8 @@ pub(crate) fn read(folder: &Folder, text: &str) -> (Setup, Vec<Diagnostic>) {
 
 fn render(setup: &Setup) -> String {
     let text = federant_setup::to_yaml(setup).text;
-    let values: BTreeSet<&str> = setup.sensitive.iter().map(ExposeSecret::expose_secret).collect();
+    let values: BTreeSet<&str> =
+        setup.sensitive.values.iter().map(|it| it.value.expose_secret()).collect();
     // A secret that has no part in the set-up, such as a password, has no business in the folder.
     let used = values.into_iter().filter(|value| is_written_in(&text, value));
     let list: String =

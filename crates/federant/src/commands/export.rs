@@ -43,7 +43,7 @@ impl Command {
                 return Ok(Outcome::Unknown);
             }
         };
-        if !include_sensitive && print::concealed(&text) != text.as_str() {
+        if !include_sensitive && federant_analysis::Redactor::new(&setup).reveals(&text) {
             bail!("the file would hold sensitive values; pass `--include-sensitive` to write them");
         }
         match output {

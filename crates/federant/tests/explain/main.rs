@@ -8,6 +8,7 @@ mod inputs;
 mod library;
 mod property;
 mod scene;
+mod sensitive;
 mod suite;
 mod terraform;
 mod text;

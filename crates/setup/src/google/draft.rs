@@ -60,13 +60,12 @@ impl Draft {
     }
 
     pub(crate) fn add(&mut self, declared: Declared) {
+        super::sensitive::trace(&declared, &mut self.setup.sensitive);
         for resource in &declared.resources {
             self.resource(resource);
         }
         self.setup.unknown_parts.extend(declared.unknown_parts);
         self.setup.assumptions.extend(declared.assumptions);
-        let sensitive: HashSet<_> = declared.sensitive.into_iter().collect();
-        self.setup.sensitive.extend(sensitive.into_iter().map(Into::into));
     }
 
     pub(crate) fn add_setup(&mut self, setup: Setup) {
@@ -85,6 +84,7 @@ impl Draft {
         setup.service_accounts.into_iter().for_each(|account| self.add_account(account));
         setup.custom_roles.into_iter().for_each(|role| self.add_role(role));
         self.setup.terraform_workspaces.extend(setup.terraform_workspaces);
+        self.setup.sensitive.values.extend(setup.sensitive.values);
     }
 
     fn project(&mut self, id: &Located<String>) -> &mut DraftProject {

@@ -9,6 +9,7 @@ mod inference;
 mod names;
 mod overwrites;
 mod resources;
+mod sensitive;
 
 use std::rc::Rc;
 

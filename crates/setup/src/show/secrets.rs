@@ -1,7 +1,5 @@
 //! The values that a plan or a state marks as sensitive.
 
-use federant_core::member::{Member, Selector};
-
 use crate::value::Value;
 
 /// `marks` has the shape of `values`, with `true` for each part that is sensitive.
@@ -37,19 +35,6 @@ fn part<'a>(whole: &'a Value, key: &Value) -> Option<&'a Value> {
     }
 }
 
-/// Messages quote parts of conditions and members, and there is no telling which part is the secret.
 fn collect(value: &Value, secrets: &mut Vec<String>) {
-    value.each_text(&mut |text| {
-        secrets.push(text.to_owned());
-        if let Ok(Member::Federated(member)) = text.parse()
-            && let Selector::Subject(value)
-            | Selector::Group(value)
-            | Selector::Attribute { value, .. } = member.selector
-        {
-            secrets.push(value);
-        }
-        for quote in ['\'', '"'] {
-            secrets.extend(text.split(quote).skip(1).step_by(2).map(str::to_owned));
-        }
-    });
+    value.each_text(&mut |text| secrets.push(text.to_owned()));
 }

@@ -109,7 +109,6 @@ impl Emulate {
             );
         }
         let setup = self.reading.read(&self.paths)?;
-        print::conceal(&federant_analysis::sensitive_pieces(&setup));
         let mut problems = Policy::compile(&setup).1;
         // Terraform and exports may describe what Google holds, whatever it would accept today.
         for problem in problems.iter_mut().filter(|problem| !is_yaml(problem.span.file())) {

@@ -44,7 +44,6 @@ impl Command {
 fn conceal_saved_values(dir: &Path) {
     if let Ok(text) = text::read_file(&Emulator::state_file(dir)) {
         let (setup, _) = config::read(&Source::new("the saved state", text));
-        print::conceal(&setup.sensitive);
-        print::conceal(&federant_analysis::sensitive_pieces(&setup));
+        print::conceal(&setup);
     }
 }

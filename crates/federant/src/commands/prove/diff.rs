@@ -183,8 +183,9 @@ impl View<'_> {
         let change = |(direction, change): (&str, &Change)| {
             let who: String =
                 change.who.iter().map(|who| format!("  - {}\n", prose(who))).collect();
-            let claims = print::concealed(format_args!("{:#}", json!(change.witness.claims)))
-                .replace('\n', "\n  ");
+            let claims =
+                print::concealed(federant_analysis::render::json(&json!(change.witness.claims)))
+                    .replace('\n', "\n  ");
             format!(
                 "- **{}** {}, {}\n{who}\n  <details><summary>Witness</summary>\n\n  ```json\n  {claims}\n  ```\n  </details>\n",
                 if direction == "gained" { "Gained" } else { "Lost" },

@@ -8,8 +8,8 @@ mod who;
 
 use std::path::Path;
 
+use federant_analysis::Analysis;
 use federant_analysis::findings::{Finding, apply_waivers};
-use federant_analysis::{Analysis, sensitive_pieces};
 use federant_core::text::printable;
 use federant_core::{Diagnostic, Policy, Setup};
 
@@ -48,7 +48,6 @@ struct Compiled {
 
 impl Compiled {
     fn new(setup: Setup) -> Self {
-        print::conceal(&sensitive_pieces(&setup));
         let (policy, problems) = Policy::compile(&setup);
         Self { setup, policy, problems }
     }

@@ -39,7 +39,7 @@ impl Report {
             inputs.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
         let page =
             report::page(&analysis, &compiled.findings(&analysis), &names.join(", "), &|text| {
-                print::concealed(text)
+                print::concealed_value(text)
             });
         match &self.output {
             Some(file) => std::fs::write(file, page)

@@ -1,0 +1,282 @@
+//! Keeps sensitive values out of every answer, and names the symbols in it.
+//!
+//! Where a value came from decides what is hidden. The readers list the sensitive values that flow
+//! into the set-up, and the open texts that happen to contain one. So a password that no setting
+//! uses hides nothing, and `acme-prod` stays readable beside a sensitive `acme`.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use federant_core::Setup;
+use federant_core::cel::{Expression, Scope, Term};
+use federant_core::issuers::is_fixed_word;
+use federant_core::member::Member;
+use federant_core::source::Span;
+use federant_core::symbols::Symbols;
+use secrecy::ExposeSecret;
+use serde_json::Value;
+
+const MASK: &str = "(sensitive)";
+
+/// JSON fields that hold one of our own words, or a path.
+const FIXED_FIELDS: &[&str] = &[
+    "$schema", "call", "file", "id", "kind", "level", "outcome", "path", "ruleId", "severity",
+    "stage", "status", "uri", "verdict", "version",
+];
+
+/// JSON fields that hold sentences. Any other field is taken to hold a value.
+const PROSE_FIELDS: &[&str] = &[
+    "actual",
+    "assumptions",
+    "cause",
+    "details",
+    "expected",
+    "fix",
+    "google_error",
+    "headline",
+    "message",
+    "outside_causes",
+    "reason",
+    "summary",
+    "text",
+    "who",
+];
+
+/// It has no `Debug`, since it holds the values.
+#[derive(Default)]
+pub struct Redactor {
+    /// The words of the sensitive values, in lower case.
+    words: HashSet<String>,
+    /// Finds any of `words`.
+    finder: Option<AhoCorasick>,
+    /// The words that name projects, accounts or resources, which sentences do not always quote.
+    names: HashSet<String>,
+    /// Whole expressions that are sensitive, without their white space.
+    expressions: HashSet<String>,
+    /// The words, segments and paths that the inputs show in the open.
+    public: HashSet<String>,
+    symbols: Vec<Symbols>,
+}
+
+impl Redactor {
+    pub fn new(setup: &Setup) -> Self {
+        let mut redactor = Self::default();
+        redactor.add(setup);
+        redactor
+    }
+
+    /// Also covers `setup`, for an answer about several.
+    pub fn add(&mut self, setup: &Setup) {
+        self.symbols.extend((!setup.symbols.is_empty()).then(|| setup.symbols.clone()));
+        let known = self.words.len();
+        for sensitive in &setup.sensitive.values {
+            let value = sensitive.value.expose_secret();
+            let literals = string_literals(value);
+            if !literals.is_empty() {
+                self.expressions.insert(value.split_whitespace().collect());
+            }
+            let words = words_of(value, &literals);
+            if sensitive.is_in_a_name {
+                self.names.extend(words.clone());
+            }
+            self.words.extend(words);
+        }
+        for text in &setup.sensitive.lookalikes {
+            let pieces = BOUNDARIES.iter().flat_map(|is_boundary| text.split(is_boundary));
+            self.public.extend(pieces.map(str::to_owned));
+        }
+        if self.words.len() > known {
+            let mut builder = AhoCorasick::builder();
+            builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
+            self.finder = builder.build(&self.words).ok();
+        }
+    }
+
+    /// A claim, a name or any other text that is all data.
+    pub fn value(&self, text: &str) -> String {
+        self.hide(text, true)
+    }
+
+    /// Sentences or lines of ours, in which values stand in quotes or in paths.
+    pub fn prose(&self, text: &str) -> String {
+        self.hide(text, false)
+    }
+
+    /// Changes only the insides of strings, and none that a program branches on.
+    pub fn json(&self, json: &mut Value) {
+        self.field("", json);
+    }
+
+    /// The place, without its lines if they would show a sensitive value or have to be altered.
+    pub fn place(&self, span: &Span) -> Span {
+        match span.excerpt() {
+            Some(excerpt) if self.reveals(excerpt.lines) => span.position(),
+            _ => span.clone(),
+        }
+    }
+
+    /// Whether `text` holds a sensitive value.
+    pub fn reveals(&self, text: &str) -> bool {
+        !self.hidden_ranges(text, true).is_empty()
+    }
+
+    fn field(&self, name: &str, json: &mut Value) {
+        match json {
+            Value::String(_) if FIXED_FIELDS.contains(&name) => {}
+            Value::String(text) => *text = self.hide(text, !PROSE_FIELDS.contains(&name)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.field(name, item)),
+            // A claim can have any name, and is always a value.
+            Value::Object(claims) if name == "claims" => {
+                claims.values_mut().for_each(|claim| self.field(name, claim));
+            }
+            Value::Object(fields) => {
+                fields.iter_mut().for_each(|(name, field)| self.field(name, field));
+            }
+            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    fn hide(&self, text: &str, is_value: bool) -> String {
+        if self.finder.is_none() && !self.words.is_empty() {
+            return MASK.to_owned();
+        }
+        let mut text = text.to_owned();
+        if !self.expressions.is_empty() {
+            let is_sensitive =
+                |part: &str| self.expressions.contains(&String::from_iter(part.split_whitespace()));
+            let parts = text.split('`').map(|part| if is_sensitive(part) { MASK } else { part });
+            text = parts.collect::<Vec<_>>().join("`");
+        }
+        let (mut shown, mut done) = (String::new(), 0);
+        for range in self.hidden_ranges(&text, is_value) {
+            shown.extend([text.get(done..range.start).unwrap_or_default(), MASK]);
+            done = range.end;
+        }
+        shown.push_str(text.get(done..).unwrap_or_default());
+        self.symbols.iter().fold(shown, |text, symbols| symbols.named(&text).into_owned())
+    }
+
+    /// Each name that is, or was made from, a sensitive word. The whole name goes, since the rest of
+    /// `acme-sandbox` could give `acme` away; and neighbours merge, so that no shape is left.
+    fn hidden_ranges(&self, text: &str, is_value: bool) -> Vec<Range<usize>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        let (mut scanned, mut is_quoted) = (0, false);
+        for found in self.finder.iter().flat_map(|finder| finder.find_iter(text)) {
+            for c in text.get(scanned..found.start()).unwrap_or_default().chars() {
+                is_quoted = (is_quoted ^ matches!(c, '`' | '"')) && c != '\n';
+            }
+            scanned = found.start();
+            if ranges.last().is_some_and(|last| last.end >= found.end()) {
+                continue;
+            }
+            let name = widened(text, found.range(), ends_name);
+            let is_data = is_value || is_quoted || self.is_data(text, found.range(), &name);
+            if !is_data || !is_use(text, found.range()) || self.is_public(text, found.range()) {
+                continue;
+            }
+            match ranges.last_mut() {
+                Some(last) if matches!(text.get(last.end..name.start), None | Some("" | "/")) => {
+                    last.end = name.end;
+                }
+                _ => ranges.push(name),
+            }
+        }
+        ranges
+    }
+
+    /// Whether an unquoted word in a sentence is data, and not a word of the sentence.
+    fn is_data(&self, text: &str, found: Range<usize>, name: &Range<usize>) -> bool {
+        let word = text.get(found).unwrap_or_default();
+        let could_be_prose = word.bytes().all(|b| b.is_ascii_lowercase()) || word.len() < 3;
+        let (before, after) = sides(text, name);
+        let joins = ['/', '@', '=', '\''];
+        !could_be_prose
+            || self.names.contains(word)
+            || before.ends_with(joins)
+            || after.starts_with(joins)
+            || before.ends_with(':') && !word.starts_with(|c: char| c.is_ascii_digit())
+    }
+
+    /// Whether the word stands in something longer that the inputs show in the open.
+    fn is_public(&self, text: &str, found: Range<usize>) -> bool {
+        BOUNDARIES.iter().any(|is_boundary| {
+            let whole = widened(text, found.clone(), is_boundary);
+            whole != found && text.get(whole).is_some_and(|whole| self.public.contains(whole))
+        })
+    }
+}
+
+/// What ends a name, a segment such as an email address, and a path.
+const BOUNDARIES: [fn(char) -> bool; 3] = [ends_name, |c| c == '/' || ends_path(c), ends_path];
+
+fn ends_name(c: char) -> bool {
+    !c.is_alphanumeric() && !matches!(c, '-' | '_')
+}
+
+fn ends_path(c: char) -> bool {
+    ends_name(c) && !matches!(c, '.' | '@' | '/')
+}
+
+/// `range`, extended to the nearest boundary on each side.
+fn widened(text: &str, range: Range<usize>, is_boundary: impl Fn(char) -> bool) -> Range<usize> {
+    // No name is longer, and the limit keeps the work linear.
+    const REACH: usize = 512;
+    let (before, after) = sides(text, &range);
+    let length = |chars: &mut dyn Iterator<Item = char>| -> usize {
+        chars.take(REACH).take_while(|&c| !is_boundary(c)).map(char::len_utf8).sum()
+    };
+    range.start - length(&mut before.chars().rev())..range.end + length(&mut after.chars())
+}
+
+fn sides<'t>(text: &'t str, range: &Range<usize>) -> (&'t str, &'t str) {
+    (text.get(..range.start).unwrap_or_default(), text.get(range.end..).unwrap_or_default())
+}
+
+/// Whether the letters are a use of the word. A short one also turns up by chance inside others,
+/// and any word may be the name of a claim.
+fn is_use(text: &str, found: Range<usize>) -> bool {
+    let (before, after) = sides(text, &found);
+    let starts = !before.ends_with(char::is_alphanumeric);
+    let ends = !after.starts_with(char::is_alphanumeric);
+    let is_claim = ["assertion.", "attribute."].iter().any(|parent| before.ends_with(parent));
+    match found.len() {
+        ..3 => starts && ends && !is_claim,
+        3..6 => (starts || ends) && !is_claim,
+        _ => true,
+    }
+}
+
+/// The strings in `value`, if it is a CEL expression.
+fn string_literals(value: &str) -> Vec<String> {
+    let compile = |scope| Expression::compile(value, scope).ok();
+    let expression = (value.contains(['\'', '"']))
+        .then(|| compile(Scope::Condition).or_else(|| compile(Scope::Binding)))
+        .flatten();
+    let Some(term) = expression.map(|expression| expression.term()) else { return Vec::new() };
+    let strings = term.walk().filter_map(|term| match term {
+        Term::Text(text) => Some(text.clone()),
+        _ => None,
+    });
+    // Field names are strings too, but are not written in quotes.
+    strings.filter(|text| !value.contains(&format!(".{text}"))).collect()
+}
+
+/// What answers could quote of a sensitive value, since they take expressions, members and names
+/// apart.
+fn words_of(value: &str, literals: &[String]) -> Vec<String> {
+    let selected = match value.parse() {
+        Ok(Member::Federated(member)) => Some(member.selector.to_string()),
+        _ => None,
+    };
+    let telling = match selected.as_ref().and_then(|selector| selector.split_once('/')) {
+        Some((_, selected)) => selected.to_owned(),
+        None if literals.is_empty() => value.trim_start_matches("https://").to_owned(),
+        None => literals.join(" "),
+    };
+    let words = telling.split(|c| ends_name(c) && c != '.').map(|word| word.trim_matches('.'));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let is_telling = |word: &&&str| words.len() == 1 || !is_fixed_word(word);
+    let telling = words.iter().filter(is_telling).map(|word| word.to_ascii_lowercase());
+    telling.collect()
+}
