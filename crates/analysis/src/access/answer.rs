@@ -162,7 +162,9 @@ fn construct(term: &Term) -> String {
         _ => None,
     });
     match (term, function) {
-        (Term::Fold { .. } | Term::Other(..), _) => "a macro or a literal of this kind".to_owned(),
+        (Term::Fold { .. } | Term::Loop(_) | Term::Other(_), _) => {
+            "a macro or a literal of this kind".to_owned()
+        }
         (_, Some(name)) => format!("this use of `{name}`"),
         (Term::Call(name, _), _) => format!("this use of `{}`", name.replace(['_', '@'], "")),
         _ => "a part of the expression".to_owned(),

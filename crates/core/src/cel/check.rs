@@ -4,11 +4,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators as op};
+use cel::common::ast::{CallExpr, Expr, LiteralValue, operators as op};
 use cel::{IdedExpr, Program};
 
 use super::functions::{self, BAD_TEMPLATE, Patterns};
-use super::{Mistake, Scope};
+use super::syntax::{children, field_access, string_literal, token_range};
+use super::{Mistake, Scope, growth};
 use crate::text::{closest, did_you_mean, quoted_list};
 
 /// As much of a value's type as decisions care about.
@@ -84,6 +85,11 @@ impl Reads {
         self.whole(variable) || self.fields(variable).any(|read| read == field)
     }
 
+    /// Whether nothing is read but this field of this variable.
+    pub fn is_at_most(&self, variable: &str, field: &str) -> bool {
+        self.0.iter().all(|read| read.0 == variable && read.1.as_deref() == Some(field))
+    }
+
     pub(crate) fn extend(&mut self, other: &Self) {
         self.0.extend(other.0.iter().cloned());
     }
@@ -106,10 +112,14 @@ pub(super) fn check(program: &Program, scope: Scope) -> Result<Checked, Vec<Mist
         mistakes: Vec::new(),
     };
     let result = checker.visit(program.expression());
-    match checker.mistakes.is_empty() {
-        true => Ok(Checked { result, reads: checker.reads, patterns: checker.patterns }),
-        false => Err(checker.mistakes),
+    if let Some(node) = growth::oversized(program.expression()) {
+        let message = format!("this can build a value of more than {} bytes", growth::MAX_BYTES);
+        checker.refuse(node, message, Some("use `replace`, `join` and `map` less often".into()));
     }
+    if !checker.mistakes.is_empty() {
+        return Err(checker.mistakes);
+    }
+    Ok(Checked { result, reads: checker.reads, patterns: checker.patterns })
 }
 
 struct Checker<'a> {
@@ -252,8 +262,17 @@ impl<'a> Checker<'a> {
     }
 
     fn function(&mut self, node: &IdedExpr, call: &CallExpr, name: &str, operands: usize) -> Type {
-        const IAM_FUNCTIONS: [&str; 6] =
-            ["getAttribute", "hasOnly", "hasTagKey", "hasTagKeyId", "matchTag", "matchTagId"];
+        /// Those of IAM Conditions that only Google can evaluate.
+        const IAM_FUNCTIONS: [&str; 8] = [
+            "getAttribute",
+            "hasOnly",
+            "hasTagKey",
+            "hasTagKeyId",
+            "isForwardingRuleCreationOperation",
+            "matchLoadBalancingSchemes",
+            "matchTag",
+            "matchTagId",
+        ];
         const COMMON: [&str; 9] = [
             "contains",
             "endsWith",
@@ -269,7 +288,8 @@ impl<'a> Checker<'a> {
             return Type::Dynamic;
         }
         let is_method = call.target.is_some();
-        let Some(function) = functions::environment().function(name) else {
+        let exists = |_: &_| name != "date" || self.scope == Scope::Binding;
+        let Some(function) = functions::environment().function(name).filter(exists) else {
             return self.refuse(
                 node,
                 format!("unknown function `{name}`"),
@@ -313,51 +333,5 @@ impl<'a> Checker<'a> {
         }
         self.mistakes.push(Mistake { message, range, help });
         Type::Dynamic
-    }
-}
-
-/// The bytes of a node's own token: an identifier, a literal or an operator.
-pub(super) fn token_range(program: &Program, node: &IdedExpr) -> Option<std::ops::Range<usize>> {
-    let (first, last) = program.source_info().offset_for(node.id)?;
-    Some(usize::try_from(first).ok()?..usize::try_from(last).ok()?.checked_add(1)?)
-}
-
-/// The two parts of `operand.field` or `operand['field']`.
-pub(super) fn field_access(node: &IdedExpr) -> Option<(&IdedExpr, &str)> {
-    match &node.expr {
-        Expr::Select(select) => Some((&select.operand, &select.field)),
-        Expr::Call(call) if call.func_name == op::INDEX => match call.args.as_slice() {
-            [operand, key] => Some((operand, string_literal(key)?)),
-            _ => None,
-        },
-        _ => None,
-    }
-}
-
-pub(super) fn string_literal(node: &IdedExpr) -> Option<&str> {
-    match &node.expr {
-        Expr::Literal(LiteralValue::String(text)) => Some(text.inner()),
-        _ => None,
-    }
-}
-
-/// The parts of a node that its author wrote.
-pub(super) fn children(node: &IdedExpr) -> Vec<&IdedExpr> {
-    match &node.expr {
-        Expr::Call(call) => call.target.as_deref().into_iter().chain(&call.args).collect(),
-        Expr::Select(select) => vec![&select.operand],
-        Expr::List(list) => list.elements.iter().collect(),
-        Expr::Map(map) => map
-            .entries
-            .iter()
-            .flat_map(|entry| match &entry.expr {
-                EntryExpr::MapEntry(entry) => vec![&entry.key, &entry.value],
-                EntryExpr::StructField(field) => vec![&field.value],
-            })
-            .collect(),
-        Expr::Comprehension(comprehension) => {
-            vec![&comprehension.iter_range, &comprehension.loop_step]
-        }
-        Expr::Ident(_) | Expr::Literal(_) | Expr::Struct(_) | Expr::Unspecified => Vec::new(),
     }
 }

@@ -8,7 +8,7 @@ use cel::common::ast::{Expr, operators as op};
 use cel::{ExecutionError, IdedExpr, Value};
 use serde::Serialize;
 
-use super::check::{children, field_access, string_literal, token_range};
+use super::syntax::{children, field_access, string_literal, token_range};
 use super::{Expression, Inputs, Scope, Type};
 
 /// A part of `a && b && c` that does not hold.

@@ -3,10 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::types::CelString;
+use cel::common::types::{CelString, CelTimestamp};
 use cel::extractors::This;
 use cel::{Context, Env, ExecutionError, RuntimeOptions};
+use chrono::{NaiveDate, NaiveTime};
 use regex::{Regex, RegexBuilder};
+
+use super::re2::regex_syntax;
 
 /// Steps of `all`, `exists`, `map` and `filter` in one evaluation: enough to test 400 groups
 /// against 25 names.
@@ -24,6 +27,8 @@ pub(super) fn environment() -> &'static Arc<Env> {
         cel::add_member_overload!(env, fn extract_overload: (CelString, CelString) -> Result<CelString>,
             name = "extract")
         .expect("distinct overloads");
+        cel::add_overload!(env, fn date: (CelString) -> Result<CelTimestamp>)
+            .expect("distinct overloads");
         Arc::new(env)
     });
     &ENVIRONMENT
@@ -62,6 +67,13 @@ fn extract_overload(
     }
 }
 
+/// `date('2030-01-31')` in an IAM Condition: the start of that day in UTC.
+fn date(text: &CelString<'_>) -> Result<CelTimestamp, ExecutionError> {
+    let day = NaiveDate::parse_from_str(text.inner(), "%Y-%m-%d")
+        .map_err(|_| ExecutionError::function_error("date", "write the date as YYYY-MM-DD"))?;
+    Ok(day.and_time(NaiveTime::MIN).and_utc().fixed_offset().into())
+}
+
 /// The literal patterns of one expression, compiled once. The library's `matches` would compile
 /// them on every call.
 #[derive(Debug, Default)]
@@ -91,30 +103,4 @@ impl Patterns {
 
 fn compile(pattern: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(&regex_syntax(pattern)).size_limit(MAX_PATTERN_SIZE).build()
-}
-
-/// A pattern of `matches` as the `regex` crate writes it. CEL's patterns are RE2's, whose `\d`,
-/// `\w`, `\s` and `\b` know only ASCII.
-pub fn regex_syntax(pattern: &str) -> String {
-    let mut translated = String::with_capacity(pattern.len());
-    let mut chars = pattern.chars();
-    while let Some(c) = chars.next() {
-        if c != '\\' {
-            translated.push(c);
-            continue;
-        }
-        match chars.next() {
-            Some('d') => translated.push_str("[[:digit:]]"),
-            Some('D') => translated.push_str("[[:^digit:]]"),
-            Some('w') => translated.push_str("[[:word:]]"),
-            Some('W') => translated.push_str("[[:^word:]]"),
-            Some('s') => translated.push_str(r"[\t\n\f\r ]"),
-            Some('S') => translated.push_str(r"[^\t\n\f\r ]"),
-            Some('b') => translated.push_str(r"(?-u:\b)"),
-            Some('B') => translated.push_str(r"(?-u:\B)"),
-            Some(literal @ ('<' | '>')) => translated.push(literal),
-            other => translated.extend(std::iter::once('\\').chain(other)),
-        }
-    }
-    translated
 }

@@ -52,10 +52,18 @@ impl<'a> Inputs<'a> {
         }
     }
 
-    /// What a condition on a binding sees.
+    /// What a condition on a binding sees at the broker.
     pub(crate) fn of_request(now: Time) -> Self {
-        let time: Boxed<'a> = Box::new(CelTimestamp::from(now.fixed_offset()));
-        Self(vec![("request", map([("time", time)]))])
+        Self::of_iam_request(Some(now), [])
+    }
+
+    pub(super) fn of_iam_request(
+        time: Option<Time>,
+        resource: impl IntoIterator<Item = (&'static str, &'a str)>,
+    ) -> Self {
+        let time = time.map(|time| Box::new(CelTimestamp::from(time.fixed_offset())) as Boxed<'a>);
+        let resource = resource.into_iter().map(|(field, value)| (field, text(value.into())));
+        Self(vec![("request", map(time.map(|time| ("time", time)))), ("resource", map(resource))])
     }
 }
 

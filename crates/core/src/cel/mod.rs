@@ -3,7 +3,11 @@
 mod check;
 mod clauses;
 mod functions;
+mod growth;
+mod iam;
 mod inputs;
+mod re2;
+mod syntax;
 mod term;
 
 use std::ops::Range;
@@ -13,13 +17,18 @@ use cel::{Context, ExecutionError, IdedExpr, Program, Value};
 
 pub use check::{Reads, Type};
 pub use clauses::Clause;
-pub use functions::{extract, regex_syntax, split_template};
+pub use functions::{extract, split_template};
+pub use iam::Request;
 pub(crate) use inputs::Inputs;
-pub use term::Term;
+pub use re2::regex_syntax;
+pub use term::{Loop, Term};
 
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use functions::Patterns;
+
+/// The brackets that the parser lets stand inside each other.
+const MAX_NESTING: usize = 95;
 
 /// Where an expression stands, which sets its variables and its length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +43,7 @@ impl Scope {
         match self {
             Self::Mapping => &["assertion"],
             Self::Condition => &["assertion", "attribute", "google"],
-            Self::Binding => &["request", "resource", "api"],
+            Self::Binding => &["request", "resource", "api", "compute", "destination", "principal"],
         }
     }
 
@@ -113,10 +122,7 @@ impl Expression {
 
     /// Whether a binding's condition needs nothing that only Google knows.
     pub fn reads_only_the_time(&self) -> bool {
-        let other_variable = self.reads.variable("resource")
-            || self.reads.variable("api")
-            || self.reads.whole("request");
-        !other_variable && self.reads.fields("request").all(|field| field == "time")
+        self.reads.is_at_most("request", "time")
     }
 
     pub(crate) fn evaluate(&self, inputs: &Inputs<'_>) -> Result<Value, ExecutionError> {
@@ -135,6 +141,10 @@ impl Expression {
 
 /// Only the first error counts: the rest come from the parser's attempts to recover.
 fn syntax_mistake(text: &str, errors: &cel::ParseErrors) -> Mistake {
+    if nesting(text) > MAX_NESTING {
+        let message = format!("the expression nests more than {MAX_NESTING} brackets");
+        return Mistake { message, range: 0..0, help: None };
+    }
     let Some(error) = errors.errors.first() else {
         return Mistake { message: "invalid CEL".to_owned(), range: 0..0, help: None };
     };
@@ -154,6 +164,19 @@ fn syntax_mistake(text: &str, errors: &cel::ParseErrors) -> Mistake {
     let message = error.msg.trim_start_matches("Syntax error: ");
     let message = message.split(" expecting {").next().unwrap_or(message);
     Mistake { message: format!("invalid CEL: {message}"), range, help: help.map(str::to_owned) }
+}
+
+/// The most brackets that are open at once.
+fn nesting(text: &str) -> usize {
+    let depths = text.chars().scan(0_usize, |open, c| {
+        match c {
+            '(' | '[' | '{' => *open += 1,
+            ')' | ']' | '}' => *open = open.saturating_sub(1),
+            _ => {}
+        }
+        Some(*open)
+    });
+    depths.max().unwrap_or_default()
 }
 
 #[cfg(test)]

@@ -28,8 +28,21 @@ pub enum Term {
         variable: String,
         test: Box<Term>,
     },
-    /// Any other literal or macro, under a name that tells it from the rest.
-    Other(String, Vec<Term>),
+    /// `map`, `filter` or `exists_one`.
+    Loop(Box<Loop>),
+    /// Any other literal, under a name that tells it from the rest.
+    Other(String),
+}
+
+/// The accumulator begins as `start`, and becomes `step` for each item of `list`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Loop {
+    pub list: Term,
+    pub variable: String,
+    pub accumulator: String,
+    pub start: Term,
+    pub step: Term,
+    pub result: Term,
 }
 
 impl Expression {
@@ -67,7 +80,7 @@ impl Term {
             }
             Expr::Comprehension(comprehension) => Self::comprehension(comprehension),
             // An expression that holds one of these does not compile.
-            Expr::Struct(_) | Expr::Unspecified => Self::Other("message".to_owned(), Vec::new()),
+            Expr::Struct(_) | Expr::Unspecified => Self::Other("message".to_owned()),
         }
     }
 
@@ -77,7 +90,7 @@ impl Term {
             LiteralValue::Boolean(value) => Self::Bool(*value.inner()),
             LiteralValue::Int(value) => Self::Integer(*value.inner()),
             LiteralValue::Null => Self::Null,
-            other => Self::Other(format!("{other:?}"), Vec::new()),
+            other => Self::Other(format!("{other:?}")),
         }
     }
 
@@ -93,8 +106,14 @@ impl Term {
                 test: Self::of(test).into(),
             };
         }
-        let operands = [&parts.iter_range, &parts.accu_init, &parts.loop_step, &parts.result];
-        Self::Other(format!("macro over {}", parts.iter_var), operands.map(Self::of).into())
+        Self::Loop(Box::new(Loop {
+            list: Self::of(&parts.iter_range),
+            variable: parts.iter_var.clone(),
+            accumulator: parts.accu_var.clone(),
+            start: Self::of(&parts.accu_init),
+            step: Self::of(&parts.loop_step),
+            result: Self::of(&parts.result),
+        }))
     }
 
     /// This term and all those inside it.
@@ -106,14 +125,15 @@ impl Term {
                 Self::List(inner)
                 | Self::Map(inner)
                 | Self::Call(_, inner)
-                | Self::Method(_, inner)
-                | Self::Other(_, inner) => pending.extend(inner),
+                | Self::Method(_, inner) => pending.extend(inner),
+                Self::Loop(parts) => pending.extend([&parts.list, &parts.step]),
                 Self::Has(inner, _) => pending.push(inner),
                 Self::Fold { list, test, .. } => pending.extend([&**list, test]),
                 Self::Text(_)
                 | Self::Bool(_)
                 | Self::Integer(_)
                 | Self::Null
+                | Self::Other(_)
                 | Self::Variable(_) => {}
             }
             Some(term)

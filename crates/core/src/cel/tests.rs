@@ -118,3 +118,94 @@ fn failing_clauses_show_their_values() {
         ]
     );
 }
+
+#[test]
+fn patterns_mean_what_they_mean_to_re2() {
+    for (pattern, matching, other) in [
+        (r"^\Qv1.\E\d$", "v1.2", "v1x2"),
+        (r"^\Q(a", "(a", "a"),
+        (r"^{a}$", "{a}", "a"),
+        (r"^a{,2}$", "a{,2}", "aa"),
+        (r"^a{1, 2}$", "a{1, 2}", "a"),
+        (r"^a{2,}$", "aaa", "a"),
+        (r"^[^[]+$", "a]", "a["),
+        (r"^[]a]$", "]", "b"),
+        (r"^[a&&b~~]$", "&", "c"),
+        (r"^[+--]$", ",", "."),
+        (r"^[\w-.]+$", "a-.", "/"),
+        (r"^[[:alpha:]-]+$", "a-", "1"),
+        (r"^\101\0\x{42}$", "A\0B", "AB"),
+        (r"^\p{^Greek}\pL$", "aα", "αa"),
+    ] {
+        let regex = regex::Regex::new(&regex_syntax(pattern)).unwrap();
+        assert!(regex.is_match(matching) && !regex.is_match(other), "{pattern}");
+    }
+    for pattern in ["[a", r"(a)\1", "a\\", "[b-a]"] {
+        assert!(regex::Regex::new(&regex_syntax(pattern)).is_err(), "{pattern}");
+    }
+}
+
+#[test]
+fn a_binding_is_decided_from_what_is_known() {
+    let request = Request {
+        resource_name: Some("projects/_/buckets/assets"),
+        ..Request::at("2029-06-01T12:00:00Z".parse().unwrap())
+    };
+    for (text, expected) in [
+        ("request.time < date('2030-01-01')", Some(true)),
+        ("request.time < date('2029-06-01')", Some(false)),
+        ("request.time.getHours('Europe/Berlin') == 14", Some(true)),
+        ("request.time.getDayOfWeek('-05:00') == 5", Some(true)),
+        ("resource['name'].extract('buckets/{name}') == 'assets'", Some(true)),
+        ("resource.type == 'storage.googleapis.com/Bucket'", None),
+        ("!has(resource.type)", None),
+        ("destination.port == 22 || resource.name.endsWith('/assets')", Some(true)),
+        ("destination.ip == '10.0.0.1' && resource.name.endsWith('/logs')", Some(false)),
+        ("!resource.matchTag('1/env', 'prod') && resource.name != ''", None),
+        ("'accessPolicies/1/accessLevels/office' in request.auth.access_levels", None),
+        ("api.getAttribute('iam.googleapis.com/modifiedGrantsByRole', []).hasOnly(['a'])", None),
+        ("!compute.isForwardingRuleCreationOperation()", None),
+        ("compute.matchLoadBalancingSchemes(['INTERNAL']) ? false : 1 > 2", Some(false)),
+    ] {
+        let condition = Expression::compile(text, Scope::Binding).unwrap();
+        assert_eq!(condition.decide(&request), expected, "{text}");
+    }
+    assert_eq!(mistake("date('2030-01-01')", Scope::Condition).0, "unknown function `date`");
+}
+
+#[test]
+fn an_expression_that_multiplies_a_value_is_refused() {
+    let repeated = |start: &str, call: &str, times| format!("{start}{}", call.repeat(times));
+    for text in [
+        repeated("assertion.sub", ".replace('', 'aaaaaaaaa')", 9),
+        repeated("'a'", ".replace('a', 'aaaaaaaaa')", 12),
+        repeated("assertion.sub", ".replace('a', assertion.sub)", 5),
+        repeated("['a']", ".map(x, x + x)", 40),
+        repeated("['a']", ".map(x, [x, x])", 40),
+        repeated("assertion.sub", ".split('').join('aaaaaaaaa')", 12),
+        repeated("[[1]]", ".map(x, x + x)", 40),
+    ] {
+        let (message, ..) = mistake(&text, Scope::Condition);
+        assert_eq!(message, "this can build a value of more than 1048576 bytes", "{text}");
+    }
+    for text in [
+        repeated("assertion.sub", ".replace('/', '-').replace('refs/heads/', '')", 20),
+        repeated("assertion.sub", ".replace('/', '%2F')", 6),
+        repeated("assertion.sub", ".split('/').join(':')", 3),
+        "assertion.groups.filter(g, g != '').map(g, assertion.org + '/' + g).join(',')".to_owned(),
+    ] {
+        assert!(Expression::compile(&text, Scope::Mapping).is_ok(), "{text}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused_in_a_sentence() {
+    for depth in 90..200 {
+        let text = format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
+        if let Err(mistakes) = Expression::compile(&text, Scope::Condition) {
+            assert_eq!(mistakes[0].message, "the expression nests more than 95 brackets");
+        } else {
+            assert!(depth < 100);
+        }
+    }
+}
