@@ -131,6 +131,10 @@ impl UnknownAnswer {
                     format!("{} is beyond the solver", construct(&opaque.0)),
                     "compare the claim with fixed text, by `==`, `in`, `startsWith` or `matches`",
                 )),
+                Root::Subject(text) => Some(Self::beyond(
+                    format!("no form of `sub` that Federant knows of this issuer fits `{text}`"),
+                    "compare it with the `sub` of a real token, or test other claims",
+                )),
                 Root::Request(text) => Some(Self::beyond(
                     format!("it depends on the binding's condition `{text}`"),
                     "review that condition",

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use federant_core::cel::Term;
+use federant_core::cel::{Loop, Term};
 
 use super::issuer::Issuer;
+use super::strangers::Comparisons;
+use super::text::Text;
 use super::value::{Failure, Outcomes, Value};
 use super::variables::Root;
 use super::{Solved, Solver, TooHard};
@@ -19,8 +21,7 @@ pub(super) struct Evaluator<'a> {
     pub(super) issuer: &'a Issuer,
     /// By key, such as `google.subject`. Empty while the mapping itself is evaluated.
     pub(super) mapped: &'a BTreeMap<String, Outcomes>,
-    /// The texts that claims were compared with.
-    pub(super) literals: RefCell<Vec<String>>,
+    pub(super) comparisons: RefCell<Comparisons>,
 }
 
 /// The variables of the enclosing macros, innermost last, and the depth of the term.
@@ -39,12 +40,59 @@ impl Evaluator<'_> {
         if scope.depth == MAX_DEPTH {
             return Err(TooHard);
         }
-        let (solver, scope) = (self.solver, Scope { depth: scope.depth + 1, ..scope });
+        let scope = Scope { depth: scope.depth + 1, ..scope };
+        match self.subject_test(term, scope)? {
+            Some(outcomes) => Ok(outcomes),
+            None => self.plain_term(term, scope),
+        }
+    }
+
+    /// A test of `sub` that no known form passes may still pass with a form that the table lacks.
+    fn subject_test(&self, term: &Term, scope: Scope<'_>) -> Solved<Option<Outcomes>> {
+        let (Term::Call(name, operands) | Term::Method(name, operands)) = term else {
+            return Ok(None);
+        };
+        let is_subject = |operand: &Term| match field(operand) {
+            Some(("assertion", "sub")) => true,
+            Some((map, name)) => {
+                self.issuer.is_subject(self.solver, self.mapped.get(&format!("{map}.{name}")))
+            }
+            None => false,
+        };
+        if !self.issuer.has_other_subjects() || !operands.iter().any(is_subject) {
+            return Ok(None);
+        }
+        match (name.as_str(), operands.as_slice()) {
+            ("@in", [subject, Term::List(items)]) => {
+                let mut result = Outcomes::from(Value::Bool(false));
+                for item in items {
+                    let test = Term::Call("_==_".to_owned(), vec![subject.clone(), item.clone()]);
+                    result = self.connect("_||_", &result, &self.term(&test, scope)?)?;
+                }
+                Ok(Some(result))
+            }
+            (_, [_, Term::Text(text)] | [Term::Text(text), _]) => {
+                let outcomes = self.plain_term(term, scope)?;
+                if outcomes != Value::Bool(false).into() {
+                    return Ok(Some(outcomes));
+                }
+                self.solver.truth(self.solver.whether(Root::Subject(text.clone()))?).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn plain_term(&self, term: &Term, scope: Scope<'_>) -> Solved<Outcomes> {
+        let solver = self.solver;
         let strictly =
             |operands: &[&Term], apply: &dyn Fn(&[Value]) -> Solved<Option<Outcomes>>| {
                 let operands = operands.iter().map(|operand| self.term(operand, scope));
                 self.combinations(&operands.collect::<Solved<Vec<_>>>()?, Vec::new(), &|values| {
-                    apply(values)?.map_or_else(|| self.opaque(term, scope), Ok)
+                    let outcomes = apply(values)?.unwrap_or_else(|| Value::Beyond.into());
+                    solver.each(&outcomes, |value| match value {
+                        Value::Beyond => self.opaque(term, scope),
+                        _ => Ok(value.clone().into()),
+                    })
                 })
             };
         match term {
@@ -76,7 +124,9 @@ impl Evaluator<'_> {
                 })
             }
             Term::Fold { operator, list, variable, test } => strictly(&[list], &|values| {
-                let [Value::List(items)] = values else { return Ok(None) };
+                let [Value::List(items)] = values else {
+                    return self.fold_as_membership(operator, variable, test, values);
+                };
                 let start = Outcomes::from(Value::Bool(operator == "_&&_"));
                 let result = items.iter().try_fold(start, |so_far, item| {
                     let locals = &[scope.locals, &[(variable.as_str(), item)]].concat();
@@ -84,10 +134,66 @@ impl Evaluator<'_> {
                 });
                 result.map(Some)
             }),
+            Term::Loop(parts) => strictly(&[&parts.list], &|values| match values {
+                [Value::List(items)] => self.run_loop(parts, items, scope).map(Some),
+                _ => Ok(None),
+            }),
             _ => {
                 atom(term, scope).map_or_else(|| self.opaque(term, scope), |value| Ok(value.into()))
             }
         }
+    }
+
+    fn run_loop(&self, parts: &Loop, items: &[Value], scope: Scope<'_>) -> Solved<Outcomes> {
+        let with = |term: &Term, so_far: &Value, item: Option<&Value>| {
+            if let Value::Failure(failure) = so_far {
+                return Ok((*failure).into());
+            }
+            let mut locals = scope.locals.to_vec();
+            locals.push((&parts.accumulator, so_far));
+            locals.extend(item.map(|item| (parts.variable.as_str(), item)));
+            self.term(term, Scope { locals: &locals, ..scope })
+        };
+        let mut outcomes = self.term(&parts.start, scope)?;
+        for item in items {
+            outcomes =
+                self.solver.each(&outcomes, |so_far| with(&parts.step, so_far, Some(item)))?;
+        }
+        self.solver.each(&outcomes, |so_far| with(&parts.result, so_far, None))
+    }
+
+    /// `list.exists(x, x == 'a')` or `list.exists(x, x in ['a', 'b'])`, where the items of the list
+    /// are not known one by one.
+    fn fold_as_membership(
+        &self,
+        operator: &str,
+        variable: &str,
+        test: &Term,
+        list: &[Value],
+    ) -> Solved<Option<Outcomes>> {
+        let ("_||_", Term::Call(name, operands), [list @ (Value::FreeList(_) | Value::Split(..))]) =
+            (operator, test, list)
+        else {
+            return Ok(None);
+        };
+        let wanted = match (name.as_str(), operands.as_slice()) {
+            ("_==_", [Term::Variable(item), wanted] | [wanted, Term::Variable(item)])
+                if item == variable =>
+            {
+                std::slice::from_ref(wanted)
+            }
+            ("@in", [Term::Variable(item), Term::List(wanted)]) if item == variable => wanted,
+            _ => return Ok(None),
+        };
+        let mut sets = Vec::new();
+        for wanted in wanted {
+            let Term::Text(text) = wanted else { return Ok(None) };
+            let Some(set) = self.is_in(&Value::Text(Text::literal(text)), list)? else {
+                return Ok(None);
+            };
+            sets.push(set);
+        }
+        self.solver.truth(self.solver.any(sets)?).map(Some)
     }
 
     /// Applies a function to every combination of its operands' values, up to the first failure.
@@ -149,11 +255,9 @@ fn atom(term: &Term, scope: Scope<'_>) -> Option<Value> {
     // Claims' numbers are doubles, in which larger ones run together.
     const EXACT: u64 = 1 << 53;
     Some(match term {
-        Term::Text(text) => Value::Text(super::Text::literal(text)),
+        Term::Text(text) => Value::Text(Text::literal(text)),
         Term::Bool(value) => Value::Bool(*value),
-        Term::Integer(number) if number.unsigned_abs() < EXACT => {
-            Value::Number(super::Text::literal(&number.to_string()))
-        }
+        Term::Integer(number) if number.unsigned_abs() < EXACT => Value::integer(*number),
         Term::Null => Value::Null,
         Term::Variable(name) => match scope.locals.iter().rfind(|(local, _)| local == name) {
             Some((_, value)) => (*value).clone(),
@@ -162,6 +266,15 @@ fn atom(term: &Term, scope: Scope<'_>) -> Option<Value> {
         },
         _ => return None,
     })
+}
+
+/// The two names in `variable.field`.
+fn field(term: &Term) -> Option<(&str, &str)> {
+    let Term::Call(name, operands) = term else { return None };
+    match (name.as_str(), operands.as_slice()) {
+        ("_[_]", [Term::Variable(variable), Term::Text(field)]) => Some((variable, field)),
+        _ => None,
+    }
 }
 
 /// A map whose keys are distinct constant texts.

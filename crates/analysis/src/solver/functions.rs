@@ -1,5 +1,7 @@
 //! CEL's operators and methods. Each gives `None` for operands that are beyond the solver.
 
+use std::cmp::Ordering;
+
 use federant_core::cel::{regex_syntax, split_template};
 
 use super::evaluate::Evaluator;
@@ -26,6 +28,14 @@ impl Evaluator<'_> {
             ("_!=_", [a, b]) => truth(self.equal(a, b)?.map(|set| solver.not(set)).transpose()?),
             ("_+_", [Value::Text(a), Value::Text(b)]) => known(Value::Text(a.then(b))),
             ("_+_", [Value::List(a), Value::List(b)]) => known(Value::List([&a[..], b].concat())),
+            ("_+_", [a, b]) if let Some(sum) = sum(a, b).or_else(|| sum(b, a)) => known(sum),
+            ("_-_", [a, b]) => {
+                Ok(b.as_integer().and_then(|b| a.plus(b.checked_neg()?)).map(Outcomes::from))
+            }
+            ("_<_", [a, b]) => truth(self.compare(a, b, &Ordering::is_lt)?),
+            ("_<=_", [a, b]) => truth(self.compare(a, b, &Ordering::is_le)?),
+            ("_>_", [a, b]) => truth(self.compare(a, b, &Ordering::is_gt)?),
+            ("_>=_", [a, b]) => truth(self.compare(a, b, &Ordering::is_ge)?),
             ("!_", _) | ("_+_", [Value::Text(_), _] | [_, Value::Text(_)]) => {
                 known(Failure::WrongType)
             }
@@ -34,16 +44,40 @@ impl Evaluator<'_> {
             ("@in", [item, container]) => truth(self.is_in(item, container)?),
             ("_[_]", [container, key]) => self.index(container, key),
             ("matches", [text, pattern]) => self.method(name, text, std::slice::from_ref(pattern)),
+            ("size", [value]) => Ok(size(value).map(Outcomes::from)),
+            ("int", [Value::Text(text)]) => solver.parse_integer(text).map(Some),
             ("string", [text @ Value::Text(_)]) => known(text.clone()),
+            ("string", [Value::Bool(value)]) => {
+                known(Value::Text(Text::literal(&value.to_string())))
+            }
+            ("string", [Value::Number(digits)]) if solver.is_whole(digits) => {
+                known(Value::Text(digits.clone()))
+            }
             _ => Ok(None),
         }
     }
 
+    fn compare(
+        &self,
+        a: &Value,
+        b: &Value,
+        wanted: &dyn Fn(Ordering) -> bool,
+    ) -> Solved<Option<Set>> {
+        // A bound such as `id <= 1000` names nobody, but a range of one id does.
+        for bound in [a, b].into_iter().filter_map(Value::as_integer) {
+            self.spell(&bound.to_string());
+        }
+        self.solver.compare(a, b, wanted)
+    }
+
     pub(super) fn method(&self, name: &str, receiver: &Value, arguments: &[Value]) -> Answer {
-        const ON_TEXT: [&str; 9] = [
+        const ON_TEXT: [&str; 12] = [
             "contains",
             "endsWith",
             "extract",
+            "indexOf",
+            "substring",
+            "trim",
             "lowerAscii",
             "matches",
             "replace",
@@ -52,13 +86,28 @@ impl Evaluator<'_> {
             "upperAscii",
         ];
         let text = match (receiver, arguments) {
+            (_, []) if name == "size" => return Ok(size(receiver).map(Outcomes::from)),
             (Value::Text(text), _) => text,
             (_, [Value::Text(glue)]) if name == "join" => return Ok(join(receiver, glue)),
             (Value::Other, _) => return Ok(None),
             _ => return Ok(ON_TEXT.contains(&name).then(|| Failure::WrongType.into())),
         };
-        if let ("startsWith", [Value::Text(start)]) = (name, arguments) {
-            return self.starts_with(text, start)?.map(|set| self.solver.truth(set)).transpose();
+        self.note(text);
+        match (name, text.constant(), arguments) {
+            ("substring", _, [start]) => return self.solver.substring(text, start, None),
+            ("substring", _, [start, end]) => return self.solver.substring(text, start, Some(end)),
+            ("contains" | "startsWith" | "endsWith", Some(whole), [Value::Text(part)])
+                if part.constant().is_none() =>
+            {
+                return self.part_of_literal(name, whole, part).map(Some);
+            }
+            ("startsWith", _, [Value::Text(start)]) => {
+                return self
+                    .starts_with(text, start)?
+                    .map(|set| self.solver.truth(set))
+                    .transpose();
+            }
+            _ => {}
         }
         let Some(arguments) = arguments.iter().map(constant).collect::<Option<Vec<_>>>() else {
             return Ok(None);
@@ -71,7 +120,7 @@ impl Evaluator<'_> {
             ("contains", [needle]) => test(Language::containing(self.spell(needle))?),
             ("matches", [pattern]) => {
                 let pattern = regex_syntax(pattern);
-                self.literals.borrow_mut().extend(literals_in(&pattern));
+                self.comparisons.borrow_mut().literals.extend(literals_in(&pattern));
                 self.solver.regex(&pattern).map_or(Ok(None), test)
             }
             ("extract", [template]) => split_template(template)
@@ -79,11 +128,30 @@ impl Evaluator<'_> {
                 .transpose(),
             ("lowerAscii", []) => edited(Edit::Lower),
             ("upperAscii", []) => edited(Edit::Upper),
+            ("trim", []) => edited(Edit::Trim),
             (_, ["", ..]) => Ok(None),
-            ("split", [separator]) => known(Value::Split(text.clone(), (*separator).to_owned())),
+            ("indexOf", [needle]) => self.solver.index_of(text, self.spell(needle)).map(Some),
+            ("split", [separator]) => known(match text.constant() {
+                Some(text) => Value::List(
+                    text.split(separator).map(|it| Value::Text(Text::literal(it))).collect(),
+                ),
+                None => Value::Split(text.clone(), (*separator).to_owned()),
+            }),
             ("replace", [old, new]) => edited(Edit::Replace((*old).to_owned(), (*new).to_owned())),
             _ => Ok(None),
         }
+    }
+
+    /// Such as `'acme,globex'.contains(assertion.owner)`.
+    fn part_of_literal(&self, method: &str, whole: &str, part: &Text) -> Solved<Outcomes> {
+        self.spell(whole);
+        let cuts = (0..=whole.len()).filter_map(|at| whole.split_at_checked(at));
+        let language = match method {
+            "startsWith" => Language::any_of(&Vec::from_iter(cuts.map(|(start, _)| start))),
+            "endsWith" => Language::any_of(&Vec::from_iter(cuts.map(|(_, end)| end))),
+            _ => Language::within(whole),
+        };
+        self.solver.truth(self.solver.holds(part, &language?)?)
     }
 
     pub(super) fn has(&self, operand: &[Value], field: &str) -> Answer {
@@ -101,9 +169,18 @@ impl Evaluator<'_> {
         let (a, b) = match (a, b) {
             (Value::Other, _) | (_, Value::Other) => return Ok(None),
             (Value::Text(a), Value::Text(b)) | (Value::Number(a), Value::Number(b)) => (a, b),
+            (Value::Count(_), Value::Count(_) | Value::Number(_))
+            | (Value::Number(_), Value::Count(_)) => {
+                return self.solver.compare(a, b, &Ordering::is_eq);
+            }
             _ => return Ok((is_scalar(a) || is_scalar(b)).then(|| Set::from(a == b))),
         };
-        [a, b].into_iter().filter_map(Text::constant).for_each(|text| _ = self.spell(text));
+        for side in [a, b] {
+            match side.constant() {
+                Some(literal) => _ = self.spell(literal),
+                None => self.note(side),
+            }
+        }
         let Some((a, b)) = a.past_common_start(b) else { return Ok(Some(Set::NONE)) };
         match (a.constant(), b.constant()) {
             (Some(word), _) => self.solver.holds(&b, &Language::word(self.spell(word))).map(Some),
@@ -121,6 +198,7 @@ impl Evaluator<'_> {
     pub(super) fn is_in(&self, item: &Value, container: &Value) -> Solved<Option<Set>> {
         let solver = self.solver;
         let one_of = |text, words: Vec<&str>| {
+            self.note(text);
             words.iter().for_each(|word| _ = self.spell(word));
             solver.holds(text, &Language::any_of(&words)?).map(Some)
         };
@@ -164,10 +242,7 @@ impl Evaluator<'_> {
     }
 
     fn index(&self, container: &Value, key: &Value) -> Answer {
-        let position = match key {
-            Value::Number(digits) => digits.constant().and_then(|digits| digits.parse().ok()),
-            _ => None,
-        };
+        let position = key.as_integer().and_then(|position| usize::try_from(position).ok());
         match (container, constant(key), position) {
             (Value::Object(path), Some(name), _) => {
                 self.issuer.claim(self.solver, &path.child(name)).map(Some)
@@ -183,9 +258,9 @@ impl Evaluator<'_> {
                 });
                 self.solver.first_of(cases.collect::<Solved<Vec<_>>>()?, Failure::Missing).map(Some)
             }
-            (Value::List(items), _, Some(position)) => known(
-                items.get::<usize>(position).cloned().unwrap_or(Value::Failure(Failure::Other)),
-            ),
+            (Value::List(items), _, Some(position)) => {
+                known(items.get(position).cloned().unwrap_or(Value::Failure(Failure::Other)))
+            }
             (Value::FreeList(path), _, Some(0)) => {
                 let aspect = |aspect| self.solver.variable(Meaning::Free(path.clone(), aspect));
                 let first = Value::Text(aspect(Aspect::Text).into());
@@ -224,8 +299,30 @@ impl Evaluator<'_> {
 
     /// Notes a text as one that the set-up names.
     fn spell<'t>(&self, text: &'t str) -> &'t str {
-        self.literals.borrow_mut().push(text.to_owned());
+        self.comparisons.borrow_mut().literals.push(text.to_owned());
         text
+    }
+
+    /// Notes a value as one that the set-up tests.
+    fn note(&self, value: &Text) {
+        let values = &mut self.comparisons.borrow_mut().values;
+        if !values.contains(value) {
+            values.push(value.clone());
+        }
+    }
+}
+
+fn sum(a: &Value, b: &Value) -> Option<Value> {
+    a.plus(b.as_integer()?)
+}
+
+fn size(value: &Value) -> Option<Value> {
+    match value {
+        Value::Text(text) => Some(Value::count(text, None)),
+        Value::Split(text, separator) => Some(Value::count(text, Some(separator))),
+        Value::List(items) => items.len().try_into().ok().map(Value::integer),
+        Value::Map(entries) => entries.len().try_into().ok().map(Value::integer),
+        _ => None,
     }
 }
 
@@ -258,5 +355,8 @@ fn constant(value: &Value) -> Option<&str> {
 }
 
 fn is_scalar(value: &Value) -> bool {
-    matches!(value, Value::Text(_) | Value::Bool(_) | Value::Number(_) | Value::Null)
+    matches!(
+        value,
+        Value::Text(_) | Value::Bool(_) | Value::Number(_) | Value::Count(_) | Value::Null
+    )
 }

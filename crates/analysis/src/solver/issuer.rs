@@ -4,13 +4,14 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use federant_core::cel::Term;
 use federant_core::credential::CredentialRules;
 use federant_core::issuers::{self, Case, IssuerModel, NESTING};
 use federant_core::policy::Provider;
 use rustc_hash::FxHashMap;
 
 use super::patterns::Edit;
+use super::strangers::Comparisons;
+use super::subjects::{self, Keys};
 use super::text::{Piece, Text};
 use super::value::{Failure, Outcomes, Value};
 use super::variables::{Aspect, Meaning, Path, Root};
@@ -22,44 +23,32 @@ pub(crate) struct Issuer {
     /// For an OIDC issuer whose URI is known.
     pub(crate) uri: Option<String>,
     /// The customers' own forms of `sub` that are reckoned with, by their keys.
-    pub(super) subjects: Vec<(String, Vec<Case>)>,
+    pub(super) subjects: Vec<Keys>,
     /// The tokens that exist at all.
     pub(crate) possible: Set,
     /// Those whose `sub` has a usual form, or one that the set-up expects.
     pub(super) expected: Set,
     claims: RefCell<FxHashMap<Path, Outcomes>>,
-    /// The outcomes of mappings, with the texts that they spell out.
-    pub(super) mappings: RefCell<FxHashMap<String, (Outcomes, Vec<String>)>>,
+    /// The outcomes of mappings, with the tests that they make.
+    pub(super) mappings: RefCell<FxHashMap<String, (Outcomes, Comparisons)>>,
 }
 
 /// What tells two issuers apart: the URI, the table, and the forms of `sub`.
-pub(super) type IssuerKey =
-    (Option<String>, Option<&'static IssuerModel>, BTreeSet<Vec<&'static str>>);
+pub(super) type IssuerKey = (Option<String>, Option<&'static IssuerModel>, BTreeSet<Keys>);
 
 impl Solver {
     /// The issuer that some versions of one provider trust, given the values that its pool's
     /// members select.
     pub(crate) fn issuer(&self, versions: &[&Provider], selected: &[&str]) -> Solved<Rc<Issuer>> {
-        let reads = |claim: &str| {
-            versions.iter().any(|p| p.reads().fields("assertion").any(|c| c == claim))
-        };
         let model = versions.iter().find_map(|provider| provider.issuer());
         let uri = match versions.first().map(|provider| provider.credential()) {
             Some(Ok(CredentialRules::Oidc(rules))) => rules.issuer().ok(),
             _ => None,
         };
-        let mut templates = BTreeSet::new();
-        if let Some(model) = model.filter(|model| !model.subject_keys.is_empty() && reads("sub")) {
-            let conditions = versions.iter().filter_map(|provider| provider.condition()?.ok());
-            let terms: Vec<_> = conditions.map(|condition| condition.term()).collect();
-            let written = terms.iter().flat_map(Term::walk).filter_map(|term| match term {
-                Term::Text(text) => Some(text.as_str()),
-                _ => None,
-            });
-            templates.extend(
-                written.chain(selected.iter().copied()).flat_map(|text| own_subjects(model, text)),
-            );
-        }
+        let reads_subject = versions.iter().any(|it| it.reads().may_read("assertion", "sub"));
+        let templates = (model.filter(|_| reads_subject))
+            .map(|model| subjects::expected_forms(model, versions, selected))
+            .unwrap_or_default();
 
         let key = (uri.map(str::to_owned), model, templates);
         if let Some(known) = self.issuers.borrow().get(&key) {
@@ -77,7 +66,7 @@ impl Issuer {
         let mut issuer = Self {
             model,
             uri: uri.clone(),
-            subjects: Vec::new(),
+            subjects: templates.iter().cloned().collect(),
             possible: Set::ALL,
             expected: Set::ALL,
             claims: RefCell::default(),
@@ -91,14 +80,12 @@ impl Issuer {
                     solver.and(issuer.possible, issuer.part_is(solver, switch, value)?)?;
             }
         }
-        let forged = model.forged_subject.to_vec();
-        let forged = (!forged.is_empty() && !templates.contains(&forged)).then_some(forged);
-        for keys in templates.iter().chain(&forged) {
-            issuer.subjects.push((keys.join(":"), subject_cases(model, keys)));
-        }
-        if let Some(keys) = forged {
-            let forged = solver.is(solver.variable(Meaning::SubjectTemplate), &keys.join(":"))?;
-            issuer.expected = solver.not(forged)?;
+        for keys in model.forged_subjects {
+            let keys: Keys = keys.iter().map(|&key| key.to_owned()).collect();
+            if !templates.contains(&keys) {
+                issuer.expected = solver.minus(issuer.expected, built_from(solver, &keys)?)?;
+                issuer.subjects.push(keys);
+            }
         }
         Ok(issuer)
     }
@@ -140,9 +127,8 @@ impl Issuer {
         let is_inside = |known: &&str| known.split(NESTING).take(path.names.len()).eq(&path.names);
         if let Some(name) = model.paths().find(is_here) {
             let mut cases = Vec::new();
-            for (keys, forms) in self.subjects.iter().filter(|_| name == "sub") {
-                let chosen = solver.is(solver.variable(Meaning::SubjectTemplate), keys)?;
-                cases.push((chosen, self.forms(solver, forms)?));
+            for keys in self.subjects.iter().filter(|_| name == "sub") {
+                cases.push((built_from(solver, keys)?, self.subject(solver, model, keys)?));
             }
             return solver.first_of(cases, self.forms(solver, &model.cases(name))?);
         }
@@ -168,14 +154,49 @@ impl Issuer {
         )
     }
 
+    /// `sub`, where it is built from these keys.
+    fn subject(&self, solver: &Solver, model: &IssuerModel, keys: &[String]) -> Solved<Outcomes> {
+        let mut subject = Outcomes::from(Value::Text(Text::default()));
+        for (position, key) in keys.iter().enumerate() {
+            let colon = if position == 0 { "" } else { ":" };
+            let (start, values, edit) = match subjects::template(model, key) {
+                Some(form) => {
+                    (colon.to_owned(), self.forms(solver, &model.expand(&[], form))?, None)
+                }
+                None => {
+                    let claim = self.claim(solver, &Path::from(Root::Claims).child(key))?;
+                    (format!("{colon}{key}:"), claim, Some(escaping()))
+                }
+            };
+            subject = solver.each(&subject, |so_far| {
+                solver.each(&values, |value| {
+                    let (Value::Text(so_far), Value::Text(value)) = (so_far, value) else {
+                        return Ok(Failure::Missing.into());
+                    };
+                    let value = edit.clone().map_or(value.clone(), |edit| value.edited(edit));
+                    Ok(Value::Text(so_far.then(&Text::literal(&start)).then(&value)).into())
+                })
+            })?;
+        }
+        Ok(subject)
+    }
+
+    /// Whether the issuer may give forms of `sub` that its table lacks.
+    pub(super) fn has_other_subjects(&self) -> bool {
+        self.model.is_some_and(|model| !model.has_all_subjects)
+    }
+
+    /// Whether a mapped value is simply `sub`.
+    pub(super) fn is_subject(&self, solver: &Solver, mapped: Option<&Outcomes>) -> bool {
+        let subject = self.claim(solver, &Path::from(Root::Claims).child("sub"));
+        subject.is_ok_and(|subject| Some(&subject) == mapped)
+    }
+
     fn forms(&self, solver: &Solver, cases: &[Case]) -> Solved<Outcomes> {
         let piece = |piece: &issuers::Piece| match *piece {
             issuers::Piece::Text(text) => Piece::Literal(text.to_owned()),
             issuers::Piece::Part(part) => Piece::Variable(solver.part(part)),
-            issuers::Piece::Escaped(part) => Piece::Edited(
-                Edit::Replace(":".to_owned(), "%3A".to_owned()),
-                solver.part(part).into(),
-            ),
+            issuers::Piece::Escaped(part) => Piece::Edited(escaping(), solver.part(part).into()),
         };
         let forms = cases.iter().map(|case| {
             Ok((
@@ -192,46 +213,12 @@ impl Issuer {
     }
 }
 
-/// The lists of keys from which a customer must have `sub` built, for it to hold `text`. There are
-/// none if a usual `sub` has these keys in this order.
-fn own_subjects(model: &'static IssuerModel, text: &str) -> Vec<Vec<&'static str>> {
-    let keys = keys_in(model, text);
-    let (Some(&(first_key, _)), false) = (model.subject_keys.first(), keys.is_empty()) else {
-        return Vec::new();
-    };
-    let is_usual = |usual: &&[&str]| usual.windows(keys.len()).any(|run| run == keys);
-    if model.usual_subjects.iter().any(is_usual) {
-        Vec::new()
-    } else if keys.contains(&first_key) {
-        vec![keys]
-    } else {
-        vec![[&[first_key], &keys[..]].concat(), [&keys[..], &[first_key]].concat(), keys]
-    }
+/// The tokens whose `sub` is built from these keys.
+fn built_from(solver: &Solver, keys: &[String]) -> Solved<Set> {
+    solver.is(solver.variable(Meaning::SubjectTemplate), &keys.join(":"))
 }
 
-fn keys_in(model: &IssuerModel, text: &str) -> Vec<&'static str> {
-    let mut segments = text.trim_start_matches('^').split(':');
-    let mut keys = Vec::new();
-    while let Some(segment) = segments.next() {
-        let Some(&(key, template)) = model.subject_keys.iter().find(|(key, _)| *key == segment)
-        else {
-            continue;
-        };
-        let has_value = template.starts_with(key);
-        if (!has_value || segments.next().is_some()) && !keys.contains(&key) {
-            keys.push(key);
-        }
-    }
-    keys
-}
-
-fn subject_cases(model: &IssuerModel, keys: &[&str]) -> Vec<Case> {
-    let colon = Case { when: Vec::new(), pieces: vec![issuers::Piece::Text(":")] };
-    let templates = keys.iter().filter_map(|key| model.subject_keys.iter().find(|(k, _)| k == key));
-    let forms = templates.map(|(_, template)| model.expand(&[], template));
-    let joined = forms.reduce(|so_far, next| {
-        let pairs = so_far.iter().flat_map(|a| next.iter().map(move |b| (a, b)));
-        pairs.filter_map(|(a, b)| a.then(&colon)?.then(b)).collect()
-    });
-    joined.unwrap_or_default()
+/// What happens to a value that goes into `sub`.
+pub(super) fn escaping() -> Edit {
+    Edit::Replace(":".to_owned(), "%3A".to_owned())
 }

@@ -2,7 +2,8 @@
 
 #![expect(clippy::indexing_slicing, reason = "a state's number comes from the automaton itself")]
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::rc::Rc;
 
@@ -21,6 +22,7 @@ pub(crate) struct Language(Rc<Automaton>);
 struct Automaton {
     /// The first is the start, and each leads to an accepting one. The empty language has none.
     states: Vec<State>,
+    /// Only to tell most languages apart quickly.
     hash: u64,
     /// Its word, if it has exactly one. Most languages do.
     only_word: Option<String>,
@@ -228,40 +230,66 @@ impl Language {
         edges.flat_map(|edge| (edge.first..=edge.last).map(|byte| (byte, edge.to)))
     }
 
-    /// A shortest word that is not `known`, in letters and digits where there is a choice.
-    ///
-    /// `known` is given text in lower case. It must hold of the start of whatever it holds of, and
-    /// of only so many texts.
-    pub(crate) fn word_beyond(&self, known: impl Fn(&[u8]) -> bool) -> Option<String> {
-        let rank = |byte: u8| match byte {
-            b'a'..=b'z' => 0,
-            b'0'..=b'9' => 1,
-            b'A'..=b'Z' | b'-' => 2,
-            _ => 3 + u8::from(!byte.is_ascii_graphic()),
-        };
-        let place =
-            |state, word: &[u8]| (state, Some(word.to_ascii_lowercase()).filter(|w| known(w)));
-        let mut seen = FxHashSet::default();
-        let mut pending = VecDeque::from([(place(self.start()?, &[]), Vec::new())]);
-        while let Some(((state, still_known), word)) = pending.pop_front() {
-            if still_known.is_none() && self.accepts(state) {
-                return String::from_utf8(word).ok();
-            }
-            let mut moves: Vec<_> = self.moves(state).collect();
-            moves.sort_by_key(|(byte, _)| rank(*byte));
-            for (byte, to) in moves {
-                if !seen.contains(&(to, None)) {
-                    let word = [word.as_slice(), &[byte]].concat();
-                    let next = place(to, &word);
-                    pending.extend(seen.insert(next.clone()).then_some((next, word)));
-                }
+    /// Whether it has a word that is this byte, repeated up to `longest` times.
+    pub(super) fn has_repeated(&self, byte: u8, longest: usize) -> bool {
+        let states = std::iter::successors(self.start(), |&state| self.run(state, &[byte]));
+        states.skip(1).take(longest).any(|state| self.accepts(state))
+    }
+
+    pub(crate) fn is_infinite(&self) -> bool {
+        if self.only_word().is_some() {
+            return false;
+        }
+        // Takes away the states that nothing leads to. Only a loop keeps some from going.
+        let mut entries = vec![0_usize; self.size()];
+        self.0.states.iter().flat_map(|state| &state.edges).for_each(|edge| entries[edge.to] += 1);
+        let mut free = Vec::from_iter(self.start().filter(|&start| entries[start] == 0));
+        while let Some(state) = free.pop() {
+            for edge in &self.0.states[state].edges {
+                entries[edge.to] -= 1;
+                free.extend((entries[edge.to] == 0).then_some(edge.to));
             }
         }
-        None
+        entries.iter().any(|&left| left > 0)
+    }
+
+    /// Its words, the shortest first, and in letters and digits where there is a choice. Of those
+    /// that differ only in case, one or a few are given.
+    pub(super) fn words_in_any_case(&self) -> impl Iterator<Item = String> {
+        let distances = distances_to_accepting(&self.0.states);
+        // The next to be taken leads to the shortest word, and among equals looks best.
+        let entry = move |state: usize, word: Vec<u8>| {
+            let length = word.len() + distances[state].unwrap_or_default();
+            let ranks: Vec<_> = word.iter().map(|&byte| (rank(byte), byte)).collect();
+            Reverse((length, ranks, word, state))
+        };
+        let mut pending = BinaryHeap::from_iter(self.start().map(|start| entry(start, Vec::new())));
+        std::iter::from_fn(move || {
+            loop {
+                let Reverse((_, _, word, state)) = pending.pop()?;
+                for (byte, to) in self.moves(state) {
+                    let lower = byte.to_ascii_lowercase();
+                    if byte == lower || self.run(state, &[lower]) != Some(to) {
+                        pending.push(entry(to, [&word[..], &[byte]].concat()));
+                    }
+                }
+                if self.accepts(state) {
+                    return String::from_utf8(word).ok();
+                }
+            }
+        })
     }
 
     pub(crate) fn shortest_word(&self) -> Option<String> {
-        self.word_beyond(|_| false)
+        let distances = distances_to_accepting(&self.0.states);
+        let (mut state, mut word) = (self.start()?, Vec::new());
+        while !self.accepts(state) {
+            let (byte, to) =
+                self.moves(state).min_by_key(|&(byte, to)| (distances[to], rank(byte)))?;
+            word.push(byte);
+            state = to;
+        }
+        String::from_utf8(word).ok()
     }
 
     /// Its words in order, unless there are more than `limit`.
@@ -290,6 +318,16 @@ impl Language {
         });
         let bytes: Vec<_> = forced.collect();
         bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned()
+    }
+}
+
+/// The lower, the better the byte looks in an example.
+fn rank(byte: u8) -> u8 {
+    match byte {
+        b'a'..=b'z' => 0,
+        b'0'..=b'9' => 1,
+        b'A'..=b'Z' | b'-' => 2,
+        _ => 3 + u8::from(!byte.is_ascii_graphic()),
     }
 }
 

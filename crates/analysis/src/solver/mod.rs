@@ -6,6 +6,8 @@
 //! text        a test of a text falls apart into tests of single variables
 //! sets        a set of tokens is a decision diagram, with a regular language on each edge
 //! provider    the set that a provider admits, and the part of it that a member selects
+//! strangers   the part of a set that is open to those whom the set-up does not name
+//! unreviewed  the part of a set whose code nobody has reviewed
 //! witness     a path through a diagram is a token
 //! ```
 //!
@@ -18,11 +20,14 @@ mod functions;
 mod index;
 mod issuer;
 mod language;
+mod numbers;
 mod patterns;
 mod provider;
 mod sets;
 mod strangers;
+mod subjects;
 mod text;
+mod unreviewed;
 mod value;
 mod variables;
 mod witness;

@@ -57,6 +57,18 @@ impl Language {
         Self::of_machine(0, step, |&matched| matched == suffix.len())
     }
 
+    /// The texts that `whole` contains.
+    pub(super) fn within(whole: &str) -> Solved<Self> {
+        let bytes = whole.as_bytes();
+        // A state is the places at which what has been read can end.
+        let step = |ends: &Vec<usize>, probe: &mut Probe| {
+            let mut continues = |end: usize| bytes.get(end).is_some_and(|&b| probe.is_within(b, b));
+            let next: Vec<_> = ends.iter().filter(|&&end| continues(end)).map(|e| e + 1).collect();
+            (!next.is_empty()).then_some(next)
+        };
+        Self::of_machine((0..=bytes.len()).collect(), step, |_| true)
+    }
+
     pub(crate) fn containing(needle: &str) -> Solved<Self> {
         let step = |&matched: &usize, probe: &mut Probe| match matched == needle.len() {
             true => Some(matched),
@@ -76,6 +88,11 @@ pub(crate) enum Edit {
     Replace(String, String),
     Lower,
     Upper,
+    /// Without this many characters at the start.
+    Skip(usize),
+    /// At most this many characters from the start.
+    Take(usize),
+    Trim,
 }
 
 impl Edit {
@@ -86,36 +103,37 @@ impl Edit {
             Self::Replace(needle, with) => text.replace(needle, with),
             Self::Lower => text.to_ascii_lowercase(),
             Self::Upper => text.to_ascii_uppercase(),
+            Self::Skip(count) => text.chars().skip(*count).collect(),
+            Self::Take(count) => text.chars().take(*count).collect(),
+            Self::Trim => text.trim().to_owned(),
         }
     }
 
     /// The texts that this turns into a word of `results`.
     pub(crate) fn preimage(&self, results: &Language) -> Solved<Language> {
         let Some(start) = results.start() else { return Ok(Language::nothing()) };
-        let needle = match self {
+        match self {
             Self::Before(needle) | Self::After(needle) | Self::Replace(needle, _) => {
-                needle.as_str()
+                self.preimage_around(needle, results, start)
             }
-            Self::Lower | Self::Upper => "",
-        };
+            Self::Lower => recased(results, start, b'A', b'Z'),
+            Self::Upper => recased(results, start, b'a', b'z'),
+            Self::Skip(count) => sliced(results, start, *count, |begun| begun > *count),
+            Self::Take(count) => sliced(results, start, *count, |begun| begun <= *count),
+            Self::Trim => trimmed(results, start),
+        }
+    }
+
+    fn preimage_around(&self, needle: &str, results: &Language, start: usize) -> Solved<Language> {
         let held_back = |matched: usize| needle.as_bytes().get(..matched).unwrap_or_default();
-        let change_case = |state, probe: &mut Probe, first, last| {
-            if !probe.is_within(first, last) {
-                return results.step(state, probe);
-            }
-            probe.is_within(probe.byte, probe.byte);
-            results.run(state, &[probe.byte ^ b' '])
-        };
         // A state is how much of the needle has been read, and where the output so far has led.
         let step = |&(matched, state): &(usize, usize), probe: &mut Probe| match self {
-            Self::Lower => Some((0, change_case(state, probe, b'A', b'Z')?)),
-            Self::Upper => Some((0, change_case(state, probe, b'a', b'z')?)),
             Self::Before(_) if matched == needle.len() => Some((matched, state)),
             Self::After(_) if matched == needle.len() => {
                 Some((matched, results.step(state, probe)?))
             }
             Self::After(_) => Some((scan(needle, matched, probe).1, state)),
-            Self::Before(_) | Self::Replace(..) => {
+            _ => {
                 let (released, now) = scan(needle, matched, probe);
                 let state = results.run(state, held_back(released))?;
                 match self {
@@ -133,6 +151,68 @@ impl Edit {
             results.run(state, rest).is_some_and(|end| results.accepts(end))
         })
     }
+}
+
+/// The texts that are in `results` once the letters from `first` to `last` have changed case.
+fn recased(results: &Language, start: usize, first: u8, last: u8) -> Solved<Language> {
+    let step = |&state: &usize, probe: &mut Probe| {
+        if !probe.is_within(first, last) {
+            return results.step(state, probe);
+        }
+        probe.is_within(probe.byte, probe.byte);
+        results.run(state, &[probe.byte ^ b' '])
+    };
+    Language::of_machine(start, step, |&state| results.accepts(state))
+}
+
+/// The texts that are in `results` with only some characters, by their number from 1. Those after
+/// the first `count` are all treated alike.
+fn sliced(
+    results: &Language,
+    start: usize,
+    count: usize,
+    is_kept: impl Fn(usize) -> bool,
+) -> Solved<Language> {
+    let step = |&(begun, state): &(usize, usize), probe: &mut Probe| {
+        let begun = (begun + usize::from(starts_character(probe))).min(count + 1);
+        Some((begun, if is_kept(begun) { results.step(state, probe)? } else { state }))
+    };
+    Language::of_machine((0, start), step, |&(_, state)| results.accepts(state))
+}
+
+/// The texts that are in `results` without the white space at either end.
+fn trimmed(results: &Language, start: usize) -> Solved<Language> {
+    #[derive(Clone, PartialEq, Eq, Hash)]
+    struct Read {
+        has_text: bool,
+        /// Where all since the leading space has led, trailing space included.
+        output: Option<usize>,
+        /// Whether it is a result up to its last character that is no space.
+        is_result: bool,
+        /// Where the current character has led, while it can still be a space.
+        in_space: Option<usize>,
+    }
+    let space = Language::matching(r"^\s$")?;
+    let step = |read: &Read, probe: &mut Probe| {
+        let in_space = if starts_character(probe) { space.start() } else { read.in_space };
+        let in_space = in_space.and_then(|state| space.step(state, probe));
+        let output = read.output.and_then(|state| results.step(state, probe));
+        Some(match in_space {
+            None => Read { has_text: true, output, is_result: results.accepts(output?), in_space },
+            Some(state) if space.accepts(state) && !read.has_text => {
+                Read { output: Some(start), in_space, ..*read }
+            }
+            Some(_) => Read { output, in_space, ..*read },
+        })
+    };
+    let is_result = results.accepts(start);
+    let nothing = Read { has_text: false, output: Some(start), is_result, in_space: None };
+    Language::of_machine(nothing, step, |read| read.is_result)
+}
+
+/// In UTF-8.
+fn starts_character(probe: &mut Probe) -> bool {
+    !probe.is_within(0x80, 0xbf)
 }
 
 /// Reads one more byte, after `matched` bytes of `needle`. Gives how many of those can no longer be

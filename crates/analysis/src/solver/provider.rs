@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use federant_core::cel::Expression;
@@ -11,12 +10,11 @@ use federant_core::member::Selector;
 use federant_core::policy::{GROUPS, Provider, SUBJECT};
 use federant_core::refusal::Defect;
 use federant_core::setup::{self, ProviderKind, UnknownValue};
-use rustc_hash::FxBuildHasher;
 
 use super::evaluate::Evaluator;
 use super::issuer::Issuer;
 use super::language::Language;
-use super::strangers::Literals;
+use super::strangers::{Comparisons, Literals};
 use super::text::{Piece, Text};
 use super::value::{Failure, Outcomes, Value};
 use super::variables::{Aspect, Meaning, Path, Root, UnknownInput};
@@ -82,8 +80,25 @@ impl<'a> SymbolicProvider<'a> {
             Selector::Group(value) => (GROUPS.to_owned(), value),
             Selector::Attribute { name, value } => (format!("attribute.{name}"), value),
         };
+        let selected = self.mapped_to(solver, &key, wanted, selector)?;
+        let has_other_forms = || {
+            self.issuer.has_other_subjects() && self.issuer.is_subject(solver, self.mapped(&key))
+        };
+        if selected.is_empty() && has_other_forms() {
+            return solver.whether(Root::Subject(wanted.clone()));
+        }
+        Ok(selected)
+    }
+
+    fn mapped_to(
+        &self,
+        solver: &Solver,
+        key: &str,
+        wanted: &str,
+        selector: &Selector,
+    ) -> Solved<Set> {
         let purpose = || format!("selects {selector}");
-        let Some(outcomes) = self.mapped.get(&key) else {
+        let Some(outcomes) = self.mapped.get(key) else {
             return match self.provider.mapping() {
                 Err(Defect::Unknown(unknown)) => solver.whether_unknown(unknown, &purpose()),
                 _ => Ok(Set::NONE),
@@ -115,13 +130,10 @@ impl<'a> SymbolicProvider<'a> {
         self.mapped.get(key)
     }
 
-    /// Equal for two gates only if they map every token alike.
+    /// Equal for two providers only if they map every token alike.
     pub(crate) fn mapping_identity(&self) -> String {
-        let unknown = self.provider.mapping().err().map(|defect| match defect {
-            Defect::Unknown(unknown) => Some(FxBuildHasher.hash_one(&unknown.value)),
-            Defect::Invalid(_) => None,
-        });
-        format!("{:?}", (&self.mapped, unknown))
+        // An unknown mapping shows in the variables that stand for its values.
+        format!("{:?}", (&self.mapped, self.issuer.has_other_subjects()))
     }
 
     /// The tokens whose `aud` the provider accepts.
@@ -131,11 +143,9 @@ impl<'a> SymbolicProvider<'a> {
         else {
             return Ok(Set::ALL);
         };
-        let name = self.provider.name();
-        let accepted = match oidc.allowed_audiences.as_ref().map(setup::Setting::get) {
-            Some(Err(unknown)) => return solver.whether_unknown(&unknown, "accepts"),
-            Some(Ok(allowed)) if !allowed.is_empty() => allowed.clone(),
-            _ => vec![name.token_audience(), name.audience()],
+        let accepted = match self.audiences(oidc) {
+            Ok(accepted) => accepted,
+            Err(unknown) => return solver.whether_unknown(&unknown, "accepts"),
         };
         let words = Language::any_of(&Vec::from_iter(accepted.iter().map(String::as_str)))?;
         solver.passing(&self.claim(solver, "aud")?, |value| match value {
@@ -151,12 +161,24 @@ impl<'a> SymbolicProvider<'a> {
         })
     }
 
+    fn audiences(&self, oidc: &setup::Oidc) -> Result<Vec<String>, UnknownValue> {
+        let name = self.provider.name();
+        Ok(match oidc.allowed_audiences.as_ref().map(setup::Setting::get).transpose()? {
+            Some(allowed) if !allowed.is_empty() => allowed.clone(),
+            _ => vec![name.token_audience(), name.audience()],
+        })
+    }
+
+    /// Whether the issuer decides `aud`, so that it cannot be chosen to fit.
+    fn has_fixed_audience(&self) -> bool {
+        self.issuer.model.is_some_and(|model| {
+            model.part("aud").is_none() && model.paths().any(|path| path == "aud")
+        })
+    }
+
     /// Whether `aud` has a bearing beyond the credential stage, or cannot be chosen to fit.
     pub(super) fn minds_audience(&self) -> bool {
-        let fixed = self.issuer.model.is_some_and(|model| {
-            model.part("aud").is_none() && model.paths().any(|path| path == "aud")
-        });
-        fixed || self.provider.reads().may_read("assertion", "aud")
+        self.has_fixed_audience() || self.provider.reads().may_read("assertion", "aud")
     }
 
     fn credential(&mut self, solver: &Solver) -> Solved<Set> {
@@ -164,7 +186,15 @@ impl<'a> SymbolicProvider<'a> {
         match (self.provider.credential(), self.declared.and_then(|declared| declared.kind.known()))
         {
             (Err(refusal), _) => refusal.unknown().map_or(Ok(Set::NONE), may_accept),
-            (Ok(CredentialRules::Oidc(rules)), _) => {
+            (Ok(CredentialRules::Oidc(rules)), declared) => {
+                // Such an audience names the customer.
+                if let (Some(ProviderKind::Oidc(oidc)), true) =
+                    (declared, self.has_fixed_audience())
+                {
+                    let literals = self.audiences(oidc).unwrap_or_default();
+                    self.literals =
+                        self.literals.with(Comparisons { literals, values: Vec::new() });
+                }
                 let refusal = rules.issuer().err();
                 let issuer = refusal
                     .as_ref()
@@ -236,6 +266,9 @@ impl<'a> SymbolicProvider<'a> {
             });
             mapped.insert(key.to_owned(), kept?);
         }
+        let values = mapped.values().flat_map(Outcomes::texts).map(|(_, text)| text.clone());
+        self.literals =
+            self.literals.with(Comparisons { literals: Vec::new(), values: values.collect() });
         self.mapped = mapped;
         Ok(passes)
     }
@@ -243,7 +276,7 @@ impl<'a> SymbolicProvider<'a> {
     /// Large set-ups repeat the same few mappings.
     fn mapping_outcomes(&mut self, solver: &Solver, expression: &Expression) -> Solved<Outcomes> {
         let known = self.issuer.mappings.borrow().get(expression.text()).cloned();
-        let (outcomes, literals) = match known {
+        let (outcomes, comparisons) = match known {
             Some(known) => known,
             None => {
                 let evaluated = self.evaluate(solver, expression)?;
@@ -254,12 +287,12 @@ impl<'a> SymbolicProvider<'a> {
                 evaluated
             }
         };
-        self.literals = self.literals.and(&literals.join("\0"));
+        self.literals = self.literals.with(comparisons);
         Ok(outcomes)
     }
 
     fn run_condition(&mut self, solver: &Solver) -> Solved<Set> {
-        let (outcomes, literals) = match self.provider.condition() {
+        let (outcomes, comparisons) = match self.provider.condition() {
             None => return Ok(Set::ALL),
             Some(Err(Defect::Invalid(_))) => return Ok(Set::NONE),
             Some(Err(Defect::Unknown(unknown))) => {
@@ -268,7 +301,7 @@ impl<'a> SymbolicProvider<'a> {
             }
             Some(Ok(condition)) => self.evaluate(solver, condition)?,
         };
-        self.literals = self.literals.and(&literals.join("\0"));
+        self.literals = self.literals.with(comparisons);
         let gives = |test: fn(&Value) -> bool| outcomes.iter().any(|(_, value)| test(value));
         if !gives(|value| matches!(value, Value::Bool(_)))
             && gives(|value| !matches!(value, Value::Failure(Failure::Missing | Failure::Other)))
@@ -282,9 +315,9 @@ impl<'a> SymbolicProvider<'a> {
         &self,
         solver: &Solver,
         expression: &Expression,
-    ) -> Solved<(Outcomes, Vec<String>)> {
+    ) -> Solved<(Outcomes, Comparisons)> {
         let evaluator = self.evaluator(solver);
-        Ok((evaluator.evaluate(&expression.term())?, evaluator.literals.into_inner()))
+        Ok((evaluator.evaluate(&expression.term())?, evaluator.comparisons.into_inner()))
     }
 
     fn evaluator<'s>(&'s self, solver: &'s Solver) -> Evaluator<'s> {
@@ -292,7 +325,7 @@ impl<'a> SymbolicProvider<'a> {
             solver,
             issuer: &self.issuer,
             mapped: &self.mapped,
-            literals: RefCell::default(),
+            comparisons: RefCell::default(),
         }
     }
 

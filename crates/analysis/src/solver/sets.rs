@@ -96,14 +96,19 @@ impl Solver {
     }
 
     /// `set` without the paths that take an unwanted edge.
-    pub(super) fn prune(
+    pub(crate) fn prune(
         &self,
         set: Set,
-        wanted: impl Fn(Variable, &Language) -> bool,
+        wanted: impl Fn(Variable, &Language) -> Solved<bool>,
     ) -> Solved<Set> {
-        self.rebuild(set, &mut FxHashMap::default(), &|variable, mut edges| {
-            edges.retain(|(values, rest)| !rest.is_empty() && wanted(variable, values));
-            self.branch(variable, edges)
+        self.rebuild(set, &mut FxHashMap::default(), &|variable, edges| {
+            let mut kept = Vec::new();
+            for (values, rest) in edges {
+                if !rest.is_empty() && wanted(variable, &values)? {
+                    kept.push((values, rest));
+                }
+            }
+            self.branch(variable, kept)
         })
     }
 
@@ -119,7 +124,7 @@ impl Solver {
 
     /// `set` without the paths on which `variable` has only a few values.
     pub(crate) fn unbounded(&self, set: Set, variable: Variable) -> Solved<Set> {
-        self.prune(set, |tested, values| tested != variable || values.words(64).is_none())
+        self.prune(set, |tested, values| Ok(tested != variable || values.words(64).is_none()))
     }
 
     /// The variables on which it depends whether a token is in `set`.

@@ -1,57 +1,137 @@
 //! Who counts as a stranger.
 //!
 //! A set-up cannot say which owners are its author's, except by writing them down. So a name or an
-//! id that it spells out is taken to be the author's own, and every other to be a stranger's.
+//! id is taken to be the author's own if the set-up names it, and every other to be a stranger's.
+//!
+//! A text names each of its whole words: `repo:acme/app` names `acme`, but not `acm`. It also names
+//! a value that it leaves no choice about: `gh-acme` names the owner where the mapping is
+//! `'gh-' + owner`, but `acme-labs-app` names none where it is `owner + '-' + repository`.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use federant_core::issuers::Role;
 
 use super::language::Language;
+use super::patterns::Edit;
+use super::text::Text;
+use super::variables::Variable;
 use super::{Set, Solved, Solver};
 
 /// The parts that tell one customer from another.
 pub(crate) const TENANT: &[Role] = &[Role::TenantId, Role::TenantName];
 
-/// The texts that a set-up compares claims with, separated by NUL.
+/// What a set-up compares claims with.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Literals {
-    written: String,
-    /// No issuer lets two customers have names that differ only in case.
-    folded: String,
+    /// A provider's own come first, and are shared by the copies that add a member's.
+    groups: Vec<Rc<Group>>,
+}
+
+/// The two sides of the tests that an expression makes.
+#[derive(Clone, Default)]
+pub(super) struct Comparisons {
+    pub(super) literals: Vec<String>,
+    pub(super) values: Vec<Text>,
+}
+
+#[derive(Debug, Default)]
+struct Group {
+    written: BTreeSet<String>,
+    /// In lower case, since no issuer lets two customers have names that differ only in case.
+    words: BTreeSet<String>,
+    /// The values, built from claims, that are compared with what is written.
+    compared: Vec<Text>,
 }
 
 impl Literals {
     pub(crate) fn and(&self, text: &str) -> Self {
-        let written = format!("{}\0{text}", self.written);
-        Self { folded: written.to_ascii_lowercase(), written }
+        self.with(Comparisons { literals: vec![text.to_owned()], values: Vec::new() })
+    }
+
+    pub(super) fn with(&self, comparisons: Comparisons) -> Self {
+        let Comparisons { literals: written, values: compared } = comparisons;
+        if written.is_empty() && compared.is_empty() {
+            return self.clone();
+        }
+        let written: BTreeSet<_> = written.into_iter().filter(|text| !text.is_empty()).collect();
+        let ends_word = |c: char| !c.is_alphanumeric() && !"-_.".contains(c);
+        let words = written.iter().flat_map(|text| text.split(ends_word).chain([text.as_str()]));
+        let words = words.map(str::to_ascii_lowercase).collect();
+        let mut groups = self.groups.clone();
+        groups.push(Rc::new(Group { written, words, compared }));
+        Self { groups }
     }
 
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        self.written.split('\0').filter(|text| !text.is_empty())
+        self.groups.iter().flat_map(|group| &group.written).map(String::as_str)
     }
 
-    pub(super) fn names(&self, word: &str) -> bool {
-        self.folded.contains(&word.to_ascii_lowercase())
-    }
-
-    /// A word of `values` that the set-up does not name.
-    pub(super) fn other_among(&self, values: &Language) -> Option<String> {
-        match values.only_word() {
-            Some(word) => (!self.names(word)).then(|| word.to_owned()),
-            None => values.word_beyond(|start| match std::str::from_utf8(start) {
-                Ok(start) => self.folded.contains(start),
-                Err(_) => self.folded.as_bytes().windows(start.len()).any(|text| text == start),
-            }),
+    /// Whether the set-up names this value of `variable`.
+    pub(crate) fn names(&self, solver: &Solver, variable: Variable, value: &str) -> Solved<bool> {
+        let value = value.to_ascii_lowercase();
+        if self.groups.iter().any(|group| group.words.contains(&value)) {
+            return Ok(true);
         }
+        let compared = self.groups.iter().flat_map(|group| &group.compared);
+        for text in compared.filter(|text| text.variables().contains(&variable)) {
+            for written in self.texts().filter(|written| text.may_show(variable, &value, written)) {
+                if leaves_no_choice(solver, text, written, variable, &value)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// One of `values` that the set-up does not name.
+    pub(crate) fn other_among(
+        &self,
+        solver: &Solver,
+        variable: Variable,
+        values: &Language,
+    ) -> Solved<Option<String>> {
+        if let Some(value) = values.only_word() {
+            return Ok((!self.names(solver, variable, value)?).then(|| value.to_owned()));
+        }
+        for value in values.words_in_any_case() {
+            solver.spend(1)?;
+            if !self.names(solver, variable, &value)? {
+                return Ok(Some(value));
+            }
+        }
+        Ok(None)
     }
 }
 
+/// Whether `text` can be or start with `written`, and only if `variable` has this value.
+fn leaves_no_choice(
+    solver: &Solver,
+    text: &Text,
+    written: &str,
+    variable: Variable,
+    value: &str,
+) -> Solved<bool> {
+    let in_any_case = Edit::Lower.preimage(&Language::word(value))?;
+    for test in [Language::word(written), Language::starting_with(written)] {
+        let values = solver.values(solver.holds(text, &test)?, variable)?;
+        if !values.is_empty() && solver.without(&values, &in_any_case)?.is_empty() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 impl Solver {
-    /// The part of `set` that is open to someone none of whose parts with these roles is `spelled`.
+    /// The part of `set` that is open to someone none of whose parts with these roles is named.
     /// It is empty exactly if there is nobody like that.
     pub(crate) fn unnamed(&self, set: Set, roles: &[Role], literals: &Literals) -> Solved<Set> {
         self.prune(set, |variable, values| {
             let identifies = self.part_of(variable).is_some_and(|part| roles.contains(&part.role));
-            !identifies || literals.other_among(values).is_some()
+            // A set-up names only so many.
+            Ok(!identifies
+                || values.is_infinite()
+                || literals.other_among(self, variable, values)?.is_some())
         })
     }
 }

@@ -59,6 +59,13 @@ impl Text {
         self.0.iter().flat_map(of_piece).collect()
     }
 
+    /// A quick test that fails only if this cannot be `written` while `variable` is `value`,
+    /// which is in lower case.
+    pub(super) fn may_show(&self, variable: Variable, value: &str, written: &str) -> bool {
+        let is_edited = self.0.iter().any(|piece| matches!(piece, Piece::Edited(_, inner) if inner.variables().contains(&variable)));
+        is_edited || written.to_ascii_lowercase().contains(value)
+    }
+
     /// The bytes that it has in every token.
     pub(crate) fn fixed_length(&self) -> usize {
         let length = |piece: &Piece| if let Piece::Literal(text) = piece { text.len() } else { 0 };

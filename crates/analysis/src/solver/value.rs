@@ -1,6 +1,7 @@
 //! What an expression gives, for all tokens at once.
 
-use super::text::Text;
+use super::patterns::Edit;
+use super::text::{Piece, Text};
 use super::variables::{Aspect, Meaning, Path};
 use super::{Set, Solved, Solver};
 
@@ -10,6 +11,7 @@ pub(crate) enum Value {
     Bool(bool),
     /// A whole number, in decimal.
     Number(Text),
+    Count(Count),
     Null,
     List(Vec<Value>),
     Map(Vec<(String, Value)>),
@@ -24,6 +26,30 @@ pub(crate) enum Value {
     /// A value of a type that the solver knows nothing of, such as a time.
     Other,
     Failure(Failure),
+    /// From a function, for the tokens on which the solver cannot follow it.
+    Beyond,
+}
+
+/// The number of characters in a text, or of the pieces into which a separator cuts it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Count {
+    pub(super) text: Text,
+    pub(super) separator: Option<String>,
+    pub(super) plus: i64,
+    /// Whether the text is all that stands before a needle that was found.
+    pub(super) is_position: bool,
+}
+
+impl Count {
+    /// What this is the position of, if it comes from `text.indexOf(needle)`.
+    pub(super) fn needle_in(&self, text: &Text) -> Option<&str> {
+        match self.text.pieces() {
+            [Piece::Edited(Edit::Before(needle), inner)] if inner == text => {
+                self.is_position.then_some(needle)
+            }
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

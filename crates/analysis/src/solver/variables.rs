@@ -56,6 +56,8 @@ pub(crate) enum Root {
     /// The result of an expression beyond the solver, with whatever else that result depends on.
     /// The engine can still evaluate it for a witness.
     Opaque(Rc<(Term, String)>),
+    /// A test of `sub` that no form in the issuer's table passes, though the issuer has others.
+    Subject(String),
     /// A binding's condition.
     Request(String),
     /// Something that a reader could not work out, and what it is used for.
@@ -165,7 +167,7 @@ impl Solver {
                 Language::any_of(part.examples)
             }
             Meaning::Part(Modelled(part)) => self.pattern(part.pattern),
-            Meaning::SubjectTemplate => self.pattern("[a-z_:]*"),
+            Meaning::SubjectTemplate => self.pattern("(?s:.)*"),
             Meaning::Free(_, Aspect::Text) => self.pattern("(?s:.)*"),
             Meaning::Free(_, Aspect::Digits) => self.pattern("0|-?[1-9][0-9]*"),
             Meaning::Free(_, Aspect::Item(_) | Aspect::Truth) => Language::any_of(&["yes", "no"]),

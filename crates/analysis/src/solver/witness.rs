@@ -6,9 +6,11 @@ use federant_core::credential::CredentialRules;
 use federant_core::issuers::{Part, REGISTERED_CLAIMS, Role, insert_claim};
 use serde_json::{Map, Value};
 
+use super::issuer::escaping;
 use super::language::Language;
 use super::provider::SymbolicProvider;
 use super::strangers::Literals;
+use super::subjects;
 use super::variables::{Aspect, KINDS, Meaning, Modelled, Path, Root, Variable};
 use super::{Set, Solved, Solver};
 
@@ -96,7 +98,7 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
             if self.candidates >= MAX_CANDIDATES || self.steps > MAX_STEPS {
                 break;
             }
-            let value = self.choose(&meaning, &examples, values)?;
+            let value = self.choose(node.variable, &examples, values)?;
             let Some(value) = value.and_then(|value| self.stretch(node.variable, value, values))
             else {
                 continue;
@@ -131,20 +133,20 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
 
     fn choose(
         &self,
-        meaning: &Meaning,
+        variable: Variable,
         examples: &[&str],
         values: &Language,
     ) -> Solved<Option<String>> {
-        let (avoided, max_length, listed) = match meaning {
+        let (avoided, max_length, listed) = match &*self.solver.meaning(variable) {
             Meaning::Part(Modelled(part)) => {
-                (self.avoided(part), part.max_length, part.role == Role::Listed)
+                let is_listed =
+                    part.role == Role::Listed || (part.is_opaque && values.only_word().is_none());
+                (self.avoided(part), part.max_length, is_listed)
             }
             Meaning::Free(_, aspect) => (None, usize::MAX, *aspect == Aspect::Kind),
             Meaning::SubjectTemplate => (None, usize::MAX, false),
         };
-        let suits = |word: &str| {
-            word.len() <= max_length && avoided.is_none_or(|literals| !literals.names(word))
-        };
+        let suits = |word: &str| word.len() <= max_length && !self.is_avoided(variable, word);
         let example = examples.iter().copied().chain(values.only_word().filter(|_| !listed));
         if let found @ Some(_) =
             example.into_iter().find(|word| values.contains(word) && suits(word))
@@ -163,8 +165,10 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
                 return Ok(found);
             }
         }
-        let word =
-            avoided.map_or_else(|| values.shortest_word(), |literals| literals.other_among(values));
+        let word = match avoided {
+            Some(literals) => literals.other_among(self.solver, variable, values)?,
+            None => values.shortest_word(),
+        };
         Ok(word.filter(|word| suits(word)))
     }
 
@@ -190,9 +194,20 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
         }
     }
 
+    fn is_avoided(&self, variable: Variable, value: &str) -> bool {
+        let literals = self.solver.part_of(variable).and_then(|part| self.avoided(part));
+        literals
+            .is_some_and(|literals| literals.names(self.solver, variable, value).unwrap_or(true))
+    }
+
+    /// Whether the part should have a stranger's example.
     fn is_strange(&self, part: &Part) -> bool {
-        let is_personal =
-            part.role == Role::Name || ["actor", "user"].iter().any(|p| part.name.starts_with(p));
+        // A user's name is no tenant, but should not read as one of the author's people.
+        let is_person = |name| {
+            let parts = self.symbolic.issuer.model.map_or(&[][..], |model| model.parts);
+            parts.iter().any(|id| id.role == Role::Chosen && id.id_of == Some(name))
+        };
+        let is_personal = part.role == Role::Name || is_person(part.id_of.unwrap_or(part.name));
         let is_stranger =
             matches!(self.holder, Holder::Unnamed(roles, _) if roles.contains(&Role::TenantName));
         self.avoided(part).is_some() || (is_personal && is_stranger)
@@ -203,17 +218,22 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
         let get = |meaning: Meaning| chosen.get(&solver.variable(meaning)).map(String::as_str);
         let value = |part: &'static Part| {
             let meaning = Meaning::Part(Modelled(part));
-            let unspelled = |word: &&str| self.avoided(part).is_none_or(|s| !s.names(word));
-            let example = self.examples(&meaning).into_iter().find(unspelled);
+            let is_free = |word: &&str| !self.is_avoided(solver.part(part), word);
+            let example = self.examples(&meaning).into_iter().find(is_free);
             get(meaning).or(example).unwrap_or("1").to_owned()
         };
         let mut token = issuer.model.map(|model| model.render(&value)).unwrap_or_default();
-        let own_subject =
-            issuer.subjects.iter().find(|(keys, _)| Some(&**keys) == get(Meaning::SubjectTemplate));
-        if let Some((model, (_, cases))) = issuer.model.zip(own_subject) {
-            token.insert("sub".to_owned(), model.render_cases(cases, &value).into());
-        }
         self.add_free_claims(chosen, &mut token);
+        let form = get(Meaning::SubjectTemplate);
+        let keys = issuer.subjects.iter().find(|keys| Some(keys.join(":").as_str()) == form);
+        if let Some((model, keys)) = issuer.model.zip(keys) {
+            let segment = |key: &String| match subjects::template(model, key) {
+                Some(template) => model.render_cases(&model.expand(&[], template), &value),
+                None => Some(format!("{key}:{}", escaping().apply(token.get(key)?.as_str()?))),
+            };
+            let segments: Option<Vec<_>> = keys.iter().map(segment).collect();
+            token.insert("sub".to_owned(), segments.map(|all| all.join(":")).into());
+        }
 
         if let (Ok(CredentialRules::Oidc(rules)), Some(uri)) =
             (self.symbolic.provider.credential(), &issuer.uri)

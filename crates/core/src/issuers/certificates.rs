@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::forms::TEXT;
 use super::model::Role::{Chosen, Name};
-use super::model::{IssuerModel, NESTING, Part, TEXT, always, when};
+use super::model::{IssuerModel, NESTING, Part, always, when};
 
 /// What Google shows of a client certificate. Any of its names may be absent.
 #[rustfmt::skip]

@@ -1,10 +1,9 @@
 //! GitHub Actions.
 
 use super::GITHUB_URI;
+use super::forms::{COMMITS, GIT_NAME, HEX, NUMBER, TEXT};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
-use super::model::{
-    COMMITS, GIT_NAME, HEX, IssuerModel, Level, NUMBER, Outline, Part, TEXT, always, when,
-};
+use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
 
 const LOGIN: &str = "[A-Za-z0-9][A-Za-z0-9_-]*";
 const WORKFLOW_REF: &str = r"[A-Za-z0-9_-]+/[A-Za-z0-9_.-]+/\.github/workflows/[^/]+@.+";
@@ -16,7 +15,7 @@ const OTHER_EVENT: &str = "push|public|(?:[a-oq-z]|p[a-tv-z])[a-z_]+";
 const BRANCH_EVENTS: &[&str] = &[
     "push", "workflow_dispatch", "schedule", "branch_protection_rule", "check_run", "check_suite", "create",
     "delete", "deployment", "deployment_status", "discussion", "discussion_comment", "dynamic", "fork", "gollum",
-    "issue_comment", "issues", "label", "merge_group", "milestone", "page_build", "public", "registry_package",
+    "image_version", "issue_comment", "issues", "label", "merge_group", "milestone", "page_build", "public", "registry_package",
     "repository_dispatch", "status", "watch", "workflow_run",
 ];
 
@@ -25,6 +24,7 @@ pub static GITHUB: IssuerModel = IssuerModel {
     id: "github",
     name: "GitHub Actions",
     shared_uris: &[GITHUB_URI],
+    needs_condition: true,
     private_uris: &[
         "https://token.actions.githubusercontent.com/*", "https://token.actions.*.ghe.com", "https://*/_services/token",
     ],
@@ -142,7 +142,43 @@ pub static GITHUB: IssuerModel = IssuerModel {
         ("runner_environment", "runner_environment:{runner_environment}"),
     ],
     usual_subjects: &[&["repo", "ref"], &["repo", "environment"], &["repo", "pull_request"]],
-    forged_subject: &["environment", "repo"],
+    claims_are_subject_keys: true,
+    // A custom property called `repo` puts `repo:` and any text into a stranger's `sub`.
+    forged_subjects: &[&["environment", "repo"], &["repo_property_repo", "pull_request"]],
+    has_all_subjects: true,
+    reviewed: &[("trigger", &["branch", "tag"])],
+    unreviewed: &[
+        Unreviewed {
+            kind: RunKind::PullRequest,
+            words: "pull requests",
+            when: &[("trigger", &["pull_request"]), ("ref_protected", &["false"]), ("calls_workflow", &["no"])],
+            any: &["pull_request", "head_branch", "environment", "sha", "workflow_sha"],
+        },
+        Unreviewed {
+            kind: RunKind::Branch,
+            words: "runs on any branch",
+            when: &[
+                ("trigger", &["branch"]), ("ref_protected", &["false"]), ("calls_workflow", &["no"]),
+                ("branch_event", &["push", "workflow_dispatch", "create", "deployment", "deployment_status"]),
+            ],
+            any: &["branch", "environment", "sha", "workflow_sha"],
+        },
+        Unreviewed {
+            kind: RunKind::Outsider,
+            words: "`pull_request_target` runs that anyone's fork can start",
+            when: &[("trigger", &["base"]), ("base_event", &["pull_request_target"])],
+            any: &["actor", "actor_id"],
+        },
+        Unreviewed {
+            kind: RunKind::Outsider,
+            words: "runs on events that outsiders can cause",
+            when: &[
+                ("trigger", &["branch"]),
+                ("branch_event", &["issue_comment", "workflow_run", "issues", "discussion", "discussion_comment", "fork", "watch"]),
+            ],
+            any: &["actor", "actor_id"],
+        },
+    ],
     fixed_switches: &[("/_services/token", "sub_format", "legacy")],
     ..IssuerModel::BLANK
 };

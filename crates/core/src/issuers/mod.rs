@@ -5,20 +5,25 @@
 //! their values at once.
 
 mod certificates;
+mod clouds;
+mod forms;
 mod github;
 mod gitlab;
 mod model;
-mod others;
+mod pipelines;
+mod platforms;
 mod shape;
+mod sketches;
 mod terraform;
 
 pub use certificates::{SAML, SAML_ATTRIBUTES, X509, nested_setting};
+pub use clouds::{AWS, KUBERNETES};
 pub use github::GITHUB;
 pub use gitlab::GITLAB;
 pub use model::{
-    Case, IssuerModel, Level, NESTING, Outline, Part, Piece, Role, Settings, insert_claim,
+    Case, Choices, IssuerModel, Level, NESTING, Outline, Part, Piece, Role, RunKind, Settings,
+    Unreviewed, insert_claim,
 };
-pub use others::{AWS, KUBERNETES};
 pub use shape::{Shape, UnknownShape, claim_value};
 pub use terraform::{TERRAFORM, TERRAFORM_RUN};
 
@@ -29,18 +34,24 @@ pub const HCP_TERRAFORM_URI: &str = "https://app.terraform.io";
 /// The claims that any OIDC token may have.
 pub const REGISTERED_CLAIMS: &[&str] = &["aud", "exp", "iat", "iss", "jti", "nbf", "sub"];
 
-/// Every issuer that has a table.
-pub static ISSUERS: &[&IssuerModel] = &[
+static TABLES: &[&IssuerModel] = &[
     &GITHUB,
     &GITLAB,
+    &gitlab::GITLAB_FOR_GOOGLE,
     &TERRAFORM,
-    &others::BUILDKITE,
-    &others::CIRCLECI,
-    &others::GOOGLE,
-    &others::BITBUCKET,
-    &others::AZURE_DEVOPS,
-    &others::ENTRA,
-    &others::SPACELIFT,
+    &pipelines::AZURE_DEVOPS,
+    &pipelines::BITBUCKET,
+    &pipelines::BUILDKITE,
+    &pipelines::CIRCLECI,
+    &pipelines::CODEFRESH,
+    &platforms::ENV0,
+    &platforms::PULUMI,
+    &platforms::SCALR,
+    &platforms::SPACELIFT,
+    &platforms::UPBOUND,
+    &platforms::VERCEL,
+    &clouds::ENTRA,
+    &clouds::GOOGLE,
     &KUBERNETES,
     &AWS,
     &X509,
@@ -49,8 +60,9 @@ pub static ISSUERS: &[&IssuerModel] = &[
 ];
 
 impl IssuerModel {
-    fn all() -> impl Iterator<Item = &'static Self> {
-        ISSUERS.iter().copied()
+    /// Every issuer that has a table.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        TABLES.iter().copied().chain(sketches::SKETCHES)
     }
 
     /// The model of a shared OIDC issuer.

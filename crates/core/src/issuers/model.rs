@@ -15,6 +15,8 @@ pub struct IssuerModel {
     /// The issuer URIs at which anyone can sign up and get a token. A provider that trusts one of
     /// them without a condition admits the whole world.
     pub shared_uris: &'static [&'static str],
+    /// Whether a provider for one of those is refused unless its condition tests a claim.
+    pub needs_condition: bool,
     /// The issuer URIs that serve one customer, with `*` for what varies.
     pub(super) private_uris: &'static [&'static str],
     /// Whether such a URI holds a name that can be registered again.
@@ -48,14 +50,50 @@ pub struct IssuerModel {
     pub subject_keys: &'static [(&'static str, &'static str)],
     /// The keys of each usual form.
     pub usual_subjects: &'static [&'static [&'static str]],
-    /// The keys with which a stranger gets the most say over the start of `sub`.
-    pub forged_subject: &'static [&'static str],
+    /// Whether every other claim is such a key too.
+    pub claims_are_subject_keys: bool,
+    /// The lists of keys with which a stranger gets the most say over `sub`.
+    pub forged_subjects: &'static [&'static [&'static str]],
+    /// Whether the issuer documents every form of `sub`, and this table has them all.
+    pub has_all_subjects: bool,
+    /// The runs that can be kept for reviewed code.
+    pub reviewed: Choices,
+    /// The runs of code that nobody has reviewed, and those that outsiders can start.
+    pub unreviewed: &'static [Unreviewed],
     /// At the issuer URIs that end so, a switch always stands so.
     pub fixed_switches: &'static [(&'static str, &'static str, &'static str)],
 }
 
 /// Parts, each with a value.
 pub type Settings = &'static [(&'static str, &'static str)];
+
+/// Parts, each with the values that it may have.
+pub type Choices = &'static [(&'static str, &'static [&'static str])];
+
+/// A kind of run that should not be trusted with much.
+#[derive(Debug)]
+pub struct Unreviewed {
+    pub kind: RunKind,
+    /// A plural, such as "pull requests".
+    pub words: &'static str,
+    pub when: Choices,
+    /// The parts that must be left open. A set-up that singles out a branch or an environment is
+    /// taken to have protected it.
+    pub any: &'static [&'static str],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RunKind {
+    /// A pull request from a fork, whose code anyone can write.
+    Fork,
+    PullRequest,
+    /// A plan or a preview, which a pull request can start.
+    Plan,
+    /// A branch of any name, which whoever may push can create.
+    Branch,
+    /// Reviewed code, on an event that anyone can cause.
+    Outsider,
+}
 
 /// Something that a token belongs to.
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +131,8 @@ pub struct Part {
     pub max_length: usize,
     /// For an id, the part that names the same thing.
     pub id_of: Option<&'static str>,
+    /// Whether nothing is known of its form, so that no value can be made up for it.
+    pub is_opaque: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,6 +182,7 @@ impl IssuerModel {
         id: "",
         name: "",
         shared_uris: &[],
+        needs_condition: false,
         private_uris: &[],
         uri_is_a_name: false,
         telltale_claims: &[],
@@ -159,7 +200,11 @@ impl IssuerModel {
         attainable_claims: &[],
         subject_keys: &[],
         usual_subjects: &[],
-        forged_subject: &[],
+        claims_are_subject_keys: false,
+        forged_subjects: &[],
+        has_all_subjects: false,
+        reviewed: &[],
+        unreviewed: &[],
         fixed_switches: &[],
     };
 
@@ -326,7 +371,7 @@ impl Part {
         pattern: &'static str,
         examples: &'static [&'static str],
     ) -> Self {
-        Self { name, noun, role, pattern, examples, max_length: 255, id_of: None }
+        Self { name, noun, role, pattern, examples, max_length: 255, id_of: None, is_opaque: false }
     }
 
     pub(super) const fn switch(name: &'static str, values: &'static [&'static str]) -> Self {
@@ -339,6 +384,10 @@ impl Part {
 
     pub(super) const fn of(self, name: &'static str) -> Self {
         Self { id_of: Some(name), ..self }
+    }
+
+    pub(super) const fn opaque(self) -> Self {
+        Self { is_opaque: true, ..self }
     }
 
     pub fn default_value(&self) -> &'static str {
@@ -365,14 +414,3 @@ pub(super) const fn when(
 ) -> Rule {
     Rule { name, when, template }
 }
-
-pub(super) const NUMBER: &str = "[1-9][0-9]*";
-pub(super) const TEXT: &str = "(?s:.)+";
-pub(super) const HEX: &str = "[0-9a-f]+";
-pub(super) const UUID: &str = "[0-9a-f-]+";
-pub(super) const COMMITS: &[&str] =
-    &["3f786850e387550fdab836ed7e6dc881de23001b", "89e6c98d92887913cadf06b2adb97f26cde4849b"];
-
-/// What `git check-ref-format` allows, and names that end in `.lock` or hold `@{`.
-pub(super) const GIT_NAME: &str =
-    r"[^\x00- \x7f~^:?*\[\\./]+(?:(?:\.|\.?/)[^\x00- \x7f~^:?*\[\\./]+)*";

@@ -8,7 +8,7 @@ use regex::Regex;
 use serde_json::{Map, Value};
 
 use super::model::{Case, IssuerModel, Level, NESTING, Part, Piece, Settings, insert_claim};
-use super::{ISSUERS, SAML, SAML_ATTRIBUTES, nested_setting};
+use super::{SAML, SAML_ATTRIBUTES, nested_setting};
 use crate::text::quoted_list;
 
 /// A kind of token, such as `github:push`.
@@ -28,7 +28,7 @@ type Values = HashMap<&'static str, String>;
 
 impl Shape {
     pub fn all() -> impl Iterator<Item = Self> {
-        ISSUERS.iter().flat_map(|&model| {
+        IssuerModel::all().flat_map(|model| {
             model.shapes.iter().map(move |&(name, parts)| Self { name, model, parts })
         })
     }

@@ -1,15 +1,16 @@
 //! HCP Terraform and Terraform Enterprise.
 
 use super::HCP_TERRAFORM_URI;
+use super::forms::TEXT;
 use super::model::Role::{Chosen, Name, TenantId, TenantName};
-use super::model::{IssuerModel, Level, Outline, Part, TEXT, always, when};
+use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
 
 const SHARED_URIS: &[&str] = &[HCP_TERRAFORM_URI, "https://app.eu.terraform.io"];
 const NAME: &str = "[A-Za-z0-9_.-]+";
 const SPACED_NAME: &str = "[A-Za-z0-9_.-]+(?: +[A-Za-z0-9_.-]+)*";
 
 #[rustfmt::skip]
-static PARTS: [Part; 14] = [
+static PARTS: [Part; 15] = [
     Part::new(TenantName, "terraform_organization_name", "organization", NAME, &["acme", "stranger"]).at_most(40),
     Part::new(TenantId, "terraform_organization_id", "organization", "org-[A-Za-z0-9]+", &["org-Acme000000000001", "org-Stranger00000009"]).at_most(20).of("terraform_organization_name"),
     Part::switch("runs", &["workspace", "stack", "module_test"]),
@@ -23,14 +24,23 @@ static PARTS: [Part; 14] = [
     Part::new(Name, "module", "module", NAME, &["network", "playground"]),
     Part::new(Chosen, "terraform_run_phase", "phase", "", &["apply", "plan"]),
     Part::new(Chosen, "terraform_run_id", "run", "run-[A-Za-z0-9]+", &["run-Acme000000000001"]).at_most(20),
+    Part::new(Chosen, "test_run_id", "run", "trun-[A-Za-z0-9]+", &["trun-Acme000000000001"]).at_most(21),
     Part::new(Chosen, "aud", "", TEXT, &["gcp.workload.identity"]).at_most(256),
 ];
+
+const PLANS: &[Unreviewed] = &[Unreviewed {
+    kind: RunKind::Plan,
+    words: "plans",
+    when: &[("runs", &["workspace", "stack"]), ("terraform_run_phase", &["plan"])],
+    any: &[],
+}];
 
 #[rustfmt::skip]
 pub static TERRAFORM: IssuerModel = IssuerModel {
     id: "terraform",
     name: "HCP Terraform",
     shared_uris: SHARED_URIS,
+    needs_condition: true,
     telltale_claims: &[
         "terraform_full_workspace", "terraform_organization_id", "terraform_organization_name",
         "terraform_workspace_id", "terraform_workspace_name",
@@ -61,12 +71,15 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
         when(&[("runs", "workspace")], "terraform_run_phase", "{terraform_run_phase}"),
         when(&[("runs", "module_test")], "terraform_run_phase", "plan"),
         when(&[("runs", "workspace")], "terraform_run_id", "{terraform_run_id}"),
-        when(&[("runs", "module_test")], "terraform_run_id", "{terraform_run_id}"),
+        when(&[("runs", "module_test")], "terraform_run_id", "{test_run_id}"),
         when(&[("runs", "stack")], "terraform_stack_name", "{terraform_stack_name}"),
         when(&[("runs", "stack")], "terraform_stack_id", "{terraform_stack_id}"),
         when(&[("runs", "stack")], "terraform_stack_deployment_name", "{terraform_stack_deployment_name}"),
         when(&[("runs", "stack")], "terraform_operation", "{terraform_run_phase}"),
     ],
+    has_all_subjects: true,
+    reviewed: &[("terraform_run_phase", &["apply"])],
+    unreviewed: PLANS,
     ..IssuerModel::BLANK
 };
 
@@ -76,6 +89,7 @@ pub static TERRAFORM_RUN: IssuerModel = IssuerModel {
     id: "terraform-run",
     name: "HCP Terraform",
     shared_uris: SHARED_URIS,
+    needs_condition: true,
     tenant_claim: "terraform_organization_name",
     owner: Level::called("organization").named("terraform_organization_name"),
     workload: Level::called("workspace").named("terraform_workspace_name").with_id("terraform_workspace_id"),
@@ -86,5 +100,7 @@ pub static TERRAFORM_RUN: IssuerModel = IssuerModel {
         "terraform_workspace_id", "terraform_workspace_name",
     ],
     open_ended: false,
+    reviewed: &[("terraform_run_phase", &["apply"])],
+    unreviewed: PLANS,
     ..IssuerModel::BLANK
 };

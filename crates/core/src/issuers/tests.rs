@@ -9,8 +9,14 @@ fn claims(shape: &str, settings: &[(&str, &str)]) -> Value {
 
 #[test]
 fn every_model_is_well_formed() {
-    for model in ISSUERS {
-        assert_eq!(ISSUERS.iter().filter(|other| *other == model).count(), 1, "{}", model.id);
+    for model in IssuerModel::all() {
+        let kinds = model.unreviewed.iter();
+        for (name, values) in kinds.clone().flat_map(|runs| runs.when).chain(model.reviewed) {
+            let examples = model.part(name).unwrap().examples;
+            assert!(values.iter().all(|value| examples.contains(value)), "{name}");
+        }
+        assert!(kinds.flat_map(|runs| runs.any).all(|name| model.part(name).is_some()));
+        assert_eq!(IssuerModel::all().filter(|other| *other == model).count(), 1, "{}", model.id);
         for level in [model.owner, model.workload] {
             let is_claim = |name| model.claims().contains(&name);
             assert!(level.name.is_none_or(|name| is_claim(name) || model.part(name).is_some()));

@@ -78,7 +78,7 @@ impl Compiler<'_> {
             let unmapped = unmapped_attributes(condition, &written.span, mapping);
             flaws.extend(unmapped.map(|problem| (Flaw::UnmappedAttribute, problem)));
         }
-        let shared = provider.issuer.filter(|_| provider.shared);
+        let shared = provider.issuer.filter(|model| provider.shared && model.needs_condition);
         let pins_nothing = condition
             .as_ref()
             .is_none_or(|condition| condition.as_ref().is_ok_and(|c| c.reads().is_empty()));

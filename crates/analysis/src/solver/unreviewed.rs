@@ -1,0 +1,69 @@
+//! The tokens of code that nobody has reviewed, by the issuers' tables.
+
+use federant_core::issuers::{Choices, Unreviewed};
+
+use super::language::Language;
+use super::provider::SymbolicProvider;
+use super::variables::Variable;
+use super::{Set, Solved, Solver};
+
+impl SymbolicProvider<'_> {
+    /// Each kind of unreviewed run that `set` has, with its tokens. The worst kind comes first.
+    ///
+    /// Whether a branch is "any branch" depends on all that limits it, so `set` must already be cut
+    /// down to the tokens that a member selects.
+    pub(crate) fn unreviewed(
+        &self,
+        solver: &Solver,
+        set: Set,
+    ) -> Solved<Vec<(&'static Unreviewed, Set)>> {
+        let Some(model) = self.issuer.model else { return Ok(Vec::new()) };
+        let mut found = Vec::new();
+        for runs in model.unreviewed {
+            let parts = || runs.any.iter().filter_map(|name| model.part(name));
+            let open: Vec<_> = parts().map(|part| solver.part(part)).collect();
+            let mut tokens = solver.and(set, self.choosing(solver, runs.when)?)?;
+            tokens = solver.prune(tokens, |variable, values| {
+                Ok(!open.contains(&variable) || solver.is_any(variable, values)?)
+            })?;
+            // A witness on the usual branch, or in the usual project, would show nothing.
+            if let Some(part) = parts().next() {
+                tokens =
+                    solver.minus(tokens, solver.is(solver.part(part), part.default_value())?)?;
+            }
+            found.extend((!tokens.is_empty()).then_some((runs, tokens)));
+        }
+        Ok(found)
+    }
+
+    /// The tokens in which each of these parts has one of its values.
+    pub(crate) fn choosing(&self, solver: &Solver, choices: Choices) -> Solved<Set> {
+        let mut tokens = Set::ALL;
+        for (name, values) in choices {
+            let Some(part) = self.issuer.model.and_then(|model| model.part(name)) else {
+                return Ok(Set::NONE);
+            };
+            let chosen = solver.having(solver.part(part), &Language::any_of(values)?)?;
+            tokens = solver.and(tokens, chosen)?;
+        }
+        Ok(tokens)
+    }
+}
+
+impl Solver {
+    /// Whether a test leaves a value to whoever picks it, as "not `main`" and `[a-z]+` do, and
+    /// "starts with `release/`" does not.
+    ///
+    /// A value made of one repeated character has none of the text that a test could ask for. So a
+    /// test asks for no text if it passes such a value for most letters and digits.
+    pub(crate) fn is_any(&self, variable: Variable, values: &Language) -> Solved<bool> {
+        const LONGEST: usize = 64;
+        let passing = |language: &Language| {
+            let characters = (b'a'..=b'z').chain(b'0'..=b'9');
+            characters.filter(|&byte| language.has_repeated(byte, LONGEST)).count()
+        };
+        let possible = passing(&self.domain(variable)?);
+        // A list of a few short values, such as the ids 1 to 9, is still a list.
+        Ok(2 * passing(values) > possible && values.words(1000).is_none())
+    }
+}
