@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use federant_core::issuers::{IssuerModel, Outline, Part, Role};
+use federant_core::issuers::{IssuerModel, Outline, Part, Role, RunKind};
 use indexmap::IndexSet;
 
 use crate::solver::{
@@ -12,6 +12,9 @@ use crate::solver::{
 /// Alternatives that are spelled out, of a set and of one value.
 const MAX_SENTENCES: usize = 40;
 const MAX_LISTED: usize = 20;
+
+/// The switch that says whether a run has an environment, under this name in every table.
+const HAS_ENVIRONMENT: &str = "has_environment";
 
 type Path = BTreeMap<Variable, Language>;
 
@@ -25,23 +28,83 @@ pub(crate) fn describe(
 ) -> Solved<Vec<String>> {
     let tested: Vec<Variable> = tested.iter().flat_map(|&set| solver.support(set)).collect();
     let is_beside_the_point = |variable| match &*solver.meaning(variable) {
-        Meaning::Part(part) => {
-            part.0.name == "sub_format" || (part.0.noun.is_empty() && part.0.role != Role::Switch)
-        }
+        Meaning::Part(part) => part.0.noun.is_empty() && !is_spoken_switch(symbolic, part.0),
         Meaning::Free(path, _) => path.root != Root::Claims || !tested.contains(&variable),
         Meaning::SubjectTemplate => true,
     };
-    let set = solver.forget(set, is_beside_the_point)?;
+    let set = solver.forget(without_own_forks(solver, symbolic, set)?, is_beside_the_point)?;
     let (mut unsaid, mut sentences) = (set, IndexSet::new());
     for _ in 0..MAX_SENTENCES {
         if !unsaid.is_empty() {
             let path = widest(solver, first_path(solver, unsaid), set)?;
-            unsaid = solver.minus(unsaid, tokens_on(solver, &path)?)?;
-            sentences.insert(Sentence { solver, model: symbolic.issuer.model, path }.write()?);
+            let tokens = tokens_on(solver, &path)?;
+            unsaid = solver.minus(unsaid, tokens)?;
+            let outsiders = outside_events(solver, symbolic, &path, tokens)?;
+            let sentence = Sentence { solver, model: symbolic.issuer.model, path }.write()?;
+            sentences.insert(if outsiders.is_empty() {
+                sentence
+            } else {
+                format!(
+                    "{sentence}, also on events that outsiders cause, such as {}",
+                    either(outsiders)
+                )
+            });
         }
     }
     sentences.extend((!unsaid.is_empty()).then(|| "and others".to_owned()));
     Ok(sentences.into_iter().collect())
+}
+
+/// Where nothing is asked of a fork's target, its runs there are simply the fork's own.
+fn without_own_forks(solver: &Solver, symbolic: &SymbolicProvider<'_>, set: Set) -> Solved<Set> {
+    let Some(fork) = symbolic.issuer.model.and_then(|model| model.outline.fork.as_ref()) else {
+        return Ok(set);
+    };
+    let mut tested = solver.support(set).into_iter().filter_map(|it| solver.part_of(it));
+    if tested.any(|part| fork.target.contains(&part.noun)) {
+        return Ok(set);
+    }
+    solver.and(set, symbolic.issuer.part_is(solver, fork.switch, "no")?)
+}
+
+fn is_spoken_switch(symbolic: &SymbolicProvider<'_>, part: &Part) -> bool {
+    let Some(Outline { switch, fork, .. }) = symbolic.issuer.model.map(|model| &model.outline)
+    else {
+        return false;
+    };
+    let fork = fork.as_ref().map(|fork| fork.switch);
+    [Some(*switch), Some(HAS_ENVIRONMENT), fork].contains(&Some(part.name))
+}
+
+/// Some events by which outsiders start the runs on a path, unless its words show that already.
+fn outside_events(
+    solver: &Solver,
+    symbolic: &SymbolicProvider<'_>,
+    path: &Path,
+    tokens: Set,
+) -> Solved<Vec<String>> {
+    let Some(model) = symbolic.issuer.model else { return Ok(Vec::new()) };
+    for runs in model.unreviewed.iter().filter(|runs| runs.kind == RunKind::PullRequest) {
+        if !solver.and(tokens, symbolic.choosing(solver, runs.when)?)?.is_empty() {
+            return Ok(Vec::new());
+        }
+    }
+    let unreviewed = symbolic.unreviewed(solver, tokens)?;
+    let mut events = Vec::new();
+    for (runs, tokens) in unreviewed.iter().filter(|(runs, _)| runs.kind == RunKind::Outsider) {
+        for (name, values) in runs.when {
+            let Some(part) = model.part(name).filter(|part| part.role != Role::Switch) else {
+                continue;
+            };
+            let is_named = path
+                .get(&solver.part(part))
+                .is_some_and(|listed| listed.words(MAX_LISTED).is_some());
+            let possible = solver.values(*tokens, solver.part(part))?;
+            let event = values.iter().find(|event| possible.contains(event));
+            events.extend(event.filter(|_| !is_named).map(|event| format!("`{event}`")));
+        }
+    }
+    Ok(events)
 }
 
 fn first_path(solver: &Solver, mut set: Set) -> Path {
@@ -99,13 +162,15 @@ impl Sentence<'_> {
         let outline = self.model.map(|model| &model.outline);
         let mut phrases =
             Vec::from_iter(outline.map(|outline| self.kinds(outline)).transpose()?.flatten());
+        let target = outline.map(|outline| self.fork_target(outline)).transpose()?.flatten();
+        let levels = outline.filter(|_| target.is_none()).map_or(&[][..], |it| it.levels);
+        let kinds = phrases.len();
         let parts = self.model.map_or(&[][..], |model| model.parts).iter().rev();
         let is_level =
             |part: &&Part| matches!(part.role, Role::Name | Role::TenantName | Role::TenantId);
         let mut has_id = false;
         for noun in parts.filter(is_level).map(|part| part.noun).collect::<IndexSet<_>>() {
-            let is_always_said =
-                !has_id && outline.is_some_and(|outline| outline.levels.contains(&noun));
+            let is_always_said = !has_id && levels.contains(&noun);
             has_id |= self
                 .tested(noun)
                 .any(|(part, values)| part.role == Role::TenantId && values.only_word().is_some());
@@ -114,10 +179,15 @@ impl Sentence<'_> {
             );
         }
 
+        if target.is_some() && phrases.len() == kinds {
+            phrases.push("anyone's fork".to_owned());
+        }
+
         let mut sentence =
             if phrases.is_empty() { "any token".to_owned() } else { phrases.join(" of ") };
+        sentence.extend(target);
         let has_name = self.tested("environment").next().is_some();
-        match self.switch("has_environment").as_ref().and_then(Language::only_word) {
+        match self.switch(HAS_ENVIRONMENT).as_ref().and_then(Language::only_word) {
             Some("no") => sentence.push_str(", outside any environment"),
             Some(_) if !has_name => sentence.push_str(", in any environment"),
             _ => {}
@@ -132,26 +202,40 @@ impl Sentence<'_> {
     }
 
     fn kinds(&mut self, outline: &Outline) -> Solved<Option<String>> {
-        let Outline { switch, kinds, .. } = *outline;
+        let Outline { switch, kinds, on_base, .. } = *outline;
         let allowed = self.switch(switch);
         let (mut named, mut any) = (Vec::new(), Vec::new());
-        for (_, noun) in
-            kinds.iter().filter(|(kind, _)| allowed.as_ref().is_none_or(|a| a.contains(kind)))
-        {
+        let is_allowed = |kind: &str| allowed.as_ref().is_none_or(|values| values.contains(kind));
+        let nouns = kinds.iter().filter(|(kind, _)| is_allowed(kind)).map(|(_, noun)| *noun);
+        for noun in nouns.collect::<IndexSet<_>>() {
             match self.thing(noun)? {
                 Some(phrase) => named.push(phrase),
-                None => any.push((*noun).to_owned()),
+                None => any.push(noun.to_owned()),
             }
         }
         named.extend((!any.is_empty()).then(|| format!("any {}", either(any))));
-        // All that is left of GitHub's triggers is the one that mostly goes without saying.
-        if named.is_empty() && allowed.is_some() {
-            named.push(format!(
-                "pull requests that run on {}",
-                self.thing("branch")?.unwrap_or("their base".to_owned())
-            ));
+        // Beside a branch's own runs, these are among the events that outsiders cause.
+        if named.is_empty() && on_base.is_some_and(is_allowed) {
+            named.push(match self.thing("branch")? {
+                Some(branch) => format!("any pull request into {branch}"),
+                None => "any pull request".to_owned(),
+            });
         }
         Ok((!named.is_empty()).then(|| either(named)))
+    }
+
+    /// For a fork's runs, the words that name the project that they run in.
+    fn fork_target(&mut self, outline: &Outline) -> Solved<Option<String>> {
+        let Some(fork) = &outline.fork else { return Ok(None) };
+        if self.switch(fork.switch).is_none_or(|values| values.contains("no")) {
+            return Ok(None);
+        }
+        let mut levels = Vec::new();
+        for noun in fork.target {
+            levels.extend(self.thing(noun)?);
+        }
+        let target = if levels.is_empty() { "any project".to_owned() } else { levels.join(" of ") };
+        Ok(Some(format!(", {} {target}", fork.link)))
     }
 
     fn switch(&mut self, name: &str) -> Option<Language> {

@@ -24,7 +24,7 @@ pub static AWS: IssuerModel = IssuerModel {
     outline: Outline {
         switch: "caller",
         kinds: &[("role", "role"), ("user", "user"), ("federated_user", "federated user"), ("root", "root user")],
-        levels: &["account"],
+        ..Outline::levels(&["account"])
     },
     shapes: &[("aws:role", &[])],
     parts: &[

@@ -34,7 +34,8 @@ pub static GITHUB: IssuerModel = IssuerModel {
     outline: Outline {
         switch: "trigger",
         kinds: &[("branch", "branch"), ("tag", "tag"), ("pull_request", "pull request")],
-        levels: &["repository", "owner"],
+        on_base: Some("base"),
+        ..Outline::levels(&["repository", "owner"])
     },
     shapes: &[
         ("github:push", &[]),

@@ -3,7 +3,7 @@
 use super::GITLAB_URI;
 use super::forms::{COMMITS, GIT_NAME, HEX, NUMBER, TEXT};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
-use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
+use super::model::{Fork, IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
 
 const SEGMENT: &str = "[A-Za-z0-9_.][A-Za-z0-9_.-]*";
 const SUBGROUPS: &str = "(?:/[A-Za-z0-9_.][A-Za-z0-9_.-]*)*";
@@ -89,7 +89,12 @@ const TABLE: IssuerModel = IssuerModel {
     outline: Outline {
         switch: "trigger",
         kinds: &[("branch", "branch"), ("tag", "tag")],
-        levels: &["project", "group"],
+        fork: Some(Fork {
+            switch: "from_fork",
+            link: "in a merge request to",
+            target: &["target project", "target subgroup", "target group"],
+        }),
+        ..Outline::levels(&["project", "group"])
     },
     shapes: &[("gitlab:push", &[])],
     parts: PARTS,

@@ -114,6 +114,20 @@ pub struct Outline {
     pub kinds: &'static [(&'static str, &'static str)],
     /// The nouns that are mentioned even when any value will do.
     pub levels: &'static [&'static str],
+    /// A value of the switch for pull requests that run on the branch that they target.
+    pub on_base: Option<&'static str>,
+    pub fork: Option<Fork>,
+}
+
+/// How a fork's runs in the project that it targets are put into words.
+#[derive(Debug)]
+pub struct Fork {
+    /// It is `yes` for such a run.
+    pub switch: &'static str,
+    /// What stands before the target, such as "in a merge request to".
+    pub link: &'static str,
+    /// The nouns of the target's parts, the narrowest first.
+    pub target: &'static [&'static str],
 }
 
 /// A value that varies between tokens, independently of the other parts.
@@ -330,7 +344,7 @@ impl Level {
 impl Outline {
     /// For an issuer with one kind of workload.
     pub(super) const fn levels(levels: &'static [&'static str]) -> Self {
-        Self { switch: "", kinds: &[], levels }
+        Self { switch: "", kinds: &[], levels, on_base: None, fork: None }
     }
 }
 

@@ -15,6 +15,11 @@ pub(super) static BUILDKITE: IssuerModel = IssuerModel {
     tenant_claim: "organization_id",
     owner: Level::called("organization").named("organization_slug").with_id("organization_id"),
     workload: Level::called("pipeline").named("pipeline_slug").with_id("pipeline_id"),
+    outline: Outline {
+        switch: "trigger",
+        kinds: &[("branch", "branch"), ("tag", "tag")],
+        ..Outline::levels(&["pipeline", "organization"])
+    },
     parts: &[
         Part::new(TenantName, "organization_slug", "organization", SLUG, &["acme", "stranger"]),
         // A job gets each id only if it asks for it.
@@ -154,7 +159,11 @@ pub(super) static CODEFRESH: IssuerModel = IssuerModel {
     tenant_claim: "account_id",
     owner: Level::called("account").named("account_name").with_id("account_id"),
     workload: Level::called("pipeline").named("pipeline_name").with_id("pipeline_id"),
-    outline: Outline::levels(&["pipeline", "account"]),
+    outline: Outline {
+        switch: "trigger",
+        kinds: &[("push", "branch"), ("pull_request", "pull request"), ("other", "other build")],
+        ..Outline::levels(&["pipeline", "account"])
+    },
     parts: &[
         Part::new(TenantName, "account_name", "account", TEXT, &["acme", "stranger"]),
         Part::new(TenantId, "account_id", "account", HEX, &["600000000000000000000001", "900000000000000000000009"]).at_most(24).of("account_name"),

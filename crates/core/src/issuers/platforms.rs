@@ -132,7 +132,7 @@ pub(super) static PULUMI: IssuerModel = IssuerModel {
     outline: Outline {
         switch: "service",
         kinds: &[("environment", "environment"), ("attributes", "environment"), ("deployment", "stack")],
-        levels: &["organization"],
+        ..Outline::levels(&["organization"])
     },
     parts: &[
         Part::new(TenantName, "organization", "organization", "[A-Za-z0-9_.-]+", &["acme", "stranger"]),

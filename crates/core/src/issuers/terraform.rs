@@ -51,7 +51,7 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
     outline: Outline {
         switch: "runs",
         kinds: &[("workspace", "workspace"), ("stack", "stack"), ("module_test", "module")],
-        levels: &["organization"],
+        ..Outline::levels(&["organization"])
     },
     shapes: &[("terraform:plan", &[("terraform_run_phase", "plan")]), ("terraform:apply", &[])],
     parts: &PARTS,

@@ -66,7 +66,8 @@ fn conditions_are_compared_by_meaning() {
             WIDER,
         ),
         (main, "assertion.ref == 'refs/heads/next'", ["wider", "wider"]),
-        ("size(assertion.ref) < 50", "size(assertion.ref) < 60", ["unknown", "unknown"]),
+        ("size(assertion.ref) < 50", "size(assertion.ref) < 60", ["wider", "narrower"]),
+        ("assertion.ref.reverse() < 'a'", "assertion.ref.reverse() < 'b'", ["unknown", "unknown"]),
     ] {
         let [old, new] = [old, new]
             .map(|clause| Example::github(&format!("{OWNER} && ({clause})"), &[REPOSITORY]));

@@ -135,8 +135,8 @@ fn an_open_provider_is_an_error_only_if_a_stranger_gets_further() {
 #[test]
 fn what_cannot_be_settled_is_unknown_and_not_clean() {
     for condition in [
-        "assertion.repository.substring(0, 5) == 'acme/'",
-        "int(assertion.repository_owner_id) == 1000001",
+        "assertion.repository_owner.reverse() == 'emca'",
+        "double(assertion.repository_owner_id) == 1000001.0",
         "assertion.department == 'platform'",
         "assertion.repository.matches('^[ab]*a[ab]{20}/x$')",
     ] {

@@ -245,7 +245,7 @@ fn diff_prints_text_and_markdown() {
         provider pool/github, at new/main.tf:10:40
 
     - deployer@acme.iam.gserviceaccount.com
-        lost by branch `main` of any repository of owner 1000001
+        lost by branch `main` of any repository of owner 1000001, also on events that outsiders cause, such as `pull_request_target` or `issue_comment`
         witness: the subject `2000002`, with ref "refs/heads/main", repository "acme/octo-app", repository_owner_id "1000001"
         provider pool/github, at old/main.tf:10:40
     "#);
