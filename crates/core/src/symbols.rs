@@ -181,7 +181,8 @@ struct Found<'s> {
     part: Option<&'static str>,
 }
 
-fn possible_marks(text: &str) -> impl Iterator<Item = (usize, &str)> {
+/// The numbers in `text` that look like marks, each with its place.
+pub fn possible_marks(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let starts = text.match_indices(MARK_PREFIX);
     let candidates = starts.filter_map(|(at, _)| Some((at, text.get(at..at + MARK_LENGTH)?)));
     candidates.filter(|(_, mark)| mark.bytes().all(|byte| byte.is_ascii_digit()))

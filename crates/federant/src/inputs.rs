@@ -48,12 +48,20 @@ pub(crate) struct ReadOptions {
     policy_of: Vec<String>,
     #[command(flatten)]
     variables: Variables,
+    /// For a set-up that will be written out or served.
+    #[arg(skip)]
+    real_values_only: bool,
 }
 
 impl ReadOptions {
     /// Fails if an input cannot be read. Whether its values are valid is not judged here.
     pub(crate) fn read(&self, paths: &[PathBuf]) -> anyhow::Result<Setup> {
         self.read_for(paths, &[])
+    }
+
+    /// Like [`read`](Self::read), but a value that is not given stays unknown, with no stand-in.
+    pub(crate) fn read_real(&self, paths: &[PathBuf]) -> anyhow::Result<Setup> {
+        Self { real_values_only: true, ..self.clone() }.read(paths)
     }
 
     /// Like [`read`](Self::read), for judging requests. Where the inputs leave a project's number
@@ -109,6 +117,7 @@ impl ReadOptions {
         Options {
             project_numbers: self.project_number.clone(),
             environment: environment.collect(),
+            real_values_only: self.real_values_only,
             mentioned: mentioned.iter().map(|&name| name.to_owned()).collect(),
         }
     }

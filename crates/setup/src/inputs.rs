@@ -43,6 +43,8 @@ pub struct Options {
     /// Provider names, audiences and account emails from the requests that will be judged. They
     /// supply project ids and numbers that the inputs leave open.
     pub mentioned: Vec<String>,
+    /// Leaves symbols unknown, for a set-up that will be written out or served.
+    pub real_values_only: bool,
 }
 
 impl Options {

@@ -34,7 +34,7 @@ pub(crate) struct Export {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let Self::Export(Export { output, include_sensitive, setup }) = self;
-        let setup = setup.read()?;
+        let setup = setup.options.read_real(&setup.paths)?;
         let text = match federant_setup::export(&setup) {
             Ok(text) => text,
             Err(unknowns) => {

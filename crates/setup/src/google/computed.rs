@@ -49,12 +49,6 @@ fn computed(
         let member = text("serviceAccount:{}", &[&email]);
         vec![("id", name.clone()), ("name", name), ("member", member), ("email", email)]
     };
-    // Enough to tell that it is no federated member.
-    let some_account = |attribute: &'static str| {
-        let address = attributes.as_collection()?.resource.as_deref()?;
-        let email = Unknown::computed(address, attribute).derive("of", [attributes]);
-        Some(vec![(attribute, text("serviceAccount:{}", &[&Value::unknown(email, span)]))])
-    };
     let name_and_id = |name: Value| vec![("id", name.clone()), ("name", name)];
     Some(match kind.strip_prefix("google_")? {
         "iam_workload_identity_pool" => {
@@ -102,14 +96,35 @@ fn computed(
         }
         "pubsub_topic" => vec![("id", text("projects/{}/topics/{}", &[project, get("name")?]))],
         "project_service_identity"
-        | "storage_project_service_account"
         | "bigquery_default_service_account"
-        | "storage_transfer_project_service_account" => some_account("member")?,
+        | "storage_transfer_project_service_account" => {
+            service_agent(attributes, ["email", "member"], names)?
+        }
+        "storage_project_service_account" => {
+            service_agent(attributes, ["email_address", "member"], names)?
+        }
         other if other.starts_with("logging_") && other.ends_with("_sink") => {
-            some_account("writer_identity")?
+            let mut agent = service_agent(attributes, ["writer_identity"; 2], names)?;
+            agent.split_off(1)
         }
         _ => return None,
     })
+}
+
+/// The attributes with the email and the member of an account that Google makes for a service.
+fn service_agent(
+    attributes: &Value,
+    [email, member]: [&'static str; 2],
+    names: &mut Names,
+) -> Option<Vec<(&'static str, Value)>> {
+    let (address, span) = (attributes.as_collection()?.resource.as_deref()?, &attributes.span);
+    let agent = Unknown::computed(address, email).derive_symbol("of", [attributes], str::to_owned);
+    names.service_agent(&agent);
+    let agent = Value::unknown(agent, span);
+    Some(vec![
+        (email, agent.clone()),
+        (member, Value::formatted("serviceAccount:{}", &[&agent], span)),
+    ])
 }
 
 /// The data source also takes an email or a full name for the id.

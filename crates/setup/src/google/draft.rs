@@ -211,7 +211,7 @@ impl Draft {
             self.project(&id);
         }
         let mut setup = self.setup;
-        setup.assumptions.extend(self.names.assumed_ids());
+        self.names.add_to(&mut setup);
         for DraftProject { id, number: written, pools, bindings } in self.projects.into_values() {
             let number = self.names.settle(&id.value, !pools.is_empty());
             if let Some((number, Some(basis))) = number.clone() {

@@ -187,7 +187,7 @@ impl Draft {
         kind: &str,
         grants: &[Grant],
     ) -> Option<String> {
-        let name = self.names.filled(&resource_name(resource, kind));
+        let name = self.names.name(&resource_name(resource, kind));
         let key = name
             .as_str()
             .map_or_else(|| const_hex::encode(Digest::of("", [&name]).0), str::to_owned);

@@ -5,11 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use federant_core::names::{AccountEmail, PoolName, is_number};
 use federant_core::setup::Basis;
 use federant_core::source::Span;
+use federant_core::symbols::possible_marks;
 use federant_core::{Diagnostic, Setup};
 use indexmap::IndexSet;
 
-use super::names::POOLS;
-use super::{Declared, Names, Resource, Sort};
+use super::names::{POOLS, number_symbol};
+use super::{Declared, Names, Resource, Sort, fitting};
 use crate::Options;
 use crate::value::Value;
 
@@ -17,9 +18,17 @@ use crate::value::Value;
 #[derive(Default)]
 pub(crate) struct Evidence {
     /// Each pool's project and id.
-    pools: Vec<(Value, String)>,
+    pools: Vec<(Value, Value)>,
     /// Each declared account's project, and the part of its email before the `@`.
-    accounts: Vec<(Value, String)>,
+    accounts: Vec<(Value, Value)>,
+    emails: Vec<Value>,
+    /// The attributes of each provider.
+    providers: Vec<Value>,
+    roles: Vec<Value>,
+    /// The strings that name a pool and have holes: members and audiences.
+    open_references: Vec<Value>,
+    /// The numbers that a stand-in could be mistaken for.
+    marks: Vec<String>,
     /// Each project and its number, where an input gives both.
     numbers: Vec<(Value, String)>,
     /// The pools that members and audiences name.
@@ -32,15 +41,39 @@ pub(crate) struct Evidence {
 impl Evidence {
     pub(crate) fn add(&mut self, declared: &Declared, default_project: Option<&str>) {
         for resource in &declared.resources {
-            resource.attributes.each_text(&mut |text| self.references.extend(pool_in(text)));
+            self.add_texts(&resource.attributes);
             self.add_resource(resource);
         }
         let projects = declared.resources.iter().filter_map(Resource::project).cloned().collect();
         self.defaults.push((projects, default_project.unwrap_or_default().to_owned()));
     }
 
+    fn add_texts(&mut self, value: &Value) {
+        if let Some(entries) = value.shape().and_then(|_| value.entries()) {
+            return entries.iter().for_each(|entry| self.add_texts(&entry.value));
+        }
+        value.each_text(&mut |text| {
+            self.marks.extend(possible_marks(text).map(|(_, mark)| mark.to_owned()));
+        });
+        let names_pool = |piece: &Value| piece.as_str().is_some_and(|text| text.contains(POOLS));
+        match value.as_str() {
+            Some(text) => self.references.extend(pool_in(text)),
+            None if value.pieces().iter().any(names_pool) => {
+                self.open_references.push(value.clone())
+            }
+            None => {}
+        }
+    }
+
     fn add_resource(&mut self, resource: &Resource) -> Option<()> {
         let text = |name| Some(resource.get(name)?.to_text()?.into_owned());
+        let own = |name| resource.get(name).cloned();
+        match resource.sort {
+            Sort::Provider => self.providers.push(resource.attributes.clone()),
+            Sort::Account => self.emails.extend(own("email")),
+            Sort::Role => self.roles.extend(own("name")),
+            _ => {}
+        }
         let project = resource.project()?.clone();
         if matches!(resource.sort, Sort::Pool | Sort::Provider | Sort::Number) {
             let in_name = || Some(pool_in(&text("name")?)?.project().to_owned());
@@ -48,11 +81,11 @@ impl Evidence {
         }
         match resource.sort {
             Sort::Pool | Sort::Provider => {
-                self.pools.push((project, text("workload_identity_pool_id")?))
+                self.pools.push((project, own("workload_identity_pool_id")?))
             }
             Sort::Account => {
                 self.unique_ids.extend(text("unique_id").zip(text("email")));
-                self.accounts.push((project, text("account_id")?));
+                self.accounts.push((project, own("account_id")?));
             }
             _ => {}
         }
@@ -64,7 +97,12 @@ impl Evidence {
             let id = Value::text(project.id.value.as_str(), &project.id.span);
             self.numbers
                 .extend(project.number.iter().map(|number| (id.clone(), number.value.clone())));
-            self.pools.extend(project.pools.iter().map(|pool| (id.clone(), pool.id.value.clone())));
+            self.pools.extend(
+                project
+                    .pools
+                    .iter()
+                    .map(|pool| (id.clone(), Value::text(pool.id.value.as_str(), &pool.id.span))),
+            );
         }
         let bindings = setup.service_accounts.iter().flat_map(|account| &account.bindings);
         let members = bindings.flat_map(|binding| &binding.members);
@@ -82,6 +120,7 @@ fn pool_in(text: &str) -> Option<PoolName> {
 impl Names {
     pub(crate) fn new(options: &Options) -> Self {
         let mut names = Self::default();
+        names.stand_ins.is_off = options.real_values_only;
         for (id, number) in &options.project_numbers {
             names.assign(id, number, None);
         }
@@ -95,6 +134,8 @@ impl Names {
         options: &Options,
     ) -> Result<(), Diagnostic> {
         self.emails_by_unique_id.extend(evidence.unique_ids.iter().cloned());
+        self.pool_ids = evidence.pools.iter().map(|(_, id)| id.clone()).collect();
+        (self.emails, self.roles) = (evidence.emails.clone(), evidence.roles.clone());
         self.name_projects(evidence, options);
         for (project, number) in &evidence.numbers {
             let owner = self.projects.get(number);
@@ -110,9 +151,14 @@ impl Names {
                 _ => self.assign(&id, number, None),
             }
         }
+        self.stand_ins.avoid(evidence.marks.iter().cloned());
+        let references = evidence.open_references.iter();
+        self.number_symbols.extend(references.filter_map(number_symbol).map(|it| it.identity));
+        fitting::fit(&mut self.stand_ins, &evidence.providers, &evidence.open_references);
         for (project, pool) in &evidence.pools {
-            let id = self.id_of(project);
-            let projects = self.pools.entry(pool.clone()).or_default();
+            let (id, pool) = (self.id_of(project), self.name(pool));
+            let Some(pool) = pool.to_text() else { continue };
+            let projects = self.pools.entry(pool.into_owned()).or_default();
             if !projects.contains(&id) {
                 projects.push(id);
             }
@@ -130,15 +176,22 @@ impl Names {
             }
             named.extend(ids);
         }
-        let accounts: Vec<_> =
-            (evidence.accounts.iter()).map(|(project, name)| (self.id_of(project), name)).collect();
+        self.take_from_requests(evidence, options);
+        let accounts = evidence.accounts.iter();
+        let accounts: Vec<_> = accounts
+            .map(|(project, id)| (self.id_of(project), self.stand_ins.sketch(id)))
+            .collect();
         for email in options.mentioned.iter().filter_map(|text| AccountEmail::parse(text)) {
             let (Some(id), Some((name, _))) = (email.project(), email.as_str().split_once('@'))
             else {
                 continue;
             };
-            let owners =
-                || accounts.iter().filter(|(_, own)| *own == name).map(|(owner, _)| owner.clone());
+            let owners = || {
+                accounts
+                    .iter()
+                    .filter(|(_, own)| own.as_deref() == Some(name))
+                    .map(|(owner, _)| owner.clone())
+            };
             if !owners().any(|owner| owner == id) {
                 self.rename_only(owners(), &id, Basis::Request);
             }
@@ -149,6 +202,16 @@ impl Names {
             let with_pools: Vec<_> =
                 evidence.pools.iter().map(|(project, _)| self.id_of(project)).collect();
             self.rename_only(with_pools, id, Basis::Option);
+        }
+    }
+
+    fn take_from_requests(&mut self, evidence: &Evidence, options: &Options) {
+        let providers = evidence.providers.iter();
+        let providers = providers.filter_map(|it| it.field("workload_identity_pool_provider_id"));
+        let providers: Vec<_> = providers.cloned().collect();
+        let accounts: Vec<_> = evidence.accounts.iter().map(|(_, id)| id.clone()).collect();
+        for name in &options.mentioned {
+            self.take_from_request(name, &providers, &accounts);
         }
     }
 
@@ -177,9 +240,9 @@ impl Names {
             }
         }
 
-        let homes = evidence
-            .references
-            .iter()
+        let open = evidence.open_references.iter().filter(|it| number_symbol(it).is_none());
+        let open: Vec<_> = open.filter_map(|it| pool_in(&self.stand_ins.sketch(it)?)).collect();
+        let homes = (evidence.references.iter().chain(&open))
             .filter_map(|pool| Some((self.only_home(pool)?, pool.project())));
         let homes: BTreeSet<_> = homes.collect();
         for (id, number) in &homes {
@@ -213,6 +276,7 @@ impl Names {
 
     /// Takes over the numbers that are certain in the set-up that this one is compared with.
     pub(crate) fn share_facts(&mut self, other: &Self) {
+        self.stand_ins.share(&other.stand_ins);
         for (id, (number, _)) in other.numbers.iter().filter(|(_, (_, basis))| basis.is_none()) {
             if self.lacks_number(id) {
                 self.assign(id, number, Some(Basis::Counterpart));
@@ -223,6 +287,10 @@ impl Names {
     /// Takes over the guesses of the older set-up, and makes none of its own for the same projects.
     /// Otherwise a change that binds a like-named pool of a stranger's project would look harmless.
     pub(crate) fn follow(&mut self, older: &mut Self) {
+        self.stand_ins.share(&older.stand_ins);
+        if !older.pools.is_empty() {
+            self.number_symbols.retain(|symbol| older.number_symbols.contains(symbol));
+        }
         let with_pools: BTreeSet<_> = older.pools.values().flatten().cloned().collect();
         for id in with_pools {
             let number = older.number(&id);

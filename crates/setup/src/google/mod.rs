@@ -1,15 +1,19 @@
 //! What Google's resources mean. Source, plans, states and gcloud's exports all come through here,
 //! in the shape that Terraform's provider gives them.
 
+mod claim_forms;
 mod computed;
 mod datasets;
 mod draft;
+mod fitting;
 mod grants;
 mod inference;
 mod names;
 mod overwrites;
 mod resources;
 mod sensitive;
+mod stand_ins;
+mod symbols;
 
 use std::rc::Rc;
 

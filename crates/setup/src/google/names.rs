@@ -9,9 +9,11 @@ use federant_core::setup::{Assumption, Basis};
 use federant_core::source::{Located, Span};
 use indexmap::IndexMap;
 
-use crate::value::{Digest, Form, Unknown, Value};
+use super::stand_ins::{Segment, StandIns};
+use crate::value::{Digest, Unknown, Value};
 
 const STAND_IN_PREFIX: &str = "9999";
+const NAMELESS: &str = "unknown-project-";
 const NUMBER_LENGTH: usize = 12;
 
 pub(super) const POOLS: &str = "/locations/global/workloadIdentityPools/";
@@ -34,6 +36,16 @@ pub(crate) struct Names {
     pub(super) pinned: HashSet<String>,
     /// Whether a number that was handed out has been replaced since.
     pub(super) is_stale: bool,
+    pub(super) stand_ins: StandIns,
+    /// The ids of the declared pools, the emails of the declared accounts, and the names of roles.
+    pub(super) pool_ids: Vec<Value>,
+    pub(super) emails: Vec<Value>,
+    pub(super) roles: Vec<Value>,
+    declared_accounts: Option<Rc<HashSet<String>>>,
+    pub(super) service_agents: HashSet<Digest>,
+    /// The symbols that members have where a project's number belongs.
+    pub(super) number_symbols: HashSet<Digest>,
+    pub(super) assumptions: Vec<Located<Assumption>>,
 }
 
 pub(super) struct Unnamed {
@@ -43,10 +55,41 @@ pub(super) struct Unnamed {
     span: Span,
 }
 
+impl Unnamed {
+    /// What a token is compared with may be made up only as a symbol, which is known as such.
+    fn is_named(&self) -> bool {
+        self.basis != Basis::StandIn || !self.id.starts_with(NAMELESS)
+    }
+
+    /// `pieces` with the id in place of the project's own pieces, if they start with those.
+    fn starting(&self, pieces: &[Value]) -> Option<Vec<Value>> {
+        let whole = Value::unknown(Rc::clone(&self.unknown), &self.span);
+        let own = whole.pieces();
+        let (start, rest) = pieces.split_at_checked(own.len())?;
+        let (mut before, mut after) = ("", "");
+        for (at, (own, piece)) in own.iter().zip(start).enumerate() {
+            match (own.as_str(), piece.as_str()) {
+                (Some(own), Some(text)) if at == 0 => before = text.strip_suffix(own)?,
+                (Some(own), Some(text)) if at + 1 == start.len() => {
+                    after = text.strip_prefix(own)?
+                }
+                _ if Digest::of("", [own]) == Digest::of("", [piece]) => {}
+                _ => return None,
+            }
+        }
+        let id = Value::text(format!("{before}{}{after}", self.id), &self.span);
+        Some(std::iter::once(id).chain(rest.iter().cloned()).collect())
+    }
+}
+
 impl Names {
     /// Whether what was evaluated so far holds numbers that have been replaced.
     pub(crate) fn take_stale(&mut self) -> bool {
         std::mem::take(&mut self.is_stale)
+    }
+
+    pub(crate) fn has_symbols(&self) -> bool {
+        !self.stand_ins.is_off
     }
 
     /// The id of the project that an attribute names by id, by number or as `projects/ID`.
@@ -57,9 +100,18 @@ impl Names {
             return self.projects.get(&*text).cloned().unwrap_or_else(|| text.into_owned());
         };
         let unnamed = self.unnamed.entry(unknown.identity).or_insert_with(|| {
+            // Digits alone would pass for the project's number.
+            if unknown.name().is_some() && !self.stand_ins.is_off {
+                self.stand_ins.settle(unknown, &[Segment::mark("project-", "", "")]);
+            }
             let [a, b, c, ..] = unknown.identity.0;
+            let nameless = || format!("{NAMELESS}{}", const_hex::encode([a, b, c]));
             Unnamed {
-                id: format!("unknown-project-{}", const_hex::encode([a, b, c])),
+                id: self
+                    .stand_ins
+                    .name(&project)
+                    .filter(|id| !is_number(id))
+                    .unwrap_or_else(nameless),
                 basis: Basis::StandIn,
                 unknown: Rc::clone(unknown),
                 span: project.span.clone(),
@@ -144,59 +196,85 @@ impl Names {
         setup
     }
 
-    pub(super) fn assumed_ids(&self) -> impl Iterator<Item = Located<Assumption>> {
+    /// Adds the symbols, and what was assumed about them and about the ids of projects.
+    pub(super) fn add_to(&self, setup: &mut Setup) {
         let used = self.unnamed.values().filter(|unnamed| self.used_ids.contains(&unnamed.id));
-        used.map(|Unnamed { id, basis, unknown, span }| {
+        setup.assumptions.extend(used.map(|Unnamed { id, basis, unknown, span }| {
             let (cause, remedy) = (unknown.cause.to_string(), unknown.remedy.to_string());
             span.holding(Assumption::ProjectId { cause, remedy, id: id.clone(), basis: *basis })
-        })
+        }));
+        setup.assumptions.extend(self.assumptions.iter().cloned());
+        let compared = self.stand_ins.assumption();
+        setup.assumptions.extend(compared.map(|(span, it)| span.holding(Assumption::Other(it))));
+        setup.symbols = self.stand_ins.symbols();
     }
 
-    /// A name, with the id of a project in each hole that stands for one. Holes after a pool's id
-    /// are left: what is matched against a token must never be made up.
-    pub(super) fn filled(&mut self, name: &Value) -> Value {
-        if name.as_unknown().is_none() {
-            return name.clone();
+    /// The emails of the declared accounts, with their stand-ins.
+    pub(super) fn declared_accounts(&mut self) -> Rc<HashSet<String>> {
+        if let Some(known) = &self.declared_accounts {
+            return Rc::clone(known);
         }
-        let mut pieces = Vec::new();
-        self.fill(name, &mut pieces, &mut false);
-        Value::joined(pieces, &name.span)
+        let emails = std::mem::take(&mut self.emails).into_iter();
+        let emails = emails.filter_map(|email| Some(self.name(&email).as_str()?.to_owned()));
+        let emails = Rc::new(emails.collect());
+        Rc::clone(self.declared_accounts.insert(emails))
     }
 
-    fn fill(&mut self, value: &Value, pieces: &mut Vec<Value>, is_past_pool: &mut bool) {
-        let Some(unknown) = value.as_unknown() else {
-            *is_past_pool |= value.as_str().is_some_and(|text| text.contains(POOLS));
-            return pieces.push(value.clone());
+    /// A string, with the id of a project in each hole that stands for one.
+    pub(super) fn with_projects(&mut self, text: &Value) -> Value {
+        if text.as_unknown().is_none() {
+            return text.clone();
+        }
+        let (mut pieces, mut is_past_pool) = (text.pieces().to_vec(), false);
+        for at in 0..pieces.len() {
+            let Some(rest @ [first, ..]) = pieces.get(at..) else { break };
+            is_past_pool |= first.as_str().is_some_and(|text| text.contains(POOLS));
+            let mut projects = self.unnamed.values().filter(|it| !is_past_pool || it.is_named());
+            let Some((unnamed, with_id)) = projects.find_map(|it| Some((it, it.starting(rest)?)))
+            else {
+                continue;
+            };
+            self.used_ids.insert(unnamed.id.clone());
+            pieces.splice(at.., with_id);
+        }
+        Value { sensitive: text.sensitive, ..Value::joined(pieces, &text.span) }
+    }
+
+    /// A member or an audience that has a symbol where the number belongs, and names a pool that
+    /// just one project has. The symbol is taken for that project's number, as a literal would be.
+    pub(super) fn numbered(&mut self, name: &Value) -> Value {
+        let name = self.with_projects(name);
+        let Some((hole, project)) = number_symbol(&name)
+            .filter(|hole| self.number_symbols.contains(&hole.identity))
+            .and_then(|hole| Some((hole, self.only_project_with_pool(&name)?)))
+        else {
+            return name;
         };
-        match (self.unnamed.get(&unknown.identity).filter(|_| !*is_past_pool), &unknown.form) {
-            (Some(unnamed), _) => {
-                self.used_ids.insert(unnamed.id.clone());
-                pieces.push(Value::text(unnamed.id.as_str(), &value.span));
-            }
-            (None, Form::Text(inner)) => {
-                inner.iter().for_each(|piece| self.fill(piece, pieces, is_past_pool));
-            }
-            (None, _) => pieces.push(value.clone()),
-        }
-    }
-
-    /// For a name such as `.../projects/${var.project_number}/.../POOL` whose hole is plainly meant
-    /// for the number of the one project that has this pool: the name, and what was assumed.
-    pub(super) fn numbered(&mut self, name: &Value) -> Option<(Value, Assumption)> {
-        let Form::Text(pieces) = &name.as_unknown()?.form else { return None };
-        let [before, hole, after, rest @ ..] = pieces.as_slice() else { return None };
-        let cause = &hole.as_unknown()?.cause;
-        let pool = after.as_str()?.strip_prefix(POOLS)?.split('/').next()?;
-        let [project] = self.pools.get(pool)?.as_slice() else { return None };
-        if !before.as_str()?.ends_with("/projects/") || !cause.to_lowercase().contains("num") {
-            return None;
-        }
-        let (project, remedy) = (project.clone(), &hole.as_unknown()?.remedy);
-        let number = Value::text(self.number(&project), &hole.span);
-        let pieces = [before, &number, after].into_iter().chain(rest).cloned();
+        let Unknown { cause, remedy, identity, .. } = hole;
         let sentence = format!(
             "{cause}, so it is taken to be the number of the project `{project}`; {remedy}"
         );
-        Some((Value::joined(pieces, &name.span), Assumption::Other(sentence)))
+        self.assumptions.push(name.span.holding(Assumption::Other(sentence)));
+        let number = Value::text(self.number(&project), &name.span);
+        let pieces = name.pieces().iter().map(|piece| match piece.as_unknown() {
+            Some(unknown) if unknown.identity == *identity => number.clone(),
+            _ => piece.clone(),
+        });
+        Value::joined(pieces, &name.span)
     }
+
+    fn only_project_with_pool(&self, name: &Value) -> Option<String> {
+        let rest = self.stand_ins.sketch(&name.after(POOLS))?;
+        let [only] = self.pools.get(rest.split('/').next()?)?.as_slice() else { return None };
+        Some(only.clone())
+    }
+}
+
+/// The symbol in `.../projects/${var.number}/locations/global/workloadIdentityPools/...`.
+pub(super) fn number_symbol(name: &Value) -> Option<&Unknown> {
+    name.pieces().array_windows().find_map(|[before, hole, after]| {
+        let is_there =
+            before.as_str()?.ends_with("projects/") && after.as_str()?.starts_with(POOLS);
+        hole.as_unknown().filter(|hole| is_there && hole.name().is_some()).map(Rc::as_ref)
+    })
 }

@@ -10,7 +10,7 @@ use federant_core::setup::{
 use federant_core::source::{Located, Span};
 use federant_core::text::closest;
 
-use super::{Draft, Resource, Sort};
+use super::{Draft, Names, Resource, Sort};
 use crate::value::{Unknown, Value};
 
 impl Draft {
@@ -49,7 +49,9 @@ impl Draft {
             disabled: disabled(resource),
             kind: self.provider_kind(resource)?,
             attribute_mapping: self.mappings(resource),
-            attribute_condition: resource.get("attribute_condition").map(|text| self.text(text)),
+            attribute_condition: resource
+                .get("attribute_condition")
+                .map(|text| self.expression(text)),
         };
         let project = self.project_of(resource)?;
         self.add_provider(&project, &pool, provider);
@@ -76,16 +78,16 @@ impl Draft {
             "oidc" => {
                 self.refuse_slips(block, &["allowed_audiences", "jwks_json"]);
                 ProviderKind::Oidc(Box::new(Oidc {
-                    issuer_uri: self.required_text(block, "issuer_uri")?,
+                    issuer_uri: self.required_as(block, "issuer_uri", Names::issuer)?,
                     allowed_audiences: (block.field("allowed_audiences"))
-                        .map(|list| self.texts(list, Self::pool_reference))
+                        .map(|list| self.texts(list, Self::audience))
                         .filter(|list| list.known().is_none_or(|all| !all.is_empty())),
                     jwks_json: (block.field("jwks_json").filter(|json| json.as_str() != Some("")))
                         .map(|json| self.text(json)),
                 }))
             }
             "aws" => ProviderKind::Aws(Aws {
-                account_id: self.required_text(block, "account_id")?,
+                account_id: self.required_as(block, "account_id", Names::aws_account)?,
                 require_signed_target: false,
             }),
             "saml" => ProviderKind::Saml(Saml {
@@ -130,7 +132,7 @@ impl Draft {
         let mappings =
             pairs.pairs().filter(|(_, text)| !text.is_null()).map(|(key, text)| Mapping {
                 key: key.span.holding(key.as_str().unwrap_or_default().to_owned()),
-                expression: self.text(text),
+                expression: self.expression(text),
             });
         let mut mappings: Vec<_> = mappings.collect();
         // Terraform sorts a map's keys; people look for them in the order they wrote.
@@ -167,7 +169,7 @@ impl Draft {
     }
 
     fn role_resource(&mut self, resource: &Resource) -> Option<()> {
-        let name = located(&self.names.filled(resource.get("name")?))?;
+        let name = located(&self.names.name(resource.get("name")?))?;
         let name = place(resource, "role_id").holding(name.value);
         let is_off = resource.get("deleted").and_then(Value::to_bool) == Some(true)
             || resource.get("stage").and_then(Value::as_str) == Some("DISABLED");
@@ -186,6 +188,7 @@ impl Draft {
     /// The id of a pool or a provider. Without it, there is no telling what the resource hides.
     fn id(&mut self, resource: &Resource, attribute: &str) -> Option<Located<String>> {
         let value = self.required(&resource.attributes, attribute)?;
+        let value = &self.names.name(value);
         let span = place(resource, attribute);
         if let Some(id) = value.to_text() {
             return Some(span.holding(id.into_owned()));
@@ -215,6 +218,22 @@ impl Draft {
     pub(super) fn required_text(&mut self, block: &Value, name: &str) -> Option<Setting<String>> {
         let value = self.required(block, name)?;
         Some(self.text(value))
+    }
+
+    fn required_as(
+        &mut self,
+        block: &Value,
+        name: &str,
+        with_symbols: fn(&mut Names, &Value) -> Value,
+    ) -> Option<Setting<String>> {
+        let value = self.required(block, name)?;
+        let value = with_symbols(&mut self.names, value);
+        Some(self.text(&value))
+    }
+
+    fn expression(&mut self, value: &Value) -> Setting<String> {
+        let value = self.names.expression(value);
+        self.text(&value)
     }
 
     /// Terraform refuses a misspelt attribute, and reading on without it would mislead.
@@ -251,22 +270,22 @@ impl Draft {
         }
     }
 
-    /// A member or an audience, either of which may name a pool.
+    /// A member that may name a pool.
     pub(super) fn pool_reference(&mut self, value: &Value) -> Setting<String> {
-        if value.as_unknown().is_none() {
-            return self.text(value);
-        }
-        let filled = self.names.filled(value);
-        let Some((numbered, assumption)) = self.names.numbered(&filled) else {
-            return self.text(&filled);
-        };
-        self.assume(&value.span, assumption);
-        self.text(&numbered)
+        let numbered = self.names.numbered(value);
+        let member = self.names.member(&numbered);
+        self.text(&member)
+    }
+
+    fn audience(&mut self, value: &Value) -> Setting<String> {
+        let numbered = self.names.numbered(value);
+        let audience = self.names.compared(&numbered);
+        self.text(&audience)
     }
 
     /// The email of the account that is named by its email, its unique id or its full name.
     pub(super) fn email(&mut self, account: &Value) -> Setting<String> {
-        let email = self.names.filled(&account.after("/serviceAccounts/"));
+        let email = self.names.account(&account.after("/serviceAccounts/"));
         match email.to_text().filter(|id| federant_core::names::is_number(id)) {
             None => self.text(&email),
             Some(id) => match self.names.emails_by_unique_id.get(&*id) {

@@ -72,6 +72,9 @@ impl Type {
         let converted = match self {
             Self::Any => return Ok(value.clone()),
             _ if value.is_null() => return Ok(value.clone()),
+            Self::String if let Some(text) = value.as_unknown().and_then(|it| it.as_string()) => {
+                Value::unknown(text, span)
+            }
             Self::Of(Shape::Set, _) if is_opaque => {
                 Value::collect(Shape::Set, value.entries().ok_or_else(mismatch)?, span)
             }

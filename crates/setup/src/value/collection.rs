@@ -235,11 +235,7 @@ impl Value {
             Kind::Unknown(unknown) => match &unknown.form {
                 Form::Collection(_, entries) => Some(entries.clone()),
                 Form::Text(_) => None,
-                Form::Opaque => {
-                    let part = |name| Self::unknown(unknown.derive(name, []), &self.span);
-                    let maybe_absent = Some(Rc::clone(unknown));
-                    Some(vec![Entry { key: part("key"), value: part("element"), maybe_absent }])
-                }
+                Form::Opaque => Some(vec![unknown.any_entry(&self.span)]),
             },
             _ => None,
         }

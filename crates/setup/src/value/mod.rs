@@ -1,6 +1,7 @@
 //! Terraform's values, each with the place where it was written.
 
 mod collection;
+mod symbol;
 mod unknown;
 
 use std::borrow::Cow;

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use aws_lc_rs::digest::{Context, SHA256};
 use federant_core::setup;
 use federant_core::source::Span;
+use federant_core::symbols::Missing;
 
+use super::symbol::Meaning;
 use super::{Entry, Kind, Shape, Size, Value};
 
 #[derive(Debug)]
@@ -17,12 +19,15 @@ pub(crate) struct Unknown {
     pub(crate) identity: Digest,
     pub(crate) form: Form,
     pub(super) size: Size,
+    pub(super) meaning: Meaning,
+    /// The values that would make it known, if that is all that it lacks.
+    pub(crate) missing: Rc<[Missing]>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Form {
     Opaque,
-    /// Known text and unknown values, one after another.
+    /// Known text and holes, one after another. No hole is such a string itself.
     Text(Vec<Value>),
     Collection(Shape, Vec<Entry>),
 }
@@ -60,20 +65,30 @@ impl Digest {
 
 impl Unknown {
     pub(crate) fn new(cause: impl Into<Rc<str>>, remedy: impl Into<Rc<str>>) -> Rc<Self> {
-        let cause = cause.into();
-        let (identity, size) = (Digest::of(&cause, []), Size::around([]));
-        Rc::new(Self { cause, remedy: remedy.into(), identity, form: Form::Opaque, size })
+        Rc::new(Self::bare(cause, remedy))
     }
 
-    /// An attribute of a resource that its source does not set.
-    pub(crate) fn computed(address: &str, attribute: &str) -> Rc<Self> {
-        let cause = format!("`{address}.{attribute}` is known only to Terraform");
-        Self::new(cause, "pass the state instead, from `terraform show -json`")
+    pub(super) fn bare(cause: impl Into<Rc<str>>, remedy: impl Into<Rc<str>>) -> Self {
+        let cause = cause.into();
+        Self {
+            identity: Digest::of(&cause, []),
+            cause,
+            remedy: remedy.into(),
+            form: Form::Opaque,
+            size: Size::around([]),
+            meaning: Meaning::Nameless,
+            missing: Rc::default(),
+        }
     }
 
     /// The same, but depending on `other` too.
     pub(crate) fn also(&self, other: &Self) -> Rc<Self> {
-        self.derive(&const_hex::encode(other.identity.0), [])
+        let meaning = match (&self.meaning, &other.meaning) {
+            (Meaning::Length, Meaning::Length) => Meaning::Length,
+            _ => Meaning::Nameless,
+        };
+        let both = self.derived(&const_hex::encode(other.identity.0), []);
+        Rc::new(Self { meaning, missing: self.missing_with([other]), ..both })
     }
 
     /// The result of `operation` on this and on `others`, unknown for the same reason.
@@ -82,7 +97,36 @@ impl Unknown {
         operation: &str,
         others: impl IntoIterator<Item = &'a Value>,
     ) -> Rc<Self> {
-        self.like(self.identity.then(operation, others), Form::Opaque, Size::around([]))
+        Rc::new(self.derived(operation, others))
+    }
+
+    pub(super) fn derived<'a>(
+        &self,
+        operation: &str,
+        others: impl IntoIterator<Item = &'a Value>,
+    ) -> Self {
+        let others: Vec<_> = others.into_iter().collect();
+        let identity = self.identity.then(operation, others.iter().copied());
+        // Which resource an attribute belongs to says nothing of what its value needs.
+        let is_operand = |it: &&Value| it.as_collection().is_none_or(|it| it.resource.is_none());
+        let missing = self.missing_in(others.into_iter().filter(is_operand));
+        Self { missing, ..self.like(identity, Form::Opaque, Size::around([])) }
+    }
+
+    fn missing_in<'a>(&self, values: impl IntoIterator<Item = &'a Value>) -> Rc<[Missing]> {
+        self.missing_with(values.into_iter().filter_map(Value::first_unknown).map(Rc::as_ref))
+    }
+
+    fn missing_with<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Rc<[Missing]> {
+        /// More would not be read.
+        const MAX_NAMED: usize = 32;
+        let mut all = Rc::clone(&self.missing);
+        for missing in others.into_iter().flat_map(|other| &*other.missing) {
+            if (1..MAX_NAMED).contains(&all.len()) && !all.contains(missing) {
+                all = all.iter().chain([missing]).cloned().collect();
+            }
+        }
+        all
     }
 
     pub(crate) fn is_opaque(&self) -> bool {
@@ -111,29 +155,24 @@ impl Unknown {
                 (Digest::of(&format!("{shape:?}"), parts().chain(&unknowns)), Size::around(parts()))
             }
         };
-        self.like(identity, form, size)
+        let missing = match &form {
+            Form::Text(pieces) => self.missing_in(pieces),
+            Form::Opaque | Form::Collection(..) => Rc::clone(&self.missing),
+        };
+        Rc::new(Self { missing, ..self.like(identity, form, size) })
     }
 
-    fn like(&self, identity: Digest, form: Form, size: Size) -> Rc<Self> {
+    pub(super) fn like(&self, identity: Digest, form: Form, size: Size) -> Self {
         let (cause, remedy) = (Rc::clone(&self.cause), Rc::clone(&self.remedy));
-        Rc::new(Self { cause, remedy, identity, form, size })
+        let missing = Rc::clone(&self.missing);
+        Self { cause, remedy, identity, form, size, meaning: Meaning::Nameless, missing }
     }
 
     /// The known text before, between and after the holes; nothing unless this is a string.
     pub(crate) fn fragments(&self) -> Vec<String> {
-        fn extend(fragments: &mut Vec<String>, pieces: &[Value]) {
-            for piece in pieces {
-                match (piece.as_unknown().map(|unknown| &unknown.form), fragments.last_mut()) {
-                    (Some(Form::Text(inner)), _) => extend(fragments, inner),
-                    (None, Some(last)) => last.push_str(piece.as_str().unwrap_or_default()),
-                    _ => fragments.push(String::new()),
-                }
-            }
-        }
         let Form::Text(pieces) = &self.form else { return Vec::new() };
-        let mut fragments = vec![String::new()];
-        extend(&mut fragments, pieces);
-        fragments
+        let between = pieces.split(|piece| piece.as_unknown().is_some());
+        between.map(|known| known.iter().filter_map(Value::as_str).collect()).collect()
     }
 
     /// Whether it cannot turn out to equal `other`.
@@ -147,9 +186,11 @@ impl Unknown {
     }
 
     pub(crate) fn to_model(&self) -> Arc<setup::Unknown> {
+        let (cause, remedy) = Missing::describe(&*self.missing)
+            .unwrap_or_else(|| (self.cause.to_string(), self.remedy.to_string()));
         Arc::new(setup::Unknown {
-            cause: self.cause.to_string(),
-            remedy: self.remedy.to_string(),
+            cause,
+            remedy,
             fragments: self.fragments(),
             derivation: self.identity.0,
         })
@@ -160,16 +201,18 @@ impl Value {
     /// The pieces, which are primitives or unknown, as one string.
     pub(crate) fn joined(pieces: impl IntoIterator<Item = Self>, span: &Span) -> Self {
         let (mut parts, mut text, mut sensitive) = (Vec::new(), String::new(), false);
-        for piece in pieces {
-            sensitive |= piece.sensitive;
-            if piece.as_unknown().is_none() {
-                text.push_str(&piece.to_text().unwrap_or_default());
-                continue;
+        for whole in pieces {
+            sensitive |= whole.sensitive;
+            for piece in whole.pieces() {
+                if piece.as_unknown().is_none() {
+                    text.push_str(&piece.to_text().unwrap_or_default());
+                    continue;
+                }
+                if !text.is_empty() {
+                    parts.push(Self::text(std::mem::take(&mut text), span));
+                }
+                parts.push(piece.clone());
             }
-            if !text.is_empty() {
-                parts.push(Self::text(std::mem::take(&mut text), span));
-            }
-            parts.push(piece);
         }
         let kind = match parts.iter().find_map(Self::as_unknown).cloned() {
             None => Kind::Text(text.into()),
@@ -192,10 +235,7 @@ impl Value {
 
     /// What follows `marker` in a string, or all of it if `marker` is not among its known text.
     pub(crate) fn after(&self, marker: &str) -> Self {
-        let pieces = match self.as_unknown().map(|unknown| &unknown.form) {
-            Some(Form::Text(pieces)) => pieces.as_slice(),
-            _ => std::slice::from_ref(self),
-        };
+        let pieces = self.pieces();
         let found = pieces.iter().enumerate().find_map(|(at, piece)| {
             let (_, rest) = piece.as_str()?.split_once(marker)?;
             Some((Self::text(rest, &self.span), pieces.iter().skip(at + 1).cloned()))
@@ -203,6 +243,14 @@ impl Value {
         match found {
             Some((rest, later)) => Self::joined(std::iter::once(rest).chain(later), &self.span),
             None => self.clone(),
+        }
+    }
+
+    /// The known text and the holes of a string, in order.
+    pub(crate) fn pieces(&self) -> &[Self] {
+        match self.as_unknown().map(|unknown| &unknown.form) {
+            Some(Form::Text(pieces)) => pieces,
+            _ => std::slice::from_ref(self),
         }
     }
 

@@ -101,7 +101,9 @@ impl Compiler<'_> {
 
     fn check_id(&mut self, what: &str, Located { value: id, span }: &Located<String>) {
         let plain = id.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-'));
-        if !plain || !(4..=32).contains(&id.len()) {
+        // A symbol may have any length that fits.
+        let shortest = self.setup.symbols.assuming("a", id);
+        if !plain || id.len() < 4 || shortest.len() > 32 {
             self.error(
                 span,
                 format!(

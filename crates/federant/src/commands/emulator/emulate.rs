@@ -108,7 +108,7 @@ impl Emulate {
                 path.display()
             );
         }
-        let setup = self.reading.read(&self.paths)?;
+        let setup = self.reading.read_real(&self.paths)?;
         let mut problems = Policy::compile(&setup).1;
         // Terraform and exports may describe what Google holds, whatever it would accept today.
         for problem in problems.iter_mut().filter(|problem| !is_yaml(problem.span.file())) {

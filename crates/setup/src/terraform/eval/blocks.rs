@@ -15,6 +15,8 @@ use crate::value::{Entry, Shape, Unknown, Value};
 const META_ARGUMENTS: [&str; 7] =
     ["count", "for_each", "provider", "depends_on", "lifecycle", "provisioner", "connection"];
 
+const RANDOM_ATTRIBUTES: [&str; 6] = ["b64_std", "b64_url", "dec", "hex", "id", "result"];
+
 /// The instances of a resource or a module call.
 pub(super) struct Expansion<T> {
     /// `None` without `count` or `for_each`.
@@ -62,16 +64,34 @@ impl<'a> Evaluator<'a> {
                 let mut attributes = this.body(&block.body, &env, &address, &block.header)?;
                 if kind.starts_with("google_") {
                     let project = match attributes.field(google::project_attribute(kind)) {
-                        Some(project) if project.as_str() != Some("") => project.clone(),
+                        Some(project) if project.as_str() != Some("") => {
+                            // An empty project means the provider's.
+                            if project.as_unknown().is_some()
+                                && this.default_project(scope, block)?.as_str().is_some()
+                            {
+                                this.placeholders.tested(project);
+                            }
+                            project.clone()
+                        }
                         _ => this.default_project(scope, block)?,
                     };
                     attributes = google::completed(kind, &attributes, project, this.names);
                 } else if let ("terraform_data", Some(input)) = (kind, attributes.field("input")) {
                     attributes = attributes.with([("output", input.clone())]);
+                } else if kind.starts_with("random_") {
+                    attributes = attributes.with(RANDOM_ATTRIBUTES.map(|name| {
+                        let drawn = Unknown::computed(&address, name);
+                        let drawn = drawn.derive_symbol("of", [&attributes], str::to_owned);
+                        (name, this.own(&drawn, &block.header))
+                    }));
                 }
                 if let Some(sort) = Sort::of(kind, is_data) {
                     let (header, whole) = (block.header.clone(), block.whole.clone());
-                    let attributes = attributes.clone();
+                    let (mut attributes, mut maybe_absent) = (attributes.clone(), maybe_absent);
+                    if this.names.has_symbols() {
+                        maybe_absent = maybe_absent.filter(|it| !it.only_repeats(&attributes));
+                        attributes = attributes.with_one_of_each();
+                    }
                     this.declared.resources.push(Resource {
                         sort,
                         header,

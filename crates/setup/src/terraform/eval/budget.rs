@@ -30,6 +30,11 @@ impl Budget {
         Self { steps: BASE_STEPS + source_bytes * STEPS_PER_SOURCE_BYTE, instances: 0, depth: 0 }
     }
 
+    /// For evaluating the same configuration once more, with the steps that are left.
+    pub(super) fn again(self) -> Self {
+        Self { instances: 0, ..self }
+    }
+
     pub(in crate::terraform) fn spend(&mut self, steps: usize, span: &Span) -> Outcome<()> {
         self.steps = self.steps.checked_sub(steps).ok_or_else(|| {
             Fault::fatal(span, "this takes too much work to evaluate; is a loop running away?")

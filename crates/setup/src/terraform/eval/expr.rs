@@ -83,6 +83,7 @@ impl Evaluator<'_> {
         env: &Env,
     ) -> Outcome<Result<bool, Rc<Unknown>>> {
         let value = self.eval(expr, env)?;
+        self.placeholders.tested(&value);
         match value.as_unknown() {
             Some(unknown) => Ok(Err(Rc::clone(unknown))),
             None => truth(&value, &expr.span).map(Ok),
@@ -101,7 +102,8 @@ impl Evaluator<'_> {
             },
             Part::For(over, parts) => self.repeated(over, parts, env, span),
         });
-        let pieces = pieces.collect::<Outcome<_>>()?;
+        let pieces = pieces.collect::<Outcome<Vec<_>>>()?;
+        self.placeholders.joined(&pieces);
         self.budget.joined(pieces, span)
     }
 
@@ -160,10 +162,13 @@ impl Evaluator<'_> {
             };
             let fallback = rest.iter().map(|choice| self.settle(choice, env));
             let fallback = fallback.collect::<Outcome<Vec<_>>>()?;
-            return Ok(Value::unknown(
-                maybe_absent.derive("try", fallback.iter().chain([&value])),
-                span,
-            ));
+            // Where a symbol lacks an attribute, the fallback is a value of the owner's too.
+            let operands = fallback.iter().chain([&value]);
+            let unknown = match value.as_unknown().filter(|it| Rc::ptr_eq(it, &maybe_absent)) {
+                Some(own) => own.derive_symbol("try", operands, str::to_owned),
+                None => maybe_absent.derive("try", operands),
+            };
+            return Ok(Value::unknown(unknown, span));
         }
         Err(Fault::invalid(span, "every argument of `try` fails"))
     }

@@ -72,8 +72,16 @@ pub(in crate::terraform) fn element(value: &Value, key: &Value, span: &Span) -> 
     let unknown = |unknown: Rc<Unknown>| Ok(Value::unknown(unknown, span));
     let collection = match (&value.kind, key.as_unknown()) {
         (Kind::Collection(collection), None) => collection,
-        (Kind::Unknown(whole), _) => return unknown(whole.derive("[]", [key])),
-        (Kind::Collection(_), Some(key)) => return unknown(key.derive("of", [value])),
+        (Kind::Unknown(whole), _) => {
+            let rename = |name: &str| match (key.to_text().filter(|_| !key.sensitive), &key.kind) {
+                (Some(attribute), Kind::Text(_)) => format!("{name}.{attribute}"),
+                (index, _) => format!("{name}[{}]", index.as_deref().unwrap_or("*")),
+            };
+            return unknown(whole.derive_symbol("[]", [key], rename));
+        }
+        (Kind::Collection(_), Some(key)) => {
+            return unknown(key.derive_symbol("of", [value], |name| format!("lookup({name})")));
+        }
         _ => return Err(Fault::invalid(span, format!("{} has no elements", value.sort()))),
     };
     let name = key.to_text().unwrap_or_default();
@@ -87,7 +95,9 @@ pub(in crate::terraform) fn element(value: &Value, key: &Value, span: &Span) -> 
     match (found, &collection.resource) {
         (Some(found), None) => Ok(found.clone()),
         (Some(found), Some(_)) if !found.is_null() => Ok(found.clone()),
-        (_, Some(address)) => unknown(Unknown::computed(address, &name).derive("of", [value])),
+        (_, Some(address)) => {
+            unknown(Unknown::computed(address, &name).derive_symbol("of", [value], str::to_owned))
+        }
         (None, None) if key.sensitive => Err(Fault::invalid(span, "there is no such element")),
         (None, None) => Err(Fault::invalid(span, format!("there is no element `{name}`"))),
     }

@@ -6,9 +6,10 @@ mod expr;
 mod index;
 mod loops;
 mod modules;
+mod placeholders;
 mod references;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use federant_core::setup::{PartKind, UnknownPart};
@@ -23,20 +24,29 @@ use crate::value::{Unknown, Value};
 use blocks::Expansion;
 pub(super) use budget::Budget;
 pub(super) use index::element;
+use placeholders::Placeholders;
 
 pub(super) fn evaluate(configuration: &Configuration, names: &mut Names) -> Outcome<Declared> {
-    let mut evaluator = Evaluator {
-        configuration,
-        names,
-        scopes: vec![Scope::new(&configuration.tree, String::new(), None, None)],
-        budget: Budget::new(configuration.bytes),
-        caches: Caches::default(),
-        presumed: None,
-        inside_missing: 0,
-        declared: Declared::default(),
-    };
-    evaluator.visit(ROOT)?;
-    Ok(evaluator.declared)
+    let (mut placeholders, mut budget) =
+        (Placeholders::default(), Budget::new(configuration.bytes));
+    loop {
+        let mut evaluator = Evaluator {
+            configuration,
+            names,
+            scopes: vec![Scope::new(&configuration.tree, String::new(), None, None)],
+            budget,
+            caches: Caches::default(),
+            placeholders,
+            presumed: None,
+            inside_missing: 0,
+            marked_by_modules: Vec::new(),
+            declared: Declared::default(),
+        };
+        evaluator.visit(ROOT)?;
+        evaluator.conceal_for_modules();
+        let Some(revised) = evaluator.placeholders.revised() else { return Ok(evaluator.declared) };
+        (placeholders, budget) = (revised, evaluator.budget.again());
+    }
 }
 
 pub(super) struct Evaluator<'a> {
@@ -45,10 +55,13 @@ pub(super) struct Evaluator<'a> {
     scopes: Vec<Scope<'a>>,
     pub(super) budget: Budget,
     pub(super) caches: Caches,
+    pub(super) placeholders: Placeholders,
     /// Set on taking an element that may not exist, which only `try` and `can` could observe.
     presumed: Option<Rc<Unknown>>,
     /// How many calls of missing modules are having their arguments evaluated.
     inside_missing: usize,
+    /// Text that a called module marks as sensitive, though its caller may not.
+    marked_by_modules: Vec<String>,
     declared: Declared,
 }
 
@@ -173,6 +186,23 @@ impl Evaluator<'_> {
             span: part.span.position(),
             ..part
         }))
+    }
+
+    /// What the caller itself puts into a resource in plain sight, such as its project, is no secret.
+    fn conceal_for_modules(&mut self) {
+        if self.marked_by_modules.is_empty() {
+            return;
+        }
+        let mut plain = HashSet::new();
+        for attributes in
+            self.declared.resources.iter().filter_map(|it| it.attributes.as_collection())
+        {
+            plain.extend(
+                attributes.values().iter().filter(|it| !it.sensitive).filter_map(Value::as_str),
+            );
+        }
+        let marked = self.marked_by_modules.drain(..);
+        self.declared.sensitive.extend(marked.filter(|text| !plain.contains(text.as_str())));
     }
 }
 

@@ -3,6 +3,7 @@
 use federant_core::Diagnostic;
 use federant_core::setup::Assumption;
 use federant_core::source::Span;
+use federant_core::symbols::Missing;
 use federant_core::text::did_you_mean;
 
 use super::{Env, Evaluator, ScopeId, settled};
@@ -80,7 +81,11 @@ impl<'a> Evaluator<'a> {
         if matches!(&*block.kind, "variable" | "output")
             && block.body.flag("sensitive") == Some(true)
         {
+            let known = self.declared.sensitive.len();
             value = self.conceal(&value)?;
+            if scope != super::ROOT {
+                self.marked_by_modules.extend(self.declared.sensitive.drain(known..));
+            }
         }
         self.presumed = presumed;
         self.scope_mut(scope).values.insert(place, Some(value.clone()));
@@ -138,15 +143,18 @@ impl<'a> Evaluator<'a> {
         let value =
             match (given.filter(|value| nullable || !value.is_null()), block.body.get("default")) {
                 (Some(value), _) => value,
-                (None, Some(default)) => self.eval(default, &constants)?,
+                (None, Some(default)) => {
+                    let default = self.eval(default, &constants)?;
+                    let symbol = caller.is_none().then(|| self.placeholders.symbol(name, &default));
+                    symbol.flatten().map_or(default, |it| self.own(&it, &block.header))
+                }
+                (None, None) if caller.is_none() => {
+                    self.own(&Unknown::symbol(Missing::Unset(name.to_owned())), &block.header)
+                }
                 (None, None) => {
                     let cause = format!("`{}var.{name}` has no value", self.scope(scope).address);
-                    let remedy = match caller {
-                        Some(_) => format!("set `{name}` where the module is called"),
-                        None => format!("pass `--var {name}=VALUE` or `--var-file FILE`"),
-                    };
-                    let position = self.configuration.position.to_string();
-                    Value::unknown(Unknown::new(cause, remedy).derive(&position, []), &block.header)
+                    let remedy = format!("set `{name}` where the module is called");
+                    self.own(&Unknown::new(cause, remedy), &block.header)
                 }
             };
         let Some(of) = of else { return Ok(value) };
@@ -155,6 +163,12 @@ impl<'a> Evaluator<'a> {
         }
         of.convert(&value)
             .map_err(|fault| if caller.is_some() { fault } else { unusable(name, fault) })
+    }
+
+    /// `unknown` as this root module has it. Another's of the same name is another value.
+    pub(super) fn own(&self, unknown: &Unknown, span: &Span) -> Value {
+        let position = self.configuration.position.to_string();
+        Value::unknown(unknown.derive_symbol(&position, [], str::to_owned), span)
     }
 
     /// What the user gave for a variable of the root module.

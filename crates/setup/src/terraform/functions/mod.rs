@@ -7,6 +7,7 @@ mod format;
 mod numbers;
 mod patterns;
 mod strings;
+mod symbols;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -60,8 +61,11 @@ impl Evaluator<'_> {
         let result = match self.dispatch(call) {
             Ok(result) => result,
             Err(Stop::Fault(fault)) => return Err(fault),
-            Err(Stop::Unknown(unknown)) => Value::unknown(unknown.derive(name, arguments), span),
+            Err(Stop::Unknown(unknown)) => symbols::result(call, &unknown),
         };
+        if symbols::tests_its_arguments(call, &result) {
+            arguments.iter().for_each(|argument| self.placeholders.tested(argument));
+        }
         if let Some(made) = result.as_collection().filter(|_| !matches!(name, "lookup" | "element"))
         {
             self.budget.spend(made.values().len() / 4, span)?;
@@ -75,7 +79,8 @@ impl Evaluator<'_> {
 
     fn dispatch(&mut self, call: Call<'_>) -> Answer {
         type Family = fn(&mut Evaluator<'_>, Call<'_>) -> Answer<Option<Value>>;
-        const FAMILIES: [Family; 7] = [
+        const FAMILIES: [Family; 8] = [
+            symbols::call,
             collections::call,
             strings::call,
             format::call,
