@@ -112,6 +112,13 @@ impl Symbols {
         }
     }
 
+    /// Whether some values of the symbols make `text` start with `start`.
+    pub fn could_start(&self, text: &str, start: &str) -> bool {
+        let mut fragments = self.fragments(start);
+        fragments.push(String::new());
+        self.are_in(text) || Unknown::pattern(fragments).could_be(text)
+    }
+
     /// Why an answer that depends on `texts` is open, if any has a symbol. It names all that is
     /// missing, and keeps what is known of the first text.
     pub fn unknown<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Option<Arc<Unknown>> {

@@ -140,7 +140,7 @@ impl<'a> Explainer<'a> {
                     Credential::Exchanged { identity, .. } => {
                         Trace { identity: identity.clone(), refusals: Vec::new() }
                     }
-                    _ => provider.trace(&claims, request.now),
+                    _ => self.catalog.setup.symbols.trace(provider, written, &claims, request.now),
                 };
                 let (catalog, caller) = (&self.catalog, Caller::new(request.claims));
                 let values = mapping::values(&trace.identity).collect();

@@ -7,6 +7,7 @@ mod growth;
 mod iam;
 mod inputs;
 mod re2;
+mod symbols;
 mod syntax;
 mod term;
 
@@ -21,6 +22,7 @@ pub use functions::{extract, split_template};
 pub use iam::Request;
 pub(crate) use inputs::Inputs;
 pub use re2::regex_syntax;
+pub(crate) use symbols::Truth;
 pub use term::{Loop, Term};
 
 use crate::diagnostic::Diagnostic;

@@ -12,6 +12,7 @@ mod hierarchy;
 mod org_policy;
 mod principal;
 mod provider;
+mod symbols;
 mod target;
 mod terms;
 

@@ -89,6 +89,7 @@ impl Model {
                     let member = FederatedMember { pool: pool.clone(), selector };
                     members.0.push((Member::Federated(member), None));
                 }
+                self.add_members_with_symbols(&mut members, identity);
             }
             Principal::Account(email) => self.add_account(&mut members, email),
             Principal::Pod(pod) => self.add_pod(&mut members, pod),
@@ -97,6 +98,21 @@ impl Model {
         self.add_basic_roles(&mut members);
         members.0.push((Member::AllUsers, None));
         members
+    }
+
+    fn add_members_with_symbols(&self, members: &mut Members, identity: &Identity) {
+        let symbols = &self.setup.symbols;
+        let provider = self.policy.declared_provider(&identity.provider);
+        let Some(provider) = provider.filter(|_| !symbols.is_empty()) else { return };
+        for grant in self.grants_of(provider.pool()) {
+            if let Grantee::Member(member @ Member::Federated(federated)) = &grant.grantee
+                && let Some(open) =
+                    symbols.may_select(federated, &grant.member.span, provider, identity)
+            {
+                members.0.retain(|(own, _)| own != member);
+                members.add(member.clone(), Err(open));
+            }
+        }
     }
 
     fn add_account(&self, members: &mut Members, email: &str) {

@@ -113,7 +113,8 @@ fn unknowns_are_equal_only_if_they_are_computed_alike() {
         let members = binding(&format!(r#"["${{local.repo}}/${{{expression}}}"]"#));
         let sandbox = terraform(&[before, VARIABLES, &members].concat());
         let input = Input { path: sandbox.path(""), ..Input::default() };
-        let setup = federant_setup::read(&[input], &Options::default()).unwrap();
+        let options = Options { real_values_only: true, ..Options::default() };
+        let setup = federant_setup::read(&[input], &options).unwrap();
         setup.service_accounts[0].bindings[0].members[0].value.clone().unwrap_err()
     };
     let expressions = [

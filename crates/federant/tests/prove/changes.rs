@@ -218,18 +218,14 @@ fn unknown_values_count_as_the_same_only_where_they_are_used_alike() {
         "attribute.repository/${var.owner}/app",
     ];
     assert_eq!(verdict(unknown, unknown, ["", "# moved\n\n"]), "same");
-    assert_eq!(verdict(unknown, [unknown[0], "*"], ["", ""]), "unknown");
+    assert_eq!(verdict(unknown, [unknown[0], "*"], ["", ""]), "wider");
     assert_eq!(
         verdict(
             unknown,
             [r#""assertion.repository_owner != '${var.owner}'""#, unknown[1]],
             ["", ""]
         ),
-        "unknown"
-    );
-    assert_eq!(
-        verdict(unknown, [unknown[0], "attribute.repository/${lower(var.owner)}/app"], ["", ""]),
-        "unknown"
+        "narrower"
     );
 
     let known = [r#""assertion.repository_owner == 'acme'""#, "attribute.repository/acme/app"];

@@ -99,26 +99,26 @@ fn sarif_names_the_rule_and_the_place() {
 
 #[test]
 fn an_unknown_value_says_what_to_supply() {
-    let condition = r#""assertion.repository_owner_id == '${var.owner}'""#;
+    let condition = "var.condition";
     let sandbox = with_terraform(&format!(
-        "variable \"owner\" {{}}\n{}",
+        "variable \"condition\" {{}}\n{}",
         terraform(condition, "attribute.repository/acme/app")
     ));
     assert_snapshot!(sandbox.run(&[&["check", "main.tf"], &NUMBER[..]].concat()), @r#"
     exit code 3
     --- stdout
-    warning[unknown]: cannot tell whom `pool/github` admits: `var.owner` has no value
+    warning[unknown]: cannot tell whom `pool/github` admits: `var.condition` has no value
       --> main.tf:11:40
        |
-    11 |   attribute_condition                = "assertion.repository_owner_id == '${var.owner}'"
-       |                                        ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+    11 |   attribute_condition                = var.condition
+       |                                        ^^^^^^^^^^^^^
        |
-       = fix: pass `--var owner=VALUE` or `--var-file FILE`
+       = fix: pass `--var condition=VALUE` or `--var-file FILE`
     --- stderr
 
     1 unknown
     "#);
-    assert_eq!(sandbox.run(&["check", ".", "--var", "owner=1000001"]).success(), "");
+    assert_eq!(sandbox.run(&["check", ".", "--var", &format!("condition={OWNER}")]).success(), "");
 }
 
 #[test]

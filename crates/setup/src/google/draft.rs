@@ -181,10 +181,6 @@ impl Draft {
         }
     }
 
-    pub(super) fn assume(&mut self, span: &Span, assumption: Assumption) {
-        self.setup.assumptions.push(span.holding(assumption));
-    }
-
     /// An account of unknown name cannot be listed, but its project's bindings hold for it.
     fn hide_unnamed_accounts(&mut self) {
         for (project, emails) in &self.unnamed_accounts {

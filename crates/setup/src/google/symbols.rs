@@ -112,7 +112,11 @@ impl Names {
                 true => is_written(&format!("projects/{project}/")),
                 false => is_written(&format!("/{id}/")) || names.pools.is_empty(),
             };
-            (is_clear && is_written(&format!("/{key}"))).then(|| names.stand_ins.compared(value))?
+            if !is_clear || !is_written(&format!("/{key}")) {
+                return None;
+            }
+            names.stand_ins.compared(&value.after(&format!("/{key}")))?;
+            names.stand_ins.name(value)
         })
     }
 

@@ -86,6 +86,17 @@ fn may_take_in(
     match member.get() {
         Ok(text) if own.contains(text) => Some(None),
         Ok(text) => {
+            let symbols = &case.catalog.setup.symbols;
+            if !symbols.is_empty()
+                && let Ok(Member::Federated(parsed)) = text.parse()
+                && let Some(open) =
+                    symbols.may_select(&parsed, &member.span, case.provider, case.identity())
+            {
+                return Some(Some(Diagnosis::unknown(
+                    "a member that could take in this caller",
+                    &open,
+                )));
+            }
             // Spares the parsing of every member in the usual case.
             case.provider.unknown_in(|_| true)?;
             let Ok(Member::Federated(member)) = text.parse() else { return None };

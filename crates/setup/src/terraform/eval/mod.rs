@@ -9,7 +9,7 @@ mod modules;
 mod placeholders;
 mod references;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use federant_core::setup::{PartKind, UnknownPart};
@@ -39,11 +39,9 @@ pub(super) fn evaluate(configuration: &Configuration, names: &mut Names) -> Outc
             placeholders,
             presumed: None,
             inside_missing: 0,
-            marked_by_modules: Vec::new(),
             declared: Declared::default(),
         };
         evaluator.visit(ROOT)?;
-        evaluator.conceal_for_modules();
         let Some(revised) = evaluator.placeholders.revised() else { return Ok(evaluator.declared) };
         (placeholders, budget) = (revised, evaluator.budget.again());
     }
@@ -60,8 +58,6 @@ pub(super) struct Evaluator<'a> {
     presumed: Option<Rc<Unknown>>,
     /// How many calls of missing modules are having their arguments evaluated.
     inside_missing: usize,
-    /// Text that a called module marks as sensitive, though its caller may not.
-    marked_by_modules: Vec<String>,
     declared: Declared,
 }
 
@@ -186,23 +182,6 @@ impl Evaluator<'_> {
             span: part.span.position(),
             ..part
         }))
-    }
-
-    /// What the caller itself puts into a resource in plain sight, such as its project, is no secret.
-    fn conceal_for_modules(&mut self) {
-        if self.marked_by_modules.is_empty() {
-            return;
-        }
-        let mut plain = HashSet::new();
-        for attributes in
-            self.declared.resources.iter().filter_map(|it| it.attributes.as_collection())
-        {
-            plain.extend(
-                attributes.values().iter().filter(|it| !it.sensitive).filter_map(Value::as_str),
-            );
-        }
-        let marked = self.marked_by_modules.drain(..);
-        self.declared.sensitive.extend(marked.filter(|text| !plain.contains(text.as_str())));
     }
 }
 

@@ -81,11 +81,7 @@ impl<'a> Evaluator<'a> {
         if matches!(&*block.kind, "variable" | "output")
             && block.body.flag("sensitive") == Some(true)
         {
-            let known = self.declared.sensitive.len();
             value = self.conceal(&value)?;
-            if scope != super::ROOT {
-                self.marked_by_modules.extend(self.declared.sensitive.drain(known..));
-            }
         }
         self.presumed = presumed;
         self.scope_mut(scope).values.insert(place, Some(value.clone()));
