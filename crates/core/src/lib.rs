@@ -17,6 +17,7 @@ pub mod claims;
 pub mod credential;
 pub mod diagnostic;
 pub mod issuers;
+pub mod jobs;
 pub mod jose;
 pub mod member;
 pub mod model;

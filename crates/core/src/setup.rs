@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use secrecy::SecretString;
 
+use crate::jobs::{Job, PipelineSettings};
 use crate::member::Member;
 use crate::names::PoolName;
 use crate::roles::{Permission, is_custom};
@@ -42,6 +43,9 @@ pub struct Setup {
     pub uninterpreted: Vec<Uninterpreted>,
     pub waivers: Vec<Waiver>,
     pub keys: Vec<AccountKey>,
+    /// One job's triggers follow each other.
+    pub jobs: Vec<Job>,
+    pub pipeline_settings: PipelineSettings,
     pub unknown_parts: Vec<UnknownPart>,
     pub assumptions: Vec<Located<Assumption>>,
     /// The stand-ins in its text, for values that are not known yet.

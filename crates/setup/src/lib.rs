@@ -16,6 +16,7 @@ mod gcloud;
 mod google;
 mod inputs;
 mod json;
+pub mod pipelines;
 mod show;
 mod terraform;
 pub mod text;

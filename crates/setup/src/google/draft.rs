@@ -64,6 +64,7 @@ impl Draft {
         for resource in &declared.resources {
             self.resource(resource);
         }
+        self.add_pipelines(&declared.resources);
         self.setup.unknown_parts.extend(declared.unknown_parts);
         self.setup.assumptions.extend(declared.assumptions);
     }

@@ -10,10 +10,12 @@ mod grants;
 mod inference;
 mod names;
 mod overwrites;
+mod pipelines;
 mod resources;
 mod sensitive;
 mod stand_ins;
 mod symbols;
+mod workspaces;
 
 use std::rc::Rc;
 
@@ -63,6 +65,8 @@ pub(crate) enum Sort {
     DatasetAccess,
     /// It matters only for the project number that it may tell.
     Number,
+    /// A resource of this type that configures GitHub or HCP Terraform, or Google's `provider`.
+    Pipeline(Rc<str>),
     /// Bindings on a resource of the type `on`.
     Grant {
         on: Rc<str>,
@@ -82,6 +86,9 @@ impl Sort {
     pub(crate) fn of(kind: &str, is_data: bool) -> Option<Self> {
         let grant =
             |suffix, extent| Some(Self::Grant { on: kind.strip_suffix(suffix)?.into(), extent });
+        if pipelines::is_read(kind, is_data) {
+            return Some(Self::Pipeline(kind.into()));
+        }
         match kind.strip_prefix("google_")? {
             "project" => Some(Self::Number),
             "iam_workload_identity_pool" | "iam_workload_identity_pool_provider" if is_data => {

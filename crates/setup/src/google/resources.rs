@@ -24,7 +24,7 @@ impl Draft {
             Sort::Role => self.role_resource(resource),
             Sort::Grant { on, extent } => self.grant(resource, on, *extent),
             Sort::DatasetAccess => self.dataset_access(resource),
-            Sort::Number => None,
+            Sort::Number | Sort::Pipeline(_) => None,
         };
     }
 

@@ -12,6 +12,7 @@ use std::rc::Rc;
 use federant_core::source::{Located, Span};
 
 pub use parse::parse;
+pub(crate) use parse::{REFERENCE, parse_pipeline};
 pub(crate) use plain::Plain;
 pub use reader::{Fields, Reader};
 

@@ -21,12 +21,25 @@ const QUOTING_HELP: &str = "a value that holds `: ` or ` #`, or starts with a qu
 
 /// Parses one document. An empty one gives a null.
 pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    document(source, false)
+}
+
+/// Like [`parse`], but with GitLab's additions: a header document may come first, and
+/// `!reference [a, b]` becomes a map from [`REFERENCE`] to that list.
+pub(crate) fn parse_pipeline(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    document(source, true)
+}
+
+pub(crate) const REFERENCE: &str = "!reference";
+
+fn document(source: &Arc<Source>, is_pipeline: bool) -> Result<Node, Diagnostic> {
     let mut builder = Builder {
         source,
         parser: Parser::new_from_str(source.text()),
         anchors: HashMap::new(),
         bytes: 0,
         deepest: 0,
+        is_pipeline,
     };
     let mut root = None;
     while let Some((event, span)) = builder.next_event()? {
@@ -38,6 +51,7 @@ pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
             event => match (builder.node(event, span, 0)?, &root) {
                 (Node { content: Content::Null, .. }, _) => {}
                 (node, None) => root = Some(node),
+                (node, Some(_)) if is_pipeline => root = Some(node),
                 (node, Some(_)) => {
                     return Err(Diagnostic::error(
                         &node.span,
@@ -56,6 +70,7 @@ struct Builder<'a> {
     anchors: HashMap<usize, Anchored>,
     bytes: usize,
     deepest: usize,
+    is_pipeline: bool,
 }
 
 struct Anchored {
@@ -83,8 +98,10 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Diagnostic> {
+        let is_list = matches!(event, Event::SequenceStart { .. });
+        let is_reference = self.is_pipeline && is_list && event.tag().is_some();
         // Read as a tag, the start of `!has(a) && b` would vanish from the condition.
-        if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema_tag("str")) {
+        if !is_reference && event.tag().is_some_and(|tag| !tag.is_yaml_core_schema_tag("str")) {
             return Err(Diagnostic::error(&span, "YAML reads a leading `!` as a tag")
                 .help(QUOTING_HELP.to_owned()));
         }
@@ -100,6 +117,14 @@ impl<'a> Builder<'a> {
                     text => Content::Scalar { text: text.into(), quoted },
                 };
                 Node { span, content }
+            }
+            Event::SequenceStart { .. } if is_reference => {
+                let path =
+                    Node { content: Content::List(self.items(depth)?.into()), span: span.clone() };
+                Node {
+                    content: Content::Map([(span.holding(REFERENCE.to_owned()), path)].into()),
+                    span,
+                }
             }
             Event::SequenceStart { .. } => {
                 Node { content: Content::List(self.items(depth)?.into()), span }

@@ -6,6 +6,7 @@ use federant_core::source::Span;
 
 use super::blocks::{Expansion, Making};
 use super::{Env, Evaluator, Scope, ScopeId};
+use crate::google::{Resource, Sort};
 use crate::terraform::load::Tree;
 use crate::terraform::syntax::{Block, Expr, ExprKind, Step};
 use crate::terraform::{Fault, Outcome};
@@ -131,6 +132,22 @@ impl<'a> Evaluator<'a> {
         }
         self.presumed = self.presumed.take().or_else(|| instance.maybe_absent.clone());
         Ok(Some((self.named(instance.made, &declared, span)?, rest)))
+    }
+
+    /// Declares the account that the root's provider acts as, which a job must be able to become.
+    pub(super) fn impersonation(&mut self) -> Option<()> {
+        const SETTING: &str = "impersonate_service_account";
+        let block = self.scope(super::ROOT).tree.module.declarations.get("provider.google")?;
+        let expr = block.body.get(SETTING)?;
+        let account = self.settle(expr, &Env::of(super::ROOT)).ok()?.at(&expr.span);
+        self.declared.resources.push(Resource {
+            sort: Sort::Pipeline("provider".into()),
+            header: block.header.clone(),
+            whole: block.whole.clone(),
+            attributes: Value::object([(SETTING, account)], &block.header),
+            maybe_absent: None,
+        });
+        Some(())
     }
 
     /// The project of a resource that names none.
