@@ -3,7 +3,7 @@
 //! A stand-in is safe only if the answer would be the same for any value. So a symbol may be a
 //! name, or a string in an expression, but never a clause, a member's kind or a role.
 
-use federant_core::issuers::ISSUERS;
+use federant_core::issuers::IssuerModel;
 use federant_core::member::Member;
 use federant_core::names::{AccountEmail, ProviderName};
 use federant_core::setup;
@@ -75,7 +75,7 @@ impl Names {
     /// An issuer's URI, unless it could be one at which anyone gets a token.
     pub(super) fn issuer(&mut self, value: &Value) -> Value {
         self.filled_if(value, |names, value| {
-            let mut shared = ISSUERS.iter().flat_map(|model| model.shared_uris);
+            let mut shared = IssuerModel::all().flat_map(|model| model.shared_uris);
             let is_private =
                 !shared.any(|uri| could_be(value, uri) || could_be(value, &format!("{uri}/")));
             let has_scheme = names.stand_ins.sketch(value)?.contains("://");
