@@ -7,9 +7,9 @@ use federant_core::refusal::BindingFault;
 use federant_core::wire::iam::{Call, Minted};
 
 use crate::Broker;
-use crate::audit::{Record, Stalled};
-use crate::endpoints::Denial;
-use crate::mint::MintError;
+use crate::audit::Record;
+use crate::caller::Caller;
+use crate::denial::Denial;
 use crate::workload::Workload;
 
 /// A call that the set-up allows to a workload whose credential was verified.
@@ -18,6 +18,7 @@ use crate::workload::Workload;
 pub struct Grant {
     allowed: Allowed,
     call: Call,
+    pub(crate) caller: Caller,
 }
 
 impl Grant {
@@ -31,7 +32,8 @@ impl Grant {
 }
 
 /// What a workload asks of a service account.
-pub(crate) struct Wish<'a> {
+pub(crate) struct Impersonation<'a> {
+    pub(crate) caller: Caller,
     pub(crate) account: &'a str,
     pub(crate) delegates: &'a [&'a str],
     pub(crate) call: Call,
@@ -43,7 +45,7 @@ impl Broker {
         &self,
         policy: &Policy,
         workload: &Workload,
-        Wish { account, delegates, call }: Wish<'_>,
+        Impersonation { caller, account, delegates, call }: Impersonation<'_>,
         record: &mut Record,
     ) -> Result<Minted, Denial> {
         let access = Access { account, delegates, permission: call.method().permission() };
@@ -57,10 +59,9 @@ impl Broker {
             return Err(Denial::Refused(BindingFault::OwnAccount { account: own }.into()));
         }
 
-        if self.audit.is_stalled() {
-            return Err(MintError::unavailable(Stalled.to_string()).into());
-        }
-        let minted = self.minter.mint(&Grant { allowed, call }).await?;
+        // A token that could not be recorded would only be thrown away.
+        self.audit.check().await?;
+        let minted = self.minter.mint(&Grant { allowed, call, caller }).await?;
         record.note_issued(minted.secret());
         Ok(minted)
     }

@@ -1,35 +1,30 @@
-//! A workload that has proved who it is, and the federated token that carries that proof.
+//! A workload that has proved who it is, at an exchange or again with its federated token.
 
-use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
-use base64::Engine;
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD};
-use chrono::serde::ts_seconds;
+use std::collections::BTreeMap;
+
+use aws_lc_rs::digest::{SHA256, digest};
+use federant_core::cel::Expression;
+use federant_core::claims::Claims;
 use federant_core::credential::{CLOCK_SKEW, time_claim};
+use federant_core::issuers::REGISTERED_CLAIMS;
 use federant_core::policy::{Identity, Provider};
-use federant_core::refusal::CredentialFault;
-use federant_core::{Policy, Refusal, Time, jose};
-use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use federant_core::refusal::FederatedTokenFault;
+use federant_core::{Policy, Refusal, Stage, Time, jose};
+use serde_json::value::RawValue;
 
 use crate::audit::Record;
-use crate::credential::Verified;
+use crate::credential::{Verified, Verifiers};
+use crate::token::{Contents, Mapped};
 
-/// It names the format, and lets secret scanners know these tokens.
-const TOKEN_PREFIX: &str = "federant.v1.";
+/// How much more than its identity a token carries. With this much it still fits the 8 KiB that
+/// nginx allows a header.
+const SPARE_CLAIM_BYTES: usize = 4 << 10;
 
-const KEY_BYTES: usize = 32;
-
-/// Only [`Workload::admit`] and [`TokenKeys::open`] make one.
-pub(crate) struct Workload(Facts);
-
-#[derive(Serialize, Deserialize)]
-struct Facts {
+/// Only [`Workload::admit`], [`Workload::readmit`] and, in the emulator, [`Workload::as_issued`]
+/// make one.
+pub(crate) struct Workload {
     identity: Identity,
-    scope: String,
-    #[serde(with = "ts_seconds")]
-    issued: Time,
-    #[serde(with = "ts_seconds")]
-    expires: Time,
+    token: Contents,
 }
 
 impl Workload {
@@ -42,7 +37,9 @@ impl Workload {
     ) -> Result<Self, Refusal> {
         let now = record.time;
         let longest = now + credential.lifetime();
-        let claims = jose::read_claims(record.claims.insert(credential.into_claims()))?;
+        let (json, proof) = credential.into_parts();
+        record.run_token_rule = proof.run_token_rule();
+        let claims = jose::read_claims(record.claims.insert(json.clone()))?;
         let trace = provider.trace(&claims, now);
         record.subject = Some(trace.identity.subject.clone()).filter(|subject| !subject.is_empty());
         let expires = match time_claim(&claims, "exp") {
@@ -51,105 +48,103 @@ impl Workload {
             Some(expires) => expires.min(longest),
             None => longest,
         };
-        Ok(Self(Facts { identity: trace.verdict()?, scope, issued: now, expires }))
+        let (identity, provider) = (trace.verdict()?, provider.name().clone());
+        let token =
+            Contents { provider, scope, issued: now, expires, proof, mapped: None, claims: json };
+        Ok(Self { identity, token })
+    }
+
+    /// Judges a token's credential as `policy` would have when the token was issued. So a new
+    /// set-up ends exactly the tokens that it would not have given.
+    pub(crate) async fn readmit(
+        mut token: Contents,
+        policy: &Policy,
+        verifiers: &Verifiers,
+        record: &mut Record,
+    ) -> Result<Self, Refusal> {
+        let provider = policy.provider(&token.provider.audience())?;
+        verifiers.check_still_trusted(provider, &token.proof, token.issued).await?;
+        let claims = jose::read_claims(&token.claims)?;
+        let mut trace = provider.trace(&claims, token.issued);
+        if let Some(mapped) =
+            token.mapped.take().filter(|_| !has_all_that_is_read(&claims, provider))
+        {
+            if mapped.rules_sha256 != rules_sha256(provider) {
+                return Err(FederatedTokenFault::ClaimsLeftOut.into());
+            }
+            trace.identity = mapped.identity;
+            trace.refusals.retain(|refusal| refusal.stage() == Stage::Credential);
+        }
+        record.subject = Some(trace.identity.subject.clone()).filter(|subject| !subject.is_empty());
+        Ok(Self { identity: trace.verdict()?, token })
+    }
+
+    /// Google's rule: a token keeps its identity for as long as its pool is enabled.
+    pub(crate) fn as_issued(mut token: Contents, policy: &Policy) -> Result<Self, Refusal> {
+        policy.check_pool(&token.provider.pool())?;
+        let mapped = token.mapped.take().ok_or(FederatedTokenFault::Malformed)?;
+        Ok(Self { identity: mapped.identity, token })
+    }
+
+    /// What its federated token holds. Claims too large for a header are left out.
+    pub(crate) fn into_token(self, provider: &Provider) -> Contents {
+        let identity_bytes = || serde_json::to_vec(&self.identity).map_or(0, |json| json.len());
+        let size = self.token.claims.len();
+        if size <= SPARE_CLAIM_BYTES || size <= SPARE_CLAIM_BYTES + identity_bytes() {
+            return self.token;
+        }
+        self.into_token_with_identity(provider)
+    }
+
+    pub(crate) fn into_token_with_identity(self, provider: &Provider) -> Contents {
+        let mapped = Mapped { identity: self.identity, rules_sha256: rules_sha256(provider) };
+        Contents { claims: smallest_claims(&self.token.claims), mapped: Some(mapped), ..self.token }
     }
 
     pub(crate) fn identity(&self) -> &Identity {
-        &self.0.identity
+        &self.identity
     }
 
     pub(crate) fn scope(&self) -> &str {
-        &self.0.scope
+        &self.token.scope
     }
 
     pub(crate) fn issued(&self) -> Time {
-        self.0.issued
+        self.token.issued
     }
 
     pub(crate) fn expires(&self) -> Time {
-        self.0.expires
+        self.token.expires
     }
 }
 
-/// The keys of federated tokens. The first seals, and all open.
-///
-/// The cipher is AES-256-GCM-SIV, so that replicas which share a key need not coordinate nonces.
-pub struct TokenKeys {
-    sealing: LessSafeKey,
-    others: Vec<LessSafeKey>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum TokenKeyError {
-    #[error("key {0} is not 32 bytes in base64; `federant keygen` makes one")]
-    Malformed(usize),
-    #[error("the system gives no random numbers")]
-    NoRandomness,
-}
-
-impl TokenKeys {
-    /// Reads keys in base64, with commas between them.
-    pub fn parse(list: &SecretString) -> Result<Self, TokenKeyError> {
-        let mut keys = list.expose_secret().split(',').zip(1..).map(|(text, number)| {
-            let bytes = BASE64_STANDARD.decode(text.trim()).ok();
-            bytes
-                .and_then(|bytes| UnboundKey::new(&AES_256_GCM_SIV, &bytes).ok())
-                .map(LessSafeKey::new)
-                .ok_or(TokenKeyError::Malformed(number))
-        });
-        let sealing = keys.next().ok_or(TokenKeyError::Malformed(1))??;
-        Ok(Self { sealing, others: keys.collect::<Result<_, _>>()? })
-    }
-
-    /// A new key, as [`Self::parse`] reads it.
-    pub fn generate() -> Result<SecretString, TokenKeyError> {
-        let mut key = [0; KEY_BYTES];
-        getrandom::fill(&mut key).map_err(|_| TokenKeyError::NoRandomness)?;
-        Ok(BASE64_STANDARD.encode(key).into())
-    }
-
-    /// Keys whose tokens end with this process.
-    pub fn ephemeral() -> Result<Self, TokenKeyError> {
-        Self::parse(&Self::generate()?)
-    }
-
-    pub(crate) fn seal(&self, workload: &Workload) -> Option<SecretString> {
-        let mut sealed = Vec::with_capacity(512);
-        serde_json::to_writer(&mut sealed, &workload.0).ok()?;
-        // The system's generator: aws-lc's own takes tens of milliseconds to seed.
-        let mut nonce = [0; NONCE_LEN];
-        getrandom::fill(&mut nonce).ok()?;
-        let aad = Aad::from(TOKEN_PREFIX);
-        self.sealing.seal_in_place_append_tag(Nonce::from(&nonce), aad, &mut sealed).ok()?;
-        sealed.extend(nonce);
-        let mut token = TOKEN_PREFIX.to_owned();
-        BASE64_URL_SAFE_NO_PAD.encode_string(sealed, &mut token);
-        Some(token.into())
-    }
-
-    /// Opens a token that has not expired and whose pool is still enabled.
-    pub(crate) fn open(
-        &self,
-        token: &str,
-        policy: &Policy,
-        now: Time,
-    ) -> Result<Workload, Refusal> {
-        let refuse = |cause| Refusal::from(CredentialFault::FederatedToken { cause });
-        let sealed = token.strip_prefix(TOKEN_PREFIX);
-        let sealed = sealed.and_then(|text| BASE64_URL_SAFE_NO_PAD.decode(text).ok());
-        let (sealed, nonce) =
-            (sealed.as_deref().and_then(<[u8]>::split_last_chunk::<NONCE_LEN>))
-                .ok_or_else(|| refuse("is missing, or is not one that a broker issued"))?;
-        let facts = std::iter::once(&self.sealing).chain(&self.others).find_map(|key| {
-            let mut buffer = sealed.to_vec();
-            let json = key.open_in_place(Nonce::from(nonce), Aad::from(TOKEN_PREFIX), &mut buffer);
-            serde_json::from_slice::<Facts>(json.ok()?).ok()
-        });
-        let facts = facts.ok_or_else(|| refuse("was sealed with none of this broker's keys"))?;
-        if facts.expires <= now {
-            return Err(refuse("has expired"));
+/// The claims that say who issued a token, for whom and when, and as many others as fit.
+fn smallest_claims(json: &str) -> String {
+    let all: BTreeMap<String, &RawValue> = serde_json::from_str(json).unwrap_or_default();
+    let size = |name: &str, value: &RawValue| name.len() + value.get().len() + r#""":,"#.len();
+    let mut by_size = Vec::from_iter(all);
+    by_size.sort_by_key(|(name, value)| size(name, value));
+    let (mut kept, mut bytes) = (BTreeMap::new(), 0);
+    for (name, value) in by_size {
+        bytes += size(&name, value);
+        if bytes <= SPARE_CLAIM_BYTES || REGISTERED_CLAIMS.contains(&name.as_str()) {
+            kept.insert(name, value);
         }
-        policy.check_pool(&facts.identity.provider.pool())?;
-        Ok(Workload(facts))
     }
+    serde_json::to_string(&kept).unwrap_or_default()
+}
+
+/// A claim that is missing here may have been left out, so its absence proves nothing.
+fn has_all_that_is_read(claims: &Claims<'_>, provider: &Provider) -> bool {
+    let reads = provider.reads();
+    !reads.whole("assertion")
+        && reads.fields("assertion").all(|read| claims.names().any(|name| name == read))
+}
+
+fn rules_sha256(provider: &Provider) -> String {
+    let mapping: BTreeMap<_, _> =
+        provider.mappings().map(|(key, rule)| (key, rule.map(Expression::text))).collect();
+    let condition = provider.condition().map(|condition| condition.ok().map(Expression::text));
+    let rules = serde_json::json!([mapping, condition]).to_string();
+    const_hex::encode(digest(&SHA256, rules.as_bytes()))
 }

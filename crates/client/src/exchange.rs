@@ -6,7 +6,7 @@ use federant_core::secure_url::SecureUrl;
 use federant_core::wire::CLOUD_PLATFORM_SCOPE;
 use federant_core::wire::iam::{Call, Minted};
 use federant_core::wire::sts::{ExchangeReply, ExchangeRequest, TOKEN_EXCHANGE, token_type};
-use federant_outbound::{Method, Reply, RequestBuilder};
+use federant_outbound::{Method, Reply, RequestBuilder, WILL_RETRY};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -172,6 +172,7 @@ impl<'a> Asking<'a> {
         &self,
         complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<T, Error> {
+        let complete = |request| complete(request).header(WILL_RETRY, "1");
         let reply = self.url.call(Method::POST, complete).await?;
         if reply.status.is_success() {
             return reply.json().ok_or_else(|| self.no_token());

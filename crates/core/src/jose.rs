@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use aws_lc_rs::digest::{SHA256, digest};
 use aws_lc_rs::signature::{
     ECDSA_P256_SHA256_FIXED, ParsedPublicKey, RSA_PKCS1_2048_8192_SHA256, RsaPublicKeyComponents,
 };
@@ -12,8 +13,8 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::jwk::{AlgorithmParameters, EllipticCurve, Jwk, KeyAlgorithm, PublicKeyUse};
 use jsonwebtoken::{DecodingKey, DecodingKeyKind};
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 
 use crate::claims::Claims;
 use crate::refusal::CredentialFault;
@@ -106,6 +107,19 @@ struct Key {
     id: String,
     algorithm: Algorithm,
     public: ParsedPublicKey,
+    thumbprint: Thumbprint,
+}
+
+/// Names a public key by what it is, where a `kid` can be given to another key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Thumbprint([u64; 2]);
+
+impl Thumbprint {
+    pub fn of(public_key: &[u8]) -> Self {
+        let hash = digest(&SHA256, public_key);
+        let mut words = hash.as_ref().as_chunks().0.iter().copied().map(u64::from_be_bytes);
+        Self([(); 2].map(|()| words.next().unwrap_or_default()))
+    }
 }
 
 impl KeySet {
@@ -134,14 +148,18 @@ impl KeySet {
         self.ids().any(|known| known == id)
     }
 
-    /// Checks that one of these keys signed `token`. The key, not the token, sets the algorithm.
-    pub fn verify(&self, token: &Jwt<'_>) -> Result<(), CredentialFault> {
+    pub fn holds(&self, thumbprint: Thumbprint) -> bool {
+        self.0.iter().any(|key| key.thumbprint == thumbprint)
+    }
+
+    /// Finds which of these keys signed `token`. The key, not the token, sets the algorithm.
+    pub fn verify(&self, token: &Jwt<'_>) -> Result<Thumbprint, CredentialFault> {
         let (id, algorithm) = (token.key_id()?, token.algorithm()?);
         let mut candidates = self.0.iter().filter(|key| key.id == id && key.algorithm == algorithm);
-        if candidates
-            .any(|key| key.public.verify_sig(token.signed.as_bytes(), &token.signature).is_ok())
+        if let Some(key) = candidates
+            .find(|key| key.public.verify_sig(token.signed.as_bytes(), &token.signature).is_ok())
         {
-            Ok(())
+            Ok(key.thumbprint)
         } else if self.contains(id) {
             Err(CredentialFault::BadSignature { key_id: id.to_owned() })
         } else {
@@ -186,6 +204,7 @@ impl Key {
                 ParsedPublicKey::new(&ECDSA_P256_SHA256_FIXED, point)
             }
         };
-        Ok(Self { id, algorithm, public: public.map_err(|_| INVALID)? })
+        let public = public.map_err(|_| INVALID)?;
+        Ok(Self { id, algorithm, thumbprint: Thumbprint::of(public.as_ref()), public })
     }
 }

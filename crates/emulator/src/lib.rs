@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use federant_broker::audit::{AuditLog, Severity};
-use federant_broker::{Broker, TokenKeys, Upstreams};
+use federant_broker::{Broker, CheckedPolicy, TokenKeys, Upstreams};
 use federant_core::jose::KeySet;
 use federant_core::secure_url::SecureUrl;
 
@@ -109,9 +109,11 @@ impl Emulator {
         let test_keys = keys.signing(Signer::TestIssuer)?.jwk_set().to_string();
         let (test_keys, _) = KeySet::parse(test_keys.as_bytes()).map_err(Error::key)?;
         let snapshot = store.current();
-        let broker = Broker::new(Arc::clone(&snapshot.policy), options)
-            .danger_trust_for_every_issuer(test_keys)
-            .danger_trust_for_every_x509_and_saml_provider(keys.test_certificate()?);
+        let broker =
+            Broker::new(CheckedPolicy::danger_unchecked(Arc::clone(&snapshot.policy)), options)
+                .danger_be_as_lenient_as_google()
+                .danger_trust_for_every_issuer(test_keys)
+                .danger_trust_for_every_x509_and_saml_provider(keys.test_certificate()?);
 
         let services =
             Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{Outcome, client, diagnose, emulator, export, manual, prove, serve};
+use commands::{Outcome, client, diagnose, export, manual, prove, serve};
 
 // The analyser spends two fifths of its time in glibc's allocator, and static builds would get musl's.
 #[global_allocator]
@@ -44,8 +44,9 @@ enum Command {
     Keygen,
     #[command(flatten)]
     Client(client::Command),
+    #[cfg(feature = "emulator")]
     #[command(flatten)]
-    Emulator(emulator::Command),
+    Emulator(commands::emulator::Command),
     #[command(flatten)]
     Manual(manual::Command),
 }
@@ -58,6 +59,7 @@ fn main() -> ExitCode {
         Command::Serve(command) => command.run(),
         Command::Keygen => serve::keygen(),
         Command::Client(command) => command.run(),
+        #[cfg(feature = "emulator")]
         Command::Emulator(command) => command.run(),
         Command::Manual(command) => command.run(Cli::command()),
     };

@@ -159,7 +159,7 @@ fn provider_kind(
                 account_id: r.required_setting(&fields, "account_id"),
                 require_signed_target: r
                     .flag(fields.get("require_signed_target"))
-                    .is_some_and(|flag| flag.value),
+                    .is_none_or(|flag| flag.value),
             })
         }
         "x509" => {

@@ -155,7 +155,10 @@ fn provider_kind(kind: &ProviderKind) -> Result<(&'static str, Plain), UnknownVa
         ProviderKind::Aws(aws) => {
             let settings = [
                 ("account_id", Some(text(&aws.account_id)?)),
-                ("require_signed_target", flag(aws.require_signed_target)),
+                (
+                    "require_signed_target",
+                    (!aws.require_signed_target).then_some(Plain::Bare("false")),
+                ),
             ];
             ("aws", Plain::map(settings))
         }

@@ -1,7 +1,8 @@
-//! The way from a record to the sink. A slow sink makes requests wait; it never loses a record.
+//! The way from a record to the sink. A slow sink makes requests wait, and then stops tokens.
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -10,9 +11,10 @@ use federant_core::Time;
 use federant_core::text::printable;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
+use super::sink::{self, Queued, Sink, SinkState};
 use super::{Record, Severity};
 
 /// The records that may wait for the sink, in bytes: some thousands of them.
@@ -20,9 +22,6 @@ const QUEUE_BYTES: u32 = 4 << 20;
 
 /// How long a request waits for the sink.
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// After a write, records gather for this long, so that a busy broker makes few system calls.
-const GATHER_TIME: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, Debug)]
 pub enum Style {
@@ -37,60 +36,119 @@ pub struct AuditLog {
     style: Style,
     queue: mpsc::Sender<Queued>,
     room: Arc<Semaphore>,
+    sink_state: fn() -> SinkState,
+    failing: Arc<AtomicBool>,
+    /// Requests that got no token, and for whose records there was no room.
+    unrecorded: Arc<AtomicU64>,
 }
 
 #[derive(Debug, thiserror::Error)]
 #[error("the audit log is not being read")]
 pub struct Stalled;
 
-struct Queued {
-    line: Vec<u8>,
-    _room: Option<OwnedSemaphorePermit>,
-    written: Option<oneshot::Sender<()>>,
-}
-
 impl AuditLog {
-    /// Starts the thread that writes to `sink`.
-    pub fn new(sink: impl Write + Send + 'static, style: Style) -> io::Result<Self> {
-        let (queue, lines) = mpsc::channel();
-        thread::Builder::new().name("audit".to_owned()).spawn(move || write_out(&lines, sink))?;
-        Ok(Self { style, queue, room: Arc::new(Semaphore::new(QUEUE_BYTES as usize)) })
+    /// Starts the thread that writes to `output`.
+    pub fn new(output: impl Write + Send + 'static, style: Style) -> io::Result<Self> {
+        Self::start(output, || SinkState::Writable, style)
     }
 
-    /// Puts the record in the queue.
-    pub(crate) async fn record(&self, record: &Record) -> Result<(), Stalled> {
-        let claims = match self.style {
-            Style::Json { claims: true } => record.claims.as_deref(),
-            _ => None,
-        };
-        let details =
-            Details { record, claims: claims.and_then(|json| serde_json::from_str(json).ok()) };
-        let line = self.line(record.severity(), record.time, record, &details);
-        let room = Arc::clone(&self.room).acquire_many_owned(size(&line));
-        let room = timeout(PATIENCE, room).await.map_err(|_| Stalled)?.ok();
-        self.queue.send(Queued { line, _room: room, written: None }).map_err(|_| Stalled)
+    /// Like [`Self::new`], but it also knows of a pipe that is full or broken before it writes.
+    pub fn stdout(style: Style) -> io::Result<Self> {
+        if sink::stdout_is_closed() {
+            return Err(io::Error::other(
+                "stdout is closed, so no token would be recorded; to discard the audit log on \
+                 purpose, start the broker with `>/dev/null`",
+            ));
+        }
+        Self::start(io::stdout(), sink::state_of_stdout, style)
+    }
+
+    fn start(
+        output: impl Write + Send + 'static,
+        sink_state: fn() -> SinkState,
+        style: Style,
+    ) -> io::Result<Self> {
+        let ((queue, lines), failing) = (mpsc::channel(), Arc::default());
+        let sink = Sink { output, state: sink_state, failing: Arc::clone(&failing) };
+        thread::Builder::new().name("audit".to_owned()).spawn(move || sink.write_out(&lines))?;
+        let room = Arc::new(Semaphore::new(QUEUE_BYTES as usize));
+        Ok(Self { style, queue, room, sink_state, failing, unrecorded: Arc::default() })
+    }
+
+    /// Queues the record of a federated token, unless the log is known not to work.
+    pub(crate) async fn record_grant(&self, record: &Record) -> Result<(), Stalled> {
+        if self.failing.load(Ordering::Relaxed) {
+            return Err(Stalled);
+        }
+        self.enqueue(self.line_of(record), None).await
+    }
+
+    /// Writes the record of a Google token. If that takes too long, the record is taken back.
+    pub(crate) async fn record_mint(&self, record: &Record) -> Result<(), Stalled> {
+        self.write(self.line_of(record)).await
+    }
+
+    /// Queues the record of a request that got no token, or counts it if there is no room.
+    pub(crate) async fn record_denial(&self, record: &Record) -> Result<(), Stalled> {
+        self.enqueue(self.line_of(record), None).await.inspect_err(|_| {
+            self.unrecorded.fetch_add(1, Ordering::Relaxed);
+        })
+    }
+
+    /// Whether a record could be written now.
+    pub(crate) async fn check(&self) -> Result<(), Stalled> {
+        if self.failing.load(Ordering::Relaxed) || (self.sink_state)() == SinkState::Broken {
+            return Err(Stalled);
+        }
+        self.write(Vec::new()).await
     }
 
     /// Waits until all that is queued has been written.
     pub async fn flush(&self) -> Result<(), Stalled> {
+        timeout(PATIENCE, self.room.acquire_many(QUEUE_BYTES)).await.map(drop).map_err(|_| Stalled)
+    }
+
+    async fn write(&self, line: Vec<u8>) -> Result<(), Stalled> {
         let (written, done) = oneshot::channel();
-        let marker = Queued { line: Vec::new(), _room: None, written: Some(written) };
-        self.queue.send(marker).map_err(|_| Stalled)?;
+        self.enqueue(line, Some(written)).await?;
         timeout(PATIENCE, done).await.map_err(|_| Stalled)?.map_err(|_| Stalled)
+    }
+
+    async fn enqueue(
+        &self,
+        line: Vec<u8>,
+        written: Option<oneshot::Sender<()>>,
+    ) -> Result<(), Stalled> {
+        let room = Arc::clone(&self.room).acquire_many_owned(size(&line));
+        let _room = timeout(PATIENCE, room).await.map_err(|_| Stalled)?.map_err(|_| Stalled)?;
+        self.queue.send(Queued { line, _room, written }).map_err(|_| Stalled)?;
+        if self.unrecorded.load(Ordering::Relaxed) > 0
+            && self.room.available_permits() > QUEUE_BYTES as usize / 2
+            && let count @ 1.. = self.unrecorded.swap(0, Ordering::Relaxed)
+        {
+            let message = format!("the log was full; requests that got 503 and no record: {count}");
+            self.notice(Severity::Error, &message);
+        }
+        Ok(())
     }
 
     /// Logs an event that is no request's. Unlike a record, it is dropped if the queue is full.
     pub fn notice(&self, severity: Severity, message: &str) {
         let time = chrono::Utc::now();
         let line = self.line(severity, time, &message, &serde_json::json!({"time": time}));
-        if let Ok(room) = Arc::clone(&self.room).try_acquire_many_owned(size(&line)) {
-            let _ = self.queue.send(Queued { line, _room: Some(room), written: None });
+        if let Ok(_room) = Arc::clone(&self.room).try_acquire_many_owned(size(&line)) {
+            let _ = self.queue.send(Queued { line, _room, written: None });
         }
     }
 
-    /// Whether the queue is nearly full.
-    pub fn is_stalled(&self) -> bool {
-        self.room.available_permits() < QUEUE_BYTES as usize / 8
+    fn line_of(&self, record: &Record) -> Vec<u8> {
+        let claims = match self.style {
+            Style::Json { claims: true } => record.claims.as_deref(),
+            _ => None,
+        };
+        let details =
+            Details { record, claims: claims.and_then(|json| serde_json::from_str(json).ok()) };
+        self.line(record.severity(), record.time, record, &details)
     }
 
     fn line(
@@ -138,33 +196,6 @@ fn display<S: Serializer>(value: &&dyn Display, serializer: S) -> Result<S::Ok, 
 }
 
 fn size(line: &[u8]) -> u32 {
-    u32::try_from(line.len()).map_or(QUEUE_BYTES, |size| size.min(QUEUE_BYTES))
-}
-
-fn write_out(lines: &mpsc::Receiver<Queued>, mut sink: impl Write) {
-    let mut bytes = Vec::new();
-    while let Ok(first) = lines.recv() {
-        let batch: Vec<Queued> = std::iter::once(first).chain(lines.try_iter()).collect();
-        bytes.clear();
-        batch.iter().for_each(|queued| bytes.extend_from_slice(&queued.line));
-        write_whatever_it_takes(&mut sink, &bytes);
-        for written in batch.into_iter().filter_map(|queued| queued.written) {
-            let _ = written.send(());
-        }
-        thread::sleep(GATHER_TIME);
-    }
-}
-
-/// A sink that fails, as on a full disk, counts as one that is slow.
-fn write_whatever_it_takes(sink: &mut impl Write, mut bytes: &[u8]) {
-    let pause = || thread::sleep(Duration::from_millis(20));
-    while !bytes.is_empty() {
-        match sink.write(bytes) {
-            Ok(count @ 1..) => bytes = bytes.get(count..).unwrap_or_default(),
-            Ok(0) | Err(_) => pause(),
-        }
-    }
-    while sink.flush().is_err() {
-        pause();
-    }
+    let size = line.len() + size_of::<Queued>();
+    u32::try_from(size).map_or(QUEUE_BYTES, |size| size.min(QUEUE_BYTES))
 }

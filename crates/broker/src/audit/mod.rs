@@ -2,7 +2,9 @@
 
 mod log;
 mod record;
+mod sink;
 
+pub use crate::credential::RunTokenRule;
 pub use log::{AuditLog, Stalled, Style};
 pub use record::{Outcome, Record, Severity};
 

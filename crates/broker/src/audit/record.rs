@@ -14,6 +14,8 @@ use federant_core::{Refusal, Stage, Time};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Serialize, Serializer};
 
+use crate::credential::RunTokenRule;
+
 /// Cloud Logging's levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -41,6 +43,8 @@ pub struct Record {
     /// Set only from a credential that is genuine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_token_rule: Option<RunTokenRule>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service_account: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -72,7 +76,7 @@ pub enum Outcome {
     Invalid {
         cause: String,
     },
-    /// The set-up allows it, but no token could be made.
+    /// The broker, or a service behind it, is at fault.
     Failed {
         cause: String,
     },
@@ -89,6 +93,7 @@ impl Record {
             outcome: Outcome::Granted,
             provider: None,
             subject: None,
+            run_token_rule: None,
             service_account: None,
             delegates: Vec::new(),
             member: None,
@@ -105,6 +110,11 @@ impl Record {
 
     pub(crate) fn note_issued(&mut self, token: &SecretString) {
         self.issued_sha256 = Some(TokenHash::of(token.expose_secret()));
+    }
+
+    /// The caller gets no token, even if one was made.
+    pub(crate) fn note_denied(&mut self, outcome: Outcome) {
+        (self.outcome, self.issued_sha256) = (outcome, None);
     }
 
     pub(crate) fn note_allowed(&mut self, allowed: &Allowed) {

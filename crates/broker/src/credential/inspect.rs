@@ -29,7 +29,7 @@ pub fn inspect(token: &Token, provider: &Provider, now: Time) -> Option<Credenti
         }
         (Form::Certificates(chain), CredentialRules::X509(rules)) => {
             let checked = match rules.trust_store() {
-                Ok(store) => Authorities::new(store, None).check(chain, now).map(drop),
+                Ok(store) => Authorities::new(provider, store, None).check(chain, now).map(drop),
                 Err(_) => chain.check_leaf(now),
             };
             checked.err().map(Into::into)

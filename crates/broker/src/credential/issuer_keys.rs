@@ -4,16 +4,20 @@ use std::time::Duration;
 
 use federant_core::jose::KeySet;
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 /// A key that its issuer withdraws is refused after this long at most.
 const FRESH_FOR: Duration = Duration::from_mins(10);
 
-/// While the issuer cannot be reached, known keys serve for this long.
-const USABLE_FOR: Duration = Duration::from_hours(12);
+/// While the issuer cannot be reached, known keys serve for this long, withdrawn or not.
+const USABLE_FOR: Duration = Duration::from_hours(1);
 
-/// Made-up key ids cause one fetch in this time, and one more after a quiet spell.
-const FETCH_INTERVAL: Duration = Duration::from_secs(5);
+/// Made-up key ids cause one fetch in this time, and one more after a quiet spell. A key
+/// that is really new waits for the next fetch.
+const FETCH_INTERVAL: Duration = Duration::from_secs(2);
+
+/// Each request that waits for a later fetch holds a connection, so made-up ids get only this many.
+const MAX_WAITING: usize = 512;
 
 /// How long a request whose key is known waits for a slow issuer to confirm it.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -26,7 +30,8 @@ struct State {
     fetched: Option<(KeySet, Instant)>,
     /// Why the last fetch failed, if it did.
     failure: Option<String>,
-    fetching: bool,
+    /// When the fetch that has not ended yet began, or will begin.
+    fetch_starts: Option<Instant>,
     /// When the fetches so far will have been paid for.
     in_debt_until: Option<Instant>,
 }
@@ -42,9 +47,11 @@ impl IssuerKeys {
         key_id: &str,
         fetch: impl Future<Output = Result<KeySet, String>> + Send + 'static,
     ) -> Result<KeySet, String> {
-        if self.0.send_if_modified(|state| state.begin_fetch(key_id)) {
+        if self.0.send_if_modified(|state| state.plan_fetch(key_id)) {
             let state = self.0.clone();
             tokio::spawn(async move {
+                let starts = state.borrow().fetch_starts;
+                sleep_until(starts.unwrap_or_else(Instant::now)).await;
                 let outcome = fetch.await;
                 state.send_modify(|state| state.end_fetch(outcome));
             });
@@ -52,7 +59,14 @@ impl IssuerKeys {
 
         let mut updates = self.0.subscribe();
         let patience = updates.borrow().patience(key_id);
-        let _ = timeout(patience, updates.wait_for(|state| !state.fetching)).await;
+        let is_put_off = updates.borrow().fetch_starts.is_some_and(|at| at > Instant::now());
+        if patience == Duration::MAX && is_put_off && self.0.receiver_count() > MAX_WAITING {
+            return Err(format!("{MAX_WAITING} tokens with unknown keys are already waiting"));
+        }
+        // Not "until no fetch is planned": others may plan the next before this request wakes.
+        let awaited = updates.borrow().fetch_starts;
+        let has_ended = |state: &State| awaited.is_none() || state.fetch_starts != awaited;
+        let _ = timeout(patience, updates.wait_for(has_ended)).await;
 
         let state = updates.borrow();
         match (state.younger_than(USABLE_FOR), &state.failure) {
@@ -71,24 +85,25 @@ impl State {
         self.younger_than(age).is_some_and(|keys| keys.contains(key_id))
     }
 
-    fn begin_fetch(&mut self, key_id: &str) -> bool {
-        let now = Instant::now();
-        let in_debt_until = self.in_debt_until.unwrap_or(now).max(now);
-        if self.fetching || self.has(key_id, FRESH_FOR) || in_debt_until > now + FETCH_INTERVAL {
+    fn plan_fetch(&mut self, key_id: &str) -> bool {
+        if self.fetch_starts.is_some() || self.has(key_id, FRESH_FOR) {
             return false;
         }
+        let now = Instant::now();
+        let in_debt_until = self.in_debt_until.unwrap_or(now).max(now);
+        self.fetch_starts = Some(now + (in_debt_until - now).saturating_sub(FETCH_INTERVAL));
         self.in_debt_until = Some(in_debt_until + FETCH_INTERVAL);
-        self.fetching = true;
         true
     }
 
     fn end_fetch(&mut self, outcome: Result<KeySet, String>) {
-        self.fetching = false;
+        self.fetch_starts = None;
         self.failure = outcome.map(|keys| self.fetched = Some((keys, Instant::now()))).err();
     }
 
     fn patience(&self, key_id: &str) -> Duration {
         match (self.has(key_id, USABLE_FOR), &self.failure) {
+            (true, _) if self.has(key_id, FRESH_FOR) => Duration::ZERO,
             (true, Some(_)) => Duration::ZERO,
             (true, None) => PATIENCE,
             // The fetch has a time limit of its own.
@@ -131,10 +146,10 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
-    async fn known_keys_outlive_an_outage_for_twelve_hours() {
+    async fn known_keys_outlive_an_outage_for_an_hour() {
         let keys = knowing("key").await;
         let outage = || ready(Err("down".to_owned()));
-        advance(USABLE_FOR - Duration::from_mins(1)).await;
+        advance(Duration::from_mins(59)).await;
         assert!(keys.refreshed_for("key", outage()).await.is_ok());
         assert_eq!(keys.refreshed_for("other", outage()).await.unwrap_err(), "down");
         advance(Duration::from_mins(1)).await;
@@ -155,10 +170,9 @@ mod tests {
         let keys = knowing("a").await;
         let learns =
             async |id| keys.refreshed_for(id, ready(Ok(key_set(id)))).await.unwrap().contains(id);
-        assert!(learns("b").await);
-        assert!(!learns("c").await);
-        advance(FETCH_INTERVAL).await;
-        assert!(learns("c").await);
-        assert!(!learns("d").await);
+        let start = Instant::now();
+        assert!(learns("b").await && start.elapsed().is_zero());
+        assert!(learns("c").await && learns("d").await);
+        assert_eq!(start.elapsed(), 2 * FETCH_INTERVAL);
     }
 }

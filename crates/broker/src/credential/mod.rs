@@ -10,25 +10,27 @@ mod possession;
 mod run;
 mod saml;
 mod throttle;
+mod upstream;
+mod verified;
 mod x509;
 
-use std::net::IpAddr;
-
-use chrono::TimeDelta;
 use federant_core::credential::saml::decode;
-use federant_core::credential::{CLOCK_SKEW, Certificate, CredentialRules};
+use federant_core::credential::{Certificate, Chain, CredentialRules};
 use federant_core::jose::KeySet;
 use federant_core::policy::Provider;
-use federant_core::refusal::CredentialFault;
+use federant_core::refusal::{AwsFault, CredentialFault, FederatedTokenFault};
 use federant_core::wire::sts::RunCredential;
 use federant_core::{Policy, Refusal, Time};
 use rustls::pki_types::CertificateDer;
 
 use crate::Upstreams;
 use crate::audit::AuditLog;
+use crate::caller::Caller;
 
 pub use inspect::inspect;
 pub(crate) use possession::KeyPossession;
+pub use verified::RunTokenRule;
+pub(crate) use verified::{Proof, Verified};
 
 /// Whether an enabled provider takes X.509 credentials.
 pub(crate) fn takes_certificates(policy: &Policy) -> bool {
@@ -38,39 +40,11 @@ pub(crate) fn takes_certificates(policy: &Policy) -> bool {
     })
 }
 
-/// The claims of a credential that its issuer vouches for. Only this module's verifiers make one.
-pub(crate) struct Verified {
-    claims: String,
-    /// The longest that a federated token for it may live.
-    lifetime: TimeDelta,
-}
-
-impl Verified {
-    const USUAL_LIFETIME: TimeDelta = TimeDelta::hours(1);
-
-    /// For a credential whose claims do not say when it `expires`.
-    fn until(claims: String, expires: Time, now: Time) -> Self {
-        // Accepted only thanks to the allowance for skew, its token would be born expired.
-        let left = expires - now;
-        let left = if left.num_seconds() < 1 { left + CLOCK_SKEW } else { left };
-        Self { claims, lifetime: left.min(Self::USUAL_LIFETIME) }
-    }
-
-    pub(crate) fn lifetime(&self) -> TimeDelta {
-        self.lifetime
-    }
-
-    /// A JSON object.
-    pub(crate) fn into_claims(self) -> String {
-        self.claims
-    }
-}
-
 /// A subject token as it arrived.
 pub(crate) struct Presented<'a> {
     pub(crate) token: &'a str,
     pub(crate) token_type: &'a str,
-    pub(crate) caller: IpAddr,
+    pub(crate) caller: Caller,
     /// The certificate whose key signed this connection's handshake. No header can supply one.
     pub(crate) handshake: Option<&'a CertificateDer<'static>>,
 }
@@ -81,6 +55,7 @@ pub(crate) struct Verifiers {
     run: run::Verifier,
     /// Its key may sign for every X.509 and SAML provider.
     pub(crate) danger_certificate: Option<Certificate>,
+    pub(crate) danger_as_lenient_as_google: bool,
 }
 
 impl Verifiers {
@@ -90,6 +65,7 @@ impl Verifiers {
             aws: aws::Verifier::new(upstreams.aws_sts),
             run: run::Verifier::new(upstreams.terraform),
             danger_certificate: None,
+            danger_as_lenient_as_google: false,
         }
     }
 
@@ -109,13 +85,20 @@ impl Verifiers {
             return Err(rules.wrong_type(token_type).into());
         }
         match rules {
-            CredentialRules::Oidc(rules) => self.oidc.verify(rules, token).await,
+            CredentialRules::Oidc(rules) => {
+                self.oidc.verify(rules, token).await.map_err(|refusal| self.as_outage(refusal))
+            }
             CredentialRules::Aws(rules) => {
-                Ok(Box::pin(self.aws.verify(provider.name(), rules, token, caller, now)).await?)
+                let must_sign_target =
+                    rules.require_signed_target && !self.danger_as_lenient_as_google;
+                let verifying =
+                    self.aws.verify(provider.name(), must_sign_target, token, caller, now);
+                Ok(Box::pin(verifying).await?)
             }
             CredentialRules::X509(rules) => {
+                let danger_issuer = self.danger_certificate.as_ref();
                 let authorities =
-                    x509::Authorities::new(rules.trust_store()?, self.danger_certificate.as_ref());
+                    x509::Authorities::new(provider, rules.trust_store()?, danger_issuer);
                 Ok(authorities.verify(token, handshake, now).map_err(CredentialFault::from)?)
             }
             CredentialRules::Saml(rules) => {
@@ -131,8 +114,62 @@ impl Verifiers {
     pub(crate) async fn verify_run(
         &self,
         credential: &RunCredential,
-        caller: IpAddr,
+        caller: Caller,
     ) -> Result<Verified, Refusal> {
         Ok(Box::pin(self.run.verify(credential, caller)).await?)
+    }
+
+    /// Checks that `provider` would still have taken, when it was `verified`, the credential that
+    /// `proof` is of. The rules for claims are not this function's.
+    pub(crate) async fn check_still_trusted(
+        &self,
+        provider: &Provider,
+        proof: &Proof,
+        verified: Time,
+    ) -> Result<(), Refusal> {
+        let is_trusted = match (provider.credential()?, proof) {
+            (CredentialRules::Oidc(rules), Proof::Oidc { key_id, key, was_uploaded }) => {
+                match rules.uploaded_keys() {
+                    Some(keys) => keys.holds(*key),
+                    None if *was_uploaded => {
+                        let published = self.oidc.published_keys(rules, key_id).await;
+                        published.map_err(|refusal| self.as_outage(refusal))?.holds(*key)
+                    }
+                    None => true,
+                }
+            }
+            (CredentialRules::Aws(rules), Proof::Aws { target_is_signed }) => {
+                if rules.require_signed_target && !target_is_signed {
+                    return Err(CredentialFault::from(AwsFault::UnsignedTarget).into());
+                }
+                true
+            }
+            (CredentialRules::X509(rules), Proof::X509 { chain }) => {
+                let authorities = x509::Authorities::new(provider, rules.trust_store()?, None);
+                let checked =
+                    Chain::parse(chain).and_then(|chain| authorities.check(&chain, verified));
+                checked.map_err(CredentialFault::from)?;
+                true
+            }
+            (CredentialRules::Saml(rules), Proof::Saml { entity_id, signers }) => {
+                saml::Issuer::new(rules.metadata()?, None).is(entity_id, signers, verified)
+            }
+            (CredentialRules::TerraformRun, Proof::Run(_)) => true,
+            _ => false,
+        };
+        if is_trusted { Ok(()) } else { Err(FederatedTokenFault::NoLongerTrusted.into()) }
+    }
+
+    /// Google takes an issuer's outage for the token's fault, and clients do not retry that.
+    fn as_outage(&self, refusal: Refusal) -> Refusal {
+        match refusal {
+            Refusal::Credential(CredentialFault::KeysUnavailable { cause })
+                if !self.danger_as_lenient_as_google =>
+            {
+                CredentialFault::Unreachable { service: "the issuer", cause, retry_after: None }
+                    .into()
+            }
+            refusal => refusal,
+        }
     }
 }

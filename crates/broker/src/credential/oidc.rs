@@ -14,8 +14,8 @@ use federant_core::text::redacted;
 use federant_outbound::{self as outbound, Method, Reply};
 use serde::Deserialize;
 
-use super::Verified;
 use super::issuer_keys::IssuerKeys;
+use super::verified::{Proof, Verified};
 use crate::audit::{AuditLog, Severity};
 
 /// For each of the two documents.
@@ -39,8 +39,12 @@ impl Verifier {
             Some(keys) => keys,
             None => Box::pin(self.look_for_key(rules, &token)).await?,
         };
-        keys.verify(&token)?;
-        Ok(Verified { claims: token.into_payload(), lifetime: Verified::USUAL_LIFETIME })
+        let proof = Proof::Oidc {
+            key: keys.verify(&token)?,
+            key_id: token.key_id()?.to_owned(),
+            was_uploaded: rules.uploaded_keys().is_some(),
+        };
+        Ok(Verified { claims: token.into_payload(), proof, lifetime: Verified::USUAL_LIFETIME })
     }
 
     fn keys_at_hand(&self, rules: &OidcRules, key_id: &str) -> Option<KeySet> {
@@ -62,7 +66,15 @@ impl Verifier {
             let known = uploaded.ids().map(str::to_owned).collect();
             return Err(CredentialFault::KeyNotUploaded { key_id: redacted(key_id), known }.into());
         }
+        self.published_keys(rules, key_id).await
+    }
 
+    /// The issuer's own keys, fetched anew if `key_id` is not among them.
+    pub(super) async fn published_keys(
+        &self,
+        rules: &OidcRules,
+        key_id: &str,
+    ) -> Result<KeySet, Refusal> {
         let (issuer, audit) = (rules.issuer()?.to_owned(), self.audit.clone());
         let keys = {
             let mut issuers = self.issuers.write().unwrap_or_else(PoisonError::into_inner);
@@ -103,7 +115,11 @@ async fn get(url: &str) -> Result<Reply, String> {
     // Loopback gets no exception: an issuer must not aim the broker at a local service.
     let url = url.parse::<SecureUrl>().ok().filter(|url| url.as_url().scheme() == "https");
     let url = url.ok_or_else(|| format!("{shown} is not an https URL"))?;
-    match async { outbound::send(outbound::request(Method::GET, &url)?, FETCH_TIME).await }.await {
+    match async {
+        outbound::send_with_retries(outbound::request(Method::GET, &url)?, FETCH_TIME).await
+    }
+    .await
+    {
         Ok(reply) if reply.status == 200 => Ok(reply),
         Ok(reply) => Err(format!("{shown} answered {}", reply.status)),
         Err(failure) => Err(format!("{shown}: {failure}")),

@@ -5,25 +5,32 @@ use std::time::Duration;
 
 use federant_core::Time;
 use federant_core::credential::{Certificate, Chain, TrustStore};
+use federant_core::policy::Provider;
 use federant_core::refusal::X509Fault;
 use rustls::pki_types::{CertificateDer, TrustAnchor, UnixTime};
 use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, Error, KeyUsage, VerifiedPath};
 
-use super::Verified;
+use super::verified::{Proof, Verified};
 
 /// The certificates that a provider builds paths from.
 pub(super) struct Authorities<'a> {
     anchors: Vec<&'a Certificate>,
     intermediates: Vec<&'a Certificate>,
+    reads_subject: bool,
     /// Its key may sign a leaf under any issuer's name.
     danger_issuer: Option<&'a Certificate>,
 }
 
 impl<'a> Authorities<'a> {
-    pub(super) fn new(store: &'a TrustStore, danger_issuer: Option<&'a Certificate>) -> Self {
+    pub(super) fn new(
+        provider: &Provider,
+        store: &'a TrustStore,
+        danger_issuer: Option<&'a Certificate>,
+    ) -> Self {
         let [anchors, intermediates] = [&store.anchors, &store.intermediates]
             .map(|listed| listed.iter().map(|one| &one.value).collect());
-        Self { anchors, intermediates, danger_issuer }
+        let reads_subject = provider.reads().may_read("assertion", "subject");
+        Self { anchors, intermediates, reads_subject, danger_issuer }
     }
 
     /// A certificate is public, so it counts only from the client that signed the `handshake` with it.
@@ -39,7 +46,8 @@ impl<'a> Authorities<'a> {
             return Err(X509Fault::OtherCertificate { certificate: chain.leaf.to_string() });
         }
         let expires = self.check(&chain, now)?;
-        Ok(Verified::until(chain.leaf.claims(), expires, now))
+        let proof = Proof::X509 { chain: token.to_owned() };
+        Ok(Verified::until(chain.leaf.claims(), proof, expires, now))
     }
 
     /// Looks for a path that meets every rule, and gives the time at which it expires.
@@ -53,9 +61,19 @@ impl<'a> Authorities<'a> {
         self.find_path(chain, &intermediates, now).or_else(|error| {
             // The library does not say which certificate is at fault.
             let issuers = chain.likely_issuers(&self.anchors, &intermediates)?;
-            Chain::check_issuers(&issuers, now)?;
+            self.check_issuers(chain, &issuers, now)?;
             Err(describe(error, &chain.leaf, &issuers))
         })
+    }
+
+    fn check_issuers(
+        &self,
+        chain: &Chain,
+        issuers: &[&Certificate],
+        now: Time,
+    ) -> Result<(), X509Fault> {
+        Chain::check_issuers(issuers, now)?;
+        if self.reads_subject { chain.check_common_name(issuers) } else { Ok(()) }
     }
 
     fn find_path(
@@ -77,7 +95,7 @@ impl<'a> Authorities<'a> {
                 .map(|used| intermediates.iter().copied().find(|ours| ours.der() == &*used.der()))
                 .chain([anchor.and_then(|at| self.anchors.get(at).copied())])
                 .collect();
-            let issuers = issuers.filter(|issuers| Chain::check_issuers(issuers, now).is_ok());
+            let issuers = issuers.filter(|issuers| self.check_issuers(chain, issuers, now).is_ok());
             let ends = issuers.ok_or(Error::UnknownIssuer)?.into_iter().map(Certificate::not_after);
             expires.set(ends.fold(chain.leaf.not_after(), Time::min));
             Ok(())

@@ -1,15 +1,15 @@
 //! `POST /v1/token`: a subject token in, a federated token out.
 
-use federant_core::wire::sts::{
-    ExchangeReply, ExchangeRequest, OAuthError, TOKEN_EXCHANGE, token_type,
-};
+use federant_core::wire::sts::{ExchangeRequest, OAuthError, TOKEN_EXCHANGE, token_type};
+use http::StatusCode;
 use percent_encoding::percent_decode_str;
+use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
-use super::{Call, Denial, Endpoint};
+use super::{Call, Endpoint};
 use crate::audit::Record;
 use crate::credential::Presented;
-use crate::mint::MintError;
+use crate::denial::{Denial, Malformed, MintError};
 use crate::server::{self, Peer, Response};
 use crate::workload::Workload;
 
@@ -18,8 +18,6 @@ const MAX_SUBJECT_TOKEN_BYTES: usize = 64 << 10;
 
 /// The scopes travel inside the federated token, and that in a header.
 const MAX_SCOPE_BYTES: usize = 4 << 10;
-
-const WRONG_GRANT_TYPE: &str = "Invalid value of grant_type in request. It must be urn:ietf:params:oauth:grant-type:token-exchange.";
 
 pub(super) struct Exchange<'a> {
     pub(super) peer: &'a Peer,
@@ -33,40 +31,53 @@ impl Endpoint for Exchange<'_> {
     }
 
     async fn decide(&self, call: Call<'_>, record: &mut Record) -> Result<Response, Denial> {
-        let Call { broker, policy, request } = call;
+        let Call { broker, policy, request, caller } = call;
         let fields: ExchangeRequest = request.form_or_json().map_err(Denial::invalid)?;
         // Clients send a token file's final newline.
         let token = fields.subject_token.as_deref().unwrap_or_default().trim();
         record.note_presented(token);
+        if fields.grant_type.as_deref() != Some(TOKEN_EXCHANGE) {
+            return Err(Malformed::GrantType.into());
+        }
         check(&fields, token).map_err(Denial::invalid)?;
 
         let provider = policy.provider(&fields.audience.unwrap_or_default())?;
         record.provider = Some(provider.name().clone());
         let token_type = &fields.subject_token_type.unwrap_or_default();
         let handshake = self.peer.certificate.as_ref();
-        let presented = Presented { token, token_type, caller: record.caller, handshake };
+        let presented = Presented { token, token_type, caller, handshake };
         let credential = broker.verifiers.verify(provider, presented, record.time).await?;
         let scope = fields.scope.unwrap_or_default();
         let workload = Workload::admit(credential, provider, scope, record)?;
 
-        let access_token = (broker.token_keys.seal(&workload))
+        let expires_in = (workload.expires() - record.time).num_seconds().max(1);
+        let contents = if broker.verifiers.danger_as_lenient_as_google {
+            workload.into_token_with_identity(provider)
+        } else {
+            workload.into_token(provider)
+        };
+        let access_token = (broker.token_keys.seal(&contents))
             .ok_or_else(|| MintError::unavailable("the token could not be sealed".to_owned()))?;
         record.note_issued(&access_token);
-        let reply = ExchangeReply {
-            access_token,
-            issued_token_type: token_type::ACCESS_TOKEN.into(),
-            token_type: "Bearer".into(),
-            expires_in: (workload.expires() - record.time).num_seconds().max(1),
-        };
-        Ok(server::json(200, &reply))
+        // A serializer would look through the whole token for characters to escape, and it has none.
+        let reply = [
+            r#"{"access_token":""#,
+            access_token.expose_secret(),
+            r#"","issued_token_type":""#,
+            token_type::ACCESS_TOKEN,
+            r#"","token_type":"Bearer","expires_in":"#,
+            &expires_in.to_string(),
+            "}",
+        ];
+        Ok(server::json_bytes(StatusCode::OK, reply.concat().into_bytes()))
     }
 
     fn deny(&self, denial: &Denial) -> Response {
         let error = match denial {
-            Denial::Invalid(message) if message == WRONG_GRANT_TYPE => {
-                OAuthError::new("unsupported_grant_type", message)
+            Denial::Invalid(malformed @ Malformed::GrantType) => {
+                OAuthError::new("unsupported_grant_type", malformed.to_string())
             }
-            Denial::Invalid(message) => OAuthError::invalid_request(message),
+            Denial::Invalid(malformed) => OAuthError::invalid_request(malformed.to_string()),
             Denial::Refused(refusal) => refusal.into(),
             Denial::Failed(error) => {
                 OAuthError::new(OAuthError::UNAVAILABLE, &error.reply.error.message)
@@ -78,9 +89,7 @@ impl Endpoint for Exchange<'_> {
 
 fn check(fields: &ExchangeRequest, token: &str) -> Result<(), &'static str> {
     let given = |field: &Option<String>| field.as_ref().is_some_and(|text| !text.trim().is_empty());
-    if fields.grant_type.as_deref() != Some(TOKEN_EXCHANGE) {
-        Err(WRONG_GRANT_TYPE)
-    } else if fields.requested_token_type.as_deref() != Some(token_type::ACCESS_TOKEN) {
+    if fields.requested_token_type.as_deref() != Some(token_type::ACCESS_TOKEN) {
         Err("Invalid value of requested_token_type in request.")
     } else if given(&fields.actor_token) {
         Err("This broker does not take an actor_token.")

@@ -3,22 +3,21 @@
 use std::borrow::Cow;
 
 use federant_core::Refusal;
-use federant_core::refusal::CredentialFault;
+use federant_core::refusal::{CredentialFault, FederatedTokenFault};
 use federant_core::text::redacted;
 use federant_core::wire::CLOUD_PLATFORM_SCOPE;
 use federant_core::wire::iam::{ApiError, Method};
 use percent_encoding::percent_decode_str;
 
 use super::method_body::MethodBody;
-use super::{Call, Denial, Endpoint};
+use super::{Call, Endpoint};
 use crate::audit::Record;
-use crate::grant::Wish;
+use crate::denial::Denial;
+use crate::grant::Impersonation;
 use crate::server::{self, Response};
 
 /// A federated token needs one of these to call IAM Credentials.
 const SCOPES: [&str; 2] = [CLOUD_PLATFORM_SCOPE, "https://www.googleapis.com/auth/iam"];
-
-const NO_SCOPE: &str = "has neither the cloud-platform nor the iam scope";
 
 pub(super) struct Impersonate<'a> {
     project: &'a str,
@@ -44,15 +43,13 @@ impl Endpoint for Impersonate<'_> {
     }
 
     async fn decide(&self, call: Call<'_>, record: &mut Record) -> Result<Response, Denial> {
-        let Call { broker, policy, request } = call;
+        let Call { broker, policy, request, caller } = call;
         record.service_account = Some(redacted(&self.account));
         let token = request.bearer_token().unwrap_or_default();
         record.note_presented(token);
-        let workload = broker.token_keys.open(token, policy, record.time)?;
-        record.provider = Some(workload.identity().provider.clone());
-        record.subject = Some(workload.identity().subject.clone());
+        let workload = broker.workload(token, policy, record).await?;
         if !workload.scope().split_whitespace().any(|scope| SCOPES.contains(&scope)) {
-            return Err(Refusal::from(CredentialFault::FederatedToken { cause: NO_SCOPE }).into());
+            return Err(Refusal::from(FederatedTokenFault::NoIamScope).into());
         }
 
         if self.project != "-" {
@@ -62,19 +59,20 @@ impl Endpoint for Impersonate<'_> {
         }
         let body =
             MethodBody::parse(request.body().map_err(Denial::invalid)?).map_err(Denial::invalid)?;
-        let wish = Wish {
+        let asked = Impersonation {
+            caller,
             account: &self.account,
             delegates: &body.delegates().map_err(Denial::invalid)?,
             call: body.call(self.method, record.time).map_err(Denial::invalid)?,
         };
-        Ok(server::json(200, &broker.impersonate(policy, &workload, wish, record).await?))
+        Ok(server::json(200, &broker.impersonate(policy, &workload, asked, record).await?))
     }
 
     fn deny(&self, denial: &Denial) -> Response {
         server::api_error(&match denial {
-            Denial::Invalid(message) => ApiError::invalid_argument(message),
+            Denial::Invalid(malformed) => ApiError::invalid_argument(malformed.to_string()),
             Denial::Refused(Refusal::Credential(CredentialFault::FederatedToken {
-                cause: NO_SCOPE,
+                cause: FederatedTokenFault::NoIamScope,
             })) => ApiError::new(
                 403,
                 "PERMISSION_DENIED",

@@ -12,24 +12,26 @@ struct Fields {
     token: Option<String>,
 }
 
-pub(super) fn respond(Call { broker, policy, request }: Call<'_>) -> Response {
+pub(super) async fn respond(Call { broker, policy, request, .. }: Call<'_>) -> Response {
     let token = request
         .form_or_json()
         .and_then(|fields: Fields| fields.token.ok_or("token must be provided."));
-    let reply =
-        match token.map(|token| broker.token_keys.open(token.trim(), policy, chrono::Utc::now())) {
-            Ok(Ok(workload)) => json!({
-                "active": true,
-                "username": workload.identity().principal().to_string(),
-                "sub": workload.identity().subject,
-                "iss": GOOGLE_URL,
-                "scope": workload.scope(),
-                "client_id": workload.identity().provider.audience(),
-                "iat": workload.issued().timestamp().to_string(),
-                "exp": workload.expires().timestamp().to_string(),
-            }),
-            Ok(Err(_)) => json!({"active": false}),
-            Err(message) => return server::json(400, &OAuthError::invalid_request(message)),
-        };
+    let token = match token {
+        Ok(token) => token,
+        Err(message) => return server::json(400, &OAuthError::invalid_request(message)),
+    };
+    let reply = match broker.unrecorded_workload(token.trim(), policy).await {
+        Ok(workload) => json!({
+            "active": true,
+            "username": workload.identity().principal().to_string(),
+            "sub": workload.identity().subject,
+            "iss": GOOGLE_URL,
+            "scope": workload.scope(),
+            "client_id": workload.identity().provider.audience(),
+            "iat": workload.issued().timestamp().to_string(),
+            "exp": workload.expires().timestamp().to_string(),
+        }),
+        Err(_) => json!({"active": false}),
+    };
     server::json(200, &reply)
 }

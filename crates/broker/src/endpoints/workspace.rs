@@ -9,14 +9,12 @@ use federant_core::wire::{CLOUD_PLATFORM_SCOPE, iam};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Call, Denial, Endpoint};
+use super::{Call, Endpoint};
 use crate::audit::Record;
-use crate::grant::Wish;
+use crate::denial::{Denial, Malformed};
+use crate::grant::Impersonation;
 use crate::server::{self, Response};
 use crate::workload::Workload;
-
-const NOT_JSON: &str = "invalid or missing JSON request body";
-const WRONG_SCHEMA: &str = "Invalid JSON schema in request body from client";
 
 pub(super) struct WorkspaceToken;
 
@@ -35,18 +33,19 @@ impl Endpoint for WorkspaceToken {
     }
 
     async fn decide(&self, call: Call<'_>, record: &mut Record) -> Result<Response, Denial> {
-        let Call { broker, policy, request } = call;
+        let Call { broker, policy, request, caller } = call;
         let body = request.body().ok().filter(|_| request.is_json());
         let json = body.and_then(|body| serde_json::from_slice::<Value>(body).ok());
-        let run = RunCredential::from_json(json.ok_or_else(|| Denial::invalid(NOT_JSON))?)
-            .ok_or_else(|| Denial::Invalid(format!("{WRONG_SCHEMA}: {}", RunCredential::SHAPE)))?;
+        let run = RunCredential::from_json(json.ok_or(Malformed::NotJson)?)
+            .ok_or_else(|| Malformed::RunCredential(RunCredential::SHAPE.to_owned()))?;
         record.note_presented(run.token.expose_secret());
 
         let workspaces = policy.workspaces();
         record.provider = Some(workspaces.provider().name().clone());
-        let credential = broker.verifiers.verify_run(&run, record.caller).await?;
+        let credential = broker.verifiers.verify_run(&run, caller).await?;
         let workload = Workload::admit(credential, workspaces.provider(), String::new(), record)?;
-        let wish = Wish {
+        let asked = Impersonation {
+            caller,
             account: workspaces.account_for(workload.identity()).map_err(Refusal::from)?.as_str(),
             delegates: &[],
             call: iam::Call::AccessToken {
@@ -54,7 +53,7 @@ impl Endpoint for WorkspaceToken {
                 lifetime: iam::Call::DEFAULT_LIFETIME,
             },
         };
-        let minted = broker.impersonate(policy, &workload, wish, record).await?;
+        let minted = broker.impersonate(policy, &workload, asked, record).await?;
         Ok(server::json(
             200,
             &json!({"status": "success", "token": minted.secret().expose_secret()}),
@@ -66,19 +65,22 @@ impl Endpoint for WorkspaceToken {
             server::json(code, &json!({"status": "error", key: text, "token": null}))
         };
         match denial {
-            Denial::Invalid(message) if message == NOT_JSON => {
-                server::json(400, &json!({"status": "error", "message": message}))
+            Denial::Invalid(malformed @ Malformed::NotJson) => {
+                server::json(400, &json!({"status": "error", "message": malformed.to_string()}))
             }
-            Denial::Invalid(message) => error(400, "message", message),
+            Denial::Invalid(malformed) => error(400, "message", &malformed.to_string()),
             Denial::Refused(Refusal::Credential(CredentialFault::Run(fault))) => match fault {
                 RunFault::Format { detail } => {
-                    error(400, "message", &format!("{WRONG_SCHEMA}: {detail}"))
+                    error(400, "message", &Malformed::RunCredential(detail.clone()).to_string())
                 }
                 RunFault::Unauthorized => error(401, "msg", "Unauthorized"),
                 RunFault::UserToken => {
                     error(400, "msg", "Token does not belong to a service account")
                 }
-                RunFault::NotARun { .. } | RunFault::OtherRun { .. } => {
+                RunFault::NotARun { .. }
+                | RunFault::NotARunsPermission { .. }
+                | RunFault::NotCurrent { .. }
+                | RunFault::OtherRun { .. } => {
                     error(403, "msg", "Token does not belong to this run")
                 }
                 RunFault::UnknownRun { .. } => error(404, "msg", "run not found"),

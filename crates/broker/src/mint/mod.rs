@@ -6,8 +6,9 @@ mod own_credentials;
 use std::pin::Pin;
 
 use federant_core::names::AccountEmail;
-use federant_core::wire::iam::{ApiError, Minted};
+use federant_core::wire::iam::Minted;
 
+pub use crate::denial::MintError;
 pub use google::GoogleMinter;
 
 use crate::Grant;
@@ -19,25 +20,4 @@ pub trait Minter: Send + Sync {
     fn own_account(&self) -> Minting<'_, Option<AccountEmail>>;
 
     fn mint<'a>(&'a self, grant: &'a Grant) -> Minting<'a, Minted>;
-}
-
-/// An allowed request that still got no token.
-#[derive(Clone, Debug)]
-pub struct MintError {
-    /// What the caller is told.
-    pub reply: ApiError,
-    /// What the operator is told.
-    pub cause: String,
-}
-
-impl MintError {
-    pub fn unavailable(cause: String) -> Self {
-        Self { reply: ApiError::unavailable(), cause }
-    }
-}
-
-impl From<ApiError> for MintError {
-    fn from(reply: ApiError) -> Self {
-        Self { cause: federant_core::text::redacted(&reply.error.message), reply }
-    }
 }

@@ -137,8 +137,8 @@ async fn account_of_machine() -> Result<Option<AccountEmail>, String> {
     let name = String::from_utf8_lossy(reply.body.trim_ascii());
     match (reply.status.as_u16(), AccountEmail::parse(&name)) {
         (200, Some(account)) => Ok(Some(account)),
-        // On GKE, a workload that impersonates nobody is told the name of its pool.
-        (200, None) if name.ends_with(".id.goog") => Ok(None),
+        // On GKE, a workload that impersonates nobody is told the name of its pool, or its principal.
+        (200, None) if name.ends_with(".id.goog") || name.starts_with("principal://") => Ok(None),
         (404, _) => Ok(None),
         _ => Err(format!("the metadata server answered {} and named no account", reply.status)),
     }

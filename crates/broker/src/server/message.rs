@@ -1,6 +1,7 @@
 //! Requests and replies, whole and in memory.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -13,10 +14,9 @@ use hyper::body::{Body, Incoming};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
-use super::{OneOfMany, Peer};
+use crate::turns::Turns;
 
 pub type Request = http::Request<Incoming>;
 pub type Response = http::Response<Full<Bytes>>;
@@ -27,9 +27,7 @@ const BODY_TIME: Duration = Duration::from_secs(10);
 
 /// Usual bodies are far smaller than this. Larger ones take turns, which bounds their memory.
 const SMALL_BODY_BYTES: usize = 32 << 10;
-static LARGE_BODIES: Semaphore = Semaphore::const_new(64);
-/// A queue apart, so that no caller can take every turn.
-static LARGE_BODIES_OF_MANY: Semaphore = Semaphore::const_new(64);
+static LARGE_BODIES: LazyLock<Turns> = LazyLock::new(|| Turns::new(128, 32));
 
 /// A request whose body has been read, or given up on.
 pub struct Received {
@@ -39,12 +37,12 @@ pub struct Received {
 
 impl Received {
     pub async fn read(request: Request) -> Self {
+        Self::read_for(request, Ipv4Addr::UNSPECIFIED.into()).await
+    }
+
+    pub(super) async fn read_for(request: Request, caller: IpAddr) -> Self {
         let (head, body) = request.into_parts();
-        let turns = match head.extensions.get() {
-            Some(OneOfMany) => &LARGE_BODIES_OF_MANY,
-            None => &LARGE_BODIES,
-        };
-        let body = timeout(BODY_TIME, read_body(body, turns)).await;
+        let body = timeout(BODY_TIME, read_body(body, caller)).await;
         Self {
             head,
             body: body.unwrap_or(Err("The request body did not arrive within 10 seconds.")),
@@ -77,17 +75,6 @@ impl Received {
         scheme.eq_ignore_ascii_case("Bearer").then(|| token.trim())
     }
 
-    /// The address that the outermost trusted proxy saw. Entries before that one are hearsay.
-    pub(crate) fn caller(&self, peer: &Peer, trusted_proxies: usize) -> IpAddr {
-        let forwarded = trusted_proxies.checked_sub(1).and_then(|from_last| {
-            let headers = self.head.headers.get_all("x-forwarded-for").into_iter();
-            let entries = headers.flat_map(|value| value.as_bytes().split(|byte| *byte == b','));
-            let entry = str::from_utf8(entries.rev().nth(from_last)?).ok()?.trim();
-            entry.parse().ok().or_else(|| Some(entry.parse::<SocketAddr>().ok()?.ip()))
-        });
-        forwarded.unwrap_or(peer.address).to_canonical()
-    }
-
     fn header(&self, name: http::HeaderName) -> Option<&str> {
         self.head.headers.get(name)?.to_str().ok()
     }
@@ -114,7 +101,7 @@ fn form(body: &[u8]) -> Option<Value> {
     Some(fields.into())
 }
 
-async fn read_body(mut body: Incoming, turns: &Semaphore) -> Result<Vec<u8>, &'static str> {
+async fn read_body(mut body: Incoming, caller: IpAddr) -> Result<Vec<u8>, &'static str> {
     let (mut bytes, mut turn) = (Vec::new(), None);
     // A chunked body declares no length, so for that one this is what has come so far.
     let least_length = |body: &Incoming, read: &[u8]| {
@@ -122,7 +109,7 @@ async fn read_body(mut body: Incoming, turns: &Semaphore) -> Result<Vec<u8>, &'s
     };
     while let Some(length @ ..=MAX_BODY_BYTES) = least_length(&body, &bytes) {
         if length > SMALL_BODY_BYTES && turn.is_none() {
-            turn = turns.acquire().await.ok();
+            turn = Some(Box::pin(LARGE_BODIES.take(caller)).await);
         }
         // Growing by doubling would take up to twice the room.
         bytes.reserve_exact(length - bytes.len());
@@ -141,8 +128,12 @@ pub fn json(status: u16, body: &impl Serialize) -> Response {
     let mut bytes = Vec::with_capacity(1024);
     let status =
         serde_json::to_writer(&mut bytes, body).ok().and(StatusCode::from_u16(status).ok());
+    json_bytes(status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), bytes)
+}
+
+pub(crate) fn json_bytes(status: StatusCode, bytes: Vec<u8>) -> Response {
     let mut response = Response::new(bytes.into());
-    *response.status_mut() = status.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    *response.status_mut() = status;
     let headers = response.headers_mut();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json; charset=utf-8"));
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));

@@ -1,5 +1,6 @@
 //! HTTP and TLS, with limits on what one caller can hold.
 
+mod activity;
 mod connections;
 mod message;
 mod tls;
@@ -14,29 +15,33 @@ use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use rustls::pki_types::CertificateDer;
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 
-pub(crate) use connections::network_of;
+pub(crate) use message::json_bytes;
 pub use message::{Received, Request, Response, api_error, json};
 pub use tls::{Tls, TlsError};
 pub use tunnel::serve_tunnel;
 
-use connections::{Connections, OneOfMany};
-
-/// For a TLS handshake, for a request's head, for a reply to be taken, and between requests.
-const CLIENT_TIME: Duration = Duration::from_secs(15);
+use activity::{Activity, CLIENT_TIME, Observed, Phase};
+use connections::{Admission, Connections};
 
 /// Room for the largest federated token.
 const MAX_HEAD_BYTES: usize = 32 << 10;
 
-/// Cloud Run kills a process 10 s after it asks it to stop, and the audit log needs the rest.
-const DRAIN_TIME: Duration = Duration::from_secs(7);
+/// Connections that may wait to be accepted, as when a thousand jobs start at once.
+const BACKLOG: u32 = 4096;
+
+/// Enough for a call to Google. Cloud Run kills a process 10 s after it asks it to stop.
+const DRAIN_TIME: Duration = Duration::from_millis(8500);
+
+/// For the replies and records of requests that were given up.
+const LAST_REPLY_TIME: Duration = Duration::from_millis(500);
 
 /// Answers requests.
 pub trait Handler: Send + Sync + 'static {
@@ -46,6 +51,12 @@ pub trait Handler: Send + Sync + 'static {
     fn wants_certificate(&self) -> bool {
         false
     }
+
+    /// A connection from `newcomer` found no room, so it or another was closed.
+    fn note_crowding(&self, _newcomer: IpAddr) {}
+
+    /// The server is about to end: answer the requests that are still waiting, now.
+    fn give_up(&self) {}
 }
 
 /// The other end of a connection.
@@ -54,6 +65,17 @@ pub struct Peer {
     pub address: IpAddr,
     /// The certificate whose key signed the TLS handshake. Nothing says that it is trusted.
     pub(crate) certificate: Option<CertificateDer<'static>>,
+    activity: Arc<Activity>,
+}
+
+impl Peer {
+    /// Reads a request's body. Meanwhile the connection may be closed to make room for another.
+    pub(crate) async fn receive(&self, request: Request, caller: IpAddr) -> Received {
+        self.activity.enter(Phase::Body(Instant::now()));
+        let received = Received::read_for(request, caller).await;
+        self.activity.enter(Phase::Deciding);
+        received
+    }
 }
 
 pub struct Server {
@@ -63,7 +85,11 @@ pub struct Server {
 
 impl Server {
     pub async fn bind(address: SocketAddr, tls: Option<Tls>) -> io::Result<Self> {
-        Ok(Self { listener: TcpListener::bind(address).await?, tls })
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // On Windows the option would let another program take the port over.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        Ok(Self { listener: socket.listen(BACKLOG)?, tls })
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -91,11 +117,16 @@ impl Server {
                 continue;
             };
             let address = address.ip().to_canonical();
-            let Some(slot) = connections.admit(address) else { continue };
+            let admission = connections.admit(address);
+            if !matches!(admission, Admission::Admitted(_)) {
+                handler.note_crowding(address);
+            }
+            let (Admission::Admitted(slot) | Admission::Replaced(slot)) = admission else {
+                continue;
+            };
             let connection = Connection {
                 handler: Arc::clone(&handler),
-                peer: Peer { address, certificate: None },
-                crowd: slot.crowd,
+                peer: Peer { address, certificate: None, activity: Arc::clone(&slot.activity) },
                 stopping: stopping.subscribe(),
             };
             let _ = stream.set_nodelay(true);
@@ -107,14 +138,16 @@ impl Server {
         }
         drop(self.listener);
         stopping.send_replace(());
-        let _ = timeout(DRAIN_TIME, stopping.closed()).await;
+        if timeout(DRAIN_TIME, stopping.closed()).await.is_err() {
+            handler.give_up();
+            let _ = timeout(LAST_REPLY_TIME, stopping.closed()).await;
+        }
     }
 }
 
 struct Connection<H> {
     handler: Arc<H>,
     peer: Peer,
-    crowd: Option<OneOfMany>,
     stopping: watch::Receiver<()>,
 }
 
@@ -131,9 +164,14 @@ impl<H: Handler> Connection<H> {
             None => self.serve(stream).await,
             Some(tls) => {
                 let handshake = tls.acceptor(self.handler.wants_certificate()).accept(stream);
-                if let Ok(Ok(stream)) = Box::pin(timeout(CLIENT_TIME, handshake)).await {
+                let stream = tokio::select! {
+                    stream = Box::pin(handshake) => stream,
+                    () = self.peer.activity.must_close() => return,
+                };
+                if let Ok(stream) = stream {
                     let chain = stream.get_ref().1.peer_certificates();
                     self.peer.certificate = chain.and_then(<[_]>::first).cloned();
+                    self.peer.activity.enter(Phase::Head(Instant::now()));
                     Box::pin(self.serve(stream)).await;
                 }
             }
@@ -141,30 +179,34 @@ impl<H: Handler> Connection<H> {
     }
 
     async fn serve(mut self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) {
-        let (handler, peer, crowd) = (&self.handler, &self.peer, self.crowd);
-        let service = service_fn(|mut request: Request| async move {
-            if let Some(mark) = crowd {
-                request.extensions_mut().insert(mark);
-            }
-            Ok::<_, Infallible>(handler.respond(request, peer).await)
+        let (handler, peer, activity) = (&self.handler, &self.peer, &self.peer.activity);
+        let service = service_fn(|request: Request| async move {
+            activity.enter(Phase::Deciding);
+            let response = handler.respond(request, peer).await;
+            activity.enter(Phase::Idle(Instant::now()));
+            Ok::<_, Infallible>(response)
         });
         let connection = http1::Builder::new()
-            .timer(TokioTimer::new())
-            .header_read_timeout(CLIENT_TIME)
+            .header_read_timeout(None)
             .max_buf_size(MAX_HEAD_BYTES)
             // Otherwise a caller who hangs up would cancel a request between its minting and its record.
             .half_close(true)
-            .serve_connection(TokioIo::new(stream), service)
+            .serve_connection(TokioIo::new(Observed(stream, Arc::clone(activity))), service)
             .with_upgrades();
         let mut connection = pin!(connection);
         // A connection's errors are its client's doing, and of no use to an operator.
         tokio::select! {
             biased;
-            _ = &mut connection => {}
-            _ = self.stopping.changed() => {
-                connection.as_mut().graceful_shutdown();
-                let _ = connection.await;
+            _ = &mut connection => return,
+            () = activity.must_close() => {
+                // A request may have arrived since the connection was chosen for eviction.
+                if activity.waiting_since().is_some() {
+                    return;
+                }
             }
+            _ = self.stopping.changed() => {}
         }
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
     }
 }

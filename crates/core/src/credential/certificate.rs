@@ -11,8 +11,8 @@ use serde::Serialize;
 use x509_parser::asn1_rs::{BmpString, Oid, Tag};
 use x509_parser::oid_registry::{OID_EC_P256, OID_NIST_EC_P384, OID_SIG_ED25519};
 use x509_parser::prelude::{
-    ASN1Time, AttributeTypeAndValue, FromDer, GeneralName, SubjectPublicKeyInfo, X509Certificate,
-    X509Error, X509Name, X509Version,
+    ASN1Time, AttributeTypeAndValue, FromDer, GeneralName, GeneralSubtree, SubjectPublicKeyInfo,
+    X509Certificate, X509Error, X509Name, X509Version,
 };
 use x509_parser::public_key::PublicKey;
 
@@ -41,6 +41,8 @@ pub struct Certificate {
     pub(crate) may_serve_clients: bool,
     /// The kind of name that each constraint is on.
     pub(crate) name_constraints: Vec<NameKind>,
+    permitted_domains: Vec<String>,
+    excluded_domains: Vec<String>,
 }
 
 /// The parts of a distinguished name that Google shows. Of a repeated part, the last counts.
@@ -139,6 +141,8 @@ impl Certificate {
             may_certify: usage.is_none_or(|usage| usage.key_cert_sign()),
             may_serve_clients: purposes.is_none_or(|purposes| purposes.client_auth || purposes.any),
             name_constraints: subtrees.map(|subtree| NameKind::of(&subtree.base)).collect(),
+            permitted_domains: domains(constraints.and_then(|it| it.permitted_subtrees.as_deref())),
+            excluded_domains: domains(constraints.and_then(|it| it.excluded_subtrees.as_deref())),
         })
     }
 
@@ -162,6 +166,26 @@ impl Certificate {
     /// Whether `other` has the name that this certificate gives for its issuer.
     pub(crate) fn names_as_issuer(&self, other: &Self) -> bool {
         self.issuer.der == other.subject.der
+    }
+
+    pub(crate) fn common_name(&self) -> Option<&str> {
+        self.subject.cn.as_deref()
+    }
+
+    /// Whether this authority's constraints on DNS names let it issue `name`.
+    pub(crate) fn permits_name(&self, name: &str) -> bool {
+        let name = name.trim_end_matches('.').to_ascii_lowercase();
+        // `.example` takes in the names below it, and `example` also itself.
+        let takes_in = |domain: &String| {
+            name.strip_suffix(domain.as_str()).is_some_and(|rest| {
+                rest.is_empty()
+                    || rest.ends_with('.')
+                    || domain.is_empty()
+                    || domain.starts_with('.')
+            })
+        };
+        (self.permitted_domains.is_empty() || self.permitted_domains.iter().any(takes_in))
+            && !self.excluded_domains.iter().any(takes_in)
     }
 
     /// The JSON object that mappings and conditions see as `assertion`.
@@ -302,6 +326,14 @@ impl NameKind {
             _ => Self::Other("name of another kind"),
         }
     }
+}
+
+fn domains(subtrees: Option<&[GeneralSubtree<'_>]>) -> Vec<String> {
+    let domain = |subtree: &GeneralSubtree<'_>| match subtree.base {
+        GeneralName::DNSName(domain) => Some(domain.to_ascii_lowercase()),
+        _ => None,
+    };
+    subtrees.unwrap_or_default().iter().filter_map(domain).collect()
 }
 
 /// Zero itself keeps one byte.

@@ -119,6 +119,19 @@ impl Chain {
         Ok(())
     }
 
+    /// X.509 binds only the alternative names to name constraints. Where the subject decides who
+    /// gets in, an authority that is limited to some domains could then name anybody.
+    pub fn check_common_name(&self, issuers: &[&Certificate]) -> Result<(), X509Fault> {
+        let Some(name) = self.leaf.common_name() else { return Ok(()) };
+        match issuers.iter().find(|issuer| !issuer.permits_name(name)) {
+            None => Ok(()),
+            Some(authority) => Err(X509Fault::CommonName {
+                certificate: self.leaf.to_string(),
+                authority: authority.to_string(),
+            }),
+        }
+    }
+
     /// The path that the names suggest, for putting a refusal into words.
     pub fn likely_issuers<'a>(
         &'a self,

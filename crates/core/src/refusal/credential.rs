@@ -1,5 +1,7 @@
 //! Why a credential was not accepted.
 
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::{SamlFault, X509Fault};
@@ -37,9 +39,14 @@ pub enum CredentialFault {
     #[error("the token has no `sub` claim")]
     NoSubject,
     #[error("the federated token {cause}")]
-    FederatedToken { cause: &'static str },
+    FederatedToken { cause: FederatedTokenFault },
     #[error("{service} gave no usable answer: {cause}")]
-    Unreachable { service: &'static str, cause: String },
+    Unreachable {
+        service: &'static str,
+        cause: String,
+        #[serde(skip)]
+        retry_after: Option<Duration>,
+    },
     #[error("this caller has had too many credentials refused, so {service} was not asked")]
     Throttled { service: &'static str },
     #[error(transparent)]
@@ -54,6 +61,23 @@ pub enum CredentialFault {
     #[error(transparent)]
     #[serde(untagged)]
     Saml(#[from] SamlFault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+pub enum FederatedTokenFault {
+    #[error("is missing, or is not one that a broker of this version issued")]
+    Malformed,
+    #[error("was sealed with none of this broker's keys")]
+    OtherKey,
+    #[error("has expired")]
+    Expired,
+    #[error("has neither the cloud-platform nor the iam scope")]
+    NoIamScope,
+    #[error("is for a credential whose signer the provider no longer trusts")]
+    NoLongerTrusted,
+    #[error("had no room for a claim that the provider's changed mapping or condition reads")]
+    ClaimsLeftOut,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, thiserror::Error)]
@@ -78,6 +102,12 @@ pub enum AwsFault {
     #[serde(rename = "aws_headers")]
     #[error("the AWS request {detail}")]
     Headers { detail: String },
+    #[serde(rename = "aws_headers")]
+    #[error(
+        "the AWS request does not sign `x-goog-cloud-target-resource`; run the client under \
+         `federant exec`, or set `require_signed_target: false` on the provider"
+    )]
+    UnsignedTarget,
     #[serde(rename = "aws_target")]
     #[error("the AWS request was made for `{actual}`, not for `{expected}`")]
     Target { actual: String, expected: String },
@@ -107,6 +137,14 @@ pub enum RunFault {
     #[serde(rename = "run_other_token")]
     #[error("the token's authenticated resource is of type `{resource_type}`, not a run")]
     NotARun { resource_type: String },
+    #[serde(rename = "run_other_token")]
+    #[error(
+        "the token names no run, and its permission `{permission}` on the workspace is not a run's"
+    )]
+    NotARunsPermission { permission: &'static str },
+    #[serde(rename = "run_mismatch")]
+    #[error("the token names no run, and `{run}` is not its workspace's current run")]
+    NotCurrent { run: String },
     #[serde(rename = "run_mismatch")]
     #[error("the token belongs to the run `{actual}`, not to `{claimed}`")]
     OtherRun { actual: String, claimed: String },

@@ -11,7 +11,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub use credential::{AwsFault, CredentialFault, RunFault, TimeFault};
+pub use credential::{AwsFault, CredentialFault, FederatedTokenFault, RunFault, TimeFault};
 pub use saml::SamlFault;
 pub use x509::X509Fault;
 
@@ -92,6 +92,12 @@ impl Refusal {
             Self::Defect { defect: Defect::Unknown(unknown), .. } => Some(unknown),
             _ => None,
         }
+    }
+}
+
+impl From<FederatedTokenFault> for Refusal {
+    fn from(cause: FederatedTokenFault) -> Self {
+        CredentialFault::FederatedToken { cause }.into()
     }
 }
 

@@ -35,6 +35,12 @@ pub enum X509Fault {
     #[serde(rename = "x509_name_constraint")]
     #[error("in the chain {}, a name is not within an authority's name constraints", quoted_list(.path))]
     NameConstraint { path: Vec<String> },
+    #[serde(rename = "x509_name_constraint")]
+    #[error(
+        "the provider reads the certificate's subject, and the common name of `{certificate}` is not \
+         within the name constraints of `{authority}`"
+    )]
+    CommonName { certificate: String, authority: String },
     #[serde(rename = "x509_invalid")]
     #[error("in the chain {}, {detail}", quoted_list(.path))]
     Invalid { path: Vec<String>, detail: String },
@@ -98,6 +104,10 @@ impl X509Fault {
             Self::NameConstraint { .. } => {
                 "issue the certificate for permitted names; only constraints on DNS names and IP \
                  addresses can be met"
+            }
+            Self::CommonName { .. } => {
+                "issue the certificate with a permitted DNS name as its common name, or have the \
+                 provider read `assertion.san.dns` in place of `assertion.subject`"
             }
             Self::Invalid { .. } => "issue the certificate again without that fault",
             Self::Depth { .. } => {

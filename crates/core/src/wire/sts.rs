@@ -171,6 +171,12 @@ fn credential_error(fault: &CredentialFault) -> OAuthError {
         Fault::Aws(AwsFault::Headers { .. }) => {
             "The given AWS request doesn't contain all the required headers.".into()
         }
+        // Google has no such rule, and the caller can mend this alone.
+        Fault::Aws(AwsFault::UnsignedTarget) => {
+            "The given AWS request does not sign x-goog-cloud-target-resource. Run the client under \
+             `federant exec`, or set `require_signed_target: false` on the provider."
+                .into()
+        }
         Fault::Aws(AwsFault::Target { .. }) => {
             "The given AWS request was not made for this provider.".into()
         }

@@ -17,6 +17,7 @@ mod wording;
 
 use std::sync::Arc;
 
+use federant_broker::CheckedPolicy;
 use federant_broker::audit::Severity;
 use federant_broker::server::{self, Response};
 use federant_core::source::Span;
@@ -139,7 +140,9 @@ impl Admin<'_> {
         edit: impl FnOnce(&mut State, &Span) -> Result<T, ApiError>,
     ) -> Result<T, ApiError> {
         let Services { store, broker, .. } = self.services;
-        match store.change(edit, |after| broker.set_policy(Arc::clone(&after.policy))) {
+        match store.change(edit, |after| {
+            broker.set_policy(CheckedPolicy::danger_unchecked(Arc::clone(&after.policy)))
+        }) {
             Ok((result, warnings)) => {
                 self.services.notice(Severity::Info, &self.summary());
                 for warning in warnings {

@@ -144,9 +144,9 @@ fn read(
     let aws = body.aws.map(|aws| {
         ProviderKind::Aws(Aws {
             account_id: origin.holding(aws.account_id).into(),
-            require_signed_target: matches!(
+            require_signed_target: !matches!(
                 earlier,
-                Some(ProviderKind::Aws(Aws { require_signed_target: true, .. }))
+                Some(ProviderKind::Aws(Aws { require_signed_target: false, .. }))
             ),
         })
     });

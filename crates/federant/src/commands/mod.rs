@@ -2,6 +2,7 @@
 
 pub(crate) mod client;
 pub(crate) mod diagnose;
+#[cfg(feature = "emulator")]
 pub(crate) mod emulator;
 pub(crate) mod export;
 pub(crate) mod manual;

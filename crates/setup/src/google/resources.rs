@@ -88,7 +88,7 @@ impl Draft {
             }
             "aws" => ProviderKind::Aws(Aws {
                 account_id: self.required_as(block, "account_id", Names::aws_account)?,
-                require_signed_target: false,
+                require_signed_target: true,
             }),
             "saml" => ProviderKind::Saml(Saml {
                 idp_metadata_xml: self.required_text(block, "idp_metadata_xml")?,

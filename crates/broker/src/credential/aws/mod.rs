@@ -2,11 +2,9 @@
 
 mod request;
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use federant_core::Time;
-use federant_core::credential::AwsRules;
 use federant_core::names::ProviderName;
 use federant_core::refusal::{AwsFault, CredentialFault};
 use federant_core::secure_url::SecureUrl;
@@ -15,8 +13,10 @@ use federant_outbound::{self as outbound, Method, Reply, header};
 use roxmltree::{Document, Node};
 use serde_json::json;
 
-use super::Verified;
 use super::throttle::Throttle;
+use super::upstream::Upstream;
+use super::verified::{Proof, Verified};
+use crate::caller::Caller;
 use request::SignedRequest;
 
 const SERVICE: &str = "AWS STS";
@@ -30,53 +30,64 @@ pub(super) struct Verifier {
 
 impl Verifier {
     pub(super) fn new(endpoint: Option<SecureUrl>) -> Self {
-        Self { endpoint, throttle: Throttle::new(SERVICE) }
+        Self { endpoint, throttle: Throttle::default() }
     }
 
     pub(super) async fn verify(
         &self,
         provider: &ProviderName,
-        rules: &AwsRules,
+        must_sign_target: bool,
         token: &str,
-        caller: IpAddr,
+        caller: Caller,
         now: Time,
     ) -> Result<Verified, CredentialFault> {
         let request = SignedRequest::parse(token)?;
-        request.check(provider, rules, now)?;
-        self.throttle.run(caller, self.ask(request)).await
+        request.check(provider, must_sign_target, now)?;
+        let upstream = Upstream::new(SERVICE, caller);
+        let proof = Proof::Aws { target_is_signed: request.target_is_signed };
+        let claims = self.throttle.run(&upstream, token, self.ask(&upstream, request)).await?;
+        Ok(Verified { claims, proof, lifetime: Verified::USUAL_LIFETIME })
     }
 
     /// The method, path, action and body are ours. Of the caller's request, only headers are sent.
-    async fn ask(&self, request: SignedRequest) -> Result<Verified, CredentialFault> {
+    async fn ask(
+        &self,
+        upstream: &Upstream,
+        request: SignedRequest,
+    ) -> Result<String, CredentialFault> {
         let url = (self.endpoint.clone().unwrap_or(request.endpoint))
             .with_query("Action", "GetCallerIdentity")
             .with_query("Version", "2011-06-15");
-        let call = async {
-            let call = outbound::request(Method::POST, &url)?
-                .headers(request.headers)
+        let call = || {
+            Ok(outbound::request(Method::POST, &url)?
+                .headers(request.headers.clone())
                 .header(header::ACCEPT, "text/xml")
-                .header(header::CONTENT_LENGTH, 0);
-            outbound::send_with_retries(call, CALL_TIME).await
+                .header(header::CONTENT_LENGTH, 0))
         };
-        read_reply(&call.await.map_err(|failure| unreachable(failure.to_string()))?)
+        let reply = upstream.send(call, CALL_TIME, is_rate_limited).await?;
+        match reply.status.as_u16() {
+            200 => (xml(&reply).and_then(|document| identity(document.root())))
+                .ok_or_else(|| upstream.outage("its reply names no caller".to_owned(), None)),
+            400..=403 => {
+                let code = error_code(&reply).unwrap_or_else(|| reply.status.as_str().to_owned());
+                Err(AwsFault::Refused { code: redacted(&code) }.into())
+            }
+            _ => Err(upstream.unexpected(&reply)),
+        }
     }
 }
 
-fn read_reply(reply: &Reply) -> Result<Verified, CredentialFault> {
-    let document = str::from_utf8(&reply.body).ok().and_then(|xml| Document::parse(xml).ok());
-    let root = document.as_ref().map(Document::root);
-    if reply.status == 200 {
-        let claims = root.and_then(identity);
-        let claims = claims.ok_or_else(|| unreachable("its reply names no caller".to_owned()))?;
-        return Ok(Verified { claims, lifetime: Verified::USUAL_LIFETIME });
-    }
-    let code = root.and_then(|root| root.descendants().find(|node| node.has_tag_name("Code")));
-    match (reply.status.as_u16(), code.and_then(|code| code.text())) {
-        (400..=403, code) if !code.is_some_and(|code| code.starts_with("Throttling")) => {
-            Err(AwsFault::Refused { code: redacted(code.unwrap_or(reply.status.as_str())) }.into())
-        }
-        _ => Err(unreachable(format!("it answered {}", reply.status))),
-    }
+fn is_rate_limited(reply: &Reply) -> bool {
+    const CODES: [&str; 3] = ["Throttling", "ThrottlingException", "RequestLimitExceeded"];
+    !reply.status.is_success() && error_code(reply).is_some_and(|code| CODES.contains(&&*code))
+}
+
+fn error_code(reply: &Reply) -> Option<String> {
+    Some(xml(reply)?.descendants().find(|node| node.has_tag_name("Code"))?.text()?.to_owned())
+}
+
+fn xml(reply: &Reply) -> Option<Document<'_>> {
+    Document::parse(str::from_utf8(&reply.body).ok()?).ok()
 }
 
 /// Reads the whole document by its exact structure, so that no echoed text can pass for a reply.
@@ -92,8 +103,4 @@ fn identity(root: Node<'_, '_>) -> Option<String> {
 fn only_child<'a, 'x>(parent: Node<'a, 'x>, name: &str) -> Option<Node<'a, 'x>> {
     let mut children = parent.children().filter(|child| child.has_tag_name(name));
     children.next().filter(|_| children.next().is_none())
-}
-
-fn unreachable(cause: String) -> CredentialFault {
-    CredentialFault::Unreachable { service: SERVICE, cause }
 }

@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use chrono::{NaiveDateTime, TimeDelta};
 use federant_core::Time;
-use federant_core::credential::AwsRules;
 use federant_core::names::ProviderName;
 use federant_core::refusal::AwsFault;
 use federant_core::secure_url::SecureUrl;
@@ -31,6 +30,7 @@ static STS_URL: LazyLock<Regex> = LazyLock::new(|| {
         ( sts\.amazonaws\.com
         | sts(?:-fips)?\.(?:us|us-gov|eu|ap|sa|ca|me|af|il|mx)-[a-z]+-[0-9]+\.(?:amazonaws\.com|api\.aws)
         | sts\.cn-[a-z]+-[0-9]+\.(?:amazonaws|api\.amazonwebservices)\.com\.cn
+        | sts\.eusc-[a-z]+-[a-z]+-[0-9]+\.(?:amazonaws|api\.amazonwebservices)\.eu
         )
         /?\?(?:Action=GetCallerIdentity&Version=2011-06-15|Version=2011-06-15&Action=GetCallerIdentity)$";
     Regex::new(pattern).expect("valid pattern")
@@ -50,7 +50,7 @@ pub(super) struct SignedRequest {
     pub(super) endpoint: SecureUrl,
     pub(super) headers: HeaderMap,
     target: String,
-    target_is_signed: bool,
+    pub(super) target_is_signed: bool,
     signed_at: Time,
 }
 
@@ -115,15 +115,15 @@ impl SignedRequest {
     pub(super) fn check(
         &self,
         provider: &ProviderName,
-        rules: &AwsRules,
+        must_sign_target: bool,
         now: Time,
     ) -> Result<(), AwsFault> {
         if !provider.is_named_by(&self.target) {
             Err(AwsFault::Target { actual: redacted(&self.target), expected: provider.audience() })
-        } else if rules.require_signed_target && !self.target_is_signed {
-            Err(bad_headers(format!("does not sign `{TARGET}`, as this provider demands")))
         } else if (now - self.signed_at).abs() > MAX_AGE {
             Err(AwsFault::Stale { at: self.signed_at, now })
+        } else if must_sign_target && !self.target_is_signed {
+            Err(AwsFault::UnsignedTarget)
         } else {
             Ok(())
         }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail, ensure};
 use federant_broker::server::Tls;
+use federant_broker::watch::WatchedFiles;
+use federant_broker::{CheckedPolicy, Deployment};
 use federant_core::secure_url::SecureUrl;
-use federant_core::setup::ProviderKind;
 use federant_core::source::Source;
-use federant_core::{Diagnostic, Policy, Setup};
+use federant_core::{Diagnostic, Setup};
 use federant_setup::{config, text};
 use secrecy::SecretString;
 
-use super::reload::Files;
 use super::{TOKEN_KEYS, variable};
 use crate::print::Mistakes;
 
@@ -21,7 +21,6 @@ const USUAL_FILE: &str = "federant.yaml";
 
 pub(super) struct SetupSource {
     file: Option<PathBuf>,
-    pub(super) files: Files,
     mapping: Option<Arc<Source>>,
     terraform_url: Option<SecureUrl>,
     /// Replicas with keys of their own making would refuse each other's tokens.
@@ -49,18 +48,15 @@ impl SetupSource {
                 path.display(),
             );
         }
-        Ok(Self {
-            files: Files::new(file.iter().cloned().collect()),
-            file,
-            mapping,
-            terraform_url,
-            may_have_pools,
-            serves_tls,
-        })
+        Ok(Self { file, mapping, terraform_url, may_have_pools, serves_tls })
+    }
+
+    pub(super) fn files(&self) -> WatchedFiles {
+        WatchedFiles::new(self.file.iter().cloned().collect())
     }
 
     /// The policy and the warnings about it. Any error refuses the whole.
-    pub(super) fn load(&self) -> anyhow::Result<(Arc<Policy>, Vec<Diagnostic>)> {
+    pub(super) fn load(&self) -> anyhow::Result<(CheckedPolicy, Vec<Diagnostic>)> {
         let (mut setup, mut problems) = match &self.file {
             Some(path) => {
                 config::read(&Source::new(path.display().to_string(), text::read_file(path)?))
@@ -74,45 +70,29 @@ impl SetupSource {
         }
         setup.terraform_url.clone_from(&self.terraform_url);
 
-        let (policy, judged) = Policy::compile(&setup);
-        problems.extend(judged);
-        problems.extend(policy.date_problems(chrono::Utc::now()));
-        if !self.serves_tls {
-            problems.extend(needs_tls(&setup));
-        }
-        if !problems.iter().any(Diagnostic::is_error) {
-            problems.extend(federant_analysis::unpinned_providers(&setup, &policy));
-        }
-        if problems.iter().any(Diagnostic::is_error) {
-            return Err(Mistakes(problems).into());
-        }
+        let deployment = Deployment { serves_tls: self.serves_tls };
+        let checked = CheckedPolicy::check(&setup, problems, deployment, chrono::Utc::now());
+        let checked = checked.map_err(Mistakes)?;
         ensure!(
             self.may_have_pools || setup.projects.iter().all(|project| project.pools.is_empty()),
             "a broker with pools that listens beyond loopback needs {TOKEN_KEYS}; `federant keygen` makes a key",
         );
-        Ok((Arc::new(policy), problems))
+        Ok(checked)
     }
-}
-
-fn needs_tls(setup: &Setup) -> impl Iterator<Item = Diagnostic> {
-    let pools = setup.projects.iter().flat_map(|project| &project.pools);
-    let kinds = pools.flat_map(|pool| &pool.providers).map(|provider| &provider.kind);
-    kinds.filter(|kind| matches!(kind.known(), Some(ProviderKind::X509(_)))).map(|kind| {
-        let message = "this provider refuses everyone: it needs `--tls-cert` and `--tls-key`";
-        let help = "only the broker's own TLS handshake proves who holds a certificate";
-        Diagnostic::warning(&kind.span.position(), message).help(help.to_owned())
-    })
 }
 
 pub(super) struct TlsFiles {
     chain: PathBuf,
     key: PathBuf,
-    pub(super) files: Files,
 }
 
 impl TlsFiles {
     pub(super) fn new(chain: PathBuf, key: PathBuf) -> Self {
-        Self { files: Files::new(vec![chain.clone(), key.clone()]), chain, key }
+        Self { chain, key }
+    }
+
+    pub(super) fn files(&self) -> WatchedFiles {
+        WatchedFiles::new(vec![self.chain.clone(), self.key.clone()])
     }
 
     pub(super) fn load(&self) -> anyhow::Result<Tls> {

@@ -90,13 +90,16 @@ impl Serve {
             given_keys.is_some() || address.ip().is_loopback(),
             self.tls_cert.is_some(),
         )?;
-        let (policy, warnings) = setup.load()?;
+        let mut setup_files = setup.files();
+        let (policy, warnings) = setup_files.load(|| setup.load())??;
         print::problems(&warnings);
-        let tls_files = self.tls_cert.clone().zip(self.tls_key.clone());
-        let tls_files = tls_files.map(|(chain, key)| TlsFiles::new(chain, key));
-        let tls = tls_files.as_ref().map(TlsFiles::load).transpose()?;
+        let mut watched = Vec::new();
+        let tls = match self.tls_cert.clone().zip(self.tls_key.clone()) {
+            Some((chain, key)) => Some(watch_tls(TlsFiles::new(chain, key), &mut watched)?),
+            None => None,
+        };
 
-        let audit = AuditLog::new(io::stdout(), self.log_style()?)?;
+        let audit = AuditLog::stdout(self.log_style()?)?;
         let metrics = self.metrics_listen.map(|_| Arc::new(Metrics::default()));
         let on_cloud_run = env::var_os("K_SERVICE").is_some();
         let options = Options {
@@ -109,8 +112,12 @@ impl Serve {
         };
         let broker = Arc::new(Broker::new(policy, options));
 
-        let mut watched = vec![Watched::setup(setup, Arc::clone(&broker))];
-        watched.extend(tls_files.zip(tls.clone()).map(|(files, tls)| Watched::tls(files, tls)));
+        let reloaded = Arc::clone(&broker);
+        let apply = move |(policy, warnings)| {
+            reloaded.set_policy(policy);
+            warnings
+        };
+        watched.push(Watched::new("set-up", setup_files, move || setup.load(), apply));
         reload::start(watched, audit.clone(), metrics.clone())?;
 
         // Many systems start a process with room for only 1024 connections.
@@ -157,6 +164,19 @@ impl Serve {
 pub(crate) fn keygen() -> anyhow::Result<Outcome> {
     print::data(TokenKeys::generate()?.expose_secret())?;
     Ok(Outcome::Success)
+}
+
+/// Loads the certificate, and adds to `watched` what keeps it current.
+fn watch_tls(source: TlsFiles, watched: &mut Vec<Watched>) -> anyhow::Result<Tls> {
+    let mut files = source.files();
+    let tls = files.load(|| source.load())??;
+    let served = tls.clone();
+    let apply = move |renewed| {
+        served.replace(&renewed);
+        Vec::new()
+    };
+    watched.push(Watched::new("TLS certificate", files, move || source.load(), apply));
+    Ok(tls)
 }
 
 async fn bind(address: SocketAddr, tls: Option<Tls>) -> anyhow::Result<Server> {
