@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use federant_core::setup::ProviderKind;
-use federant_core::{Diagnostic, Policy, Setup, Time};
+use federant_core::{Diagnostic, Model, Policy, Setup, Time};
 
 /// A policy that is safe to serve. A [`Broker`](crate::Broker) takes nothing else.
 #[derive(Clone)]
@@ -21,24 +21,24 @@ impl CheckedPolicy {
     ///
     /// It gives the policy with its warnings, or else all that is wrong.
     pub fn check(
-        setup: &Setup,
+        model: &Model,
         mut problems: Vec<Diagnostic>,
         deployment: Deployment,
         now: Time,
     ) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
-        let (policy, judged) = Policy::compile(setup);
-        problems.extend(judged);
+        let (setup, policy) = (model.setup(), model.policy());
+        problems.extend_from_slice(model.problems());
         problems.extend(policy.date_problems(now));
         if !deployment.serves_tls {
             problems.extend(needs_tls(setup));
         }
         if !problems.iter().any(Diagnostic::is_error) {
-            problems.extend(federant_analysis::unpinned_providers(setup, &policy));
+            problems.extend(federant_analysis::unpinned_providers(setup, policy));
         }
         if problems.iter().any(Diagnostic::is_error) {
             return Err(problems);
         }
-        Ok((Self(Arc::new(policy)), problems))
+        Ok((Self(Arc::clone(policy)), problems))
     }
 
     /// Takes a policy that may let strangers in, as Google would. This is for the emulator alone.

@@ -1,16 +1,17 @@
 //! HCP Terraform's API: accounts, runs and workspaces.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
 use crate::fake::{Answer, Call, Fake};
 
-/// These three can read every run, as real ones of their kinds can.
+/// These three can read every run and workspace, as real ones of their kinds can.
 pub const USER_TOKEN: &str = "user.atlasv1.secret";
 pub const TEAM_TOKEN: &str = "team.atlasv1.secret";
 pub const ORGANIZATION_TOKEN: &str = "organization.atlasv1.secret";
+
+const ORGANIZATION_USER: &str = "api-org-acme-GUUO6S93ME";
 
 #[derive(Clone)]
 pub struct Run {
@@ -19,6 +20,16 @@ pub struct Run {
     pub workspace: String,
     pub status: String,
     pub speculative: bool,
+    pub token_owner: TokenOwner,
+}
+
+/// Whom `authenticated-resource` names for a run's token. HashiCorp does not document it.
+#[derive(Clone, Copy)]
+pub enum TokenOwner {
+    Run,
+    Organization,
+    /// Replies from before November 2023 lack the field.
+    Unnamed,
 }
 
 impl Run {
@@ -28,6 +39,7 @@ impl Run {
             workspace: workspace.into(),
             status: status.into(),
             speculative: false,
+            token_owner: TokenOwner::Run,
         }
     }
 
@@ -45,7 +57,8 @@ impl Run {
     }
 }
 
-type Runs = HashMap<String, Run>;
+/// In the order in which they were last set. A workspace's last one is its current run.
+type Runs = Vec<Run>;
 
 pub struct Terraform {
     pub fake: Fake,
@@ -62,7 +75,9 @@ impl Terraform {
 
     /// Adds a run, or moves one on.
     pub fn set(&self, run: Run) -> Run {
-        self.runs.lock().unwrap().insert(run.id.clone(), run.clone());
+        let mut runs = self.runs.lock().unwrap();
+        runs.retain(|other| other.id != run.id);
+        runs.push(run.clone());
         run
     }
 }
@@ -71,31 +86,45 @@ fn answer(call: &Call, runs: &Runs) -> Answer {
     let error = |status: u16, title| {
         Answer::json(status, json!({"errors": [{"status": status.to_string(), "title": title}]}))
     };
-    let owner = match call.bearer_token() {
-        USER_TOKEN => ("users", "user-1"),
-        TEAM_TOKEN => ("teams", "team-1"),
-        ORGANIZATION_TOKEN => ("organizations", "acme"),
-        token => match runs.values().find(|run| run.token() == token) {
-            Some(run) => ("runs", run.id.as_str()),
-            None => return error(401, "unauthorized"),
+    let token = call.bearer_token();
+    let own_run = runs.iter().find(|run| run.token() == token);
+    let (username, owner) = match (token, own_run) {
+        (USER_TOKEN, _) => ("api-org-alice", Some(("users", "user-1"))),
+        (TEAM_TOKEN, _) => ("api-team_1", Some(("teams", "team-1"))),
+        (ORGANIZATION_TOKEN, _) => (ORGANIZATION_USER, Some(("organizations", "acme"))),
+        (_, None) => return error(401, "unauthorized"),
+        (_, Some(run)) => match run.token_owner {
+            TokenOwner::Run => (ORGANIZATION_USER, Some(("runs", run.id.as_str()))),
+            TokenOwner::Organization => (ORGANIZATION_USER, Some(("organizations", "acme"))),
+            TokenOwner::Unnamed => (ORGANIZATION_USER, None),
         },
     };
     let data = match call.path.strip_prefix("/api/v2/").and_then(|path| path.split_once('/')) {
         Some(("account", "details")) => Some(json!({
             "id": "user-2", "type": "users",
-            "attributes": {"username": "api-user", "is-service-account": owner.0 != "users"},
-            "relationships": {"authenticated-resource": {"data": {"type": owner.0, "id": owner.1}}},
+            "attributes": {"username": username, "is-service-account": token != USER_TOKEN},
+            "relationships": owner.map_or(json!({}), |(kind, id)| {
+                json!({"authenticated-resource": {"data": {"type": kind, "id": id}}})
+            }),
         })),
-        Some(("runs", id)) => runs.get(id).map(|run| json!({
+        Some(("runs", id)) => runs.iter().find(|run| run.id == id).map(|run| json!({
             "id": run.id, "type": "runs",
             "attributes": {"status": run.status, "plan-only": run.speculative},
             "relationships": {"workspace": {"data": {"type": "workspaces", "id": run.workspace_id()}}},
         })),
-        Some(("workspaces", id)) => runs.values().find(|run| run.workspace_id() == id).map(|run| {
+        Some(("workspaces", id)) => runs.iter().rfind(|run| run.workspace_id() == id).map(|run| {
             let (organization, name) = run.workspace.split_once('/').unwrap();
+            let is_administrator = own_run.is_none();
+            let may_write_state = own_run.map_or(token != ORGANIZATION_TOKEN, |own| own.workspace == run.workspace);
+            let permissions = json!({
+                "can-update": is_administrator, "can-queue-run": is_administrator,
+                "can-read-variable": is_administrator, "can-read-state-versions": true,
+                "can-create-state-versions": may_write_state,
+            });
             json!({
-                "id": id, "type": "workspaces", "attributes": {"name": name},
+                "id": id, "type": "workspaces", "attributes": {"name": name, "permissions": permissions},
                 "relationships": {
+                    "current-run": {"data": {"type": "runs", "id": run.id}},
                     "organization": {"data": {"type": "organizations", "id": organization}},
                     "project": {"data": {"type": "projects", "id": "prj-default"}},
                 },

@@ -1,5 +1,6 @@
 //! Where service account tokens come from.
 
+mod access_check;
 mod google;
 mod own_credentials;
 
@@ -9,6 +10,7 @@ use federant_core::names::AccountEmail;
 use federant_core::wire::iam::Minted;
 
 pub use crate::denial::MintError;
+pub use access_check::Access;
 pub use google::GoogleMinter;
 
 use crate::Grant;

@@ -72,6 +72,12 @@ impl Account {
         &self.email
     }
 
+    /// Whether the account is enabled, and some binding gives somebody `permission` on it.
+    pub(super) fn offers(&self, permission: Permission) -> bool {
+        let mut indexes = std::iter::once(&self.own).chain(self.inherited.as_deref());
+        matches!(self.disabled, Ok(false)) && indexes.any(|index| index.given.contains(permission))
+    }
+
     pub(super) fn authorize(
         &self,
         caller: Caller<'_>,
@@ -152,6 +158,8 @@ type ByValue = HashMap<String, Vec<Entry>>;
 pub(super) struct Index {
     pools: HashMap<PoolName, PoolIndex>,
     service_accounts: ByValue,
+    /// All that its entries give.
+    given: Permissions,
 }
 
 #[derive(Debug, Default)]
@@ -179,6 +187,9 @@ impl Index {
             Member::ServiceAccount(email) => self.service_accounts.entry(email).or_default(),
             _ => return,
         };
+        let is_given =
+            |it: &Permission| self.given.contains(*it) || entry.terms.permissions.contains(*it);
+        self.given = Permission::ALL.into_iter().filter(is_given).collect();
         entries.push(entry);
     }
 

@@ -133,6 +133,11 @@ impl Policy {
         self.accounts.keys()
     }
 
+    /// Whether some binding lets some caller use `permission` on `account`.
+    pub fn offers(&self, account: &AccountEmail, permission: Permission) -> bool {
+        self.accounts.get(account).is_some_and(|account| account.offers(permission))
+    }
+
     pub fn workspaces(&self) -> &Workspaces {
         &self.workspaces
     }

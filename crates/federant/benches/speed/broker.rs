@@ -129,7 +129,7 @@ pub(crate) fn start_up() {
             .map(|_| {
                 let start = Instant::now();
                 let served = Served::start(&mut command);
-                assert_eq!(served.get("/ready").status, 200);
+                assert_eq!(served.get("/health").status, 200);
                 (start.elapsed().as_secs_f64() * 1e3, load::peak_mebibytes(served.child.id()))
             })
             .unzip();

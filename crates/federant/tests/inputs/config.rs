@@ -30,7 +30,7 @@ projects:
           amazon:
             aws:
               account_id: "012345678901"
-              require_signed_target: true
+              require_signed_target: false
           runs:
             terraform_run: {}
 service_accounts:

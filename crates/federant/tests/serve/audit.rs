@@ -1,6 +1,10 @@
 //! What the audit log holds, what it never holds, and what happens when nobody reads it.
 
+use std::thread;
+use std::time::Duration;
+
 use aws_lc_rs::digest::{SHA256, digest};
+use federant_testkit::fake::Fault;
 use federant_testkit::google::BROKER_TOKEN;
 use federant_testkit::http_client::{JWT, exchange_fields, send};
 use federant_testkit::issuer::merged;
@@ -158,17 +162,30 @@ fn a_stalled_log_stops_tokens_and_loses_no_record() {
         answered
     );
     assert_eq!(rig.broker.impersonate(&federated, DEPLOYER).status, 200);
+    rig.broker.await_message("the log was full; requests that got 503 and no record", 1);
 }
 
 #[test]
 fn a_google_token_leaves_only_after_its_record() {
     let world = World::new();
     let broker = Served::start_unread(&mut world.command(&world.setup()));
-    let rig = Rig { broker, world };
+    let mut rig = Rig { broker, world };
     let federated = rig.federated_token();
-    // Enough to fill the pipe, and far too little to fill the queue.
-    for _ in 0..3 {
-        rig.exchange_claims(json!({"org": "x".repeat(40_000)}));
-    }
+    rig.world.google.iam.fail_once(Fault::Delay(Duration::from_secs(3)));
+    let reply = thread::scope(|scope| {
+        let request = scope.spawn(|| rig.broker.impersonate(&federated, DEPLOYER));
+        eventually("the call to Google", || rig.world.google.iam.calls().pop());
+        // Enough to fill the pipe, and far too little to fill the queue.
+        for _ in 0..3 {
+            rig.exchange_claims(json!({"org": "x".repeat(40_000)}));
+        }
+        request.join().unwrap()
+    });
+    assert_eq!(reply.status, 503);
     assert_eq!(rig.broker.impersonate(&federated, DEPLOYER).status, 503);
+    assert_eq!(rig.world.google.iam.calls().len(), 1, "the second was not even minted");
+
+    rig.broker.read_log();
+    assert_eq!(rig.cause(&reply), "the audit log is not being read");
+    assert_eq!(rig.broker.record_of(&reply).get("issued_sha256"), None);
 }

@@ -32,6 +32,7 @@ fn every_partition_and_kind_of_endpoint_is_accepted() {
         "sts.eu-west-1.api.aws",
         "sts-fips.us-west-2.api.aws",
         "sts.us-gov-west-1.amazonaws.com",
+        "sts.eusc-de-east-1.amazonaws.eu",
         "sts.cn-north-1.amazonaws.com.cn",
         "sts.cn-northwest-1.api.amazonwebservices.com.cn",
     ] {
@@ -155,13 +156,22 @@ fn aws_judges_the_signature() {
 }
 
 #[test]
-fn a_provider_can_demand_that_the_target_is_signed() {
-    let target = target();
+fn the_target_must_be_signed_unless_the_provider_says_otherwise() {
+    let (rig, target) = (Rig::start(), target());
     let unsigned = Signing { sign_target: false, ..Signing::new(&target) }.request();
-    assert_eq!(Rig::start().exchange_aws(&unsigned).status, 200);
-    let strict = Rig::start_edited("aws:\n", "aws:\n              require_signed_target: true\n");
-    assert_eq!(strict.reason(&strict.exchange_aws(&unsigned)), "aws_headers");
-    assert_eq!(strict.exchange_aws(&aws_request()).status, 200);
+    let refusal = rig.exchange_aws(&unsigned);
+    assert_oauth_error(&refusal, "invalid_grant", "The given AWS request does not sign");
+    for way_out in ["federant exec", "require_signed_target: false"] {
+        assert!(refusal.body.to_string().contains(way_out));
+    }
+    assert!(rig.world.sts.calls().is_empty());
+
+    let lenient = "aws:\n              require_signed_target: false\n";
+    rig.reload(&rig.world.setup().replacen("aws:\n", lenient, 1));
+    let replies = [unsigned, aws_request()].map(|request| rig.exchange_aws(&request));
+    rig.reload(&rig.world.setup());
+    let uses = replies.map(|reply| rig.broker.impersonate(reply.field("access_token"), DEPLOYER));
+    assert_eq!(uses.map(|reply| reply.status), [401, 200]);
 }
 
 #[test]
@@ -184,6 +194,10 @@ fn the_identity_comes_only_from_a_whole_reply() {
         (403, good.clone(), "aws_refused"),
     ] {
         rig.world.sts.fail_once(Fault::Answer(Answer::text(status, body)));
-        assert_eq!(rig.reason(&rig.exchange_aws(&aws_request())), reason);
+        let reply = rig.exchange_aws(&aws_request());
+        match reason {
+            "unreachable" => assert!(rig.cause(&reply).ends_with("names no caller")),
+            reason => assert_eq!(rig.reason(&reply), reason),
+        }
     }
 }

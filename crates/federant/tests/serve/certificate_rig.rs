@@ -65,6 +65,15 @@ impl CertificateRig {
         Self { broker: Served::start(&mut command), google, sandbox }
     }
 
+    pub(crate) fn reload(&self, fields: &[&str]) {
+        crate::rig::reload(&self.broker, &self.sandbox, &setup(fields));
+    }
+
+    /// What a use of the federated token in `reply` gets.
+    pub(crate) fn status_of_use(&self, reply: &Reply) -> u16 {
+        self.broker.impersonate(reply.field("access_token"), DEPLOYER).status
+    }
+
     /// The claims of an exchange that must have been granted.
     #[track_caller]
     pub(crate) fn claims(&self, reply: &Reply) -> Value {

@@ -72,7 +72,7 @@ fn mint(rig: &Rig) -> Reply {
 
 #[test]
 fn a_failing_issuer() {
-    survives(|rig| &rig.world.issuer.fake, 400, oidc, aws);
+    survives(|rig| &rig.world.issuer.fake, 503, oidc, aws);
 }
 
 #[test]

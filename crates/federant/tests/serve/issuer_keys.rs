@@ -7,9 +7,7 @@ use federant_testkit::fake::{Answer, Fake, Fault};
 use federant_testkit::issuer::Key;
 use serde_json::json;
 
-use crate::rig::{Rig, assert_oauth_error};
-
-const NO_CONNECTION: &str = "Error connecting to the given credential's issuer.";
+use crate::rig::Rig;
 
 #[test]
 fn requests_that_wait_together_share_one_fetch() {
@@ -29,11 +27,32 @@ fn requests_that_wait_together_share_one_fetch() {
 #[test]
 fn made_up_key_ids_cause_few_fetches() {
     let rig = Rig::start();
-    for n in 0..100 {
-        let token = Key::ec(&format!("made-up-{n}")).sign(&rig.world.claims(json!({})));
-        assert_eq!(rig.exchange(&token).status, 400);
-    }
-    assert!(rig.world.issuer.fake.calls().len() < 20);
+    thread::scope(|scope| {
+        for n in 0..100 {
+            let (rig, key) = (&rig, Key::ec(&format!("made-up-{n}")));
+            scope.spawn(move || {
+                assert_eq!(rig.exchange(&key.sign(&rig.world.claims(json!({})))).status, 400);
+            });
+        }
+    });
+    assert!(rig.world.issuer.fake.calls().len() < 40);
+}
+
+#[test]
+fn an_issuer_that_fails_once_is_asked_again() {
+    let rig = Rig::start();
+    rig.world.issuer.fake.fail_once(Fault::status(503));
+    rig.federated_token();
+}
+
+#[test]
+fn a_new_key_works_right_after_tokens_with_a_retired_one() {
+    let rig = Rig::start();
+    rig.federated_token();
+    let retired = Key::ec("retired").sign(&rig.world.claims(json!({})));
+    assert_eq!((rig.exchange(&retired).status, rig.exchange(&retired).status), (400, 400));
+    rig.world.issuer.rotate_to(Key::ec("new"));
+    rig.federated_token();
 }
 
 #[test]
@@ -50,7 +69,7 @@ fn known_keys_serve_while_the_issuer_is_down() {
     rig.federated_token();
     rig.world.issuer.fake.keep_failing(Fault::status(503));
     let unknown = rig.exchange(&Key::ec("new").sign(&rig.world.claims(json!({}))));
-    assert_oauth_error(&unknown, "invalid_grant", NO_CONNECTION);
+    assert_eq!((unknown.status, &unknown.body["error"]), (503, &json!("temporarily_unavailable")));
     rig.broker.await_message("cannot fetch the keys of", 1);
     rig.federated_token();
 }
@@ -72,9 +91,7 @@ fn discovery_cannot_lead_the_broker_astray() {
         let rig = Rig::start();
         rig.world.issuer.fake.fail_once(Fault::Answer(answer));
         let reply = rig.exchange_claims(json!({}));
-        assert_oauth_error(&reply, "invalid_grant", NO_CONNECTION);
-        let record = rig.broker.record_of(&reply);
-        assert!(record["evidence"]["cause"].as_str().unwrap().contains(cause), "{record}");
+        assert!(reply.status == 503 && rig.cause(&reply).contains(cause), "{cause}");
         rig.federated_token();
     }
     assert_eq!(plain.calls().len() + moved.calls().len(), 0);
@@ -85,7 +102,7 @@ fn an_issuer_with_an_untrusted_certificate_gives_no_keys() {
     let rig = Rig::start_with(|world, _| {
         world.sandbox.write("ca.pem", "");
     });
-    assert_eq!(rig.reason(&rig.exchange_claims(json!({}))), "keys_unavailable");
+    assert!(rig.cause(&rig.exchange_claims(json!({}))).contains("certificate"));
 }
 
 #[test]

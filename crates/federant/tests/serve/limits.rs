@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::time::Duration;
 
 use federant_testkit::aws::{Signing, subject_token};
-use federant_testkit::http_client::{AWS, audience, exchange_fields, send};
+use federant_testkit::http_client::{AWS, JWT, audience, exchange_fields, send};
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, assert_oauth_error, aws_request, provider};
@@ -95,6 +95,32 @@ fn slow_clients_are_dropped_and_delay_nobody() {
 }
 
 #[test]
+fn slow_bodies_behind_a_proxy_make_room_for_other_tenants() {
+    rlimit::increase_nofile_limit(8192).unwrap();
+    let rig = Rig::start_with(|_, command| {
+        command.args(["--trusted-proxies", "1"]);
+    });
+    let head =
+        "POST /v1/token HTTP/1.1\r\nX-Forwarded-For: 192.0.2.1\r\nContent-Length: 40000\r\n\r\na";
+    let _slow: Vec<TcpStream> = (0..1600).map(|_| connect(&rig, head)).collect();
+    // Large enough to need a turn of its own.
+    let token = rig.world.token(json!({"padding": "x".repeat(30_000)}));
+    let fields = exchange_fields(&provider("builds"), &token, JWT);
+    let neighbour = rig.broker.post("/v1/token").header("x-forwarded-for", "192.0.2.2");
+    assert_eq!(send(neighbour.form(&fields)).status, 200);
+    rig.broker.await_message("there was no room for a connection", 1);
+}
+
+#[test]
+fn a_connection_can_be_reused_after_a_pause() {
+    let rig = Rig::start();
+    let mut stream = connect(&rig, "GET /health HTTP/1.1\r\n\r\n");
+    std::thread::sleep(Duration::from_secs(17));
+    stream.write_all(b"GET /health HTTP/1.1\r\nConnection: close\r\n\r\n").unwrap();
+    assert_eq!(answer(stream).matches("200 OK").count(), 2);
+}
+
+#[test]
 fn one_noisy_caller_is_throttled_and_no_other() {
     let rig = Rig::start_with(|_, command| {
         command.args(["--trusted-proxies", "1"]);
@@ -104,14 +130,15 @@ fn one_noisy_caller_is_throttled_and_no_other() {
         send(rig.broker.post("/v1/token").header("x-forwarded-for", forwarded_for).form(&fields))
     };
     let target = audience(&provider("machines"));
-    let junk = Signing { secret: "wrong", ..Signing::new(&target) }.request();
+    let junk = |n| Signing { secret: &format!("wrong {n}"), ..Signing::new(&target) }.request();
 
     // What the caller itself puts in the header does not count.
-    let replies = (0..5000).map(|n| from(&format!("10.0.0.{}, 192.0.2.1", n % 250), &junk));
+    let replies = (0..5000).map(|n| from(&format!("10.0.0.{}, 192.0.2.1", n % 250), &junk(n)));
     let (refused, throttled) = replies.enumerate().find(|(_, reply)| reply.status != 400).unwrap();
     assert_eq!((throttled.status, &throttled.body["error"]), (429, &json!("quota_exceeded")));
     assert_eq!(rig.world.sts.calls().len(), refused);
     assert_eq!(rig.broker.record_of(&throttled)["caller"], "192.0.2.1");
+    assert_eq!(throttled.headers["retry-after"], "1");
     assert_eq!(from("192.0.2.2", &aws_request()).status, 200);
 }
 

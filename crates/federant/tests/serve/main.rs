@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod admission;
 mod audit;
 mod aws;
 mod certificate_rig;
@@ -12,6 +13,10 @@ mod issuer_keys;
 mod limits;
 mod operation;
 mod pipelines;
+mod readiness;
+mod reloading;
+mod retries;
+mod revocation;
 mod rig;
 mod run_tokens;
 mod saml;

@@ -22,7 +22,7 @@ fn an_edit_applies_to_tokens_already_issued() {
     };
     assert_eq!(after("attribute.team/web", "attribute.team/data"), (200, 403));
     assert_eq!(after("pipelines:\n", "pipelines:\n        disabled: true\n"), (400, 401));
-    assert_eq!(after("builds:\n", "builds:\n            disabled: true\n"), (400, 200));
+    assert_eq!(after("builds:\n", "builds:\n            disabled: true\n"), (400, 401));
 }
 
 #[test]
@@ -119,6 +119,24 @@ fn a_stop_finishes_the_requests_in_flight_and_their_records() {
     });
     assert_eq!(rig.broker.child.wait().unwrap().code(), Some(0));
     assert_eq!((reply.status, &rig.broker.record_of(&reply)["outcome"]), (200, &json!("granted")));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_request_that_a_stop_cuts_short_gets_a_reply_and_a_record() {
+    let mut rig = Rig::start();
+    let credential = rig.run("run-1", "acme/network", "applying").credential();
+    // Each is within its own time limit, and together they outlast the stop.
+    rig.world.terraform.fake.keep_failing(Fault::Delay(Duration::from_secs(2)));
+    rig.world.google.iam.keep_failing(Fault::HANG);
+    let reply = thread::scope(|scope| {
+        let request = scope.spawn(|| rig.workspace_token(&credential));
+        eventually("the call to Terraform", || rig.world.terraform.fake.calls().pop());
+        rig.broker.ask_to_stop();
+        request.join().unwrap()
+    });
+    assert_eq!((rig.broker.child.wait().unwrap().code(), reply.status), (Some(0), 502));
+    assert_eq!(rig.broker.record_of(&reply)["outcome"], "failed");
 }
 
 #[test]

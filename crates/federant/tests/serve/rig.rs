@@ -167,6 +167,19 @@ impl Rig {
         send(self.broker.post("/generate_token").json(credential))
     }
 
+    /// Replaces the set-up, and waits until the broker has taken it up.
+    pub(crate) fn reload(&self, setup: &str) {
+        reload(&self.broker, &self.world.sandbox, setup);
+    }
+
+    /// The `cause` in the audit record of a failure.
+    #[track_caller]
+    pub(crate) fn cause(&self, reply: &Reply) -> String {
+        let record = self.broker.record_of(reply);
+        assert_eq!(record["outcome"], "failed", "{record}");
+        record["cause"].as_str().unwrap().to_owned()
+    }
+
     /// The `reason` in the audit record of a refusal.
     #[track_caller]
     pub(crate) fn reason(&self, reply: &Reply) -> String {
@@ -181,6 +194,12 @@ impl Rig {
             0
         );
     }
+}
+
+pub(crate) fn reload(broker: &Served, sandbox: &Sandbox, setup: &str) {
+    let earlier = broker.output().matches("reloaded the set-up").count();
+    sandbox.write("federant.yaml", setup);
+    broker.await_message("reloaded the set-up", earlier + 1);
 }
 
 /// A valid AWS request for the provider `machines`.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use federant_testkit::fake::{Answer, Fault};
 use federant_testkit::http_client::{CLOUD_PLATFORM, JWT, client, send};
-use federant_testkit::terraform::{ORGANIZATION_TOKEN, Run, TEAM_TOKEN, USER_TOKEN};
+use federant_testkit::terraform::{ORGANIZATION_TOKEN, Run, TEAM_TOKEN, TokenOwner, USER_TOKEN};
 use federant_testkit::{Served, eventually};
 use serde_json::{Value, json};
 
@@ -70,7 +70,27 @@ fn only_the_runs_own_token_is_accepted() {
 }
 
 #[test]
-fn an_account_without_an_authenticated_resource_is_refused() {
+fn a_token_that_names_no_run_is_tied_to_its_workspace_and_counts_as_a_plan() {
+    for token_owner in [TokenOwner::Organization, TokenOwner::Unnamed] {
+        let rig = Rig::start();
+        let run = |id, workspace| {
+            rig.world.terraform.set(Run { token_owner, ..Run::new(id, workspace, "applying") })
+        };
+        let split = run("run-1", "acme/split");
+        let reply = rig.workspace_token(&split.credential());
+        assert_eq!(rig.world.google.account_of(reply.field("token")), PLANNER);
+        assert_eq!(rig.broker.record_of(&reply)["run_token_rule"], "workspace");
+        assert_eq!(rig.workspace_token(&run("run-2", "acme/apply-only").credential()).status, 404);
+
+        let neighbour = json!({"TFC_TOKEN": run("run-3", "acme/app").token(), "RUN_ID": "run-1"});
+        assert_eq!(rig.reason(&rig.workspace_token(&neighbour)), "run_other_token");
+        run("run-4", "acme/split");
+        assert_eq!(rig.reason(&rig.workspace_token(&split.credential())), "run_mismatch");
+    }
+}
+
+#[test]
+fn an_account_that_names_no_run_and_is_no_organizations_is_refused() {
     let rig = Rig::start();
     let run = rig.run("run-1", "acme/network", "applying");
     let account = json!({"data": {"id": "run-1", "attributes": {"is-service-account": true, "username": "run-1"}}});
@@ -170,6 +190,7 @@ fn a_provider_puts_runs_through_conditions_and_bindings() {
         |run: Run| rig.broker.exchange(&provider("runs"), &run.credential().to_string(), JWT);
     let applying = exchange(rig.run("run-1", "acme/network", "applying"));
     assert_eq!(applying.body["expires_in"], 600);
+    assert_eq!(rig.broker.record_of(&applying)["run_token_rule"], "run");
     assert_eq!(rig.broker.impersonate(applying.field("access_token"), DEPLOYER).status, 200);
     assert_eq!(
         rig.broker.record_of(&applying)["claims"],

@@ -94,6 +94,6 @@ fn a_shared_issuer_needs_a_condition_that_is_proved_to_pin_tenants() {
     }
     for pinned in ["assertion.repository_owner == 'acme'", "assertion.sub.startsWith('repo:acme/')"]
     {
-        assert_eq!(Served::start(&mut with(pinned)).get("/ready").status, 200);
+        assert_eq!(Served::start(&mut with(pinned)).get("/health").status, 200);
     }
 }

@@ -9,7 +9,7 @@ use federant_broker::watch::WatchedFiles;
 use federant_broker::{CheckedPolicy, Deployment};
 use federant_core::secure_url::SecureUrl;
 use federant_core::source::Source;
-use federant_core::{Diagnostic, Setup};
+use federant_core::{Diagnostic, Model, Setup};
 use federant_setup::{config, text};
 use secrecy::SecretString;
 
@@ -70,11 +70,12 @@ impl SetupSource {
         }
         setup.terraform_url.clone_from(&self.terraform_url);
 
+        let model = Model::new(setup);
         let deployment = Deployment { serves_tls: self.serves_tls };
-        let checked = CheckedPolicy::check(&setup, problems, deployment, chrono::Utc::now());
+        let checked = CheckedPolicy::check(&model, problems, deployment, chrono::Utc::now());
         let checked = checked.map_err(Mistakes)?;
         ensure!(
-            self.may_have_pools || setup.projects.iter().all(|project| project.pools.is_empty()),
+            self.may_have_pools || model.pools().is_empty(),
             "a broker with pools that listens beyond loopback needs {TOKEN_KEYS}; `federant keygen` makes a key",
         );
         Ok(checked)

@@ -1,5 +1,6 @@
 //! `serve`: the broker, wired to its set-up, to Google and to the operator.
 
+mod check;
 mod load;
 mod reload;
 
@@ -38,6 +39,10 @@ pub(crate) struct Serve {
     /// The set-up [default: federant.yaml, unless SA_MAPPING_CONFIG is set]
     #[arg(env = "FEDERANT_SETUP")]
     setup: Option<PathBuf>,
+
+    /// Try each listed account at Google, say which roles the broker lacks, and exit
+    #[arg(long)]
+    check: bool,
 
     /// The address and port to listen on [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR", env = "FEDERANT_LISTEN")]
@@ -99,12 +104,17 @@ impl Serve {
             None => None,
         };
 
+        let minter = GoogleMinter::new(self.iam_credentials_url.clone());
+        if self.check {
+            return check::run(&minter, &policy);
+        }
+
         let audit = AuditLog::stdout(self.log_style()?)?;
         let metrics = self.metrics_listen.map(|_| Arc::new(Metrics::default()));
         let on_cloud_run = env::var_os("K_SERVICE").is_some();
         let options = Options {
             token_keys: given_keys.map_or_else(TokenKeys::ephemeral, Ok)?,
-            minter: Box::new(GoogleMinter::new(self.iam_credentials_url)),
+            minter: Box::new(minter),
             audit: audit.clone(),
             observer: metrics.clone().map(|metrics| metrics as Arc<dyn Observer>),
             upstreams: Upstreams { terraform: self.terraform_url, aws_sts: self.aws_sts_url },

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use federant_testkit::fake::{Answer, Fake};
-use federant_testkit::terraform::{Run, TEAM_TOKEN, Terraform};
+use federant_testkit::terraform::{self, Run, TEAM_TOKEN, Terraform, TokenOwner};
 use federant_testkit::{Ran, repository};
 use serde_json::json;
 
@@ -133,10 +133,23 @@ fn the_probe_agrees_with_the_broker() {
         command.arg(repository("examples/terraform-workspace/probe.sh"));
         command
     };
-    assert_eq!(Ran::of(&mut probe()).success().matches("yes ").count(), 5);
-    let team = Ran::of(probe().env("ATLAS_TOKEN", TEAM_TOKEN));
-    assert!(
-        team.code == Some(1) && team.stdout.contains("NO   its authenticated resource is a run"),
-        "{team}"
-    );
+    assert!(Ran::of(&mut probe()).success().ends_with("by the first rule."));
+    for token in [TEAM_TOKEN, terraform::ORGANIZATION_TOKEN] {
+        let other = Ran::of(probe().env("ATLAS_TOKEN", token));
+        assert!(other.code == Some(1) && other.stdout.contains("NO   can-update: true"), "{other}");
+    }
+    for (token_owner, seen) in
+        [(TokenOwner::Organization, "organizations"), (TokenOwner::Unnamed, "absent")]
+    {
+        let mut command = probe();
+        let run = Run { token_owner, ..Run::new("run-2", "acme/network", "applying") };
+        command.env("ATLAS_TOKEN", run.token()).env("TFC_RUN_ID", &run.id);
+        workspace.terraform.set(run);
+        let ran = Ran::of(&mut command);
+        assert!(
+            ran.success().ends_with("by the second rule, so its phase is always plan."),
+            "{ran}"
+        );
+        assert!(ran.stdout.contains(&format!("authenticated resource: {seen}")), "{ran}");
+    }
 }

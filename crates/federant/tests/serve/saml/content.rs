@@ -29,7 +29,7 @@ fn each_rule_for_an_assertion() {
     let twice = |name| edit(element(&xml, name), &element(&xml, name).repeat(2));
     let add_condition =
         |condition: &str| edit("</saml:Conditions>", &format!("{condition}</saml:Conditions>"));
-    let other_audience = element(&xml, "saml:AudienceRestriction").replace("rig", "other");
+    let other_audience = element(&xml, "saml:AudienceRestriction").replace("certificates", "other");
     let data = "saml:SubjectConfirmationData";
     #[rustfmt::skip]
     let table = [
@@ -48,7 +48,7 @@ fn each_rule_for_an_assertion() {
         (with_attribute(&xml, data, "NotOnOrAfter", Some("never")), "saml_content", "is not a time"),
         (edit("Data NotOn", &format!("Data NotBefore=\"{}\" NotOn", instant(-60))), "saml_content", "has a `NotBefore`"),
         (with_attribute(&xml, "saml:Conditions", "NotBefore", Some(&instant(200))), "saml_time", "`NotBefore` of `Conditions`"),
-        (edit("providers/rig", "providers/other"), "saml_audience", "providers/other`], but"),
+        (edit("providers/certificates", "providers/other"), "saml_audience", "providers/other`], but"),
         (edit("https://iam.", "//iam."), "saml_audience", "is [`//iam."),
         (without("saml:AudienceRestriction"), "saml_audience", "is [], but"),
         (without("saml:Conditions"), "saml_audience", "is [], but"),

@@ -61,6 +61,16 @@ fn element<'a>(xml: &'a str, name: &str) -> &'a str {
 }
 
 #[test]
+fn a_token_ends_when_its_signer_leaves_the_metadata() {
+    let (rig, signer) = start();
+    let reply = rig.send(&signer.sign(&assertion()));
+    rig.reload(&[&saml_block(&signer.metadata()), MAPPING, "attribute_condition: 'true'"]);
+    assert_eq!(rig.status_of_use(&reply), 200);
+    rig.reload(&[&saml_block(&Signer::ec("Acme SSO").metadata()), MAPPING]);
+    assert_eq!(rig.status_of_use(&reply), 401);
+}
+
+#[test]
 fn the_assertion_the_response_or_both_may_be_signed() {
     let expected = json!({
         "subject": "build-01",

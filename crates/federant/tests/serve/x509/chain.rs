@@ -131,7 +131,7 @@ fn each_rule_for_an_intermediate() {
         let issuer = draft.signed_by(&root);
         rig.assert_refused(&rig.show(&[&leaf().signed_by(&issuer), &issuer]), reason, evidence);
     }
-    let issuer = issuer().with(permit(&eleven[1..])).signed_by(&root);
+    let issuer = issuer().with(permit(&["build-01"; 10])).signed_by(&root);
     rig.assert_gets_the_deployer(&rig.show(&[&leaf().signed_by(&issuer), &issuer]));
 }
 
@@ -188,7 +188,8 @@ fn a_chain_has_at_most_five_certificates() {
 
 #[test]
 fn name_constraints_hold_for_every_name() {
-    let root = Draft::authority("Acme Root").with(permit(&["acme.example"])).self_signed();
+    let root =
+        Draft::authority("Acme Root").with(permit(&["acme.example", "build-01"])).self_signed();
     let issuer = issuer().with(|params| {
         let excluded_subtrees = vec![GeneralSubtree::DnsName("prod.acme.example".into())];
         params.name_constraints =
@@ -209,6 +210,35 @@ fn name_constraints_hold_for_every_name() {
     ] {
         rig.assert_refused(&show(names), "x509_name_constraint", "`CN=Acme Machines`");
     }
+}
+
+#[test]
+fn name_constraints_hold_for_a_common_name_that_the_provider_reads() {
+    let root = root();
+    let issuer = issuer().with(permit(&[".dev.example"])).signed_by(&root);
+    let show = |rig: &CertificateRig, name| {
+        let leaf = Draft::client(name).with(|it| it.subject_alt_names = vec![dns("a.dev.example")]);
+        rig.show(&[&leaf.signed_by(&issuer), &issuer])
+    };
+    let rig = CertificateRig::trusting(&[&root]);
+    for name in ["build-01", "a.prod.example", "notdev.example", "dev.example"] {
+        rig.assert_refused(&show(&rig, name), "x509_name_constraint", "common name");
+    }
+    assert_eq!(show(&rig, "A.Dev.Example").status, 200);
+
+    let by_dns_name = "attribute_mapping: {google.subject: assertion.san.dns}";
+    let rig = CertificateRig::start(&[&x509_block(&[&root], &[]), by_dns_name]);
+    assert_eq!(show(&rig, "Build server").status, 200);
+}
+
+#[test]
+fn a_token_ends_when_its_chain_no_longer_leads_to_an_anchor() {
+    let root = root();
+    let (kept, dropped) = (issuer().signed_by(&root), Draft::authority("Old").signed_by(&root));
+    let rig = CertificateRig::trusting(&[&root]);
+    let replies = [&kept, &dropped].map(|issuer| rig.show(&[&leaf().signed_by(issuer), issuer]));
+    rig.reload(&[&x509_block(&[&kept], &[])]);
+    assert_eq!(replies.map(|reply| rig.status_of_use(&reply)), [200, 401]);
 }
 
 #[test]

@@ -64,8 +64,10 @@ fn a_certificate_is_asked_for_only_while_a_provider_takes_one() {
     let is_asked = || asks_for_certificate(&format!("{}/health", rig.broker.url));
     assert!(!is_asked());
 
-    let added =
-        format!("providers:\n          rig:\n            {}\n", x509_block(&[&root()], &[]));
+    let added = format!(
+        "providers:\n          certificates:\n            {}\n",
+        x509_block(&[&root()], &[])
+    );
     rig.world.edit("providers:\n", &added);
     rig.broker.await_message("reloaded the set-up", 1);
     assert!(is_asked());
@@ -81,7 +83,10 @@ fn a_certificate_is_asked_for_only_while_a_provider_takes_one() {
             .field("access_token");
     }
 
-    rig.world.edit("providers:\n", &added.replace("rig:\n", "rig:\n            disabled: true\n"));
+    rig.world.edit(
+        "providers:\n",
+        &added.replace("certificates:\n", "certificates:\n            disabled: true\n"),
+    );
     rig.broker.await_message("reloaded the set-up", 2);
     assert!(!is_asked());
 }
