@@ -117,4 +117,6 @@ impl Solver {
 }
 
 #[cfg(test)]
+mod properties;
+#[cfg(test)]
 mod tests;
