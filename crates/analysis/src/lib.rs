@@ -2,6 +2,7 @@
 
 mod access;
 pub mod diff;
+pub mod environments;
 pub mod explain;
 pub mod findings;
 mod redact;

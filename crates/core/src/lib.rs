@@ -23,6 +23,7 @@ pub mod member;
 pub mod model;
 pub mod names;
 pub mod policy;
+pub mod reading;
 pub mod refusal;
 pub mod roles;
 pub mod secure_url;

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use clap::{ArgMatches, Args, FromArgMatches};
 use federant_core::Setup;
 use federant_core::names::is_number;
+use federant_core::reading::Reading;
 use federant_setup::{Assignment, Error, Input, Options};
 
 use crate::print::{self, Mistakes};
@@ -15,23 +16,18 @@ const HEADING: &str = "Reading the set-up";
 
 #[derive(Args)]
 pub(crate) struct SetupArgs {
-    /// A federant.yaml, a Terraform folder or file, the output of `terraform show -json`, or
-    /// gcloud's JSON exports. Several are combined
-    #[arg(value_name = "SETUP", required = true)]
+    /// A folder to search, a federant.yaml, a Terraform file, the output of `terraform show -json`,
+    /// gcloud's exports or a pipeline file. Several are combined
+    #[arg(value_name = "SETUP", default_value = ".")]
     pub(crate) paths: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) options: ReadOptions,
 }
 
 impl SetupArgs {
-    /// See [`ReadOptions::read`].
-    pub(crate) fn read(&self) -> anyhow::Result<Setup> {
-        self.options.read(&self.paths)
-    }
-
-    /// See [`ReadOptions::read_for`].
-    pub(crate) fn read_for(&self, mentioned: &[&str]) -> anyhow::Result<Setup> {
-        self.options.read_for(&self.paths, mentioned)
+    /// See [`ReadOptions::read_all`].
+    pub(crate) fn read_all(&self, mentioned: &[String]) -> anyhow::Result<Reading> {
+        self.options.read_all(&self.paths, mentioned)
     }
 }
 
@@ -46,6 +42,12 @@ pub(crate) struct ReadOptions {
     /// The account or project whose `get-iam-policy` output an input is, as `SETUP:EMAIL`
     #[arg(long, value_name = "EMAIL|ID", help_heading = HEADING)]
     policy_of: Vec<String>,
+    /// The repository whose pipeline files these are [default: Git's remote]
+    #[arg(long, value_name = "OWNER/NAME", help_heading = HEADING)]
+    repository: Option<String>,
+    /// Download the modules that are not on disk into a cache, with `terraform get` or `tofu get`
+    #[arg(long, help_heading = HEADING)]
+    get_modules: bool,
     #[command(flatten)]
     variables: Variables,
     /// For a set-up that will be written out or served.
@@ -68,8 +70,22 @@ impl ReadOptions {
     /// or id open, it is taken from the first of the `mentioned` provider names, audiences and
     /// account emails that fits. Any other text among them is ignored.
     pub(crate) fn read_for(&self, paths: &[PathBuf], mentioned: &[&str]) -> anyhow::Result<Setup> {
-        let setup = federant_setup::read(&self.inputs(paths)?, &self.options(mentioned));
-        Ok(concealed(setup.map_err(printable)?))
+        let setup = federant_setup::read(&self.inputs(paths)?, &self.options(mentioned)?);
+        let setup = setup.map_err(printable)?;
+        conceal(&setup);
+        Ok(setup)
+    }
+
+    /// Reads every environment, for analysis. `mentioned` is as in [`read_for`](Self::read_for).
+    pub(crate) fn read_all(
+        &self,
+        paths: &[PathBuf],
+        mentioned: &[String],
+    ) -> anyhow::Result<Reading> {
+        let options = Options { mentioned: mentioned.to_vec(), ..self.options(&[])? };
+        Ok(all_concealed(
+            federant_setup::read_all(&self.inputs(paths)?, &options).map_err(printable)?,
+        ))
     }
 
     /// Reads two versions of a set-up, so that a project has the same id and number in both.
@@ -77,7 +93,7 @@ impl ReadOptions {
         &self,
         old: &[PathBuf],
         new: &[PathBuf],
-    ) -> anyhow::Result<(Setup, Setup)> {
+    ) -> anyhow::Result<(Reading, Reading)> {
         let inputs = self.inputs(&[old, new].concat())?;
         let (old, new) = inputs.split_at(old.len());
         self.read_pair(old, new)
@@ -89,37 +105,41 @@ impl ReadOptions {
         &self,
         paths: &[PathBuf],
         earlier: impl Fn(&Path) -> Option<PathBuf>,
-    ) -> anyhow::Result<(Setup, Setup)> {
+    ) -> anyhow::Result<(Reading, Reading)> {
         let new = self.inputs(paths)?;
         let moved = |input: &Input| {
             let variables = input.variables.iter().filter_map(|assignment| match assignment {
                 Assignment::File(file) => earlier(file).map(Assignment::File),
                 Assignment::Value { .. } => Some(assignment.clone()),
             });
-            Some(Input {
-                path: earlier(&input.path)?,
+            let path = earlier(&input.path);
+            Input {
+                is_absent: path.is_none(),
+                path: path.unwrap_or_default(),
                 variables: variables.collect(),
                 ..input.clone()
-            })
+            }
         };
-        self.read_pair(&new.iter().filter_map(moved).collect::<Vec<_>>(), &new)
+        self.read_pair(&new.iter().map(moved).collect::<Vec<_>>(), &new)
     }
 
-    fn read_pair(&self, old: &[Input], new: &[Input]) -> anyhow::Result<(Setup, Setup)> {
+    fn read_pair(&self, old: &[Input], new: &[Input]) -> anyhow::Result<(Reading, Reading)> {
         let (old, new) =
-            federant_setup::read_both(old, new, &self.options(&[])).map_err(printable)?;
-        Ok((concealed(old), concealed(new)))
+            federant_setup::read_both(old, new, &self.options(&[])?).map_err(printable)?;
+        Ok((all_concealed(old), all_concealed(new)))
     }
 
-    fn options(&self, mentioned: &[&str]) -> Options {
+    fn options(&self, mentioned: &[&str]) -> anyhow::Result<Options> {
         let environment = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        Options {
+        Ok(Options {
+            repository: self.repository.clone(),
+            module_cache: self.get_modules.then(module_cache).transpose()?,
             project_numbers: self.project_number.clone(),
             environment: environment.collect(),
             real_values_only: self.real_values_only,
             mentioned: mentioned.iter().map(|&name| name.to_owned()).collect(),
-        }
+        })
     }
 
     fn inputs(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
@@ -175,10 +195,27 @@ fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Done here, so that no command can forget it.
-fn concealed(setup: Setup) -> Setup {
+fn conceal(setup: &Setup) {
     progress::now("working through the set-up");
-    print::conceal(&setup);
-    setup
+    print::conceal(setup);
+}
+
+fn all_concealed(reading: Reading) -> Reading {
+    reading.environments.iter().for_each(|environment| conceal(environment.model.setup()));
+    reading
+}
+
+fn module_cache() -> anyhow::Result<PathBuf> {
+    let named = ["XDG_CACHE_HOME", "LOCALAPPDATA"]
+        .into_iter()
+        .filter_map(std::env::var_os)
+        .map(PathBuf::from);
+    let cache = named
+        .chain(std::env::home_dir().map(|home| home.join(".cache")))
+        .find(|it| it.is_absolute());
+    Ok(cache
+        .context("`--get-modules` needs a folder for its cache; set `XDG_CACHE_HOME`")?
+        .join("federant/modules"))
 }
 
 fn printable(error: Error) -> anyhow::Error {

@@ -4,10 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::{LazyLock, PoisonError, RwLock, RwLockReadGuard};
 
-use annotate_snippets::{Element, Group, Level};
-pub(crate) use federant_analysis::render::lay_out as render;
+use annotate_snippets::{Group, Level};
 use federant_analysis::{Redactor, render};
-use federant_core::source::Span;
 use federant_core::text::printable;
 use federant_core::{Diagnostic, Setup};
 use serde::Serialize;
@@ -47,7 +45,7 @@ pub(crate) fn conceal(setup: &Setup) {
     REDACTOR.write().unwrap_or_else(PoisonError::into_inner).add(setup);
 }
 
-fn redactor() -> RwLockReadGuard<'static, Redactor> {
+pub(crate) fn redactor() -> RwLockReadGuard<'static, Redactor> {
     REDACTOR.read().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -59,10 +57,6 @@ pub(crate) fn concealed(text: impl Display) -> String {
 /// Like [`concealed`], for text that may be a bare value.
 pub(crate) fn concealed_value(text: &str) -> String {
     redactor().value(text)
-}
-
-pub(crate) fn place(span: &Span, label: Option<&str>) -> Element<'static> {
-    render::place(&redactor().place(span), label)
 }
 
 /// Writes a line of data. Colour is dropped unless stdout is a terminal.
@@ -102,7 +96,7 @@ pub(crate) fn error(error: &anyhow::Error) {
         problems(mistakes);
     }
     let title = Level::ERROR.primary_title(printable(&format!("{error:#}")));
-    status(render(&[Group::with_title(title)]));
+    status(render::lay_out(&[Group::with_title(title)]));
 }
 
 pub(crate) fn problems(problems: &[Diagnostic]) {

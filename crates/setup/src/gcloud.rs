@@ -1,16 +1,14 @@
-//! What gcloud prints with `--format=json`, put into the shape of Terraform's resources.
+//! What gcloud prints as JSON or YAML, put into the shape of Terraform's resources.
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
 
 use federant_core::Diagnostic;
 use federant_core::names::{AccountEmail, PoolName};
 use federant_core::setup::Assumption;
-use federant_core::source::{Source, Span};
+use federant_core::source::Span;
 
 use crate::google::{Declared, Extent, Resource, Sort};
-use crate::json::Json;
 use crate::value::{Shape, Unknown, Value};
 use crate::{Input, Options};
 
@@ -24,24 +22,34 @@ const UNOWNED: &str = "";
 pub(crate) struct Export(Vec<(Sort, Value)>);
 
 impl Export {
-    pub(crate) fn read(
-        source: &Arc<Source>,
-        documents: &[Json<'_>],
-        input: &Input,
-    ) -> Result<Self, Diagnostic> {
-        if documents.is_empty() {
-            return Err(Diagnostic::error(&source.span(0..0), "the file is empty"));
-        }
+    pub(crate) fn read(items: &[Value], input: &Input) -> Result<Self, Diagnostic> {
         let mut export = Self::default();
-        for item in documents.iter().flat_map(|document| document.one_or_many()) {
-            if export.add(&item.value()?, input).is_none() {
+        for item in items {
+            if export.add(item, input).is_none() {
                 let help = "Federant reads `terraform show -json`, and gcloud's pools, providers, \
                             accounts, keys, projects, roles, IAM policies and assets";
-                return Err(Diagnostic::error(&item.span(), "this JSON is no part of a set-up")
+                return Err(Diagnostic::error(&item.span, "this is no part of a set-up")
                     .help(help.to_owned()));
             }
         }
         Ok(export)
+    }
+
+    /// Whether an item is gcloud's. Other programs have a `policy`, `bindings` or a project too.
+    pub(crate) fn recognizes(item: &Value, input: &Input) -> bool {
+        let has = |key| item.field(key).is_some();
+        let is_policy = match item.field("bindings").and_then(Value::as_collection) {
+            Some(all) => {
+                all.values().iter().any(|it| it.field("role").and(it.field("members")).is_some())
+            }
+            None => has("etag"),
+        };
+        (is_policy || ["name", "resource", "projectNumber", "uniqueId"].into_iter().any(has))
+            && Self::default().add(item, input).is_some()
+    }
+
+    pub(crate) fn extend(&mut self, other: Self) {
+        self.0.extend(other.0);
     }
 
     pub(crate) fn declare(&self) -> Declared {

@@ -3,7 +3,7 @@
 //! ```text
 //! terraform  source            \
 //! show       plans and states   >  google (one mapping)  \
-//! gcloud     JSON exports      /                          >  Setup
+//! gcloud     exports           /                          >  Setup
 //! config     federant.yaml  ------------------------------/
 //! ```
 //!
@@ -11,12 +11,16 @@
 //! [`Policy::compile`](federant_core::Policy::compile) to say.
 
 pub mod config;
+mod documents;
 mod export;
 mod gcloud;
 mod google;
 mod inputs;
 mod json;
+mod paths;
 pub mod pipelines;
+mod read;
+mod search;
 mod show;
 mod terraform;
 pub mod text;
@@ -25,6 +29,7 @@ mod write;
 pub mod yaml;
 
 pub use export::export;
-pub use inputs::{Assignment, Error, Input, Options, read, read_both};
+pub use inputs::{Assignment, Error, Input, Options};
+pub use read::{read, read_all, read_both};
 pub use terraform::footprint;
 pub use write::{Written, to_yaml};

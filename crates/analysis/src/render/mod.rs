@@ -1,7 +1,10 @@
 //! Answers as people read them. The text has colours, which whoever prints it may strip.
 
+mod explained;
 mod explanation;
+mod findings;
 mod junit;
+mod reading;
 mod suite;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
@@ -10,8 +13,11 @@ use federant_core::Diagnostic;
 use federant_core::source::Span;
 use federant_core::text::{printable, steers_terminal};
 
+pub use explained::{ExplainReport, explained};
 pub use explanation::{diagnoses, explanation};
+pub use findings::{CheckReport, findings, sarif, tally};
 pub use junit::junit;
+pub use reading::{counted, first_few, reading};
 pub use suite::suite;
 
 const WIDTH: usize = 100;

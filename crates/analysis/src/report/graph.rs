@@ -24,10 +24,16 @@ struct Drawing<'a> {
     on_targets: HashMap<&'a Target, Marks<'a>>,
 }
 
-pub(super) fn draw(analysis: &Analysis<'_>, findings: &[Finding], escape: Escaper<'_>) -> Html {
+/// `before` counts the findings that the page has above these.
+pub(super) fn draw(
+    analysis: &Analysis<'_>,
+    findings: &[Finding],
+    before: usize,
+    escape: Escaper<'_>,
+) -> Html {
     let mut drawing = Drawing { escape, on_providers: HashMap::new(), on_targets: HashMap::new() };
     for (position, finding) in
-        findings.iter().enumerate().filter(|(_, finding)| finding.waiver.is_none())
+        (before..).zip(findings).filter(|(_, finding)| finding.waiver.is_none())
     {
         if let Some(provider) = &finding.provider {
             drawing.on_providers.entry(provider).or_default().push((position, finding));

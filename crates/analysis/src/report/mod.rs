@@ -3,6 +3,10 @@
 mod graph;
 mod markup;
 
+use federant_core::Time;
+use federant_core::reading::{Environment, Reading};
+
+use crate::environments::{self, Read};
 use crate::findings::{Finding, Severity};
 use crate::{Analysis, Witness};
 use markup::{Escaper, Html, html};
@@ -18,61 +22,82 @@ pub fn trust_graph(
     findings: &[Finding],
     conceal: &dyn Fn(&str) -> String,
 ) -> String {
-    graph::draw(analysis, findings, Escaper(conceal)).to_string()
+    graph::draw(analysis, findings, 0, Escaper(conceal)).to_string()
 }
 
 /// A whole page about the inputs that `title` names.
-pub fn page(
+pub fn page(reading: &Reading, title: &str, now: Time, conceal: &dyn Fn(&str) -> String) -> String {
+    let (escape, read) = (Escaper(conceal), Read::of(reading));
+    let (mut sections, mut before) = (Vec::new(), 0);
+    for Environment { name, model } in &reading.environments {
+        let analysis = Analysis::new(model.setup(), model.policy(), now);
+        let findings = environments::findings(model, &analysis);
+        sections.push(section(name.as_deref(), &analysis, &findings, before, escape));
+        before += findings.len();
+    }
+    let sections: Html = sections.into_iter().collect();
+    let skipped = reading.skipped.iter().map(|it| format!("{}: {}", it.path, it.reason));
+    let page = html!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>Who can get in: {0}</title>\n<style>\n{1}{2}</style>\n\
+         <header><h1>Who can get in <small>{0}</small></h1></header>\n\
+         <main><label><input type=\"checkbox\" id=\"marked\"> Only what has findings</label>\n{3}{4}{5}{6}</main>\n</html>\n",
+        escape.text(title),
+        include_str!("page.css"),
+        GRAPH_STYLE,
+        sections,
+        list("Read", read.roots, escape),
+        list("Skipped", skipped.collect(), escape),
+        list("Assumed", environments::assumptions(reading), escape),
+    );
+    page.to_string()
+}
+
+fn list(title: &'static str, items: Vec<String>, escape: Escaper<'_>) -> Html {
+    let items: Html = items.iter().map(|item| html!("<li>{}</li>", escape.prose(item))).collect();
+    if items.is_empty() { items } else { html!("<h2>{}</h2>\n<ul>{}</ul>", title, items) }
+}
+
+/// One environment. `before` counts the findings of those above it.
+fn section(
+    name: Option<&str>,
     analysis: &Analysis<'_>,
     findings: &[Finding],
-    title: &str,
-    conceal: &dyn Fn(&str) -> String,
-) -> String {
-    let (escape, setup) = (Escaper(conceal), analysis.graph.setup);
+    before: usize,
+    escape: Escaper<'_>,
+) -> Html {
     let standing = || findings.iter().filter(|finding| finding.waiver.is_none());
     let tally =
         [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
             let count = standing().filter(|finding| finding.severity == severity).count();
             (count > 0).then(|| {
                 html!(
-                    "<a class=\"badge {}\" href=\"#findings\">{}</a>",
+                    "<a class=\"badge {}\" href=\"#findings-{}\">{}</a>",
                     severity.name(),
+                    before,
                     counted(count, severity.name())
                 )
             })
         });
-    let assumed = setup
-        .assumptions
-        .iter()
-        .map(|assumption| html!("<li>{}</li>", escape.prose(&assumption.value)));
-    let assumed: Html = assumed.collect();
-    let page = html!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>Who can get in: {0}</title>\n<style>\n{1}{2}</style>\n\
-         <header><h1>Who can get in <small>{0}</small></h1>\n<p>{3}, {4} and {5}. {6}</p></header>\n\
-         <main><h2>Trust graph <label><input type=\"checkbox\" id=\"marked\"> Only what has findings</label></h2>\n{7}\n\
-         <h2 id=\"findings\">Findings</h2>\n{8}{9}</main>\n</html>\n",
-        escape.text(title),
-        include_str!("page.css"),
-        GRAPH_STYLE,
+    let place: Html = name.iter().map(|name| html!(" in {}", escape.text(name))).collect();
+    html!(
+        "<h2>Trust graph{0}</h2>\n<header><p>{1}, {2} and {3}. {4}</p></header>\n{5}\n\
+         <h2 id=\"findings-{6}\">Findings{0}</h2>\n{7}",
+        place,
         counted(analysis.graph.pools.len(), "pool"),
         counted(analysis.graph.policy.providers().len(), "provider"),
-        counted(setup.service_accounts.len(), "service account"),
+        counted(analysis.graph.setup.service_accounts.len(), "service account"),
         if standing().next().is_none() { html!("No findings.") } else { tally.collect() },
-        graph::draw(analysis, findings, escape),
+        graph::draw(analysis, findings, before, escape),
+        before,
         match findings {
             [] => html!("<p>None.</p>\n"),
-            _ => findings
-                .iter()
-                .enumerate()
-                .map(|(position, finding)| entry(position + 1, finding, escape))
-                .collect(),
+            _ =>
+                (before + 1..).zip(findings).map(|(number, it)| entry(number, it, escape)).collect(),
         },
-        if assumed.is_empty() { assumed } else { html!("<h2>Assumed</h2>\n<ul>{}</ul>", assumed) },
-    );
-    page.to_string()
+    )
 }
 
 fn entry(number: usize, finding: &Finding, escape: Escaper<'_>) -> Html {

@@ -4,13 +4,13 @@ mod file;
 
 use std::path::Path;
 
-use federant_core::diagnostic::Code;
 use federant_core::source::Source;
-use federant_core::{Diagnostic, Stage, Time};
+use federant_core::{Diagnostic, Time};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use crate::explain::{Explainer, Explanation, Step, verdict};
+use crate::environments::{Explained, Explainers, is_misaddressed};
+use crate::explain::{Explanation, Step, verdict};
 use file::{Expectation, Test};
 
 pub struct Suite(Vec<Test>);
@@ -32,6 +32,8 @@ pub struct TestResult {
     /// What was expected and what came of it, in one clause.
     pub message: String,
     pub explanation: Explanation,
+    /// The environment that the explanation is for. A test must pass in all that it can be meant for.
+    pub environment: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -56,18 +58,25 @@ impl Suite {
     }
 
     /// Fails if a test leaves out something that cannot be told from the set-up.
-    pub fn run(&self, explainer: &Explainer<'_>) -> Result<Report, Vec<Diagnostic>> {
+    pub fn run(&self, explainers: &Explainers<'_>) -> Result<Report, Vec<Diagnostic>> {
         let (mut tests, mut problems) = (Vec::new(), Vec::new());
         for Test { name, request, expectation } in &self.0 {
-            match explainer.explain(request) {
-                Ok(explanation) => {
-                    let (status, message) = judge(*expectation, &explanation);
-                    let (file, line) = (name.span.file().to_owned(), name.span.line());
-                    let name = name.value.clone();
-                    tests.push(TestResult { name, file, line, status, message, explanation });
+            let answers = explainers.explain(request).unwrap_or_else(|error| {
+                problems.push(Diagnostic::error(&name.span, error.to_string()));
+                Vec::new()
+            });
+            let results = answers.into_iter().map(|Explained { explanation, environment }| {
+                let (status, mut message) = judge(*expectation, &explanation);
+                if let Some(environment) = environment.filter(|_| status != Status::Passed) {
+                    message = format!("in {environment}, {message}");
                 }
-                Err(error) => problems.push(Diagnostic::error(&name.span, error.to_string())),
-            }
+                let (file, line) = (name.span.file().to_owned(), name.span.line());
+                let (name, environment) = (name.value.clone(), environment.map(str::to_owned));
+                TestResult { name, file, line, status, message, explanation, environment }
+            });
+            tests.extend(
+                results.min_by_key(|it| (it.status != Status::Failed, it.status == Status::Passed)),
+            );
         }
         if !problems.is_empty() {
             return Err(problems);
@@ -103,14 +112,4 @@ fn judge(expectation: Expectation, explanation: &Explanation) -> (Status, String
         return (Status::Failed, message);
     }
     (Status::Passed, got)
-}
-
-/// Whether the request names a provider, an account or a resource that is not there, so that any
-/// caller would be refused.
-fn is_misaddressed(step: &Step) -> bool {
-    step.diagnoses.iter().any(|diagnosis| match diagnosis.code {
-        Code::Disabled | Code::UnknownValue => false,
-        Code::NoSuchAccount | Code::UndeclaredAccount | Code::UndeclaredResource => true,
-        _ => step.stage == Stage::Provider,
-    })
 }

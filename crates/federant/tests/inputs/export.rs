@@ -59,7 +59,7 @@ fn a_refusal_names_every_doubt_and_leaves_the_file_alone() {
     8 | module "more" { source = "acme/more/google" }
       | ^^^^^^^^^^^^^
       |
-      = help: run `terraform init` or `terraform get`, or pass a plan or a state instead
+      = help: pass `--get-modules`, or run `terraform init`
 
     Nothing was written: a broker must not give out tokens on a guess.
     "#);

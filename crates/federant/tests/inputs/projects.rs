@@ -113,6 +113,7 @@ fn a_change_cannot_pass_a_strangers_pool_off_as_the_projects_own() {
     let new = terraform(&literal("666666666666"));
     let [old, new] = [&old, &new].map(|it| [Input { path: it.path(""), ..Input::default() }]);
     let (old, new) = federant_setup::read_both(&old, &new, &Options::default()).unwrap();
+    let [old, new] = [&old, &new].map(|reading| reading.environments[0].model.setup());
     let [before, after] =
         [&old, &new].map(|setup| &setup.projects[0].number.as_ref().unwrap().value);
     assert_eq!(before, after);

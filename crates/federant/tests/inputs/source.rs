@@ -183,11 +183,11 @@ fn mistakes_that_terraform_refuses_are_located() {
 #[test]
 fn inputs_that_are_no_set_up_say_what_to_pass() {
     let sandbox = sandbox!();
-    sandbox.write("empty/sub/main.tf", BASE);
+    sandbox.write("empty/README.md", "Nothing yet.");
     sandbox.write("prod.tfvars", "a = 1");
     sandbox.write("tfplan", b"PK\x03\x04\x00\xff");
     for (input, message) in [
-        ("empty", "its subfolders are not searched"),
+        ("empty", "holds no .tf file"),
         ("prod.tfvars", "--var-file"),
         ("tfplan", "terraform show -json tfplan"),
         ("absent", "cannot read absent"),

@@ -36,8 +36,9 @@ fn every_listed_finding_fires_and_every_witness_gets_in() {
 }
 
 #[test]
-fn the_sound_case_prints_nothing() {
+fn the_sound_case_says_only_what_it_read() {
     let case = repository("crates/federant/tests/fixtures/cases/25-pinned-by-ids");
     let ran = sandbox!().run(&["check", case.to_str().unwrap()]);
-    assert_eq!((ran.success(), ran.stderr.as_str()), ("", ""));
+    assert_eq!(ran.success(), "");
+    assert!(ran.stderr.starts_with("no findings\nread: 1 provider, 2 accounts"), "{ran}");
 }

@@ -231,7 +231,7 @@ fn unknown_values_count_as_the_same_only_where_they_are_used_alike() {
     let known = [r#""assertion.repository_owner == 'acme'""#, "attribute.repository/acme/app"];
     let module = |version| {
         format!(
-            "module \"extra\" {{\n  source = \"acme/extra/google\"\n  version = \"{version}\"\n}}"
+            "module \"extra\" {{\n  source = \"acme/iam/google\"\n  version = \"{version}\"\n}}"
         )
     };
     assert_eq!(verdict(known, known, [&module("1.0.0"), &module("1.0.0")]), "same");

@@ -40,6 +40,7 @@ fn check_underlines_the_place_and_shows_a_witness() {
     --- stderr
 
     2 errors
+    read: 1 provider, 1 account, 0 jobs, from main.tf
     "#);
 }
 
@@ -104,7 +105,7 @@ fn an_unknown_value_says_what_to_supply() {
         "variable \"condition\" {{}}\n{}",
         terraform(condition, "attribute.repository/acme/app")
     ));
-    assert_snapshot!(sandbox.run(&[&["check", "main.tf"], &NUMBER[..]].concat()), @r#"
+    assert_snapshot!(sandbox.run(&[&["check", "main.tf"], &NUMBER[..]].concat()), @r"
     exit code 3
     --- stdout
     warning[unknown]: cannot tell whom `pool/github` admits: `var.condition` has no value
@@ -117,7 +118,8 @@ fn an_unknown_value_says_what_to_supply() {
     --- stderr
 
     1 unknown
-    "#);
+    read: 1 provider, 1 account, 0 jobs, from main.tf
+    ");
     assert_eq!(sandbox.run(&["check", ".", "--var", &format!("condition={OWNER}")]).success(), "");
 }
 
@@ -139,7 +141,7 @@ fn who_speaks_plainly_and_follows_chains() {
         );
     example.0["terraform_workspaces"] =
         json!({ "acme/network": { "apply": "network@acme.iam.gserviceaccount.com" } });
-    assert_snapshot!(example.run(&["who"]), @r#"
+    assert_snapshot!(example.run(&["who"]), @r"
     exit code 0
     --- stdout
     admin@acme.iam.gserviceaccount.com
@@ -166,7 +168,9 @@ fn who_speaks_plainly_and_follows_chains() {
       GitHub Actions: any tag starting with `v` of repository 2000002 of owner 1000001
           by provider pool/first, member attribute.repository_id/2000002
           through deployer@acme.iam.gserviceaccount.com, then admin@acme.iam.gserviceaccount.com
-    "#);
+    --- stderr
+    read: 2 providers, 4 accounts, 0 jobs, from federant.yaml
+    ");
 }
 
 #[test]
@@ -206,7 +210,7 @@ resource "google_storage_bucket_iam_member" "site" {
 }"#;
     let sandbox =
         with_terraform(&format!("{}{grant}", terraform(PREFIX, "attribute.repository/acme/app")));
-    assert_snapshot!(sandbox.run(&[&["who", "."], &NUMBER[..]].concat()), @r#"
+    assert_snapshot!(sandbox.run(&[&["who", "."], &NUMBER[..]].concat()), @r"
     exit code 0
     --- stdout
     deployer@acme.iam.gserviceaccount.com
@@ -218,7 +222,9 @@ resource "google_storage_bucket_iam_member" "site" {
           STRANGERS are among them
           by provider pool/github, member *
           with roles/storage.objectAdmin
-    "#);
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from .
+    ");
 }
 
 #[test]
@@ -248,6 +254,8 @@ fn diff_prints_text_and_markdown() {
         lost by branch `main` of any repository of owner 1000001, also on events that outsiders cause, such as `pull_request_target` or `issue_comment`
         witness: the subject `2000002`, with ref "refs/heads/main", repository "acme/octo-app", repository_owner_id "1000001"
         provider pool/github, at old/main.tf:10:40
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from new
     "#);
     let markdown = diff("markdown").stdout;
     assert_snapshot!(markdown.lines().take(11).collect::<Vec<_>>().join("\n"), @r#"

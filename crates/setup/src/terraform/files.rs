@@ -1,12 +1,14 @@
 //! The files that a configuration may reach. It may come from a stranger's pull request.
 
 use std::cell::RefCell;
-use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use federant_core::source::Source;
 
+use crate::paths::{extension, repository_of};
+pub(super) use crate::paths::{real_path, tidy};
 use crate::text::{self, ReadError};
 
 pub(super) struct Files {
@@ -15,6 +17,8 @@ pub(super) struct Files {
     repository: Option<PathBuf>,
     /// Without a repository, the folders of the modules stand in for it.
     modules: RefCell<Vec<PathBuf>>,
+    /// Where `--get-modules` has put this root's modules.
+    downloads: RefCell<Option<PathBuf>>,
 }
 
 pub(super) enum Unreachable {
@@ -25,16 +29,21 @@ pub(super) enum Unreachable {
 impl Files {
     pub(super) fn new(folder: &Path) -> Self {
         let real = real_path(folder).unwrap_or_default();
-        let repository = real.ancestors().find(|above| above.join(".git").exists());
+        let repository = repository_of(&real);
         Self {
             folder: folder.to_owned(),
             repository: repository.map(Path::to_owned),
             modules: RefCell::new(vec![real]),
+            downloads: RefCell::default(),
         }
     }
 
     pub(super) fn admit_module(&self, real: &Path) {
         self.modules.borrow_mut().push(real.to_owned());
+    }
+
+    pub(super) fn admit_downloads(&self, folder: &Path) {
+        self.downloads.replace(real_path(folder));
     }
 
     /// The real place of a path that is relative to the root module.
@@ -69,34 +78,56 @@ impl Files {
             real.strip_prefix(top).is_ok_and(|rest| !rest.iter().any(|part| part == ".git"))
         };
         self.repository.as_ref().map_or_else(|| self.modules.borrow().iter().any(under), under)
+            || self.downloads.borrow().as_ref().is_some_and(under)
     }
 
     /// A file of configuration. A link may lead anywhere, so its lines are shown only if it leads
     /// to another such file.
     pub(super) fn configuration(path: &Path) -> Result<Arc<Source>, ReadError> {
         let (name, text) = (tidy(path).display().to_string(), text::read_file(path)?);
-        let disguised = path.is_symlink()
-            && real_path(path).is_none_or(|real| super::load::language(&real).is_none());
+        let disguised =
+            path.is_symlink() && real_path(path).is_none_or(|real| language(&real).is_none());
         Ok(if disguised { Source::confidential(name, text) } else { Source::new(name, text) })
     }
 }
 
-/// With links resolved. The empty path is the working folder.
-pub(super) fn real_path(path: &Path) -> Option<PathBuf> {
-    fs::canonicalize(Path::new(".").join(path)).ok()
+/// The two programs that apply a configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tool {
+    Terraform,
+    OpenTofu,
 }
 
-/// Without `.`, and without `..` where that leaves the meaning alone.
-pub(super) fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if tidy.file_name().is_some() && !tidy.is_symlink() => {
-                tidy.pop();
-            }
-            other => tidy.push(other),
-        }
+impl Tool {
+    /// Terraform passes over `x.tofu`, and OpenTofu reads it in place of `x.tf`.
+    pub(super) fn reads(self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let named = || {
+            paths.iter().filter_map(|path| {
+                let (stem, tool) = language(path)?;
+                Some((path, (stem, extension(path) == "json"), tool))
+            })
+        };
+        let replaced: HashSet<_> = named()
+            .filter_map(|(_, name, tool)| (tool == Self::OpenTofu).then_some(name))
+            .collect();
+        let read = named().filter(|(_, name, tool)| {
+            *tool == self || (self == Self::OpenTofu && !replaced.contains(name))
+        });
+        read.map(|(path, ..)| path.clone()).collect()
     }
-    tidy
+}
+
+/// The stem of a file of configuration, and the tool that it is written for.
+pub(crate) fn language(path: &Path) -> Option<(&str, Tool)> {
+    let name = path.file_name()?.to_str()?;
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    let terraform = name.strip_suffix(".tf").map(|stem| (stem, Tool::Terraform));
+    terraform.or_else(|| name.strip_suffix(".tofu").map(|stem| (stem, Tool::OpenTofu)))
+}
+
+/// Those of both tools, in Terraform's order.
+pub(super) fn configuration_files(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
+    let mut files = text::files_in(folder)?;
+    files.retain(|path| language(path).is_some());
+    Ok(files)
 }

@@ -149,7 +149,7 @@ fn blocks_in(folder: &Path) -> Result<Vec<Block>, Error> {
     let mut blocks = Vec::new();
     for path in text::files_in(folder)?.iter().filter(|path| language(path).is_some()) {
         let source = Source::new(path.display().to_string(), text::read_file(path)?);
-        let body = syntax::configuration(&source).map_err(|it| Error::Mistakes(vec![it]))?;
+        let body = syntax::parse(source)?.lower()?;
         blocks.extend(body.blocks);
     }
     Ok(blocks)

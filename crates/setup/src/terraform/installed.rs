@@ -1,9 +1,12 @@
 //! The modules that `terraform init` has downloaded.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
+use super::files::Tool;
 use crate::text;
 
 #[derive(Default, Deserialize)]
@@ -44,6 +47,36 @@ impl Installed {
             });
         (same_source && same_version).then(|| record.dir.replace('\\', "/").into())
     }
+}
+
+/// Has Terraform or OpenTofu download the modules of the root in `folder`, which it leaves as it is.
+pub(super) fn download(folder: &Path, data_folder: &Path, preferred: Tool) -> Result<(), String> {
+    let programs = match preferred {
+        Tool::Terraform => ["terraform", "tofu"],
+        Tool::OpenTofu => ["tofu", "terraform"],
+    };
+    for program in programs {
+        let output = Command::new(program)
+            .args(["get", "-no-color"])
+            .current_dir(Path::new(".").join(folder))
+            .env("TF_DATA_DIR", data_folder)
+            .env("CHECKPOINT_DISABLE", "1")
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .stdin(Stdio::null())
+            .output();
+        return match output {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            Err(error) => Err(format!("cannot run `{program}`: {error}")),
+            Ok(output) if output.status.success() => Ok(()),
+            Ok(output) => {
+                // The later lines quote the source, whose address may hold a token.
+                let complaint = String::from_utf8_lossy(&output.stderr);
+                let title = complaint.lines().find(|line| !line.trim().is_empty());
+                Err(format!("`{program} get` failed: {}", title.unwrap_or_default().trim()))
+            }
+        };
+    }
+    Err("neither `terraform` nor `tofu` is on the PATH".to_owned())
 }
 
 /// The words of an address, without those that Terraform adds when it spells out a shorthand.

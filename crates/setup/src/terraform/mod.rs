@@ -3,91 +3,103 @@
 //! Evaluation starts from the resources that bear on access and works out only what they need.
 //! What cannot be known becomes an unknown value, which spoils just the values made from it.
 
+mod backend;
+mod environments;
 mod eval;
 mod files;
 pub mod footprint;
 mod functions;
 mod installed;
 mod load;
+mod module;
+mod roots;
 mod syntax;
 mod types;
 mod variables;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::rc::Rc;
 
-use federant_core::Diagnostic;
+use federant_core::setup::UnknownPart;
 use federant_core::source::Span;
+use federant_core::{Diagnostic, Setup};
 
 use crate::google::{Declared, Names};
-use crate::{Error, Input, Options, text};
+use crate::value::Value;
+pub(crate) use backend::Fit;
+pub(crate) use environments::Choice;
 use files::Files;
-use installed::Installed;
-use load::{Loader, Tree};
-pub(crate) use load::{configuration_files, language};
+pub(crate) use files::language;
+use load::Tree;
+pub(crate) use roots::{Root, find_roots};
 use variables::Variables;
+pub(crate) use variables::variable_file_stem;
 
-/// The variables from which Google's provider takes its project, in its order.
-const PROJECT_VARIABLES: [&str; 4] =
-    ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"];
-
-/// A root module, parsed and ready to be evaluated.
+/// A root module in one environment, parsed and ready to be evaluated.
+#[derive(Clone)]
 pub(crate) struct Configuration {
-    tree: Tree,
-    files: Files,
-    variables: Variables,
+    tree: Rc<Tree>,
+    files: Rc<Files>,
+    variables: Rc<Variables>,
     /// The project for providers that set none.
     project: Option<String>,
-    workspace: Option<String>,
+    pub(crate) workspace: Option<String>,
     /// Only one file of a folder was named, so what it refers to may be declared in another.
     is_lone_file: bool,
-    /// Its place among the inputs. The unset variables of two inputs are different unknowns.
-    position: usize,
+    /// Its place among the inputs. The unset variables of two roots are different unknowns.
+    pub(crate) position: String,
     bytes: usize,
 }
 
+/// What a configuration holds beside Google's resources.
+#[derive(Default)]
+pub(crate) struct Extras {
+    /// What it hands to the brokers that it deploys.
+    pub(crate) brokers: Vec<Setup>,
+    /// Modules that are not on disk, and show no sign of bearing on access.
+    pub(crate) unlikely_modules: Vec<UnknownPart>,
+}
+
+/// Answers `terraform_remote_state` from the source of other roots.
+pub(crate) trait States {
+    /// The `outputs` of a data source with these attributes, in the root module at `reader`. What
+    /// they rest on is added to `declared`.
+    fn outputs(
+        &self,
+        state: &Value,
+        reader: &Path,
+        names: &mut Names,
+        declared: &mut Declared,
+    ) -> Option<Value>;
+}
+
 impl Configuration {
-    pub(crate) fn load(
-        input: &Input,
-        position: usize,
-        paths: &[PathBuf],
-        options: &Options,
-    ) -> Result<Self, Error> {
-        let is_lone_file = !input.path.is_dir();
-        let folder = input.path.parent().filter(|_| is_lone_file).unwrap_or(&input.path);
-        let files = Files::new(folder);
-        let data = folder.join(options.variable("TF_DATA_DIR").unwrap_or(".terraform"));
-        let mut loader = Loader::new(&files, Installed::read(&data));
-        let tree = loader.root(paths)?;
-        let bytes = loader.bytes;
-        let project = PROJECT_VARIABLES.into_iter().find_map(|name| options.variable(name));
-        Ok(Self {
-            variables: Variables::gather(&files, input, options)?,
-            project: input.project.as_deref().or(project).map(str::to_owned),
-            workspace: (options.variable("TF_WORKSPACE").map(str::to_owned))
-                .or_else(|| selected_workspace(&data)),
-            is_lone_file: is_lone_file
-                && configuration_files(folder).is_ok_and(|all| all.len() > 1),
-            tree,
-            files,
-            position,
-            bytes,
-        })
+    pub(crate) fn evaluate(
+        &self,
+        names: &mut Names,
+        states: &dyn States,
+    ) -> Result<(Declared, Extras), Diagnostic> {
+        eval::evaluate(self, names, states).map_err(Fault::into_problem)
     }
 
-    pub(crate) fn evaluate(&self, names: &mut Names) -> Result<Declared, Diagnostic> {
-        eval::evaluate(self, names).map_err(Fault::into_problem)
+    /// The root module's outputs, as an object.
+    pub(crate) fn outputs(
+        &self,
+        names: &mut Names,
+        states: &dyn States,
+    ) -> Option<(Value, Declared)> {
+        eval::root_outputs(self, names, states)
+    }
+
+    /// Whether a `terraform_remote_state` with these attributes reads this root's state.
+    pub(crate) fn keeps(&self, state: &Value, reader: &Path) -> Option<Fit> {
+        backend::fit(self.tree.module.backend.as_ref(), &self.files.folder, state, reader)
     }
 
     /// The root module's variables.
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         self.tree.module.declarations.keys().filter_map(|name| name.strip_prefix("var."))
     }
-}
-
-fn selected_workspace(data_folder: &Path) -> Option<String> {
-    let path = data_folder.join("environment");
-    let is_plain_file = path.symlink_metadata().is_ok_and(|file| file.is_file());
-    Some(is_plain_file.then(|| text::read_file(&path).ok())??.trim().to_owned())
 }
 
 type Outcome<T = crate::value::Value> = Result<T, Fault>;

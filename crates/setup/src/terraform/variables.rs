@@ -6,9 +6,10 @@ use std::path::Path;
 use federant_core::Diagnostic;
 use federant_core::source::Source;
 
-use super::files::{Files, tidy};
+use super::files::Files;
 use super::syntax::{self, Expr};
-use crate::{Assignment, Error, Input, Options, text};
+use crate::paths::{file_name, tidy};
+use crate::{Assignment, Error, Options, text};
 
 #[derive(Default)]
 pub(super) struct Variables(HashMap<String, Given>);
@@ -19,26 +20,33 @@ pub(super) enum Given {
     Written(Expr),
 }
 
+/// The name of a file of variables, without `.tfvars` or `.tfvars.json`.
+pub(crate) fn variable_file_stem(path: &Path) -> Option<&str> {
+    let name = file_name(path);
+    name.strip_suffix(".json").unwrap_or(name).strip_suffix(".tfvars")
+}
+
+/// Whether Terraform loads the file by itself, if it lies in the root module's folder.
+pub(super) fn is_automatic(path: &Path) -> bool {
+    variable_file_stem(path).is_some_and(|stem| stem == "terraform" || stem.ends_with(".auto"))
+}
+
 impl Variables {
-    /// Takes the sources in Terraform's order, in which later ones win.
-    pub(super) fn gather(files: &Files, input: &Input, options: &Options) -> Result<Self, Error> {
+    /// Takes the sources in Terraform's order, in which later ones win. `found` are the files that
+    /// a search came upon, and `given` is what the user passed.
+    pub(super) fn gather(
+        files: &Files,
+        found: &[&Path],
+        given: &[&Assignment],
+        options: &Options,
+    ) -> Result<Self, Error> {
         let mut variables = Self::default();
         for (name, text) in &options.environment {
             if let Some(name) = name.strip_prefix("TF_VAR_") {
                 variables.0.insert(name.to_owned(), Given::Text(text.clone()));
             }
         }
-        let present = text::files_in(&files.folder)?;
-        let named = |wanted: fn(&str) -> bool| {
-            present.iter().filter(move |path| {
-                let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-                wanted(name.strip_suffix(".json").unwrap_or(name))
-            })
-        };
-        let automatic = named(|name| name.ends_with(".auto.tfvars"));
-        // Terraform passes over a `terraform.tfvars` that is a broken link.
-        let standard = named(|name| name == "terraform.tfvars").filter(|path| path.exists());
-        for path in standard.chain(automatic) {
+        for path in found {
             if files.is_stray_link(path) {
                 return Err(Error::Usage(format!(
                     "{} is a link out of the repository; if you trust it, remove it and pass its \
@@ -48,7 +56,7 @@ impl Variables {
             }
             variables.read(&tidy(path))?;
         }
-        for assignment in &input.variables {
+        for assignment in given {
             match assignment {
                 Assignment::File(path) => variables.read(path)?,
                 Assignment::Value { name, text } => {
@@ -61,6 +69,13 @@ impl Variables {
 
     pub(super) fn get(&self, name: &str) -> Option<&Given> {
         self.0.get(name)
+    }
+
+    /// The variables that one file sets.
+    pub(super) fn names_in(path: &Path) -> Result<Vec<String>, Error> {
+        let mut variables = Self::default();
+        variables.read(path)?;
+        Ok(variables.0.into_keys().collect())
     }
 
     fn read(&mut self, path: &Path) -> Result<(), Error> {

@@ -11,8 +11,8 @@ use std::rc::Rc;
 
 use federant_core::source::{Located, Span};
 
-pub use parse::parse;
 pub(crate) use parse::{REFERENCE, parse_pipeline};
+pub use parse::{parse, parse_all};
 pub(crate) use plain::Plain;
 pub use reader::{Fields, Reader};
 

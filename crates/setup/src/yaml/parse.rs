@@ -21,18 +21,28 @@ const QUOTING_HELP: &str = "a value that holds `: ` or ` #`, or starts with a qu
 
 /// Parses one document. An empty one gives a null.
 pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
-    document(source, false)
+    let mut documents = parse_all(source)?;
+    if let Some(second) = documents.get(1) {
+        return Err(Diagnostic::error(&second.span, "the file must hold only one YAML document"));
+    }
+    Ok(documents.pop().unwrap_or_else(|| Node { span: source.span(0..0), content: Content::Null }))
+}
+
+/// The documents that are not empty.
+pub fn parse_all(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
+    documents(source, false)
 }
 
 /// Like [`parse`], but with GitLab's additions: a header document may come first, and
 /// `!reference [a, b]` becomes a map from [`REFERENCE`] to that list.
 pub(crate) fn parse_pipeline(source: &Arc<Source>) -> Result<Node, Diagnostic> {
-    document(source, true)
+    let last = documents(source, true)?.pop();
+    Ok(last.unwrap_or_else(|| Node { span: source.span(0..0), content: Content::Null }))
 }
 
 pub(crate) const REFERENCE: &str = "!reference";
 
-fn document(source: &Arc<Source>, is_pipeline: bool) -> Result<Node, Diagnostic> {
+fn documents(source: &Arc<Source>, is_pipeline: bool) -> Result<Vec<Node>, Diagnostic> {
     let mut builder = Builder {
         source,
         parser: Parser::new_from_str(source.text()),
@@ -41,27 +51,18 @@ fn document(source: &Arc<Source>, is_pipeline: bool) -> Result<Node, Diagnostic>
         deepest: 0,
         is_pipeline,
     };
-    let mut root = None;
+    let mut documents = Vec::new();
     while let Some((event, span)) = builder.next_event()? {
         match event {
             Event::DocumentStart { .. }
             | Event::DocumentEnd { .. }
             | Event::StreamStart { .. }
             | Event::StreamEnd { .. } => {}
-            event => match (builder.node(event, span, 0)?, &root) {
-                (Node { content: Content::Null, .. }, _) => {}
-                (node, None) => root = Some(node),
-                (node, Some(_)) if is_pipeline => root = Some(node),
-                (node, Some(_)) => {
-                    return Err(Diagnostic::error(
-                        &node.span,
-                        "the file must hold only one YAML document",
-                    ));
-                }
-            },
+            event => documents.push(builder.node(event, span, 0)?),
         }
     }
-    Ok(root.unwrap_or_else(|| Node { span: source.span(0..0), content: Content::Null }))
+    documents.retain(|node| !matches!(node.content, Content::Null));
+    Ok(documents)
 }
 
 struct Builder<'a> {

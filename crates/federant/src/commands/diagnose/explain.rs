@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use federant_analysis::environments::Explainers;
 use federant_analysis::explain::{
-    Base, CALLS, Credential, Description, Explainer, Request, Target, parse_time,
+    Base, CALLS, Credential, Description, Incomplete, Request, Target, parse_time,
 };
 use federant_analysis::render;
+use federant_core::Time;
 use federant_core::credential::Token;
 use federant_core::roles::Permission;
-use federant_core::{Policy, Time};
 
 use super::claims::{self, ClaimsArgs};
 use crate::commands::Outcome;
@@ -66,20 +67,27 @@ pub(crate) struct Explain {
 impl Explain {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
         let request = self.request()?;
-        let mentioned = request.mentioned();
-        let setup =
-            self.setup.read_for(&mentioned.iter().map(String::as_str).collect::<Vec<_>>())?;
-        let (policy, _) = Policy::compile(&setup);
-        let mut explanation = Explainer::new(&setup, &policy).explain(&request)?;
+        let reading = self.setup.read_all(&request.mentioned())?;
+        let mut answers = match Explainers::new(&reading).explain(&request) {
+            Err(error @ Incomplete::NoProvider(_)) if !reading.has_federation => {
+                print::status(format_args!("{error}\n{}", render::reading(&reading, &[])));
+                return Ok(Outcome::Unknown);
+            }
+            answers => answers?,
+        };
         if let Some((shape, _)) = request.credential.typical() {
             let note = format!("The claims are those of a typical `{shape}` token, except as set.");
-            explanation.assumptions.insert(0, note);
+            answers.iter_mut().for_each(|it| it.explanation.assumptions.insert(0, note.clone()));
         }
+        let Some(worst) = answers.first() else { return Ok(Outcome::Unknown) };
         match self.format {
-            Format::Text => print::data(render::explanation(&explanation))?,
-            Format::Json => print::json(&explanation)?,
+            Format::Text => {
+                print::data(render::explained(&answers))?;
+                print::status(render::reading(&reading, &[]));
+            }
+            Format::Json => print::json(&render::ExplainReport::new(worst, &answers, &reading))?,
         }
-        Ok(match explanation.allowed {
+        Ok(match worst.explanation.allowed {
             Some(true) => Outcome::Success,
             Some(false) => Outcome::Failure,
             None => Outcome::Unknown,

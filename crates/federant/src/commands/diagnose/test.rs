@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use federant_analysis::explain::Explainer;
+use federant_analysis::environments::Explainers;
 use federant_analysis::render;
 use federant_analysis::suite::{Report, Suite};
-use federant_core::Policy;
 use federant_setup::text;
 
 use crate::commands::Outcome;
@@ -19,8 +18,8 @@ use crate::print::{self, Mistakes};
                         3 none failed but some are unknown."
 )]
 pub(crate) struct Test {
-    /// A federant.yaml, a Terraform folder or file, the output of `terraform show -json`, or
-    /// gcloud's JSON exports. Several are combined
+    /// A folder to search, a federant.yaml, a Terraform file, the output of `terraform show -json`,
+    /// or gcloud's exports. Several are combined
     #[arg(value_name = "SETUP", required = true, num_args = 1..)]
     setup: Vec<PathBuf>,
     /// A YAML file of requests, each with the verdict that it must get
@@ -48,18 +47,18 @@ impl Test {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
         let tests = text::read_file_or_stdin(&self.tests)?;
         let suite = Suite::parse(&self.tests, tests, chrono::Utc::now()).map_err(Mistakes)?;
-        let mentioned = suite.mentioned();
-        let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
-        let setup = self.options.read_for(&self.setup, &mentioned)?;
-        let (policy, _) = Policy::compile(&setup);
-        let report = suite.run(&Explainer::new(&setup, &policy)).map_err(Mistakes)?;
+        let reading = self.options.read_all(&self.setup, &suite.mentioned())?;
+        let report = suite.run(&Explainers::new(&reading)).map_err(Mistakes)?;
 
         if let Some(path) = &self.junit {
             std::fs::write(path, render::junit(&report) + "\n")
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         match self.format {
-            Format::Text => print::data(render::suite(&report))?,
+            Format::Text => {
+                print::data(render::suite(&report))?;
+                print::status(render::reading(&reading, &[]));
+            }
             Format::Json => print::json(&report)?,
             Format::Junit => print::data_verbatim(render::junit(&report))?,
         }

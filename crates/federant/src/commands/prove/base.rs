@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail};
-use federant_core::Setup;
+use federant_core::reading::Reading;
 use tempfile::TempDir;
 
 use crate::inputs::ReadOptions;
@@ -14,6 +14,9 @@ use crate::inputs::ReadOptions;
 /// Outside the folders that hold Terraform, only these are unpacked: a repository can be large.
 const DATA: &[&str] =
     &["cel", "csv", "json", "pem", "tfvars", "tftpl", "tpl", "txt", "xml", "yaml", "yml"];
+
+/// What is read from a folder even if git ignores it.
+const READ: &[&str] = &["json", "tf", "tfvars", "tofu", "yaml", "yml"];
 
 /// The files of one commit, in a temporary folder. The repository itself is not touched.
 pub(super) struct Base {
@@ -44,10 +47,10 @@ impl Base {
             bail!("{} is not in the repository {}", outside.display(), root.display());
         }
         let base = Self { reference: reference.to_owned(), root, scratch: TempDir::new()? };
-        // This marks how far `file()` may reach.
+        // This marks how far `file()` may reach, and holds the index that says what is tracked.
         std::fs::create_dir_all(base.tree().join(".git"))?;
-        base.unpack_tracked(&paths)?;
-        base.copy_ignored(&paths)?;
+        let folders = base.unpack_tracked(&paths)?;
+        base.copy_ignored(&folders)?;
         Ok(base)
     }
 
@@ -56,7 +59,7 @@ impl Base {
         &self,
         options: &ReadOptions,
         paths: &[PathBuf],
-    ) -> anyhow::Result<(Setup, Setup)> {
+    ) -> anyhow::Result<(Reading, Reading)> {
         let both = options.read_with_earlier(paths, |path| {
             let path = path.canonicalize().ok()?;
             let Ok(inside) = path.strip_prefix(&self.root) else { return Some(path) };
@@ -68,7 +71,7 @@ impl Base {
             if copy.exists() { Some(copy) } else { is_ignored().then_some(path) }
         });
         // If the present version can be read, the fault lies with the commit.
-        both.map_err(|error| match options.read(paths) {
+        both.map_err(|error| match options.read_all(paths, &[]) {
             Ok(_) => {
                 error.context(format!("cannot read the set-up as it was at `{}`", self.reference))
             }
@@ -81,10 +84,11 @@ impl Base {
         text.replace(&self.tree().join("").display().to_string(), &format!("{}:", self.reference))
     }
 
-    fn unpack_tracked(&self, paths: &[PathBuf]) -> anyhow::Result<()> {
+    /// Gives the folders that were named or hold Terraform, relative to the repository.
+    fn unpack_tracked(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
         let indexed = || {
             let mut git = self.git();
-            git.env("GIT_INDEX_FILE", self.scratch.path().join("index"))
+            git.env("GIT_INDEX_FILE", self.tree().join(".git/index"))
                 .env("GIT_LFS_SKIP_SMUDGE", "1");
             git
         };
@@ -102,7 +106,9 @@ impl Base {
         })?;
         let files = run(indexed().args(["ls-files", "-z"]), "")?;
         let files = || files.split_terminator('\0');
-        let modules = files().filter(|name| name.ends_with(".tf") || name.ends_with(".tf.json"));
+        let modules = files().filter(|name| {
+            [".tf", ".tf.json", ".tofu", ".tofu.json"].iter().any(|end| name.ends_with(end))
+        });
         let folders: HashSet<&Path> = (modules.filter_map(|name| Path::new(name).parent()))
             .chain(paths.iter().filter_map(|path| path.strip_prefix(&self.root).ok()))
             .collect();
@@ -118,30 +124,30 @@ impl Base {
                 .args(["checkout-index", "-z", "--stdin", "--prefix"])
                 .arg(self.tree().join("")),
             &wanted,
-        )
-        .map(drop)
+        )?;
+        Ok(folders.into_iter().map(Path::to_owned).collect())
     }
 
-    /// Variables and downloaded modules that git ignores belong to both versions alike.
-    fn copy_ignored(&self, paths: &[PathBuf]) -> anyhow::Result<()> {
-        for folder in paths.iter().filter(|path| path.is_dir()) {
-            let list = [
-                "ls-files",
-                "-z",
-                "--others",
-                "--ignored",
-                "--exclude-standard",
-                "--",
-                ":(glob)*.tfvars",
-                ":(glob)*.tfvars.json",
-            ];
-            let files = run(Command::new("git").current_dir(folder).args(list), "")?;
-            let copy = self.tree().join(folder.strip_prefix(&self.root)?);
-            for name in
-                files.split_terminator('\0').chain([".terraform/modules"]).filter(|_| copy.is_dir())
-            {
-                copy_missing(&folder.join(name), &copy.join(name))?;
+    /// Variables, overrides, exports and downloaded modules that git ignores belong to both
+    /// versions alike.
+    fn copy_ignored(&self, folders: &[PathBuf]) -> anyhow::Result<()> {
+        let mut untracked = String::new();
+        for folder in folders.iter().filter(|folder| self.tree().join(folder).is_dir()) {
+            let (now, then) = (self.root.join(folder), self.tree().join(folder));
+            copy_missing(&now.join(".terraform/modules"), &then.join(".terraform/modules"))?;
+            for entry in now.read_dir().into_iter().flatten() {
+                let path = folder.join(entry?.file_name());
+                let is_read =
+                    path.extension().is_some_and(|it| READ.iter().any(|read| it == *read));
+                if is_read && !self.tree().join(&path).exists() {
+                    untracked.extend(["./", &path.to_string_lossy(), "\0"]);
+                }
             }
+        }
+        // It fails if none of them is ignored.
+        let ignored = run(self.git().args(["check-ignore", "-z", "--stdin"]), &untracked);
+        for name in ignored.unwrap_or_default().split_terminator('\0') {
+            copy_missing(&self.root.join(name), &self.tree().join(name))?;
         }
         Ok(())
     }

@@ -2,23 +2,25 @@
 
 use std::path::PathBuf;
 
-use federant_analysis::diff::{Change, Comparison, Verdict, compare};
+use federant_analysis::diff::{Change, Verdict};
+use federant_analysis::environments::{Changes, Held, Read, assumptions_and_mistakes, compare};
+use federant_analysis::render::{self, counted, first_few};
+use federant_core::reading::Reading;
 use federant_core::text::printable;
 use serde_json::{Value, json};
 
 use super::base::Base;
-use super::{Compiled, counted};
 use crate::commands::Outcome;
 use crate::inputs::ReadOptions;
 use crate::print;
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "federant diff [OPTIONS] OLD NEW\n       federant diff [OPTIONS] --base GIT_REF SETUP..."
+    override_usage = "federant diff [OPTIONS] OLD NEW\n       federant diff [OPTIONS] --base GIT_REF [SETUP]..."
 )]
 pub(crate) struct Diff {
-    /// The old set-up and the new one or, with `--base`, the inputs of the new one
-    #[arg(value_name = "SETUP", required = true)]
+    /// The old set-up and the new one or, with `--base`, the inputs of the new one [default: .]
+    #[arg(value_name = "SETUP", default_value = ".", hide_default_value = true)]
     paths: Vec<PathBuf>,
     /// Read the old set-up from this commit
     #[arg(long, value_name = "GIT_REF")]
@@ -68,18 +70,16 @@ impl Diff {
                 anyhow::bail!("give two set-ups, the old and the new, or one with `--base GIT_REF`")
             }
         };
-        let (old, new) = (Compiled::new(old), Compiled::new(new));
-        let comparison =
-            compare((&old.setup, &old.policy), (&new.setup, &new.policy), chrono::Utc::now());
+        let comparison = compare(&old, &new, chrono::Utc::now());
 
-        let assumptions = new.assumptions_and_mistakes();
-        let view = View { comparison: &comparison, base: base.as_ref() };
+        let assumptions = assumptions_and_mistakes(&new);
+        let view = View { comparison: &comparison, reading: &new, base: base.as_ref() };
         match self.format {
             Format::Json => print::json(&view.json(assumptions))?,
             Format::Markdown => print::data(view.markdown(&assumptions))?,
             Format::Text => {
                 print::data(view.text())?;
-                super::tell_assumptions(&assumptions);
+                print::status(render::reading(&new, &assumptions));
             }
         }
         Ok(match comparison.verdict {
@@ -92,13 +92,14 @@ impl Diff {
 }
 
 struct View<'a> {
-    comparison: &'a Comparison,
+    comparison: &'a Changes,
+    reading: &'a Reading,
     base: Option<&'a Base>,
 }
 
 impl View<'_> {
-    fn changes(&self) -> impl Iterator<Item = (&'static str, &Change)> {
-        let Comparison { gained, lost, .. } = self.comparison;
+    fn changes(&self) -> impl Iterator<Item = (&'static str, &Held<Change>)> {
+        let Changes { gained, lost, .. } = self.comparison;
         gained
             .iter()
             .map(|change| ("gained", change))
@@ -110,7 +111,7 @@ impl View<'_> {
     }
 
     fn headline(&self) -> String {
-        let Comparison { verdict, gained, lost, .. } = self.comparison;
+        let Changes { verdict, gained, lost, .. } = self.comparison;
         match verdict {
             Verdict::Same => "every workload has exactly the access that it had".to_owned(),
             Verdict::Narrower => {
@@ -124,7 +125,7 @@ impl View<'_> {
     }
 
     fn json(&self, assumptions: Vec<String>) -> Value {
-        let witness = |(direction, change): (&str, &Change)| {
+        let witness = |(direction, change): (&str, &Held<Change>)| {
             let mut witness = json!(change.witness);
             let about = json!({
                 "change": direction,
@@ -133,6 +134,7 @@ impl View<'_> {
                 "through": change.through,
                 "file": self.label(change.span.file()),
                 "line": change.span.line(),
+                "environments": change.environments,
             });
             if let (Value::Object(witness), Value::Object(about)) = (&mut witness, about) {
                 witness.extend(about);
@@ -145,6 +147,7 @@ impl View<'_> {
                 "may_widen": open.may_widen,
                 "file": self.label(open.span.file()),
                 "line": open.span.line(),
+                "environments": open.environments,
             })
         });
         json!({
@@ -152,6 +155,8 @@ impl View<'_> {
             "witnesses": Value::from_iter(self.changes().map(witness)),
             "unknown": Value::from_iter(open),
             "assumptions": assumptions,
+            "read": Read::of(self.reading),
+            "skipped": self.reading.skipped,
         })
     }
 
@@ -164,13 +169,18 @@ impl View<'_> {
             ]);
             lines.extend(change.who.iter().map(|who| format!("    {direction} by {who}")));
             lines.push(format!("    witness: {}", change.witness.summary()));
-            lines.push(format!("    provider {}, at {}", change.provider, change.span));
+            lines.push(format!(
+                "    provider {}, at {}{}",
+                change.provider,
+                change.span,
+                held_in(change)
+            ));
         }
         for open in &self.comparison.open {
             lines.extend([
                 String::new(),
                 format!("? {}", open.message),
-                format!("    at {}", open.span),
+                format!("    at {}{}", open.span, held_in(open)),
             ]);
         }
         Vec::from_iter(lines.iter().map(|line| printable(&self.label(line)))).join("\n")
@@ -180,7 +190,7 @@ impl View<'_> {
         // GitHub refuses a comment of more than 65,536 characters.
         const MAX_BYTES: usize = 60_000;
         let prose = |text: &str| inline(&print::concealed(self.label(text)));
-        let change = |(direction, change): (&str, &Change)| {
+        let change = |(direction, change): (&str, &Held<Change>)| {
             let who: String =
                 change.who.iter().map(|who| format!("  - {}\n", prose(who))).collect();
             let claims =
@@ -190,15 +200,23 @@ impl View<'_> {
                 "- **{}** {}, {}\n{who}\n  <details><summary>Witness</summary>\n\n  ```json\n  {claims}\n  ```\n  </details>\n",
                 if direction == "gained" { "Gained" } else { "Lost" },
                 prose(&format!("`{}`", access(change))),
-                prose(&format!("by the provider `{}` at `{}`", change.provider, change.span)),
+                prose(&format!(
+                    "by the provider `{}` at `{}`{}",
+                    change.provider,
+                    change.span,
+                    held_in(change)
+                )),
             )
         };
         let open = self.comparison.open.iter();
         let open = open.map(|open| {
-            format!("- **Unknown** {}\n", prose(&format!("at `{}`: {}", open.span, open.message)))
+            format!(
+                "- **Unknown** {}\n",
+                prose(&format!("at `{}`{}: {}", open.span, held_in(open), open.message))
+            )
         });
-        let assumed =
-            assumptions.iter().map(|assumption| format!("- Assumed: {}\n", prose(assumption)));
+        let ending = render::reading(self.reading, assumptions);
+        let assumed = ending.lines().map(|line| format!("- {}\n", prose(line)));
         let mut page = format!(
             "### Federant: {}\n\nResult: {}.\n\n",
             self.comparison.verdict.name(),
@@ -212,6 +230,14 @@ impl View<'_> {
             0 => page.trim_end().to_owned(),
             left => format!("{page}\n{left} more are left out; `federant diff` prints them all."),
         }
+    }
+}
+
+fn held_in<T>(held: &Held<T>) -> String {
+    if held.environments.is_empty() {
+        String::new()
+    } else {
+        format!(", in {}", first_few(&held.environments))
     }
 }
 

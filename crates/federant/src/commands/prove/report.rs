@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use federant_analysis::report;
+use federant_analysis::environments::assumptions;
+use federant_analysis::{render, report};
 
-use super::Compiled;
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print;
@@ -33,19 +33,17 @@ impl Report {
                 file.display()
             );
         }
-        let compiled = Compiled::new(self.setup.read()?);
-        let analysis = compiled.analysis();
+        let reading = self.setup.read_all(&[])?;
         let names: Vec<_> =
             inputs.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
         let page =
-            report::page(&analysis, &compiled.findings(&analysis), &names.join(", "), &|text| {
-                print::concealed_value(text)
-            });
+            report::page(&reading, &names.join(", "), chrono::Utc::now(), &print::concealed_value);
         match &self.output {
             Some(file) => std::fs::write(file, page)
                 .with_context(|| format!("cannot write {}", file.display()))?,
             None => print::data_verbatim(page.trim_end())?,
         }
-        Ok(Outcome::Success)
+        print::status(render::reading(&reading, &assumptions(&reading)));
+        Ok(if reading.has_federation { Outcome::Success } else { Outcome::Unknown })
     }
 }

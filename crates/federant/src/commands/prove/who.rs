@@ -1,10 +1,11 @@
 //! `federant who`
 
+use federant_analysis::environments::{Held, Read, assumptions_and_mistakes, unread, who};
+use federant_analysis::render;
 use federant_analysis::who::{Reach, Reachable, Witnesses};
 use federant_core::text::printable;
 use serde_json::json;
 
-use super::Compiled;
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print::{self, Format};
@@ -22,49 +23,52 @@ pub(crate) struct Who {
 
 impl Who {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
-        let compiled =
-            Compiled::new(self.setup.read_for(&Vec::from_iter(self.service_account.as_deref()))?);
-        let mut all = compiled.analysis().who(match self.format {
+        let reading = self.setup.read_all(self.service_account.as_slice())?;
+        let witnesses = match self.format {
             Format::Json => Witnesses::Keep,
             Format::Text => Witnesses::Discard,
-        });
+        };
+        let mut all = who(&reading, witnesses, chrono::Utc::now());
         if let Some(email) = &self.service_account {
             all.retain(|found| found.target.is_account() && *found.target.name == **email);
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");
         }
-        let unknown_parts = compiled.setup.unknown_parts.iter().map(|part| &part.unknown);
-        let unknown_parts: Vec<_> = unknown_parts
-            .map(|part| format!("{}: {}; {}", part.span, part.value.cause, part.value.remedy))
-            .collect();
-        let assumptions = compiled.assumptions_and_mistakes();
+        let (unknown_parts, assumptions) = (unread(&reading), assumptions_and_mistakes(&reading));
 
         match self.format {
-            Format::Json => print::json(
-                &json!({ "targets": all, "unread": unknown_parts, "assumptions": assumptions }),
-            )?,
+            Format::Json => print::json(&json!({
+                "targets": all,
+                "unread": unknown_parts,
+                "assumptions": assumptions,
+                "read": Read::of(&reading),
+                "skipped": reading.skipped,
+            }))?,
             Format::Text => {
                 let unread = unknown_parts
                     .iter()
                     .map(|part| format!("There may be more: {}", printable(part)));
                 let blocks: Vec<_> = all.iter().map(block).chain(unread).collect();
-                match blocks.is_empty() {
-                    true => print::status(
-                        "the set-up has no service account, and grants nothing to a federated member",
-                    ),
-                    false => print::data(blocks.join("\n\n"))?,
+                if !blocks.is_empty() {
+                    print::data(blocks.join("\n\n"))?;
                 }
-                super::tell_assumptions(&assumptions);
+                print::status(render::reading(&reading, &assumptions));
             }
         }
         let is_unsure =
             all.iter().flat_map(|found| &found.reached_by).any(|reach| reach.unknown.is_some());
-        Ok(if is_unsure || !unknown_parts.is_empty() { Outcome::Unknown } else { Outcome::Success })
+        let is_incomplete = !unknown_parts.is_empty() || !reading.has_federation;
+        Ok(if is_unsure || is_incomplete { Outcome::Unknown } else { Outcome::Success })
     }
 }
 
-fn block(Reachable { target, reached_by }: &Reachable) -> String {
+fn block(Held { answer, environments }: &Held<Reachable>) -> String {
+    let Reachable { target, reached_by } = answer;
+    let title = match environments.as_slice() {
+        [] => target.to_string(),
+        names => format!("{target}, in {}", render::first_few(names)),
+    };
     let nobody = reached_by.is_empty().then(|| "  no federated workload".to_owned());
-    let lines = std::iter::once(target.to_string())
+    let lines = std::iter::once(title)
         .chain(nobody)
         .chain(reached_by.iter().flat_map(|reach| lines(reach, target.is_account())));
     lines.map(|line| printable(&line)).collect::<Vec<_>>().join("\n")

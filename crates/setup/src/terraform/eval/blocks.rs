@@ -84,6 +84,11 @@ impl<'a> Evaluator<'a> {
                         let drawn = drawn.derive_symbol("of", [&attributes], str::to_owned);
                         (name, this.own(&drawn, &block.header))
                     }));
+                } else if let ("terraform_remote_state", Some(states)) = (kind, this.states) {
+                    let reader = &this.configuration.files.folder;
+                    let outputs =
+                        states.outputs(&attributes, reader, this.names, &mut this.declared);
+                    attributes = attributes.with(outputs.map(|outputs| ("outputs", outputs)));
                 }
                 if let Some(sort) = Sort::of(kind, is_data) {
                     let (header, whole) = (block.header.clone(), block.whole.clone());

@@ -1,55 +1,103 @@
 //! The evaluator: lazy, with each named value worked out once.
 
 mod blocks;
+mod broker;
 mod budget;
 mod expr;
 mod index;
 mod loops;
+mod missing;
 mod modules;
 mod placeholders;
 mod references;
+mod workspaces;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use federant_core::setup::{PartKind, UnknownPart};
 use federant_core::source::Span;
 
 use super::functions::Caches;
 use super::load::{Tree, matters};
 use super::syntax::{Block, Expr};
-use super::{Configuration, Fault, Outcome};
+use super::{Configuration, Extras, Fault, Outcome, States};
 use crate::google::{Declared, Names};
 use crate::value::{Unknown, Value};
 use blocks::Expansion;
+pub(super) use broker::is_broker_call;
 pub(super) use budget::Budget;
 pub(super) use index::element;
 use placeholders::Placeholders;
+pub(super) use workspaces::named_workspaces;
 
-pub(super) fn evaluate(configuration: &Configuration, names: &mut Names) -> Outcome<Declared> {
-    let (mut placeholders, mut budget) =
-        (Placeholders::default(), Budget::new(configuration.bytes));
-    loop {
-        let mut evaluator = Evaluator {
+pub(super) fn evaluate(
+    configuration: &Configuration,
+    names: &mut Names,
+    states: &dyn States,
+) -> Outcome<(Declared, Extras)> {
+    let evaluator = Evaluator::visited(configuration, names, Some(states))?;
+    Ok((evaluator.declared, evaluator.extras))
+}
+
+/// `None` if the root has no outputs, or one of them cannot be read.
+pub(super) fn root_outputs(
+    configuration: &Configuration,
+    names: &mut Names,
+    states: &dyn States,
+) -> Option<(Value, Declared)> {
+    let mut evaluator = Evaluator::visited(configuration, names, Some(states)).ok()?;
+    let mut outputs = Vec::new();
+    for (name, block) in &configuration.tree.module.declarations {
+        if let Some(output) = name.strip_prefix("output.") {
+            outputs.push((output, evaluator.named(ROOT, name, &block.header).ok()?));
+        }
+    }
+    let span = outputs.first()?.1.span.clone();
+    Some((Value::object(outputs, &span), evaluator.declared))
+}
+
+impl<'a> Evaluator<'a> {
+    /// One that has evaluated all that bears on access.
+    fn visited(
+        configuration: &'a Configuration,
+        names: &'a mut Names,
+        states: Option<&'a dyn States>,
+    ) -> Outcome<Self> {
+        let mut evaluator = Self::new(configuration, names, states);
+        loop {
+            evaluator.visit(ROOT)?;
+            let Some(placeholders) = evaluator.placeholders.revised() else { return Ok(evaluator) };
+            let budget = evaluator.budget.again();
+            evaluator =
+                Self { placeholders, budget, ..Self::new(configuration, evaluator.names, states) };
+        }
+    }
+
+    fn new(
+        configuration: &'a Configuration,
+        names: &'a mut Names,
+        states: Option<&'a dyn States>,
+    ) -> Self {
+        Self {
             configuration,
             names,
+            states,
             scopes: vec![Scope::new(&configuration.tree, String::new(), None, None)],
-            budget,
+            budget: Budget::new(configuration.bytes),
             caches: Caches::default(),
-            placeholders,
+            placeholders: Placeholders::default(),
             presumed: None,
             inside_missing: 0,
             declared: Declared::default(),
-        };
-        evaluator.visit(ROOT)?;
-        let Some(revised) = evaluator.placeholders.revised() else { return Ok(evaluator.declared) };
-        (placeholders, budget) = (revised, evaluator.budget.again());
+            extras: Extras::default(),
+        }
     }
 }
 
 pub(super) struct Evaluator<'a> {
     pub(super) configuration: &'a Configuration,
     names: &'a mut Names,
+    states: Option<&'a dyn States>,
     scopes: Vec<Scope<'a>>,
     pub(super) budget: Budget,
     pub(super) caches: Caches,
@@ -59,6 +107,7 @@ pub(super) struct Evaluator<'a> {
     /// How many calls of missing modules are having their arguments evaluated.
     inside_missing: usize,
     declared: Declared,
+    extras: Extras,
 }
 
 type ScopeId = usize;
@@ -142,6 +191,7 @@ impl Evaluator<'_> {
     /// Evaluates whatever bears on access in one module instance, and in those under it.
     fn visit(&mut self, scope: ScopeId) -> Outcome<()> {
         let tree = self.scope(scope).tree;
+        self.note_broker(scope)?;
         for (name, block) in &tree.module.declarations {
             if matters(block) {
                 self.named(scope, name, &block.header)?;
@@ -152,16 +202,7 @@ impl Evaluator<'_> {
                         self.visit(instance.made)?;
                     }
                 }
-                Some(Err(_)) => {
-                    let outputs = self.named(scope, name, &block.header)?;
-                    if let Some(unknown) = outputs.first_unknown() {
-                        let maybe_absent =
-                            block.header.holding(unknown.derive(name, [&outputs]).to_model());
-                        self.declared
-                            .unknown_parts
-                            .push(UnknownPart { kind: PartKind::Anything, unknown: maybe_absent });
-                    }
-                }
+                Some(Err(_)) => self.note_missing(scope, name, block)?,
                 _ => {}
             }
         }

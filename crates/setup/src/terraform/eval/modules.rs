@@ -60,37 +60,6 @@ impl<'a> Evaluator<'a> {
         })
     }
 
-    /// What it would give depends on all that the call says, which is how `diff` sees a change.
-    fn missing_module(&mut self, scope: ScopeId, call: &'a Block, missing: &Unknown) -> Outcome {
-        let expansion =
-            self.expand(scope, "", call, |this, Making { env, maybe_absent, .. }| {
-                let mut arguments = Vec::new();
-                for (name, expr) in &call.body.attributes {
-                    let value = match name.as_str().unwrap_or_default() {
-                        "count" | "for_each" | "depends_on" => continue,
-                        "providers" => Value::text(format!("{:?}", handed_down(call)), &expr.span),
-                        _ => this.argument_of_missing(expr, &env)?,
-                    };
-                    arguments.extend([name.clone(), value]);
-                }
-                arguments.extend(
-                    maybe_absent.map(|maybe_absent| Value::unknown(maybe_absent, &call.header)),
-                );
-                arguments.push(this.provider_project(scope, "google".to_owned(), &call.header)?);
-                Ok(Value::unknown(missing.derive("call", &arguments), &call.header))
-            })?;
-        expansion.value(&call.header, |outputs| Ok(outputs.clone()))
-    }
-
-    /// An argument may be made from the module's own outputs, and without its source that cannot be
-    /// told from a cycle.
-    fn argument_of_missing(&mut self, expr: &Expr, env: &Env) -> Outcome {
-        self.inside_missing += 1;
-        let value = self.settle(expr, env);
-        self.inside_missing -= 1;
-        value
-    }
-
     /// For `module.x.out` and `module.x[key].out`, just that output and the steps that remain. Two
     /// modules may each take an output of the other.
     pub(super) fn one_output<'s>(
@@ -156,7 +125,7 @@ impl<'a> Evaluator<'a> {
         self.provider_project(scope, provider.unwrap_or("google".to_owned()), &resource.header)
     }
 
-    fn provider_project(
+    pub(super) fn provider_project(
         &mut self,
         mut scope: ScopeId,
         mut provider: String,
@@ -184,7 +153,7 @@ impl<'a> Evaluator<'a> {
         Ok(configuration.project.as_deref().map_or_else(
             || {
                 let unknown = Unknown::new("the provider sets no `project`", "pass `--project ID`");
-                Value::unknown(unknown.derive(&configuration.position.to_string(), []), span)
+                Value::unknown(unknown.derive(&configuration.position, []), span)
             },
             |project| Value::text(project, span),
         ))
@@ -192,7 +161,7 @@ impl<'a> Evaluator<'a> {
 }
 
 /// The call's `providers`: each one's name inside the module, and its name outside.
-fn handed_down(call: &Block) -> Vec<(String, String)> {
+pub(super) fn handed_down(call: &Block) -> Vec<(String, String)> {
     let Some(ExprKind::Object(pairs)) = call.body.get("providers").map(|map| &map.kind) else {
         return Vec::new();
     };

@@ -60,7 +60,7 @@ impl Placeholders {
     }
 
     /// What to evaluate with next, unless this evaluation stands.
-    pub(super) fn revised(self) -> Option<Self> {
+    pub(super) fn revised(&self) -> Option<Self> {
         let meant = &self.meant | &self.found;
         (meant.len() > self.meant.len()).then(|| Self { meant, ..Self::default() })
     }

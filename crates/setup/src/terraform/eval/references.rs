@@ -163,8 +163,8 @@ impl<'a> Evaluator<'a> {
 
     /// `unknown` as this root module has it. Another's of the same name is another value.
     pub(super) fn own(&self, unknown: &Unknown, span: &Span) -> Value {
-        let position = self.configuration.position.to_string();
-        Value::unknown(unknown.derive_symbol(&position, [], str::to_owned), span)
+        let position = &self.configuration.position;
+        Value::unknown(unknown.derive_symbol(position, [], str::to_owned), span)
     }
 
     /// What the user gave for a variable of the root module.

@@ -47,7 +47,7 @@ pub(super) struct Caches {
     patterns: HashMap<String, Option<Regex>>,
     files: HashMap<PathBuf, (Rc<str>, Arc<Source>)>,
     /// By the address of the text that `files` keeps alive.
-    sources: HashMap<usize, Arc<Source>>,
+    pub(super) sources: HashMap<usize, Arc<Source>>,
     templates: HashMap<PathBuf, Rc<Expr>>,
 }
 

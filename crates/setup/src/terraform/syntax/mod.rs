@@ -15,14 +15,38 @@ pub(super) use native::{expression, template};
 
 use crate::value::Value;
 
-/// Parses a file of configuration.
-pub(super) fn configuration(source: &Arc<Source>) -> Result<Body, Diagnostic> {
-    if is_json(source) { json::configuration(source) } else { native::body(source) }
+/// A file of configuration as the parser gives it. Unlike a [`Body`], it can change threads.
+pub(super) struct Parsed {
+    source: Arc<Source>,
+    /// `None` for JSON, which is parsed as it is lowered.
+    native: Option<native::Parsed>,
+}
+
+pub(super) fn parse(source: Arc<Source>) -> Result<Parsed, Diagnostic> {
+    let native = (!is_json(&source)).then(|| native::parse(&source)).transpose()?;
+    Ok(Parsed { source, native })
+}
+
+impl Parsed {
+    pub(super) fn source(&self) -> &Source {
+        &self.source
+    }
+
+    pub(super) fn lower(self) -> Result<Body, Diagnostic> {
+        match self.native {
+            Some(parsed) => Ok(native::lower(&self.source, parsed)),
+            None => json::configuration(&self.source),
+        }
+    }
 }
 
 /// Parses a file of values for variables.
 pub(super) fn variables(source: &Arc<Source>) -> Result<Body, Diagnostic> {
-    if is_json(source) { json::variables(source) } else { native::body(source) }
+    if is_json(source) {
+        json::variables(source)
+    } else {
+        Ok(native::lower(source, native::parse(source)?))
+    }
 }
 
 fn is_json(source: &Source) -> bool {

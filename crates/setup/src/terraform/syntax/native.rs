@@ -14,11 +14,14 @@ use super::mend::{self, Added};
 use super::{Block, Body, Expr, ExprKind, For, Loop, Step};
 use crate::value::Value;
 
-pub(super) fn body(source: &Arc<Source>) -> Result<Body, Diagnostic> {
-    let parsed = mend::parse(source.text());
-    let (body, added) =
-        parsed.map_err(|(at, message)| invalid(&source.span(at..at + 1), &message))?;
-    Ok(Place::Exact(source, &added).body(body))
+pub(super) type Parsed = (structure::Body, Added);
+
+pub(super) fn parse(source: &Arc<Source>) -> Result<Parsed, Diagnostic> {
+    mend::parse(source.text()).map_err(|(at, message)| invalid(&source.span(at..at + 1), &message))
+}
+
+pub(super) fn lower(source: &Arc<Source>, (body, added): Parsed) -> Body {
+    Place::Exact(source, &added).body(body)
 }
 
 /// Parses a whole source as a template.

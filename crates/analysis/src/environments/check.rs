@@ -1,0 +1,102 @@
+//! The findings of all environments.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use federant_core::reading::Reading;
+use federant_core::{Model, Time};
+use serde::Serialize;
+
+use super::in_each;
+use crate::Analysis;
+use crate::findings::{Finding, apply_waivers};
+
+#[derive(Debug)]
+pub struct Checked {
+    /// The gravest first, with those that are waived.
+    pub findings: Vec<Found>,
+    /// How many were left out because the earlier version had them.
+    pub known: usize,
+}
+
+/// One finding at one place, however many environments it holds in.
+#[derive(Debug)]
+pub struct Found {
+    /// As it is in the first of them.
+    pub finding: Finding,
+    /// Empty if it comes from roots that can be read in only one way.
+    pub environments: Vec<String>,
+    /// The environments in which it names other accounts or values.
+    pub elsewhere: Vec<Wording>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Wording {
+    pub environment: String,
+    pub message: String,
+}
+
+/// `earlier` is another version of the inputs, from `read_both`. What it has too is left out.
+pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked {
+    let of = |model: &Model| findings(model, &Analysis::new(model.setup(), model.policy(), now));
+    let (new, known): (Vec<_>, Vec<_>) = in_each(reading, |at, environment| {
+        let found = of(&environment.model);
+        match earlier.and_then(|earlier| earlier.environments.get(at)) {
+            Some(earlier) => split_off_known(found, &of(&earlier.model)),
+            None => (found, Vec::new()),
+        }
+    })
+    .into_iter()
+    .unzip();
+    Checked { findings: merged(reading, new), known: merged(reading, known).len() }
+}
+
+/// Those of one environment. The ones that a comment waives are marked as such.
+pub fn findings(model: &Model, analysis: &Analysis<'_>) -> Vec<Finding> {
+    let mut findings = analysis.check(model.problems());
+    apply_waivers(&mut findings, |name| {
+        let file = Some(Path::new(name)).filter(|path| path.is_file())?;
+        federant_setup::text::read_file(file).ok()
+    });
+    findings
+}
+
+/// The new findings, and the rest. Each old one cancels one, unless that has lost its waiver.
+fn split_off_known(findings: Vec<Finding>, old: &[Finding]) -> (Vec<Finding>, Vec<Finding>) {
+    let key = |finding: &Finding| (finding.fingerprint(), finding.waiver.is_some());
+    let mut counts = HashMap::<_, usize>::new();
+    old.iter().for_each(|finding| *counts.entry(key(finding)).or_default() += 1);
+    findings.into_iter().partition(|finding| {
+        counts.get_mut(&key(finding)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+    })
+}
+
+/// A finding is the same in two environments if it is of the same kind, at the same place, and the
+/// same in order among such. Its message may differ, since it names each environment's accounts.
+fn merged(reading: &Reading, by_environment: Vec<Vec<Finding>>) -> Vec<Found> {
+    let (mut all, mut places) = (Vec::<Found>::new(), HashMap::new());
+    for (environment, findings) in reading.environments.iter().zip(by_environment) {
+        let mut counts = HashMap::<_, usize>::new();
+        for finding in findings {
+            let kind = (finding.id, finding.severity, finding.is_unknown, finding.waiver.is_some());
+            let key = (kind, finding.span.to_string(), environment.name.is_some());
+            let order = *counts.entry(key.clone()).and_modify(|count| *count += 1).or_default();
+            let place = *places.entry((key, order)).or_insert(all.len());
+            let environments = Vec::from_iter(environment.name.clone());
+            let Some(found) = all.get_mut(place) else {
+                all.push(Found { finding, environments, elsewhere: Vec::new() });
+                continue;
+            };
+            found.environments.extend(environments);
+            if let Some(name) =
+                environment.name.clone().filter(|_| finding.message != found.finding.message)
+            {
+                found.elsewhere.push(Wording { environment: name, message: finding.message });
+            }
+        }
+    }
+    all.sort_by_cached_key(|Found { finding, .. }| {
+        (finding.severity, finding.span.file().to_owned(), finding.span.range().start)
+    });
+    all
+}

@@ -1,0 +1,130 @@
+//! Asks a question of every environment of a reading, and gives each answer once.
+
+mod check;
+mod diff;
+mod explain;
+mod who;
+
+use std::collections::HashSet;
+use std::ops::Deref;
+
+use federant_core::Model;
+use federant_core::jobs::Job;
+use federant_core::reading::{Environment, Reading};
+use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
+use serde::Serialize;
+
+pub use check::{Checked, Found, Wording, check, findings};
+pub use diff::{Changes, compare};
+pub(crate) use explain::is_misaddressed;
+pub use explain::{Explained, Explainers};
+pub use who::{unread, who};
+
+/// As much as the main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+/// An answer, and where it holds.
+#[derive(Debug, Serialize)]
+pub struct Held<T> {
+    #[serde(flatten)]
+    pub answer: T,
+    /// Empty if it comes from roots that can be read in only one way.
+    pub environments: Vec<String>,
+}
+
+impl<T> Deref for Held<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.answer
+    }
+}
+
+/// How much was read. Whatever several environments share is counted once.
+#[derive(Debug, Serialize)]
+pub struct Read {
+    pub roots: Vec<String>,
+    pub environments: Vec<String>,
+    pub providers: usize,
+    pub accounts: usize,
+    pub jobs: usize,
+    /// Whether there is any pool, federated member or Terraform workspace.
+    pub federation: bool,
+}
+
+impl Read {
+    pub fn of(reading: &Reading) -> Self {
+        let models = || reading.environments.iter().map(|environment| &environment.model);
+        let providers =
+            models().flat_map(Model::providers).map(|it| it.compiled.name().to_string());
+        let accounts = models().flat_map(|model| &model.setup().service_accounts);
+        Self {
+            roots: reading.roots.clone(),
+            environments: reading.environments.iter().filter_map(|it| it.name.clone()).collect(),
+            providers: providers.collect::<HashSet<_>>().len(),
+            accounts: accounts.map(|it| &it.email.value).collect::<HashSet<_>>().len(),
+            jobs: models().map(|model| Job::count(&model.setup().jobs)).max().unwrap_or_default(),
+            federation: reading.has_federation,
+        }
+    }
+}
+
+/// What the readers took for granted.
+pub fn assumptions(reading: &Reading) -> Vec<String> {
+    distinct(reading, |model| {
+        model.setup().assumptions.iter().map(|it| it.value.to_string()).collect()
+    })
+}
+
+/// For an answer that has no findings to show the mistakes that it rests on.
+pub fn assumptions_and_mistakes(reading: &Reading) -> Vec<String> {
+    let mistakes = distinct(reading, |model| {
+        let errors = model.problems().iter().filter(|problem| problem.is_error());
+        errors
+            .map(|it| {
+                format!("{} is applied as written, though it is invalid: {}", it.span, it.message)
+            })
+            .collect()
+    });
+    [assumptions(reading), mistakes].concat()
+}
+
+fn distinct(reading: &Reading, of: impl Fn(&Model) -> Vec<String>) -> Vec<String> {
+    let all: IndexSet<_> = reading.environments.iter().flat_map(|it| of(&it.model)).collect();
+    all.into_iter().collect()
+}
+
+/// One answer for each environment, by its position, worked out on all cores.
+fn in_each<T: Send>(reading: &Reading, ask: impl Fn(usize, &Environment) -> T + Sync) -> Vec<T> {
+    let all = &reading.environments;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(cores.min(all.len())).stack_size(STACK_BYTES);
+    match (all.len() > 1).then(|| pool.build()) {
+        Some(Ok(pool)) => {
+            pool.install(|| all.par_iter().enumerate().map(|(at, it)| ask(at, it)).collect())
+        }
+        _ => all.iter().enumerate().map(|(at, it)| ask(at, it)).collect(),
+    }
+}
+
+/// Joins the answers of different environments that have the same key.
+fn merged<T>(reading: &Reading, answers: Vec<Vec<T>>, key: impl Fn(&T) -> String) -> Vec<Held<T>> {
+    if let [Environment { name, .. }] = reading.environments.as_slice() {
+        let held = |answer| Held { answer, environments: Vec::from_iter(name.clone()) };
+        return answers.into_iter().flatten().map(held).collect();
+    }
+    let mut all = IndexMap::new();
+    for (Environment { name, .. }, answers) in reading.environments.iter().zip(answers) {
+        for answer in answers {
+            let held = all
+                .entry((key(&answer), name.is_some()))
+                .or_insert(Held { answer, environments: Vec::new() });
+            if held.environments.last() != name.as_ref() {
+                held.environments.extend(name.clone());
+            }
+        }
+    }
+    all.into_values().collect()
+}
