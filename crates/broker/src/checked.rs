@@ -28,6 +28,7 @@ impl CheckedPolicy {
     ) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
         let (setup, policy) = (model.setup(), model.policy());
         problems.extend_from_slice(model.problems());
+        problems.extend(setup.deny_rules_on_tokens());
         problems.extend(policy.date_problems(now));
         if !deployment.serves_tls {
             problems.extend(needs_tls(setup));

@@ -37,6 +37,7 @@ use federant_core::{Policy, Refusal};
 
 pub use checked::{CheckedPolicy, Deployment};
 pub use credential::inspect;
+pub use endpoints::MethodBody;
 pub use grant::Grant;
 pub use token::{TokenKeyError, TokenKeys};
 
@@ -127,10 +128,10 @@ impl Broker {
         self.policy.store(Arc::new(policy));
     }
 
-    /// Whom a federated token stands for now. It leaves no record.
-    pub async fn identity_of(&self, token: &str) -> Result<Identity, Refusal> {
+    /// Whom a federated token stands for now, and its scope. It leaves no record.
+    pub async fn identity_of(&self, token: &str) -> Result<(Identity, String), Refusal> {
         let workload = self.unrecorded_workload(token, self.policy.load_full().policy()).await?;
-        Ok(workload.identity().clone())
+        Ok((workload.identity().clone(), workload.scope().to_owned()))
     }
 
     async fn unrecorded_workload(&self, token: &str, policy: &Policy) -> Result<Workload, Refusal> {

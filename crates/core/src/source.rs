@@ -78,6 +78,11 @@ impl Span {
         self.range.clone()
     }
 
+    /// What is written there, unless messages must not show it.
+    pub fn text(&self) -> Option<&str> {
+        self.quotable.then(|| self.slice(self.range()))
+    }
+
     pub fn encloses(&self, other: &Self) -> bool {
         self.range.start <= other.range.start
             && other.range.end <= self.range.end

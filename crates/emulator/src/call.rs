@@ -8,17 +8,55 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+use crate::access::Caller;
+
+pub(crate) const GOOGLE_DOMAIN: &str = "googleapis.com";
+
+/// The first labels of the hosts that are emulated.
+const APIS: [&str; 10] = [
+    "cloudbilling",
+    "cloudresourcemanager",
+    "iam",
+    "iamcredentials",
+    "oauth2",
+    "openidconnect",
+    "serviceusage",
+    "storage",
+    "sts",
+    "www",
+];
 
 pub(crate) struct Call {
     received: Received,
     path: String,
+    /// In lower case, and without a port.
+    host: String,
+    caller: Caller,
 }
 
 impl Call {
-    pub(crate) async fn read(request: Request) -> Self {
+    pub(crate) async fn read(request: Request, host: String, caller: Caller) -> Self {
         let path = percent_decode_str(request.uri().path()).decode_utf8_lossy().into_owned();
-        Self { received: Received::read(request).await, path }
+        Self { received: Received::read(request).await, path, host, caller }
+    }
+
+    pub(crate) fn caller(&self) -> &Caller {
+        &self.caller
+    }
+
+    pub(crate) fn host(&self) -> &str {
+        &self.host
+    }
+
+    /// Such as `run`, also for the host `europe-west1-run.googleapis.com`.
+    pub(crate) fn api(&self) -> &str {
+        api_of(&self.host)
+    }
+
+    pub(crate) fn is_emulated(&self) -> bool {
+        is_emulated(&self.host)
     }
 
     pub(crate) fn method(&self) -> &Method {
@@ -58,12 +96,36 @@ impl Call {
 
     /// The body as protobuf's JSON allows it: none is `{}`, and a `null` is no field.
     pub(crate) fn json<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
-        let body = self.received.body().map_err(ApiError::invalid_argument)?.trim_ascii();
-        let fields = serde_json::from_slice(if body.is_empty() { b"{}" } else { body });
-        let mut json = Value::Object(fields.map_err(invalid_json)?);
+        let mut json = Value::Object(self.verbatim_json()?);
         normalize(&mut json);
         serde_json::from_value(json).map_err(invalid_json)
     }
+
+    /// The body with its keys and nulls as they were sent.
+    pub(crate) fn verbatim_json(&self) -> Result<Map<String, Value>, ApiError> {
+        let body = self.received.body().map_err(ApiError::invalid_argument)?.trim_ascii();
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { body }).map_err(invalid_json)
+    }
+}
+
+pub(crate) fn is_google(host: &str) -> bool {
+    host.strip_suffix(GOOGLE_DOMAIN).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+}
+
+/// Every API that is emulated is also served at the emulator's own addresses.
+pub(crate) fn is_emulated(host: &str) -> bool {
+    !is_google(host) || APIS.contains(&api_of(host))
+}
+
+fn api_of(host: &str) -> &str {
+    host.split('.').next().and_then(|label| label.rsplit('-').next()).unwrap_or_default()
+}
+
+/// Not a 501, which clients retry for minutes, nor a 404, which Terraform takes for a deletion.
+pub(crate) fn not_emulated(what: &str) -> ApiError {
+    let message =
+        format!("The Federant emulator does not implement {what}. No call reached Google.");
+    ApiError::new(400, "UNIMPLEMENTED", message)
 }
 
 pub(crate) fn invalid_json(error: serde_json::Error) -> ApiError {
@@ -84,7 +146,7 @@ fn normalize(json: &mut Value) {
             for (key, mut value) in std::mem::take(fields) {
                 let key = camel_case(&key);
                 // Its keys are the user's own, not the names of fields.
-                if key != "attributeMapping" {
+                if !matches!(key.as_str(), "annotations" | "attributeMapping" | "labels") {
                     normalize(&mut value);
                 }
                 if !value.is_null() {

@@ -4,11 +4,13 @@
 //! command --proxy--> router --> broker --> local minter       the one decision path
 //!                       |         '------> stand-ins          AWS STS, Terraform, a GitHub runner
 //!                       |-----> admin API --> store           DIR/federant.yaml
+//!                       |-----> storage ----> store           buckets and small objects
 //!                       '-----> live page
 //! ```
 //!
-//! Nothing here decides who gets a token, or which set-up is valid: the broker and core do.
+//! Nothing here decides who gets a token, who holds a permission, or which set-up is valid: the broker and core do.
 
+mod access;
 mod admin;
 mod call;
 mod environment;
@@ -21,6 +23,7 @@ mod ports;
 mod proxy;
 mod router;
 mod stand_ins;
+mod storage;
 mod store;
 mod trial;
 mod variables;
@@ -74,6 +77,7 @@ pub struct Emulator {
 /// What the parts share.
 struct Services {
     broker: Broker,
+    folder: Folder,
     store: Arc<Store>,
     keys: Arc<Keys>,
     authority: Authority,
@@ -109,14 +113,26 @@ impl Emulator {
         let test_keys = keys.signing(Signer::TestIssuer)?.jwk_set().to_string();
         let (test_keys, _) = KeySet::parse(test_keys.as_bytes()).map_err(Error::key)?;
         let snapshot = store.current();
-        let broker =
-            Broker::new(CheckedPolicy::danger_unchecked(Arc::clone(&snapshot.policy)), options)
-                .danger_be_as_lenient_as_google()
-                .danger_trust_for_every_issuer(test_keys)
-                .danger_trust_for_every_x509_and_saml_provider(keys.test_certificate()?);
+        let broker = Broker::new(
+            CheckedPolicy::danger_unchecked(Arc::clone(snapshot.model.policy())),
+            options,
+        )
+        .danger_be_as_lenient_as_google()
+        .danger_trust_for_every_issuer(test_keys)
+        .danger_trust_for_every_x509_and_saml_provider(keys.test_certificate()?);
 
-        let services =
-            Services { broker, store, keys, authority, ports, allowed_hosts, feed, audit, conceal };
+        let services = Services {
+            broker,
+            folder: folder.clone(),
+            store,
+            keys,
+            authority,
+            ports,
+            allowed_hosts,
+            feed,
+            audit,
+            conceal,
+        };
         let variables =
             environment::prepare(&services, &folder, project.as_deref(), &allowed_effects)?;
         page::write_shortcut(&services, &folder)?;

@@ -14,8 +14,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
 use crate::Services;
-
-pub(crate) const GOOGLE_DOMAIN: &str = "googleapis.com";
+use crate::call::is_google;
 
 const HTTPS_PORT: u16 = 443;
 const CONNECT_TIME: Duration = Duration::from_secs(10);
@@ -53,10 +52,6 @@ impl Destination {
             port: authority.port_u16().unwrap_or(HTTPS_PORT),
         }
     }
-}
-
-pub(crate) fn is_google(host: &str) -> bool {
-    host.strip_suffix(GOOGLE_DOMAIN).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
 /// Answers a request that names its destination, as only those to a proxy do.

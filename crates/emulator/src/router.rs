@@ -5,27 +5,16 @@ use std::sync::Arc;
 use federant_broker::audit::Severity;
 use federant_broker::server::{self, Handler, Peer, Request, Response};
 use federant_core::text::redacted;
-use federant_core::wire::iam::{self, ApiError};
+use federant_core::wire::iam::ApiError;
 use http::Method;
 use http::header::{AUTHORIZATION, HOST, ORIGIN, USER_AGENT};
 use http::uri::Authority;
 
-use crate::call::Call;
+use crate::access::Caller;
+use crate::call::{Call, is_emulated, is_google, not_emulated};
+use crate::google::{AccessToken, impersonation};
 use crate::trial::shims;
-use crate::{Services, admin, google, page, proxy, stand_ins};
-
-/// The first labels of the hosts that are emulated.
-const APIS: [&str; 9] = [
-    "cloudbilling",
-    "cloudresourcemanager",
-    "iam",
-    "iamcredentials",
-    "oauth2",
-    "openidconnect",
-    "serviceusage",
-    "sts",
-    "www",
-];
+use crate::{Services, admin, google, page, proxy, stand_ins, storage};
 
 /// Either port.
 pub(crate) struct Front(pub(crate) Arc<Services>);
@@ -74,18 +63,16 @@ async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
         // Terraform takes some 403s, like a 404, for a resource that is gone.
         return server::api_error(&ApiError::new(400, "FAILED_PRECONDITION", cause));
     }
-    let api = host.split('.').next().unwrap_or_default();
-    let is_emulated = !proxy::is_google(&host) || APIS.contains(&api);
+    let is_emulated = is_emulated(&host);
     if is_emulated && is_for_broker(&request) {
-        return match is_impersonation_by_admin(services, &request) {
-            true => server::api_error(&not_emulated(
-                "impersonation by its admin; use a credential file that names the account",
-            )),
-            false => services.broker.respond(request, peer).await,
-        };
+        return services.broker.respond(request, peer).await;
+    }
+    let caller = identify(services, &request).await;
+    if is_emulated && impersonation::is_for_broker(services, &request, &caller) {
+        return services.broker.respond(request, peer).await;
     }
 
-    let call = Call::read(request).await;
+    let call = Call::read(request, host, caller).await;
     if call.path().starts_with("/computeMetadata/") {
         // Clients probe for it whatever they are told, so this is not worth a line of the log.
         return server::api_error(&ApiError::not_found("The emulator is no metadata server."));
@@ -94,23 +81,23 @@ async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
         return response;
     }
     // These wait for the disk, or for a key to be made.
-    let answer = || {
-        stand_ins::respond(services, &call)
-            .or_else(|| google::respond(services, &call))
-            .or_else(|| admin::respond(services, &call))
-    };
-    is_emulated.then(|| tokio::task::block_in_place(answer)).flatten().unwrap_or_else(|| {
-        let what = format!("{} {host}{}", call.method(), redacted(call.path()));
+    tokio::task::block_in_place(|| answer(services, &call)).unwrap_or_else(|| {
+        let what = format!("{} {}{}", call.method(), call.host(), redacted(call.path()));
         services.notice(Severity::Warning, &format!("{what} is not emulated"));
         server::api_error(&not_emulated(&what))
     })
 }
 
-/// Not a 501, which clients retry for minutes, nor a 404, which Terraform takes for a deletion.
-pub(crate) fn not_emulated(what: &str) -> ApiError {
-    let message =
-        format!("The Federant emulator does not implement {what}. No call reached Google.");
-    ApiError::new(400, "UNIMPLEMENTED", message)
+fn answer(services: &Services, call: &Call) -> Option<Response> {
+    match call.api() {
+        "storage" => storage::respond(services, call),
+        _ if !call.is_emulated() => admin::respond(services, call),
+        _ => stand_ins::respond(services, call)
+            .or_else(|| google::respond(services, call))
+            .or_else(|| impersonation::respond(services, call))
+            .or_else(|| storage::respond(services, call))
+            .or_else(|| admin::respond(services, call)),
+    }
 }
 
 fn is_for_broker(request: &Request) -> bool {
@@ -118,22 +105,31 @@ fn is_for_broker(request: &Request) -> bool {
         "/v1/token" | "/v1beta/token" | "/v1/introspect" | "/generate_token" => true,
         "/health" | "/ready" => true,
         "/" => request.method() == Method::POST && !stand_ins::is_for_aws(request.headers()),
-        path => path.rsplit_once(':').is_some_and(|(_, verb)| iam::Method::parse(verb).is_some()),
+        _ => false,
     }
 }
 
-/// The broker would call the admin's token invalid, which explains nothing.
-fn is_impersonation_by_admin(services: &Services, request: &Request) -> bool {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let token = header.and_then(|value| value.strip_prefix("Bearer "));
-    request.uri().path().contains("/serviceAccounts/")
-        && token.is_some_and(|token| services.keys.secret.is_admin_token(token))
+async fn identify(services: &Services, request: &Request) -> Caller {
+    let Some(header) = request.headers().get(AUTHORIZATION) else { return Caller::Anonymous };
+    let token = match header.to_str().ok().and_then(|header| header.split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("Bearer") => token.trim(),
+        _ => return Caller::Unrecognized,
+    };
+    if services.keys.secret.is_admin_token(token) {
+        Caller::Admin
+    } else if let Some(AccessToken { email, scope, .. }) = AccessToken::open(services, token) {
+        Caller::Account { email, scope }
+    } else if let Ok((identity, scope)) = services.broker.identity_of(token).await {
+        Caller::Federated { identity, scope }
+    } else {
+        Caller::Unrecognized
+    }
 }
 
 /// A page names its site in `Origin`, and in `Host` if it has pointed its own name at loopback.
 fn is_from_another_site(request: &Request, host: &str) -> bool {
     let headers = request.headers();
-    let is_ours = is_loopback(host) || proxy::is_google(host) || stand_ins::is_for_aws(headers);
+    let is_ours = is_loopback(host) || is_google(host) || stand_ins::is_for_aws(headers);
     let own_site = headers.get(HOST).and_then(|host| host.to_str().ok());
     let site = headers.get(ORIGIN).map(|origin| Some(origin.to_str().ok()?.split_once("://")?.1));
     !is_ours || site.is_some_and(|site| site != own_site)

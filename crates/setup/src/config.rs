@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use federant_core::model::Target;
 use federant_core::setup::{
-    Aws, Binding, BindingCondition, CustomRole, Labels, Mapping, Oidc, Pool, Project, Provider,
-    ProviderKind, Saml, ServiceAccount, Setting, Workspace, X509,
+    Aws, Binding, BindingCondition, CustomRole, DenyRule, GroupMembership, Labels, Mapping, Oidc,
+    Placement, Pool, Project, Provider, ProviderKind, Resource, Saml, ServiceAccount, Setting,
+    Workspace, X509,
 };
 use federant_core::source::{Located, Source};
 use federant_core::{Diagnostic, Setup};
@@ -53,6 +55,9 @@ fn setup(r: &mut Reader, root: &Node) -> Setup {
         "service_accounts",
         "custom_roles",
         "terraform_workspaces",
+        "resources",
+        "groups",
+        "deny_rules",
         "sensitive",
     ];
     let fields = r.fields(&root.span, root, &keys);
@@ -63,11 +68,17 @@ fn setup(r: &mut Reader, root: &Node) -> Setup {
             r.error(&version.span, format!("this release reads only version {VERSION}"))
         }
     }
+    let (resources, placements): (_, Vec<_>) =
+        each(r, fields.get("resources"), resource).into_iter().unzip();
     Setup {
         projects: each(r, fields.get("projects"), project),
         service_accounts: each(r, fields.get("service_accounts"), service_account),
         custom_roles: each(r, fields.get("custom_roles"), custom_role),
         terraform_workspaces: workspaces(r, fields.get("terraform_workspaces")),
+        resources,
+        placements: placements.into_iter().flatten().collect(),
+        group_memberships: each(r, fields.get("groups"), group).concat(),
+        deny_rules: r.list(fields.get("deny_rules")).iter().map(|it| deny_rule(r, it)).collect(),
         sensitive: (r.list(fields.get("sensitive")).iter())
             .filter_map(|value| Some(r.text(value)?.value))
             .collect(),
@@ -241,6 +252,57 @@ fn custom_role(r: &mut Reader, name: &Located<String>, node: &Node) -> CustomRol
         name: name.clone(),
         permissions: permissions
             .map_or_else(|| Reader::unreadable(&name.span), |node| r.texts(node)),
+    }
+}
+
+fn resource(r: &mut Reader, name: &Located<String>, node: &Node) -> (Resource, Option<Placement>) {
+    let fields = r.fields(&name.span, node, &["type", "parent", "bindings"]);
+    let target = Target::named(&name.value);
+    if !name.value.contains('/') {
+        r.error(&name.span, "a resource has its full name here, such as `projects/_/buckets/logs`");
+    }
+    let resource = Resource {
+        kind: r.text(fields.get("type")).map_or(target.kind().to_owned(), |kind| kind.value),
+        name: name.span.holding(target.name().to_owned()).into(),
+        full_name: name.clone().into(),
+        bindings: bindings(r, &fields),
+        maybe_absent: None,
+    };
+    let parent = fields.get("parent").map(|parent| r.setting(parent));
+    (resource, parent.map(|parent| Placement { child: name.clone().into(), parent }))
+}
+
+fn group(r: &mut Reader, email: &Located<String>, members: &Node) -> Vec<GroupMembership> {
+    let membership =
+        |member| GroupMembership { group: email.clone().into(), member, maybe_absent: None };
+    r.list(members).iter().map(|member| membership(r.setting(member))).collect()
+}
+
+fn deny_rule(r: &mut Reader, node: &Node) -> DenyRule {
+    let keys = [
+        "parent",
+        "denied_principals",
+        "exception_principals",
+        "denied_permissions",
+        "exception_permissions",
+        "conditional",
+    ];
+    let fields = r.fields(&node.span, node, &keys);
+    r.required(&fields, "denied_principals");
+    r.required(&fields, "denied_permissions");
+    let mut list = |key| match fields.get(key) {
+        Some(list) => r.texts(list),
+        None => node.span.holding(Vec::new()).into(),
+    };
+    DenyRule {
+        denied_principals: list("denied_principals"),
+        exception_principals: list("exception_principals"),
+        denied_permissions: list("denied_permissions"),
+        exception_permissions: list("exception_permissions"),
+        parent: r.required_setting(&fields, "parent"),
+        maybe_absent: (r.flag(fields.get("conditional")).filter(|flag| flag.value))
+            .map(|flag| DenyRule::unknown_condition(&flag.span)),
+        span: node.span.clone(),
     }
 }
 

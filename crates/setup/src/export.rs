@@ -36,8 +36,11 @@ pub fn export(setup: &Setup) -> Result<String, Vec<Diagnostic>> {
     });
     let assumptions = assumptions.map(|it| Diagnostic::error(&it.span, it.value.to_string()));
     let mut seen = HashSet::new();
-    let problems: Vec<_> =
-        unknowns.chain(assumptions).filter(|it| seen.insert(it.to_string())).collect();
+    let problems: Vec<_> = unknowns
+        .chain(assumptions)
+        .chain(setup.deny_rules_on_tokens())
+        .filter(|it| seen.insert(it.to_string()))
+        .collect();
     if problems.is_empty() { Ok(written.text) } else { Err(problems) }
 }
 
@@ -95,6 +98,10 @@ impl<'a> Judge<'a> {
         let used: HashSet<_> =
             all_bindings(&setup).filter_map(|it| it.role.known().cloned()).collect();
         setup.custom_roles.retain(|role| used.contains(&role.name.value));
+        setup.resources.clear();
+        setup.placements.clear();
+        setup.group_memberships.clear();
+        setup.deny_rules.clear();
         setup
     }
 

@@ -1,9 +1,12 @@
 //! Writes a set-up as a `federant.yaml` that reads back the same.
 
+use std::collections::BTreeMap;
+
 use federant_core::Setup;
+use federant_core::model::Target;
 use federant_core::setup::{
-    Binding, Labels, Pool, Project, Provider, ProviderKind, ServiceAccount, Setting, UnknownValue,
-    Workspace,
+    Binding, DenyRule, GroupMembership, Labels, Placement, Pool, Project, Provider, ProviderKind,
+    Resource, ServiceAccount, Setting, UnknownValue, Workspace,
 };
 
 use crate::config::VERSION;
@@ -17,7 +20,7 @@ pub struct Written {
 
 /// A pool, provider, account, role or binding with an unknown part is left out whole, and an unknown
 /// member by itself, so the text never allows more than the set-up. The file has no place for gaps,
-/// assumptions, keys or other resources.
+/// assumptions or keys.
 pub fn to_yaml(setup: &Setup) -> Written {
     let mut writer = Writer::default();
     let projects = writer.each(&setup.projects, |project| &project.id.value, Writer::project);
@@ -39,6 +42,9 @@ pub fn to_yaml(setup: &Setup) -> Written {
         ("service_accounts", accounts),
         ("custom_roles", roles),
         ("terraform_workspaces", workspaces),
+        ("resources", writer.resources(setup)),
+        ("groups", writer.groups(&setup.group_memberships)),
+        ("deny_rules", writer.deny_rules(&setup.deny_rules)),
     ]);
     Written { text: root.to_string(), left_out: writer.left_out }
 }
@@ -100,6 +106,53 @@ impl Writer {
         ])))
     }
 
+    /// Each resource once, with its parent and all of its bindings.
+    fn resources(&mut self, setup: &Setup) -> Option<Plain> {
+        #[derive(Default)]
+        struct Entry<'a> {
+            kind: Option<&'a str>,
+            parent: Option<Plain>,
+            bindings: Vec<Binding>,
+        }
+        let mut entries = BTreeMap::<&String, Entry<'_>>::new();
+        for Resource { kind, full_name, bindings, maybe_absent, .. } in &setup.resources {
+            if let Some(name) = self.keep(maybe_absent.clone().map_or(full_name.get(), Err)) {
+                let entry = entries.entry(name).or_default();
+                entry.kind = Some(kind.as_str()).filter(|kind| *kind != Target::named(name).kind());
+                entry.bindings.extend(bindings.iter().cloned());
+            }
+        }
+        for Placement { child, parent } in &setup.placements {
+            if let Some((child, parent)) = self.keep(child.get()).zip(self.keep(text(parent))) {
+                entries.entry(child).or_default().parent = Some(parent);
+            }
+        }
+        let entries = entries.into_iter().map(|(name, Entry { kind, parent, bindings })| {
+            let (kind, bindings) = (kind.map(Plain::text), self.bindings(&bindings));
+            (name.clone(), Plain::map([("type", kind), ("parent", parent), ("bindings", bindings)]))
+        });
+        let entries: Vec<_> = entries.collect();
+        (!entries.is_empty()).then_some(Plain::Map(entries))
+    }
+
+    fn groups(&mut self, memberships: &[GroupMembership]) -> Option<Plain> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for GroupMembership { group, member, maybe_absent } in memberships {
+            let member = self.keep(maybe_absent.clone().map_or(text(member), Err));
+            if let Some((group, member)) = self.keep(group.get()).zip(member) {
+                groups.entry(group.clone()).or_default().push(member);
+            }
+        }
+        let groups = groups.into_iter().map(|(group, members)| (group, Plain::List(members)));
+        let groups: Vec<_> = groups.collect();
+        (!groups.is_empty()).then_some(Plain::Map(groups))
+    }
+
+    fn deny_rules(&mut self, rules: &[DenyRule]) -> Option<Plain> {
+        let written: Vec<_> = rules.iter().filter_map(|rule| self.keep(deny_rule(rule))).collect();
+        (!written.is_empty()).then_some(Plain::List(written))
+    }
+
     fn bindings(&mut self, bindings: &[Binding]) -> Option<Plain> {
         let written = bindings.iter().filter_map(|binding| {
             let written = self.binding(binding);
@@ -125,6 +178,26 @@ impl Writer {
             ("condition", condition.transpose()?),
         ]))
     }
+}
+
+/// A list that is unknown is written as its strictest value, and the rule as one that may not apply.
+fn deny_rule(rule: &DenyRule) -> Result<Plain, UnknownValue> {
+    let lists = [
+        ("denied_principals", &rule.denied_principals, Some("principalSet://goog/public:all")),
+        ("exception_principals", &rule.exception_principals, None),
+        ("denied_permissions", &rule.denied_permissions, Some("*.googleapis.com/*.*")),
+        ("exception_permissions", &rule.exception_permissions, None),
+    ];
+    let is_conditional =
+        rule.maybe_absent.is_some() || lists.iter().any(|(_, list, _)| list.known().is_none());
+    let lists = lists.map(|(key, list, strictest)| match list.known() {
+        Some(items) if items.is_empty() && strictest.is_none() => (key, None),
+        Some(items) => (key, Some(Plain::texts(items))),
+        None => (key, strictest.map(|item| Plain::List(vec![Plain::text(item)]))),
+    });
+    let parent = ("parent", Some(text(&rule.parent)?));
+    let conditional = ("conditional", is_conditional.then_some(Plain::Bare("true")));
+    Ok(Plain::map([parent].into_iter().chain(lists).chain([conditional])))
 }
 
 fn provider(provider: &Provider) -> Result<Plain, UnknownValue> {

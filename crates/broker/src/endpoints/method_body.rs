@@ -13,7 +13,7 @@ const MAX_DELEGATES: usize = 10;
 /// may be in either case.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct MethodBody {
+pub struct MethodBody {
     delegates: Option<Vec<String>>,
     scope: Option<Scopes>,
     lifetime: Option<String>,
@@ -35,7 +35,7 @@ enum Scopes {
 }
 
 impl MethodBody {
-    pub(super) fn parse(body: &[u8]) -> Result<Self, &'static str> {
+    pub fn parse(body: &[u8]) -> Result<Self, &'static str> {
         match body.trim_ascii() {
             [] => Some(Self::default()),
             json @ [b'{', ..] => serde_json::from_slice(json).ok(),
@@ -45,7 +45,7 @@ impl MethodBody {
     }
 
     /// Their emails or unique ids.
-    pub(super) fn delegates(&self) -> Result<Vec<&str>, &'static str> {
+    pub fn delegates(&self) -> Result<Vec<&str>, &'static str> {
         let names = self.delegates.as_deref().unwrap_or_default();
         if names.len() > MAX_DELEGATES {
             return Err("A request may name at most 10 delegates.");
@@ -56,7 +56,7 @@ impl MethodBody {
             .collect())
     }
 
-    pub(super) fn call(&self, method: Method, now: Time) -> Result<Call, &'static str> {
+    pub fn call(&self, method: Method, now: Time) -> Result<Call, &'static str> {
         let filled = |field: &Option<String>| field.clone().filter(|text| !text.is_empty());
         let payload = || filled(&self.payload).ok_or("Payload is required.");
         Ok(match method {

@@ -22,6 +22,7 @@ use crate::denial::{Denial, MintError};
 use crate::server::{self, Handler, Peer, Received, Request, Response};
 use exchange::Exchange;
 use impersonate::Impersonate;
+pub use method_body::MethodBody;
 pub(crate) use notices::Notices;
 use workspace::WorkspaceToken;
 

@@ -58,6 +58,9 @@ codes! { findings {
     LegacySubject "legacy-subject" "A rule breaks on GitHub's immutable `sub`"
     Unknown "unknown" "A question could not be settled"
 } reasons {
+    IssuerNotHttps "issuer-not-https" "A provider's issuer is not an HTTPS address"
+    MalformedJwks "malformed-jwks" "A provider's `jwks_json` is not a JWK set"
+    InvalidMappingKey "invalid-mapping-key" "A mapping has a key that Google does not know"
     MalformedName "malformed-name" "The request's provider is not a provider's name"
     PoolForProvider "pool-for-provider" "The request names a pool in place of a provider"
     ProjectId "project-id" "A name or a member has the project's id where its number belongs"

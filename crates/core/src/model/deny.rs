@@ -2,7 +2,9 @@
 
 use super::{Known, Model, Principal, Target, any, both, unless};
 use crate::member::Member;
+use crate::roles::Permission;
 use crate::setup::{DenyRule, Setting};
+use crate::{Diagnostic, Setup};
 
 impl Model {
     /// The rule that denies `principal` a permission on `target`, if one does.
@@ -46,6 +48,23 @@ impl Model {
             any(list.get()?.iter().map(|text| members.include(&Member::in_deny_policy(text))))
         };
         both(lists(&rule.denied_principals), lists(&rule.exception_principals).map(|is| !is))
+    }
+}
+
+impl Setup {
+    /// An error for each deny rule that may refuse a token. A broker would give that token anyway.
+    pub fn deny_rules_on_tokens(&self) -> impl Iterator<Item = Diagnostic> {
+        let is_about_tokens = |pattern: &String| {
+            Permission::ALL.iter().any(|permission| matches_permission(pattern, permission.name()))
+        };
+        (self.deny_rules.iter())
+            .filter(move |rule| {
+                rule.denied_permissions.known().is_none_or(|all| all.iter().any(is_about_tokens))
+            })
+            .map(|rule| {
+                Diagnostic::error(&rule.span, "a broker would not honour this deny rule")
+                    .help("narrow the bindings that it restricts, and leave it out".to_owned())
+            })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The parts of a set-up that only Google's own IAM acts on. A broker has none of them.
 
-use super::{Binding, Setting, UnknownValue};
+use super::{Binding, Setting, Unknown, UnknownValue};
 use crate::source::{Located, Span};
 
 /// The bindings on anything but a listed account or project: a folder, a bucket, a secret.
@@ -44,6 +44,13 @@ pub struct DenyRule {
     /// Why it may not apply: it has a condition on tags, or may not exist.
     pub maybe_absent: Option<UnknownValue>,
     pub span: Span,
+}
+
+impl DenyRule {
+    /// What [`Self::maybe_absent`] holds for a rule that has a condition.
+    pub fn unknown_condition(span: &Span) -> UnknownValue {
+        span.holding(Unknown::new("a deny rule has a condition", "review that condition"))
+    }
 }
 
 #[derive(Clone, Debug)]

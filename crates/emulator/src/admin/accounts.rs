@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use federant_core::model::Target;
 use federant_core::names::AccountEmail;
 use federant_core::setup::ServiceAccount;
 use federant_core::text::redacted;
@@ -11,12 +12,13 @@ use serde_json::{Value, json};
 
 use super::fields::{self, Common};
 use super::paging::List;
-use super::policies::{self, Owner};
+use super::policies;
 use super::projects::{self, Project};
 use super::{Admin, Answer, precondition};
-use crate::store::{Deleted, State, unique_id_of, usual_id};
+use crate::store::{Deleted, State, is_on, project_target, unique_id_of, usual_id};
 
 const LIST: List = List { key: "accounts", usual: 20, most: 100 };
+const PERMISSIONS: &str = "iam.serviceAccounts";
 const MASKABLE: [&str; 2] = ["displayName", "description"];
 
 #[derive(Default, Deserialize)]
@@ -33,15 +35,33 @@ pub(super) fn route(
     project: &str,
     path: &[&str],
 ) -> Result<Option<Value>, ApiError> {
-    let &[name] = path else {
-        return match (path, admin.action) {
-            ([], "GET") => list(admin, &projects::find(admin, project)?).map(Some),
-            ([], "POST") => create(admin, &projects::find(admin, project)?).map(Some),
+    let &[name, ref rest @ ..] = path else {
+        let project = projects::find(admin, project)?;
+        admin.require_in(PERMISSIONS, &project.target())?;
+        return match admin.action {
+            "GET" => list(admin, &project).map(Some),
+            "POST" => create(admin, &project).map(Some),
             _ => Ok(None),
         };
     };
+    let state = &admin.current().state;
+    let deleted =
+        || state.notes.deleted.get(name)?.as_account().filter(|_| admin.action == "undelete");
+    let account = state.account(name).cloned().or_else(deleted).ok_or_else(unknown)?;
+    let target = &Target::account(&account.email.value);
+    // A disabled account gives no tokens, but whoever may manage its project may still manage it.
+    let project = project_of(&account).filter(|_| is_on(account.disabled.as_ref()));
+    let governed_by = &project.map_or(target.clone(), |id| project_target(&id));
+    match (rest, admin.action) {
+        ([], _) => admin.require_on(PERMISSIONS, governed_by)?,
+        // No account has a key of a user's making.
+        (["keys"], "GET") => {
+            return admin.require_on(PERMISSIONS, governed_by).map(|()| Some(json!({})));
+        }
+        _ => return Ok(None),
+    }
     Ok(Some(match admin.action {
-        "GET" => show(admin.current().state.account(name).ok_or_else(unknown)?),
+        "GET" => show(&account),
         "PATCH" => {
             let Body { service_account, update_mask, .. } = admin.call.json()?;
             let mask = update_mask.or(admin.call.query("updateMask").map(String::from));
@@ -55,13 +75,13 @@ pub(super) fn route(
             state.account_mut(name).ok_or_else(unknown)?.disabled = disabled;
             Ok(json!({}))
         })?,
-        "getIamPolicy" => policies::get(admin, Owner::Account(name))?,
-        "setIamPolicy" => policies::set(admin, Owner::Account(name))?,
+        "getIamPolicy" => policies::get(admin, target)?,
+        "setIamPolicy" => policies::set(admin, target)?,
         _ => return Ok(None),
     }))
 }
 
-pub(super) fn unknown() -> ApiError {
+fn unknown() -> ApiError {
     ApiError::not_found("Unknown service account")
 }
 

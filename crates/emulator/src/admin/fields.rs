@@ -56,13 +56,17 @@ pub(super) fn common(labels: &Labels, disabled: &Option<Setting<bool>>) -> Value
 pub(super) fn lifecycle(expires: Option<Time>) -> Value {
     json!({
         "state": if expires.is_some() { "DELETED" } else { "ACTIVE" },
-        "expireTime": expires.map(|time| time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)),
+        "expireTime": expires.map(timestamp),
     })
+}
+
+pub(crate) fn timestamp(time: Time) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
 }
 
 /// Joins objects into one message, and leaves out the fields that have their default value, as
 /// Google does.
-pub(super) fn message(parts: impl IntoIterator<Item = Value>) -> Value {
+pub(crate) fn message(parts: impl IntoIterator<Item = Value>) -> Value {
     let fields = parts.into_iter().flat_map(|part| match part {
         Value::Object(fields) => fields,
         _ => Map::new(),

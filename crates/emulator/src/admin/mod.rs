@@ -1,65 +1,59 @@
-//! Google's admin API: projects, pools, providers, service accounts and their policies.
+//! Google's admin APIs: the resource hierarchy, pools, providers, service accounts, roles and policies.
 //!
 //! These modules turn Google's JSON into the set-up model and back. What is valid is for core's
-//! validator to say, when the store compiles a change.
+//! validator to say, when the store compiles a change. Each route names the permission that it needs.
 
 mod accounts;
-mod fields;
+mod deny;
+pub(crate) mod fields;
+mod folders;
 mod operations;
 mod paging;
-mod policies;
+pub(crate) mod policies;
 mod pools;
-mod projects;
+pub(crate) mod projects;
 mod providers;
+mod request;
+mod roles;
 mod service_usage;
 mod trust;
 mod wording;
 
-use std::sync::Arc;
-
-use federant_broker::CheckedPolicy;
 use federant_broker::audit::Severity;
 use federant_broker::server::{self, Response};
-use federant_core::source::Span;
+use federant_core::model::Target;
 use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
 use serde_json::{Value, json};
 
+pub(crate) use paging::List;
 pub(crate) use projects::overview;
+pub(crate) use request::Admin;
+use request::{Answer, is_version, no_such_entity, precondition};
 
+use crate::Services;
+use crate::access::Caller;
 use crate::call::Call;
-use crate::google::AccessToken;
-use crate::store::{Rejected, Snapshot, State};
-use crate::{ADMIN_EMAIL, Services};
 
-type Answer = Result<Value, ApiError>;
-
-/// One request by the admin.
-#[derive(Clone, Copy)]
-struct Admin<'a> {
-    services: &'a Services,
-    call: &'a Call,
-    /// The HTTP method, or the verb after the path's colon.
-    action: &'a str,
-}
+/// The verbs that some API takes with `GET`. All others need `POST`.
+const READING_VERBS: [&str; 2] = ["getIamPolicy", "listAttestationRules"];
 
 pub(crate) fn respond(services: &Services, call: &Call) -> Option<Response> {
     let (path, verb) = split_verb(call.path());
     let segments: Vec<&str> = path.split('/').skip(1).collect();
-    let [version @ ("v1" | "v1beta" | "v1beta1" | "v3"), "projects", rest @ ..] = &segments[..]
-    else {
-        return None;
-    };
+    let (version, path) = segments.split_first().filter(|(version, _)| is_version(version))?;
     let admin = Admin { services, call, action: verb.unwrap_or(call.method().as_str()) };
     let is_post = call.method() == http::Method::POST;
-    let answer = match (rest, admin.action) {
+    let answer = match (path, admin.action, call.caller()) {
         // Clients ask with any token, and take a failure for a reason to ask again.
-        ([.., "allowedLocations"], "GET") => Ok(json!({"encodedLocations": "0x0"})),
-        _ if verb.is_some_and(|verb| !is_post && verb != "listAttestationRules") => return None,
-        _ => match admin.authenticate(rest) {
-            Ok(()) => admin.route(version, rest).transpose()?,
-            Err(refusal) => Err(refusal),
-        },
+        ([.., "allowedLocations"], "GET", _) => Ok(json!({"encodedLocations": "0x0"})),
+        _ if verb.is_some_and(|verb| !is_post && !READING_VERBS.contains(&verb)) => return None,
+        (["projects", _, _, _, ..], "getIamPolicy" | "setIamPolicy", _) if !call.is_emulated() => {
+            route_policy(admin, path)
+        }
+        _ if !call.is_emulated() => return None,
+        (_, _, Caller::Anonymous | Caller::Unrecognized) => Err(ApiError::unauthenticated()),
+        _ => route(admin, version, path).transpose()?,
     };
     Some(match answer {
         Ok(reply) => server::json(200, &reply),
@@ -87,90 +81,60 @@ fn split_verb(path: &str) -> (&str, Option<&str>) {
     }
 }
 
-impl Admin<'_> {
-    fn authenticate(&self, path: &[&str]) -> Result<(), ApiError> {
-        let token = self.call.bearer_token().unwrap_or_default();
-        if self.services.keys.secret.is_admin_token(token) {
-            return Ok(());
+/// `None` if there is no such method.
+fn route(admin: Admin<'_>, version: &str, path: &[&str]) -> Result<Option<Value>, ApiError> {
+    let find = |project| projects::find(admin, project);
+    match path {
+        ["projects"] => projects::route_all(admin, version),
+        ["projects", project, "serviceAccounts", rest @ ..] => {
+            accounts::route(admin, project, rest)
         }
-        let account =
-            AccessToken::open(self.services, token).ok_or_else(ApiError::unauthenticated)?;
-        // Google's libraries look their project up with whatever token they have.
-        if let ([_], "GET") = (path, self.action) {
-            return Ok(());
+        ["projects", project, "locations", "global", "workloadIdentityPools", rest @ ..] => {
+            pools::route(admin, &find(project)?, rest)
         }
-        let message = format!(
-            "Permission denied to {}. Only the emulator's admin may use this API; in gcloud, run \
-             `gcloud config set account {ADMIN_EMAIL}`.",
-            account.email
-        );
-        Err(ApiError::new(403, "PERMISSION_DENIED", message))
-    }
-
-    /// `None` if there is no such method.
-    fn route(self, version: &str, path: &[&str]) -> Result<Option<Value>, ApiError> {
-        match path {
-            [] => projects::route_all(self),
-            [project, "serviceAccounts", rest @ ..] => accounts::route(self, project, rest),
-            [project, "locations", "global", "workloadIdentityPools", rest @ ..] => {
-                pools::route(self, &projects::find(self, project)?, rest)
-            }
-            [_, "locations", other, "workloadIdentityPools", ..] => {
-                Err(ApiError::invalid_argument(format!(
-                    "The location {} is not valid for a pool. It must be global.",
-                    redacted(other)
-                )))
-            }
-            [project, "services", rest @ ..] => {
-                service_usage::route(self, &projects::find(self, project)?, rest)
-            }
-            [project, rest @ ..] => {
-                projects::route(self, version, &projects::find(self, project)?, rest)
-            }
+        ["projects", _, "locations", other, "workloadIdentityPools", ..] => {
+            Err(ApiError::invalid_argument(format!(
+                "The location {} is not valid for a pool. It must be global.",
+                redacted(other)
+            )))
         }
-    }
-
-    fn current(self) -> Arc<Snapshot> {
-        self.services.store.current()
-    }
-
-    /// Makes the change that the request asks for, and tells of it.
-    fn change<T>(
-        self,
-        edit: impl FnOnce(&mut State, &Span) -> Result<T, ApiError>,
-    ) -> Result<T, ApiError> {
-        let Services { store, broker, .. } = self.services;
-        match store.change(edit, |after| {
-            broker.set_policy(CheckedPolicy::danger_unchecked(Arc::clone(&after.policy)))
-        }) {
-            Ok((result, warnings)) => {
-                self.services.notice(Severity::Info, &self.summary());
-                for warning in warnings {
-                    let warning = format!("warning: {}", wording::explained(&warning));
-                    self.services.notice(Severity::Warning, &warning);
-                }
-                Ok(result)
-            }
-            Err(Rejected::Refused(error)) => Err(error),
-            Err(Rejected::Invalid(problems)) => Err(wording::invalid(&problems)),
+        ["projects", project, "services", rest @ ..] => {
+            service_usage::route(admin, &find(project)?, rest)
         }
-    }
-
-    /// Such as `POST projects/demo/pools/pipelines/providers/github`.
-    fn summary(self) -> String {
-        let id = ["workloadIdentityPoolId", "workloadIdentityPoolProviderId"]
-            .into_iter()
-            .find_map(|name| Some(format!("/{}", self.call.query(name)?)));
-        let path = self.call.path().split_once("/projects").map_or("", |(_, path)| path);
-        let path = path.replace("locations/global/workloadIdentityPools", "pools");
-        redacted(&format!("{} projects{path}{}", self.call.method(), id.unwrap_or_default()))
+        ["projects", project, "roles", rest @ ..] => {
+            roles::route(admin, &find(project)?.target(), rest)
+        }
+        ["projects", project, rest @ ..] => projects::route(admin, version, &find(project)?, rest),
+        [collection @ ("folders" | "organizations"), rest @ ..] => {
+            folders::route(admin, collection, rest)
+        }
+        ["policies", rest @ ..] => deny::route(admin, rest),
+        ["operations", name] if admin.action == "GET" => {
+            let container = operations::container_of(name).ok_or_else(no_such_entity)?;
+            let state = &admin.current().state;
+            let shown = if container.is_project() {
+                find(container.name())?.show(state, version)
+            } else {
+                folders::show(state, &container)
+            };
+            Ok(Some(operations::of_container(&container, shown)))
+        }
+        // gcloud asks, to warn of permissions that are still being tested.
+        ["permissions"] if admin.action == "queryTestablePermissions" => Ok(Some(json!({}))),
+        _ => Ok(None),
     }
 }
 
-fn precondition(message: impl Into<String>) -> ApiError {
-    ApiError::new(400, "FAILED_PRECONDITION", message)
-}
-
-fn no_such_entity() -> ApiError {
-    ApiError::not_found("Requested entity was not found.")
+/// The policy of a resource of any other API, such as a secret. It is taken to exist.
+fn route_policy(admin: Admin<'_>, path: &[&str]) -> Answer {
+    let [_, project, rest @ ..] = path else { return Err(no_such_entity()) };
+    let project = projects::find(admin, project)?.target();
+    let target = Target::named(&format!("{}/{}", project.full_name(), rest.join("/")));
+    let collection = rest.iter().rev().nth(1).copied().unwrap_or_default();
+    admin.require_on(&format!("{}.{collection}", admin.call.api()), &target)?;
+    if admin.action == "getIamPolicy" {
+        policies::get(admin, &target)
+    } else {
+        policies::set(admin, &target)
+    }
 }

@@ -1,5 +1,6 @@
-//! The operations that writes to pools and providers return. Each is done before it is returned.
+//! The operations that writes return. Each is done before it is returned.
 
+use federant_core::model::Target;
 use serde_json::{Value, json};
 
 use super::{Answer, fields, no_such_entity};
@@ -15,6 +16,16 @@ pub(super) fn done(kind: &str, resource: Value) -> Value {
 pub(super) fn get(kind: &str, resource: Value, asked: &str) -> Answer {
     let is_ours = asked.split_once('-').is_some_and(|(time, _)| id(&resource, time) == asked);
     is_ours.then(|| operation(kind, asked, resource)).ok_or_else(no_such_entity)
+}
+
+/// The operation of a write to a project or a folder. Its name leads back to that.
+pub(super) fn of_container(container: &Target, resource: Value) -> Value {
+    let name = format!("operations/{}", container.full_name().replacen('/', ".", 1));
+    json!({"name": name, "done": true, "response": resource})
+}
+
+pub(super) fn container_of(operation: &str) -> Option<Target> {
+    Some(Target::named(&operation.replacen('.', "/", 1))).filter(Target::is_container)
 }
 
 fn id(resource: &Value, time: &str) -> String {

@@ -11,21 +11,23 @@ use serde_json::{Value, json};
 use super::{Admin, Answer, fields};
 
 /// The name of a list in its reply, and Google's page sizes for it.
-pub(super) struct List {
-    pub(super) key: &'static str,
-    pub(super) usual: usize,
-    pub(super) most: usize,
+pub(crate) struct List {
+    pub(crate) key: &'static str,
+    pub(crate) usual: usize,
+    pub(crate) most: usize,
 }
 
 impl List {
     /// A page token names the last item given, so a write between two pages skips or repeats none.
-    pub(super) fn page<T>(
+    pub(crate) fn page<T>(
         &self,
         admin: Admin<'_>,
         by_id: &BTreeMap<String, T>,
         show: impl Fn(&T) -> Value,
     ) -> Answer {
-        let size = match admin.call.query("pageSize").map(|size| size.parse::<usize>()) {
+        // Cloud Storage has its own name for it.
+        let size = admin.call.query("pageSize").or(admin.call.query("maxResults"));
+        let size = match size.map(|size| size.parse::<usize>()) {
             None | Some(Ok(0)) => self.usual,
             Some(Ok(size)) => size.min(self.most),
             Some(Err(_)) => return Err(ApiError::invalid_argument("Invalid page size.")),

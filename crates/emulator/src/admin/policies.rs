@@ -1,33 +1,28 @@
-//! The IAM policies of service accounts and projects.
+//! The IAM policies of service accounts, projects and every other resource.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use federant_core::Policy;
 use federant_core::member::Member;
-use federant_core::setup::{Binding, BindingCondition, Setting};
+use federant_core::model::Target;
+use federant_core::setup::{Binding, BindingCondition, Project, Setting};
 use federant_core::source::Span;
 use federant_core::wire::iam::ApiError;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Admin, Answer, accounts, fields, wording};
+use super::{Admin, Answer, fields, wording};
 use crate::call::camel_case;
 use crate::fingerprint;
-use crate::store::{State, pool_of, unique_id_of};
+use crate::store::{State, pool_of};
 
 /// Google's etag of a policy that has never been set.
 const UNSET: &str = "ACAB";
 
 /// The only version that can hold conditions.
 const CONDITIONAL: i64 = 3;
-
-#[derive(Clone, Copy)]
-pub(super) enum Owner<'a> {
-    Project(&'a str),
-    /// Its email or its unique id.
-    Account(&'a str),
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -65,24 +60,35 @@ struct Condition {
 /// The members of each role and condition. Google joins and sorts them so too.
 type Grants = BTreeMap<(String, Option<Condition>), BTreeSet<String>>;
 
-pub(super) fn get(admin: Admin<'_>, owner: Owner<'_>) -> Answer {
+pub(crate) fn get(admin: Admin<'_>, owner: &Target) -> Answer {
     let in_body = admin.call.json::<Value>()?.pointer("/options/requestedPolicyVersion").cloned();
-    let version = match admin.call.query("options.requestedPolicyVersion") {
+    // The second name is Cloud Storage's.
+    let in_query = ["options.requestedPolicyVersion", "optionsRequestedPolicyVersion"];
+    let version = match in_query.into_iter().find_map(|name| admin.call.query(name)) {
         Some(text) => text.parse().ok(),
         None => in_body.map_or(Some(0), |version| version.as_i64()),
     };
-    show(&admin.current().state, owner, check_version(version)? == CONDITIONAL)
+    Ok(show(&admin.current().state, owner, check_version(version)? == CONDITIONAL))
 }
 
-pub(super) fn set(admin: Admin<'_>, owner: Owner<'_>) -> Answer {
+pub(super) fn set(admin: Admin<'_>, owner: &Target) -> Answer {
     let SetBody { policy, update_mask } = admin.call.json()?;
+    replace(admin, owner, policy, &update_mask)
+}
+
+/// Cloud Storage takes the policy as the whole body.
+pub(crate) fn put(admin: Admin<'_>, owner: &Target) -> Answer {
+    replace(admin, owner, admin.call.json()?, "")
+}
+
+fn replace(admin: Admin<'_>, owner: &Target, policy: PolicyBody, update_mask: &str) -> Answer {
     let PolicyBody { version, etag, bindings, audit_configs } = policy;
     let version = check_version(Some(version))?;
     let mask: Vec<String> = update_mask.split(',').map(|path| camel_case(path.trim())).collect();
     let is_masked = |field: &str| mask.iter().any(|path| path == field);
 
     admin.change(|state, origin| {
-        let (key, old) = owner.find(state)?;
+        let (key, old) = (key_of(state, owner), state.bindings(owner));
         if !etag.is_empty() && etag != etag_of(state, &key, old) {
             let message = "There were concurrent policy changes. Please retry the whole \
                            read-modify-write with exponential backoff.";
@@ -98,41 +104,33 @@ pub(super) fn set(admin: Admin<'_>, owner: Owner<'_>) -> Answer {
 
         if update_mask.is_empty() || is_masked("bindings") {
             let new = read(state, old, bindings, origin)?;
-            match owner {
-                Owner::Project(id) => state.project_mut(id, origin).bindings = new,
-                Owner::Account(name) => {
-                    let account = state.account_mut(name).ok_or_else(accounts::unknown)?;
-                    account.bindings = new;
-                    // The limit on a policy's size is reported at its owner.
-                    account.email.span = origin.clone();
-                }
+            if !owner.is_account() && !owner.is_project() {
+                validate(state, &new, origin)?;
             }
-        }
-        if let Owner::Project(id) = owner {
-            state.project_mut(id, origin).id.span = origin.clone();
+            state.set_bindings(owner, new, origin);
         }
         if is_masked("auditConfigs") {
             let echoed = Map::from_iter([("auditConfigs".to_owned(), audit_configs.into())]);
             state.notes.echoed.insert(key.clone(), echoed);
         }
         *state.notes.policy_revisions.entry(key).or_default() += 1;
-        show(state, owner, true)
+        Ok(show(state, owner, true))
     })
 }
 
-impl Owner<'_> {
-    /// Its key in the notes, and its bindings.
-    fn find(self, state: &State) -> Result<(String, &[Binding]), ApiError> {
-        Ok(match self {
-            Self::Project(id) => {
-                (format!("projects/{id}"), state.project(id).map_or(&[][..], |it| &it.bindings))
-            }
-            Self::Account(name) => {
-                let account = state.account(name).ok_or_else(accounts::unknown)?;
-                (unique_id_of(account), &account.bindings)
-            }
-        })
-    }
+/// What the notes know a policy by. An account that is created again has another.
+fn key_of(state: &State, owner: &Target) -> String {
+    if owner.is_account() { state.unique_id(owner.name()) } else { owner.full_name().to_owned() }
+}
+
+/// The validator judges only the policies of accounts and projects, so it is given this as a project's.
+fn validate(state: &State, bindings: &[Binding], origin: &Span) -> Result<(), ApiError> {
+    let mut setup = state.setup.clone();
+    let (id, bindings) = (origin.holding("resource".to_owned()), bindings.to_vec());
+    setup.projects.push(Project { id, number: None, pools: Vec::new(), bindings });
+    let mut problems = Policy::compile(&setup).1;
+    problems.retain(|problem| problem.is_error() && problem.span.file() == origin.file());
+    if problems.is_empty() { Ok(()) } else { Err(wording::invalid(&problems)) }
 }
 
 fn check_version(version: Option<i64>) -> Result<i64, ApiError> {
@@ -157,18 +155,18 @@ fn etag_of(state: &State, key: &str, bindings: &[Binding]) -> String {
     }
 }
 
-fn show(state: &State, owner: Owner<'_>, with_conditions: bool) -> Answer {
-    let (key, bindings) = owner.find(state)?;
+fn show(state: &State, owner: &Target, with_conditions: bool) -> Value {
+    let (key, bindings) = (key_of(state, owner), state.bindings(owner));
     let version = if with_conditions && has_conditions(bindings) { CONDITIONAL } else { 1 };
     let etag = etag_of(state, &key, bindings);
-    Ok(fields::message([
+    fields::message([
         json!({
             "version": (etag != UNSET).then_some(version),
             "etag": etag,
             "bindings": show_bindings(bindings, with_conditions),
         }),
         json!(state.notes.echoed.get(&key)),
-    ]))
+    ])
 }
 
 pub(super) fn show_bindings(bindings: &[Binding], with_conditions: bool) -> Value {

@@ -13,10 +13,11 @@ use super::fields::{self, Common};
 use super::paging::{List, shows_deleted};
 use super::projects::Project;
 use super::{Admin, Answer, no_such_entity, operations, precondition, providers};
-use crate::router::not_emulated;
+use crate::call::not_emulated;
 use crate::store::{Deleted, State};
 
 const KIND: &str = "WorkloadIdentityPool";
+const PERMISSIONS: &str = "iam.googleapis.com/workloadIdentityPools";
 const LIST: List = List { key: "workloadIdentityPools", usual: 50, most: 1000 };
 const MASKABLE: [&str; 3] = ["displayName", "description", "disabled"];
 
@@ -29,6 +30,7 @@ pub(super) fn route(
     path: &[&str],
 ) -> Result<Option<Value>, ApiError> {
     let Some((id, rest)) = path.split_first() else {
+        admin.require_in(PERMISSIONS, &project.target())?;
         return match admin.action {
             "GET" => list(admin, project).map(Some),
             "POST" => create(admin, project).map(Some),
@@ -36,6 +38,11 @@ pub(super) fn route(
         };
     };
     let name = &project.pool(id);
+    match rest {
+        ["providers"] => admin.require_in(providers::PERMISSIONS, &project.target())?,
+        ["providers", ..] => admin.require_on(providers::PERMISSIONS, &project.target())?,
+        _ => admin.require_on(PERMISSIONS, &project.target())?,
+    }
     let current = || get(&admin.current().state, name);
     Ok(Some(match (rest, admin.action) {
         ([], "GET") => current()?,

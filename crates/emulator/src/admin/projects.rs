@@ -2,20 +2,52 @@
 
 use std::collections::BTreeMap;
 
+use federant_core::model::Target;
 use federant_core::names::{PoolName, is_number};
 use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::paging::List;
-use super::policies::{self, Owner};
-use super::{Admin, accounts, pools, providers};
-use crate::store::State;
+use super::{Admin, Answer, accounts, fields, folders, operations, policies, pools, providers};
+use crate::store::{State, project_target};
 
 const LIST: List = List { key: "projects", usual: 500, most: 500 };
 
-pub(super) struct Project {
-    pub(super) id: String,
+const PERMISSIONS: &str = "resourcemanager.projects";
+
+/// A project in version 1 or 3, or the request to move one.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Body {
+    project_id: String,
+    name: Option<Value>,
+    display_name: Option<Value>,
+    labels: Option<Value>,
+    #[serde(alias = "destinationParent")]
+    parent: Option<Parent>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Parent {
+    Name(String),
+    Id { r#type: String, id: String },
+}
+
+impl Body {
+    fn parent(&self) -> Result<Option<Target>, ApiError> {
+        let parent = self.parent.as_ref().map(|parent| match parent {
+            Parent::Name(name) => folders::find(name),
+            Parent::Id { r#type, id } => folders::find(&format!("{type}s/{id}")),
+        });
+        parent.transpose()
+    }
+}
+
+pub(crate) struct Project {
+    pub(crate) id: String,
     pub(super) number: String,
 }
 
@@ -28,18 +60,44 @@ impl Project {
         PoolName::new(&self.number, id)
     }
 
-    fn show(&self) -> Value {
-        json!({
-            "projectNumber": self.number,
-            "projectId": self.id,
-            "lifecycleState": "ACTIVE",
-            "name": self.id,
-        })
+    pub(crate) fn target(&self) -> Target {
+        project_target(&self.id)
+    }
+
+    pub(super) fn show(&self, state: &State, version: &str) -> Value {
+        let Self { id, number } = self;
+        let parent = state.parent(&self.target());
+        let settings = state.notes.echoed.get(&folders::settings_key(&self.target()));
+        let setting = |name: &str| settings.and_then(|settings| settings.get(name)).cloned();
+        let display_name = setting("displayName").unwrap_or(id.as_str().into());
+        fields::message([match version {
+            "v3" => json!({
+                "name": format!("projects/{number}"),
+                "parent": parent.as_ref().map(Target::full_name),
+                "projectId": id,
+                "state": "ACTIVE",
+                "displayName": display_name,
+                "labels": setting("labels"),
+            }),
+            _ => json!({
+                "projectNumber": number,
+                "projectId": id,
+                "lifecycleState": "ACTIVE",
+                "name": display_name,
+                "labels": setting("labels"),
+                "parent": parent.as_ref().map(resource_id),
+            }),
+        }])
     }
 }
 
+/// How version 1 names a project, a folder or an organization.
+fn resource_id(target: &Target) -> Value {
+    json!({"type": target.noun(), "id": target.name()})
+}
+
 /// Takes an id or a number. A new id is noted, so that its number leads back to it from then on.
-pub(super) fn find(admin: Admin<'_>, name: &str) -> Result<Project, ApiError> {
+pub(crate) fn find(admin: Admin<'_>, name: &str) -> Result<Project, ApiError> {
     let snapshot = admin.current();
     let state = &snapshot.state;
     if is_number(name) {
@@ -74,10 +132,12 @@ fn is_project_id(text: &str) -> bool {
         && domain.bytes().all(|b| is_plain(b) || b == b'.')
 }
 
-pub(super) fn route_all(admin: Admin<'_>) -> Result<Option<Value>, ApiError> {
-    let state = &admin.current().state;
-    let all = state.project_ids().into_iter().map(|id| (id.clone(), Project::of(state, id)));
-    (admin.action == "GET").then(|| LIST.page(admin, &all.collect(), Project::show)).transpose()
+pub(super) fn route_all(admin: Admin<'_>, version: &str) -> Result<Option<Value>, ApiError> {
+    match admin.action {
+        "GET" => list(admin, version).map(Some),
+        "POST" => create(admin, version).map(Some),
+        _ => Ok(None),
+    }
 }
 
 pub(super) fn route(
@@ -86,23 +146,69 @@ pub(super) fn route(
     project: &Project,
     path: &[&str],
 ) -> Result<Option<Value>, ApiError> {
-    let Project { id, number } = project;
+    let (id, target, snapshot) = (&project.id, &project.target(), admin.current());
+    let require = || admin.require_on(PERMISSIONS, target);
     Ok(Some(match (path, admin.action) {
-        ([], "GET") if version == "v3" => json!({
-            "name": format!("projects/{number}"),
-            "projectId": id,
-            "state": "ACTIVE",
-            "displayName": id,
-        }),
-        ([], "GET") => project.show(),
-        ([], "getIamPolicy") => policies::get(admin, Owner::Project(id))?,
-        ([], "setIamPolicy") => policies::set(admin, Owner::Project(id))?,
+        ([], "GET") => require().map(|()| project.show(&snapshot.state, version))?,
+        ([], "PUT") => {
+            require().and_then(|()| save(admin, version, project, admin.call.json()?))?
+        }
+        ([], "move") => {
+            let moved =
+                require().and_then(|()| save(admin, version, project, admin.call.json()?))?;
+            operations::of_container(target, moved)
+        }
+        ([], "getAncestry") => {
+            require()?;
+            let line = [vec![target.clone()], snapshot.model.ancestors(target)].concat();
+            let line = line.iter().map(|it| json!({"resourceId": resource_id(it)}));
+            json!({"ancestor": line.collect::<Value>()})
+        }
+        ([], "getIamPolicy") => require().and_then(|()| policies::get(admin, target))?,
+        ([], "setIamPolicy") => require().and_then(|()| policies::set(admin, target))?,
         // Terraform's `google_project` data source asks.
         (["billingInfo"], "GET") => {
+            require()?;
             json!({"name": format!("projects/{id}/billingInfo"), "projectId": id})
         }
         _ => return Ok(None),
     }))
+}
+
+/// The projects that the caller may get.
+fn list(admin: Admin<'_>, version: &str) -> Answer {
+    let state = &admin.current().state;
+    let all = state.project_ids().into_iter().map(|id| (id.clone(), Project::of(state, id)));
+    let visible =
+        all.filter(|(_, project)| admin.require_on(PERMISSIONS, &project.target()).is_ok());
+    LIST.page(admin, &visible.collect(), |project| project.show(state, version))
+}
+
+/// A project that has only been used can still be created, which gives it its parent.
+fn create(admin: Admin<'_>, version: &str) -> Answer {
+    let body: Body = admin.call.json()?;
+    let project = find(admin, &body.project_id)?;
+    let target = project.target();
+    admin.require_in(PERMISSIONS, body.parent()?.as_ref().unwrap_or(&target))?;
+    if admin.current().state.notes.echoed.contains_key(&folders::settings_key(&target)) {
+        return Err(ApiError::new(409, "ALREADY_EXISTS", "Requested entity already exists"));
+    }
+    Ok(operations::of_container(&target, save(admin, version, &project, body)?))
+}
+
+fn save(admin: Admin<'_>, version: &str, project: &Project, body: Body) -> Answer {
+    let (target, parent) = (project.target(), body.parent()?);
+    admin.change(|state, origin| {
+        state.project_mut(&project.id, origin);
+        if let Some(parent) = parent {
+            state.place(&target, &parent, origin);
+        }
+        let settings = state.notes.echoed.entry(folders::settings_key(&target)).or_default();
+        let display_name = if version == "v3" { body.display_name } else { body.name };
+        settings.extend(display_name.map(|name| ("displayName".to_owned(), name)));
+        settings.extend(body.labels.map(|labels| ("labels".to_owned(), labels)));
+        Ok(project.show(state, version))
+    })
 }
 
 /// All that is not deleted, as the API shows it, for the live page.

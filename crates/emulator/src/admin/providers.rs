@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use federant_core::Time;
 use federant_core::names::PoolName;
 use federant_core::setup::{Aws, Mapping, Oidc, Pool, Provider, ProviderKind};
-use federant_core::source::Span;
+use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -15,10 +15,11 @@ use super::paging::{List, shows_deleted};
 use super::pools::{self, Found};
 use super::trust::{self, SamlBody, X509Body};
 use super::{Admin, Answer, no_such_entity, operations, precondition};
-use crate::router::not_emulated;
+use crate::call::not_emulated;
 use crate::store::{Deleted, State};
 
 const KIND: &str = "WorkloadIdentityPoolProvider";
+pub(super) const PERMISSIONS: &str = "iam.googleapis.com/workloadIdentityPoolProviders";
 const LIST: List = List { key: "workloadIdentityPoolProviders", usual: 50, most: 100 };
 
 const MASKABLE: &[&str] = &[
@@ -160,7 +161,9 @@ fn read(
 
     let mapping = body.attribute_mapping.into_iter().map(|(key, expression)| {
         let expression = origin.holding(fields::parse::<String>(&expression)?).into();
-        Ok(Mapping { key: origin.holding(key), expression })
+        // The key's place holds the key, so that an error can quote it.
+        let place = Source::new(origin.file(), &key).span(0..key.len());
+        Ok(Mapping { key: place.holding(key), expression })
     });
     let mapping: Vec<Mapping> = mapping.collect::<Result<_, ApiError>>()?;
     Ok(Provider {

@@ -10,6 +10,7 @@ use super::paging::List;
 use super::projects::Project;
 use super::{Admin, Answer};
 
+const PERMISSIONS: &str = "serviceusage.services";
 const LIST: List = List { key: "services", usual: 50, most: 200 };
 
 #[derive(Deserialize)]
@@ -23,6 +24,10 @@ pub(super) fn route(
     project: &Project,
     path: &[&str],
 ) -> Result<Option<Value>, ApiError> {
+    match (path, admin.action) {
+        ([], "GET") => admin.require_in(PERMISSIONS, &project.target())?,
+        _ => admin.require_on(PERMISSIONS, &project.target())?,
+    }
     let enabled = admin.current().state.notes.enabled_services.get(&project.id).cloned();
     let enabled = enabled.unwrap_or_default();
     let show = |service: &&str| {

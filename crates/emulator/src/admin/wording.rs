@@ -1,6 +1,7 @@
 //! The validator's findings as Google's errors.
 
 use federant_core::Diagnostic;
+use federant_core::diagnostic::Code;
 use federant_core::wire::iam::ApiError;
 use serde_json::{Value, json};
 
@@ -37,23 +38,23 @@ pub(super) fn explained(problem: &Diagnostic) -> String {
     }
 }
 
-fn in_googles_words(Diagnostic { message, .. }: &Diagnostic) -> Option<String> {
-    if message.ends_with("`attribute_condition` must test one of its claims") {
-        Some(
+fn in_googles_words(problem: &Diagnostic) -> Option<String> {
+    let sentence = match problem.code {
+        Code::OpenIssuer => {
             "The attribute condition must reference one of the provider's claims. For more \
              information, see https://cloud.google.com/iam/docs/\
              workload-identity-federation-with-deployment-pipelines#conditions"
-                .to_owned(),
-        )
-    } else if message == "`issuer_uri` must start with `https://`" {
-        Some("Invalid OIDC issuer URI. The scheme must be https.".to_owned())
-    } else if message.starts_with("in `jwks_json`, the text is not a JWK set") {
-        Some("Input JWK is not in a valid json format".to_owned())
-    } else {
-        let key = message.strip_suffix("` is not a valid mapping key")?.strip_prefix('`')?;
-        Some(format!(
-            "Invalid mapped attribute key: {key}. Custom mapped attributes must be in format \
-             'attribute.{{custom_attribute}}'"
-        ))
-    }
+        }
+        Code::IssuerNotHttps => "Invalid OIDC issuer URI. The scheme must be https.",
+        Code::MalformedJwks => "Input JWK is not in a valid json format",
+        Code::InvalidMappingKey => {
+            return Some(format!(
+                "Invalid mapped attribute key: {}. Custom mapped attributes must be in format \
+                 'attribute.{{custom_attribute}}'",
+                problem.span.text()?
+            ));
+        }
+        _ => return None,
+    };
+    Some(sentence.to_owned())
 }

@@ -15,9 +15,10 @@ use crate::trial::shims;
 use crate::{Error, Services, Variables};
 
 /// Each of these would put a real credential to use, or lead a client past the proxy.
-const REMOVED: [&str; 18] = [
+const REMOVED: [&str; 19] = [
     "ALL_PROXY",
     "all_proxy",
+    "BOTO_PATH",
     "CLOUDSDK_ACTIVE_CONFIG_NAME",
     "CLOUDSDK_AUTH_ACCESS_TOKEN",
     "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
@@ -44,7 +45,7 @@ pub(crate) fn prepare(
     allowed_effects: &[String],
 ) -> Result<Variables, Error> {
     let Services { keys, ports, .. } = services;
-    let path = |name| {
+    let path = |name: &str| {
         let path = folder.path(name);
         path.to_str().map(str::to_owned).ok_or_else(|| Error::file(&path, "its name is not UTF-8"))
     };
@@ -93,6 +94,8 @@ pub(crate) fn prepare(
     all.set(&["GOOGLE_APPLICATION_CREDENTIALS"], path(ADMIN_CREDENTIALS)?);
     all.set(&["GOOGLE_CLOUD_PROJECT"], project);
     all.set(&["CLOUDSDK_CONFIG"], path(GCLOUD)?);
+    // Otherwise gsutil also reads `~/.boto`, which may hold credentials.
+    all.set(&["BOTO_CONFIG"], path(&format!("{GCLOUD}/boto"))?);
     all.prepend("PATH", programs(folder, allowed_effects)?, if cfg!(windows) { ';' } else { ':' });
     all.prepend("TF_CLI_ARGS", shims::GUARD_FLAG.to_owned(), ' ');
 

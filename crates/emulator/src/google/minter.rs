@@ -35,7 +35,7 @@ impl Minter for LocalMinter {
 }
 
 impl LocalMinter {
-    fn answer(&self, email: &str, call: &Call) -> Result<Minted, ApiError> {
+    pub(super) fn answer(&self, email: &str, call: &Call) -> Result<Minted, ApiError> {
         let (now, unique_id) = (Utc::now(), self.store.current().state.unique_id(email));
         let own_key = || self.keys.signing(Signer::Account { unique_id: &unique_id });
         Ok(match call {
@@ -93,7 +93,7 @@ fn scopes(asked: &[String]) -> Result<String, ApiError> {
         let host = scope.strip_prefix("https://").and_then(|rest| rest.split('/').next());
         matches!(scope, "openid" | "email" | "profile")
             || host
-                .is_some_and(|host| crate::proxy::is_google(host) || host.ends_with(".google.com"))
+                .is_some_and(|host| crate::call::is_google(host) || host.ends_with(".google.com"))
     };
     match scopes.iter().find(|scope| !is_plausible(scope)) {
         Some(scope) => Err(ApiError::invalid_argument(format!(

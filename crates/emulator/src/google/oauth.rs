@@ -26,7 +26,7 @@ const ADMIN_SECONDS: i64 = 3600;
 pub(crate) struct AccessToken {
     pub(crate) email: String,
     pub(super) unique_id: String,
-    pub(super) scope: String,
+    pub(crate) scope: String,
     #[serde(with = "ts_seconds")]
     pub(super) expires: Time,
 }

@@ -16,8 +16,8 @@ use rcgen::{
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::call::GOOGLE_DOMAIN;
 use crate::folder::{AUTHORITY, Folder, KEYS};
-use crate::proxy::GOOGLE_DOMAIN;
 
 /// Apple's systems refuse a server certificate that lasts more than 825 days.
 const LIFETIME: TimeDelta = TimeDelta::days(397);

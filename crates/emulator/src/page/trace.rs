@@ -48,7 +48,8 @@ impl Decision {
             _ => record.provider.as_ref().map(ProviderName::audience),
         };
         let caller = record.claims.as_deref().and_then(|json| {
-            let provider = audience.as_ref().and_then(|it| snapshot.policy.provider(it).ok());
+            let provider =
+                audience.as_ref().and_then(|it| snapshot.model.policy().provider(it).ok());
             let trace = provider.zip(Claims::parse(json).ok());
             let identity = trace.map(|(it, claims)| it.trace(&claims, record.time).identity);
             Some(Arc::new(Caller { claims: serde_json::from_str(json).ok()?, identity }))
@@ -102,13 +103,13 @@ impl Decision {
         };
         let audience = self.audience.as_deref()?;
         let is_workspace_call = audience.strip_prefix(IAM_HOST)
-            == Some(snapshot.policy.workspaces().provider().name().as_str());
+            == Some(snapshot.model.policy().workspaces().provider().name().as_str());
         if is_workspace_call {
             return None;
         }
         let request =
             Request { provider: Some(audience.into()), credential, target, now: self.time };
-        let explainer = Explainer::new(&snapshot.setup, &snapshot.policy).complete();
+        let explainer = Explainer::new(snapshot.model.setup(), snapshot.model.policy()).complete();
         let mut explanation = explainer.explain(&request).ok()?;
         let stage = self.refusal.as_ref().map(Refusal::stage);
         if caller.is_none() {

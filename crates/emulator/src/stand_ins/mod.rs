@@ -10,20 +10,23 @@ use std::path::Path;
 
 use chrono::{SubsecRound, TimeDelta, Utc};
 use federant_broker::server::Response;
+use federant_core::names::AccountEmail;
+use federant_core::text::redacted;
+use federant_core::wire::iam::GOOGLE_URL;
 use federant_core::wire::sts::RunCredential;
 use federant_core::{Setup, Time};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub(crate) use aws::is_signed as is_for_aws;
 pub(crate) use github::usual_runner;
 pub use x509::ClientCertificate;
 
 use crate::call::Call;
-use crate::folder::{Folder, SETUP};
+use crate::folder::{ADMIN_CREDENTIALS, Folder, KEYS, SETUP};
 use crate::keys::{Keys, Signer};
 use crate::ports::Ports;
-use crate::{Error, Services, Variables};
+use crate::{Error, Services, Variables, fingerprint};
 
 type Claims = Map<String, Value>;
 
@@ -95,6 +98,24 @@ impl Mint {
     /// Writes a new key and its certificate into the folder.
     pub fn client_certificate(&self, claims: &Claims) -> Result<ClientCertificate, Error> {
         x509::issue(&*self.keys.signing(Signer::TestIssuer)?, &self.folder, claims)
+    }
+
+    /// A program to which the account is attached. Its credential file has the admin impersonate it.
+    pub fn service_account(&self, email: &str) -> Result<Variables, Error> {
+        let email = AccountEmail::parse(email).ok_or_else(|| {
+            Error::Usage(format!("`{}` is not a service account's email", redacted(email)))
+        })?;
+        let url = format!("{GOOGLE_URL}/v1/projects/-/serviceAccounts/{email}:generateAccessToken");
+        let credentials = json!({
+            "type": "impersonated_service_account",
+            "service_account_impersonation_url": url,
+            "source_credentials": self.folder.read_json::<Value>(ADMIN_CREDENTIALS)?,
+        });
+        let name = format!("{KEYS}/default-credentials-{:.12}.json", fingerprint(email.as_str()));
+        self.folder.write(&name, credentials.to_string())?;
+        let mut variables = no_identity();
+        variables.set(&["GOOGLE_APPLICATION_CREDENTIALS"], self.folder.path(&name).display());
+        Ok(variables)
     }
 
     pub fn saml_assertion(&self, claims: &Claims) -> Result<SecretString, Error> {

@@ -28,6 +28,8 @@ struct Entry {
 pub(super) struct Journal {
     folder: Folder,
     last: Option<Entry>,
+    /// The file has comments or a layout of its author's, which the next text will lack.
+    pub(super) needs_backup: bool,
 }
 
 pub(super) struct Saved {
@@ -38,7 +40,7 @@ pub(super) struct Saved {
 
 impl Journal {
     pub(super) fn open(folder: &Folder) -> Result<(Self, Option<Saved>), Error> {
-        let mut journal = Self { folder: folder.clone(), last: None };
+        let mut journal = Self { folder: folder.clone(), last: None, needs_backup: false };
         let Some(text) = folder.read(SETUP)? else { return Ok((journal, None)) };
         let entries = match folder.read_json::<File>(NOTES)? {
             Some(File { version: VERSION, entries }) => entries,
@@ -64,6 +66,10 @@ impl Journal {
         let earlier =
             self.last.clone().filter(|last| last.setup_fingerprint != entry.setup_fingerprint);
         let replaces_text = earlier.is_some() || !self.folder.path(SETUP).exists();
+        if replaces_text && self.needs_backup {
+            self.folder.back_up()?;
+            self.needs_backup = false;
+        }
         let file = File {
             version: VERSION,
             entries: [entry.clone()].into_iter().chain(earlier).collect(),

@@ -1,5 +1,7 @@
 //! The emulator's state: where it starts from, and how it changes.
 
+mod buckets;
+mod hierarchy;
 mod journal;
 mod state;
 
@@ -11,11 +13,13 @@ use federant_core::setup::SensitiveValue;
 use federant_core::setup::Workspace;
 use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
-use federant_core::{Diagnostic, Policy, Setup};
+use federant_core::{Diagnostic, Model, Setup};
 use federant_setup::config;
 use secrecy::ExposeSecret;
 
-pub(crate) use state::{Deleted, State, pool_of, unique_id_of, usual_id};
+pub(crate) use buckets::StoredObject;
+pub(crate) use hierarchy::{bucket_target, project_target};
+pub(crate) use state::{Deleted, State, is_on, pool_of, stable_number, unique_id_of, usual_id};
 
 use crate::folder::{Folder, SETUP};
 use crate::{Error, fingerprint};
@@ -34,9 +38,8 @@ pub(crate) struct Store {
 #[derive(Clone)]
 pub(crate) struct Snapshot {
     pub(crate) state: State,
-    /// The state as it decides, in three forms.
-    pub(crate) setup: Setup,
-    pub(crate) policy: Arc<Policy>,
+    /// The state as it decides, and as it is saved.
+    pub(crate) model: Arc<Model>,
     pub(crate) text: String,
     /// Counts the changes since the start.
     pub(crate) revision: u64,
@@ -97,6 +100,7 @@ impl Store {
                 if has_setup && saved.notes.origin != fresh.notes.origin {
                     return Err(Error::Diverged(folder.path(SETUP)));
                 }
+                journal.needs_backup = saved.text != render(&read(folder, &saved.text).0);
                 resume(folder, saved, fresh.setup.sensitive.values)?
             }
             saved => {
@@ -173,8 +177,9 @@ impl Snapshot {
         let mut setup = state.published();
         let text = text.unwrap_or_else(|| render(&setup));
         setup.terraform_workspaces.extend(state.mapped_workspaces.iter().cloned());
-        let (policy, problems) = Policy::compile(&setup);
-        (Self { state, setup, policy: Arc::new(policy), text, revision }, problems)
+        let model = Arc::new(Model::new(setup));
+        let problems = model.problems().to_vec();
+        (Self { state, model, text, revision }, problems)
     }
 }
 

@@ -13,6 +13,8 @@ use federant_setup::config;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::buckets::StoredBucket;
+
 /// How long Google lets a deleted resource be restored.
 const GRACE: TimeDelta = TimeDelta::days(30);
 
@@ -40,12 +42,16 @@ pub(crate) struct Notes {
     pub(crate) echoed: BTreeMap<String, Map<String, Value>>,
     /// By project id.
     pub(crate) enabled_services: BTreeMap<String, BTreeSet<String>>,
+    pub(crate) buckets: BTreeMap<String, StoredBucket>,
 }
 
 impl Notes {
     /// Whether a start from a set-up would lose something that a client has written.
     pub(super) fn hold_changes(&self) -> bool {
-        !(self.deleted.is_empty() && self.echoed.is_empty() && self.enabled_services.is_empty())
+        !(self.deleted.is_empty()
+            && self.echoed.is_empty()
+            && self.enabled_services.is_empty()
+            && self.buckets.is_empty())
     }
 }
 
@@ -117,10 +123,7 @@ impl State {
             self.notes.echoed.remove(name);
             let inside = format!("{name}/");
             self.notes.deleted.retain(|other, _| other != name && !other.starts_with(&inside));
-            let Setup { projects, service_accounts, .. } = &mut self.setup;
-            let of_projects = projects.iter_mut().map(|project| &mut project.bindings);
-            for bindings in of_projects.chain(service_accounts.iter_mut().map(|a| &mut a.bindings))
-            {
+            for bindings in self.policies_mut() {
                 bindings.retain_mut(|Binding { members, .. }| {
                     members.retain(|member| pool_of(member).is_none_or(|p| p.as_str() != name));
                     !members.is_empty()
@@ -133,10 +136,8 @@ impl State {
     /// such a pool stays in it as a stub that is disabled.
     pub(super) fn published(&self) -> Setup {
         let mut setup = self.setup.clone();
-        let of_accounts = self.setup.service_accounts.iter().flat_map(|account| &account.bindings);
-        let named: BTreeSet<PoolName> = (self.setup.projects.iter())
-            .flat_map(|project| &project.bindings)
-            .chain(of_accounts)
+        let named: BTreeSet<PoolName> = self
+            .all_bindings()
             .flat_map(|binding| binding.members.iter().filter_map(pool_of))
             .filter(|pool| self.notes.deleted.contains_key(pool.as_str()))
             .collect();
@@ -261,7 +262,7 @@ pub(crate) fn usual_id(seed: &str) -> String {
 }
 
 /// It starts with a 1, since gcloud reads these as integers and would drop a leading zero.
-fn stable_number(seed: &str, digits: usize) -> String {
+pub(crate) fn stable_number(seed: &str, digits: usize) -> String {
     let hash = digest(&SHA256, seed.as_bytes());
     let rest = hash.as_ref().iter().map(|byte| char::from(b'0' + byte % 10));
     std::iter::once('1').chain(rest).take(digits).collect()

@@ -38,8 +38,13 @@ impl<'a> Emulated<'a> {
 
     #[track_caller]
     pub(crate) fn start(sandbox: &'a Sandbox, arguments: &[&str]) -> Self {
+        Self::run(sandbox, sandbox.federant(&["emulate"]).args(arguments))
+    }
+
+    #[track_caller]
+    pub(crate) fn run(sandbox: &'a Sandbox, emulate: &mut Command) -> Self {
         let log = File::create(sandbox.path("emulator.log")).unwrap();
-        let mut child = sandbox.federant(&["emulate"]).args(arguments).stderr(log).spawn().unwrap();
+        let mut child = emulate.stderr(log).spawn().unwrap();
         eventually("the emulator", || {
             assert!(child.try_wait().unwrap().is_none(), "{}", sandbox.read("emulator.log"));
             sandbox.read("emulator.log").contains("listening on").then_some(())
@@ -128,6 +133,24 @@ impl<'a> Emulated<'a> {
 
     pub(crate) fn impersonate(&self, federated: &str) -> Reply {
         self.call(federated, "generateAccessToken", json!({"scope": [CLOUD_PLATFORM]}))
+    }
+
+    /// `line` is a method and a whole path.
+    pub(crate) fn send_as(&self, token: &str, line: &str, body: Value) -> Reply {
+        let (method, path) = line.split_once(' ').unwrap();
+        let request = self.request(method, path).bearer_auth(token);
+        send(if body.is_null() { request } else { request.json(&body) })
+    }
+
+    pub(crate) fn admin(&self) -> &str {
+        &self.variables["FEDERANT_ADMIN_TOKEN"]
+    }
+
+    /// Replaces the policy of `name`, which is a path under `/v1/`, with one binding.
+    #[track_caller]
+    pub(crate) fn bind(&self, name: &str, role: &str, member: &str) {
+        let policy = json!({"bindings": [{"role": role, "members": [member]}]});
+        self.ok(&format!("POST {name}:setIamPolicy"), json!({"policy": policy}));
     }
 
     pub(crate) fn kill(&mut self) {

@@ -18,8 +18,11 @@ fn the_admin_api_and_the_page_need_the_token() {
         [&format!("/v1/{POOLS}"), "/", "/emulator/setup", "/emulator/graph", "/emulator/events"]
     {
         let status = |token| send(emulator.request("GET", path).bearer_auth(token)).status;
-        assert_eq!([emulator.get(path).status, status("wrong"), status(&federated)], [401; 3]);
-        assert!(matches!(status(&account), 401 | 403), "{path}");
+        assert_eq!([emulator.get(path).status, status("wrong")], [401; 2]);
+        assert!(
+            matches!([status(&account), status(&federated)], [401, 401] | [403, 403]),
+            "{path}"
+        );
         assert_eq!(status(admin), 200, "{path}");
     }
     let events = send(emulator.request("GET", "/emulator/events").bearer_auth(admin)).body;

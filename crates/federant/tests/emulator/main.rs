@@ -7,10 +7,13 @@
 mod accounts;
 mod command;
 mod emulated;
+mod first_release;
 mod guards;
+mod iam;
 mod pools;
 mod quickstart;
 mod stand_ins;
 mod state;
+mod storage;
 mod tokens;
 mod x509_and_saml;

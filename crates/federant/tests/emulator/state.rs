@@ -176,6 +176,10 @@ fn edits_by_hand_are_judged_and_never_overwritten() {
     drop(emulator);
     assert!(Emulated::start(&sandbox, &[]).read(GITHUB).to_string().contains("trunk"));
 
+    sandbox.write(STATE, format!("# Mine\n{edited}"));
+    add_pool(&Emulated::start(&sandbox, &[]), "added");
+    assert!(sandbox.read(&format!("{STATE}.bak")).starts_with("# Mine"));
+
     sandbox.write(STATE, edited.replace("assertion.ref", "ref"));
     let refused = once(&sandbox, &[]);
     assert!(refused.code == Some(2) && refused.stderr.contains("federant.yaml:"), "{refused}");

@@ -108,8 +108,6 @@ fn access_tokens_follow_googles_limits_and_work_with_tokeninfo() {
     for bad in [&altered, &federated, ""] {
         assert_eq!(info(bad)["error"], "invalid_token");
     }
-    let by_admin = emulator.impersonate(&emulator.variables["FEDERANT_ADMIN_TOKEN"]);
-    assert!(by_admin.body.to_string().contains("impersonation by its admin"));
     let too_long = ask(json!([CLOUD_PLATFORM]), "3601s");
     assert!(too_long.status == 400 && too_long.body.to_string().contains("more than 1 hour"));
     assert_eq!(ask(json!(["cloud-platform"]), "60s").status, 400);

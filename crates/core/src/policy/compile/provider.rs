@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Compiler, disabled, filled};
 use crate::cel::{Expression, Flaw, Reads, Scope, Type};
 use crate::credential::CredentialRules;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::issuers::{IssuerModel, REGISTERED_CLAIMS, SAML, X509};
 use crate::member::attribute_name;
 use crate::names::PoolName;
@@ -159,6 +159,7 @@ impl Compiler<'_> {
                     &entry.key.span,
                     format!("`{key}` is not a valid mapping key"),
                 )
+                .with_code(Code::InvalidMappingKey)
                 .help(help);
                 return Err(self.defect(problem));
             }
@@ -272,5 +273,5 @@ fn open_issuer(span: &Span, model: &IssuerModel) -> Diagnostic {
         "anyone can get a token from {}, so `attribute_condition` must test one of its claims",
         model.name
     );
-    Diagnostic::error(span, message).help(model.advice())
+    Diagnostic::error(span, message).with_code(Code::OpenIssuer).help(model.advice())
 }

@@ -165,14 +165,8 @@ fn omissions(setup: &Setup) -> Vec<Diagnostic> {
         });
     let assumed =
         setup.assumptions.iter().map(|it| Diagnostic::warning(&it.span, it.value.to_string()));
-    let direct = setup.resources.first().map(|resource| {
-        Diagnostic::warning(
-            &resource.name.span,
-            "grants on resources, such as this one, are left out",
-        )
-    });
     let mut seen = HashSet::new();
-    unknowns.chain(assumed).chain(direct).filter(|it| seen.insert(it.to_string())).collect()
+    unknowns.chain(assumed).filter(|it| seen.insert(it.to_string())).collect()
 }
 
 async fn start(options: Options) -> anyhow::Result<Emulator> {

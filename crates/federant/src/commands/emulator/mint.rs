@@ -33,6 +33,9 @@ pub(crate) struct Mint {
     /// Make a Terraform run's own token, as the workspace call takes it
     #[arg(long, conflicts_with = "provider")]
     run_token: bool,
+    /// Make default credentials of a service account, as a program on Google Cloud has them
+    #[arg(long, value_name = "EMAIL", conflicts_with_all = ["provider", "run_token", "ClaimsArgs"])]
+    service_account: Option<String>,
     /// The emulator's folder
     #[arg(long, env = "FEDERANT_DIR", default_value = USUAL_DIR)]
     dir: PathBuf,
@@ -69,6 +72,11 @@ struct Minted {
 
 impl Mint {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
+        if let Some(email) = &self.service_account {
+            let variables = federant_emulator::Mint::open(&self.dir)?.service_account(email)?;
+            Minted { token: None, variables: Some(variables) }.print(self.format)?;
+            return Ok(Outcome::Success);
+        }
         let description = self.claims.read()?;
         for warning in description.strange_settings() {
             print::status(format_args!("warning: {}", printable(&warning)));

@@ -1,80 +1,9 @@
-//! Google's guide for deployment pipelines, command by command.
+//! gcloud's admin commands.
 
-use federant_testkit::{repository, sandbox};
+use federant_testkit::{Ran, sandbox};
 
 use super::emulated::{Emulated, quickstart};
-use super::{NODE_TOKEN, NUMBER, PYTHON_TOKEN, empty};
-
-const ACCOUNT: &str = "pipeline@demo-project.iam.gserviceaccount.com";
-const POOL: &str = "projects/123456789012/locations/global/workloadIdentityPools/pipelines";
-
-#[test]
-fn the_guides_commands_set_up_a_pipeline_that_then_gets_tokens() {
-    let sandbox = sandbox!();
-    let own_settings = "[core]\nproject = real-project\naccount = me@example.com\n";
-    sandbox.write(".config/gcloud/configurations/config_default", own_settings);
-    let emulator = empty(&sandbox);
-    let described = emulator.shell(&format!(
-        r#"
-gcloud services enable iamcredentials.googleapis.com --project demo-project
-gcloud iam workload-identity-pools create pipelines \
-    --location="global" \
-    --description="For deployments" \
-    --display-name="Pipelines"
-gcloud iam workload-identity-pools providers create-oidc github \
-    --location="global" \
-    --workload-identity-pool="pipelines" \
-    --issuer-uri="https://token.actions.githubusercontent.com/" \
-    --attribute-mapping="google.subject=assertion.sub,attribute.repository=assertion.repository" \
-    --attribute-condition="assertion.repository_owner=='acme' && assertion.ref=='refs/heads/main'"
-gcloud iam workload-identity-pools providers create-oidc terraform \
-    --location="global" \
-    --workload-identity-pool="pipelines" \
-    --issuer-uri="https://app.terraform.io" \
-    --attribute-mapping="google.subject=assertion.terraform_workspace_id" \
-    --attribute-condition="assertion.terraform_organization_id=='org-acme'"
-gcloud iam service-accounts create pipeline --project demo-project
-for member in principal:{{}}/subject/ws-network principalSet:{{}}/group/admins \
-    principalSet:{{}}/attribute.repository/acme/app 'principalSet:{{}}/*'; do
-  gcloud iam service-accounts add-iam-policy-binding {ACCOUNT} \
-      --role=roles/iam.workloadIdentityUser \
-      --member="${{member/\{{\}}///iam.googleapis.com/{POOL}}}" >&2
-done
-gcloud projects describe $(gcloud config get-value core/project) --format='value(projectNumber)'
-"#
-    ));
-    assert_eq!(described.success(), NUMBER);
-    assert!(!sandbox.read("emulator.log").contains("not emulated"));
-    assert_eq!(emulator.state().matches(POOL).count(), 4, "{}", emulator.state());
-
-    sandbox.write(
-        "workload-token.sh",
-        r#"echo '{"version": 1, "success": true, "token_type": "urn:ietf:params:oauth:token-type:id_token", "id_token": "'"$TFC_WORKLOAD_IDENTITY_TOKEN"'"}'"#,
-    );
-    let create = format!(
-        "gcloud iam workload-identity-pools create-cred-config {POOL}/providers/terraform \
-         --service-account={ACCOUNT} --executable-command=\"/bin/bash $PWD/workload-token.sh\" \
-         --output-file=workload.json"
-    );
-    emulator.shell(&create).success();
-    let run = r#"
-eval "$(federant mint --provider terraform --as terraform:apply --format env --set terraform_organization_id=org-acme)"
-export GOOGLE_APPLICATION_CREDENTIALS=workload.json GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES=1"#;
-    let login = "gcloud auth login --cred-file=workload.json && gcloud auth print-access-token";
-    for client in [PYTHON_TOKEN, NODE_TOKEN, login] {
-        assert_eq!(emulator.owner_of_token(&format!("{run}\n{client}")), ACCOUNT, "{client}");
-    }
-
-    // The workload is now gcloud's account, as it would be at Google.
-    let refused = emulator.shell(&format!("{run}\ngcloud iam service-accounts list"));
-    assert!(refused.stderr.contains("gcloud config set account admin@federant.test"), "{refused}");
-    let listed = emulator.shell(
-        "gcloud config set account admin@federant.test; gcloud projects list --format='value(projectNumber)'",
-    );
-    assert_eq!(listed.success(), NUMBER);
-    assert_eq!(sandbox.read(".config/gcloud/configurations/config_default"), own_settings);
-    assert_eq!(std::fs::read_dir(sandbox.path(".config/gcloud")).unwrap().count(), 1);
-}
+use super::manuals_script;
 
 #[test]
 fn gcloud_updates_deletes_restores_and_shows_refusals() {
@@ -121,10 +50,40 @@ federant diff "$FEDERANT_DIR/federant.yaml" . && federant who ."#,
 }
 
 #[test]
-fn the_manuals_trial_ends_with_the_accounts_token() {
-    let manual = std::fs::read_to_string(repository("docs/emulator.md")).unwrap();
-    let trial = manual.split_once("## A whole trial\n\n```sh\n").unwrap().1;
+fn the_manuals_trial_ends_with_the_object_that_the_job_may_read() {
     let sandbox = sandbox!();
-    let owner = Emulated::start(&sandbox, &[]).owner_of_token(trial.split_once("```").unwrap().0);
-    assert_eq!(owner, "deployer@demo-project.iam.gserviceaccount.com");
+    let ran = Emulated::start(&sandbox, &[]).shell(&manuals_script("emulator.md", "A whole trial"));
+    assert!(ran.success().ends_with("\nhello"), "{ran}");
+}
+
+#[test]
+fn a_script_is_rehearsed_and_its_result_is_checked() {
+    let sandbox = sandbox!();
+    let script = r#"set -eu
+folder=$(gcloud resource-manager folders create --display-name=Pipelines --organization=42 --format='value(name)')
+gcloud projects create acme-ci --folder="${folder#folders/}" --set-as-default
+gcloud iam workload-identity-pools create pipelines --location=global
+gcloud iam workload-identity-pools providers create-oidc github --location=global \
+  --workload-identity-pool=pipelines --issuer-uri=https://token.actions.githubusercontent.com \
+  --attribute-mapping=google.subject=assertion.sub --attribute-condition="assertion.ref=='refs/heads/main'"
+pool=$(gcloud iam workload-identity-pools describe pipelines --location=global --format='value(name)')
+gcloud iam service-accounts create deployer
+gcloud iam roles create minter --organization=42 --permissions=iam.serviceAccounts.get
+gcloud iam roles update minter --organization=42 --add-permissions=iam.serviceAccounts.getAccessToken
+gcloud resource-manager folders add-iam-policy-binding "${folder#folders/}" \
+  --role=organizations/42/roles/minter --member="principalSet://iam.googleapis.com/$pool/*"
+gcloud organizations add-iam-policy-binding 42 --role=roles/browser \
+  --member=serviceAccount:deployer@acme-ci.iam.gserviceaccount.com
+gcloud secrets add-iam-policy-binding db-password --role=roles/secretmanager.secretAccessor \
+  --member="principalSet://iam.googleapis.com/$pool/*"
+gcloud projects get-ancestors acme-ci --format='value(type)' > ancestors.txt
+"#;
+    sandbox.write("setup.sh", script);
+    let rehearsal = manuals_script("emulator.md", "Rehearse a script");
+    let ran = Ran::of(sandbox.with_clients("sh").args(["-ec", &rehearsal]));
+    assert!(ran.code == Some(1) && ran.stdout.contains("open-issuer"), "{ran}");
+    for reached in ["deployer@acme-ci.iam.gserviceaccount.com", "db-password"] {
+        assert!(ran.stdout.contains(reached), "{reached}: {ran}");
+    }
+    assert_eq!(sandbox.read("ancestors.txt"), "project\nfolder\norganization\n");
 }

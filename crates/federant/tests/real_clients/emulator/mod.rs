@@ -4,12 +4,14 @@
 #[expect(dead_code, reason = "the emulator's own tests use the rest")]
 mod emulated;
 mod gcloud;
+mod guides;
 mod page;
 mod proxy;
+mod storage;
 mod terraform;
 mod trial;
 
-use federant_testkit::{Ran, Sandbox};
+use federant_testkit::{Ran, Sandbox, repository};
 
 use emulated::Emulated;
 
@@ -35,6 +37,14 @@ impl Emulated<'_> {
         let id = self.get(&format!("/tokeninfo?access_token={token}")).field("azp").to_owned();
         self.read(&format!("projects/-/serviceAccounts/{id}"))["email"].as_str().unwrap().to_owned()
     }
+}
+
+/// The first shell block under a heading of the manual.
+fn manuals_script(page: &str, heading: &str) -> String {
+    let manual = std::fs::read_to_string(repository(&format!("docs/{page}"))).unwrap();
+    let section = manual.split_once(&format!("# {heading}\n")).unwrap().1;
+    let block = section.split_once("```sh\n").unwrap().1;
+    block.split_once("```").unwrap().0.to_owned()
 }
 
 /// Prints an access token from Application Default Credentials, in Python.

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::{Compiler, filled};
 use crate::credential::{AwsRules, CredentialRules, OidcRules};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::jose::KeySet;
 use crate::names::is_number;
 use crate::setup::{Aws, Oidc, ProviderKind, Setting};
@@ -23,8 +23,13 @@ impl Compiler<'_> {
     }
 
     fn oidc(&mut self, oidc: &Oidc) -> OidcRules {
-        if let Some(fault) = oidc.issuer_uri.known().and_then(|uri| issuer_fault(uri)) {
-            self.error(&oidc.issuer_uri.span, format!("`issuer_uri` {fault}"));
+        if let Setting { value: Ok(uri), span } = &oidc.issuer_uri {
+            if !uri.starts_with("https://") {
+                let problem = Diagnostic::error(span, "`issuer_uri` must start with `https://`");
+                self.problems.push(problem.with_code(Code::IssuerNotHttps));
+            } else if let Some(fault) = issuer_fault(uri) {
+                self.error(span, format!("`issuer_uri` {fault}"));
+            }
         }
         if let Some(Setting { value: Ok(audiences), span }) = &oidc.allowed_audiences {
             self.check_limit(span, "allowed audiences", audiences.len(), 10);
@@ -48,17 +53,21 @@ impl Compiler<'_> {
 
     fn uploaded_keys(&mut self, jwks: &Setting<String>) -> KeySet {
         let Some(json) = jwks.known() else { return KeySet::default() };
-        let (keys, mut faults) = KeySet::parse(json.as_bytes()).unwrap_or_else(|error| {
-            (KeySet::default(), vec![format!("the text is not a JWK set: {error}")])
-        });
+        // Point at the start only: the text may be a private key, given by mistake.
+        let problem =
+            |fault| Diagnostic::error(&jwks.span.position(), format!("in `jwks_json`, {fault}"));
+        let (keys, mut faults) = match KeySet::parse(json.as_bytes()) {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let problem = problem(format!("the text is not a JWK set: {error}"));
+                self.problems.push(problem.with_code(Code::MalformedJwks));
+                return KeySet::default();
+            }
+        };
         if faults.is_empty() && keys.ids().len() == 0 {
             faults.push("there is no key".to_owned());
         }
-        for fault in faults {
-            // Point at the start only: the text may be a private key, given by mistake.
-            self.problems
-                .push(Diagnostic::error(&jwks.span.position(), format!("in `jwks_json`, {fault}")));
-        }
+        self.problems.extend(faults.into_iter().map(problem));
         self.check_limit(&jwks.span.position(), "keys in `jwks_json`", keys.ids().len(), 8);
         keys
     }
@@ -79,7 +88,6 @@ impl Compiler<'_> {
 
 fn issuer_fault(uri: &str) -> Option<&'static str> {
     match Url::parse(uri) {
-        _ if !uri.starts_with("https://") => Some("must start with `https://`"),
         // The URL parser forgives what the comparison with a token's `iss` would not.
         Ok(_) if uri.contains(char::is_whitespace) => Some("must not hold white space"),
         Ok(url)

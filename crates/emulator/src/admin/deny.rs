@@ -1,0 +1,161 @@
+//! Deny policies. Their rules go into the set-up, and each policy as it was sent into the notes.
+
+use std::collections::BTreeMap;
+
+use federant_core::model::Target;
+use federant_core::setup::{DenyRule, Setting};
+use federant_core::source::Span;
+use federant_core::wire::iam::ApiError;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::paging::List;
+use super::{Admin, Answer, fields, folders, no_such_entity, projects};
+use crate::fingerprint;
+use crate::store::State;
+
+const LIST: List = List { key: "policies", usual: 1000, most: 1000 };
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Policy {
+    rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Rule {
+    deny_rule: RuleBody,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct RuleBody {
+    denied_principals: Vec<String>,
+    exception_principals: Vec<String>,
+    denied_permissions: Vec<String>,
+    exception_permissions: Vec<String>,
+    denial_condition: Option<Value>,
+}
+
+/// `path` is what follows `/v2/policies/`. Clients escape the attachment point once or twice.
+pub(super) fn route(admin: Admin<'_>, path: &[&str]) -> Result<Option<Value>, ApiError> {
+    let path = path.join("/").replace("%2F", "/");
+    let path: Vec<_> = path.split('/').collect();
+    let ["cloudresourcemanager.googleapis.com", collection, name, "denypolicies", rest @ ..] =
+        &path[..]
+    else {
+        return Ok(None);
+    };
+    let (owner, number) = match *collection {
+        "projects" => projects::find(admin, name).map(|it| (it.target(), it.number))?,
+        _ => (folders::find(&format!("{collection}/{name}"))?, (*name).to_owned()),
+    };
+    let prefix = format!(
+        "policies/cloudresourcemanager.googleapis.com%2F{collection}%2F{number}/denypolicies/"
+    );
+    let named = |id: &str| format!("{prefix}{id}");
+    if rest.is_empty() {
+        admin.require_in("iam.denypolicies", &owner)?;
+    } else {
+        admin.require_on("iam.denypolicies", &owner)?;
+    }
+    let state = &admin.current().state;
+    Ok(Some(match (rest, admin.action) {
+        ([], "GET") => list(admin, &prefix)?,
+        ([], "POST") => {
+            let name = named(&admin.call.query("policyId").unwrap_or_default());
+            if get(state, &name).is_ok() {
+                return Err(ApiError::new(409, "ALREADY_EXISTS", "The policy already exists."));
+            }
+            replace(admin, &owner, &name, Some(admin.call.json()?))?
+        }
+        ([id], "GET") => get(state, &named(id))?,
+        ([id], "PUT" | "DELETE") => {
+            get(state, &named(id))?;
+            let policy = (admin.action == "PUT").then(|| admin.call.json()).transpose()?;
+            replace(admin, &owner, &named(id), policy)?
+        }
+        ([id, "operations", _], "GET") => done(&named(id), get(state, &named(id)).ok()),
+        _ => return Ok(None),
+    }))
+}
+
+fn get(state: &State, name: &str) -> Answer {
+    let policy = json!(state.notes.echoed.get(name).ok_or_else(no_such_entity)?);
+    let etag = format!("{:.12}", fingerprint(policy.to_string()));
+    Ok(fields::message([policy, json!({"name": name, "kind": "DenyPolicy", "etag": etag})]))
+}
+
+/// As at Google, the list leaves the rules out.
+fn list(admin: Admin<'_>, prefix: &str) -> Answer {
+    let state = &admin.current().state;
+    let mut by_name = BTreeMap::new();
+    for name in state.notes.echoed.keys().filter(|name| name.starts_with(prefix)) {
+        let mut policy: Map<String, Value> = fields::parse(&get(state, name)?)?;
+        policy.shift_remove("rules");
+        by_name.insert(name.clone(), policy);
+    }
+    LIST.page(admin, &by_name, |policy| json!(policy))
+}
+
+/// With no `policy`, this deletes.
+fn replace(
+    admin: Admin<'_>,
+    owner: &Target,
+    name: &str,
+    policy: Option<Map<String, Value>>,
+) -> Answer {
+    admin.change(|state, origin| {
+        for old in rules(&state.notes.echoed.remove(name).unwrap_or_default(), owner, origin)? {
+            if let Some(at) = state.setup.deny_rules.iter().position(|it| is_same(it, &old)) {
+                state.setup.deny_rules.remove(at);
+            }
+        }
+        if let Some(policy) = policy {
+            state.setup.deny_rules.extend(rules(&policy, owner, origin)?);
+            state.notes.echoed.insert(name.to_owned(), policy);
+        }
+        Ok(done(name, get(state, name).ok()))
+    })
+}
+
+fn done(name: &str, policy: Option<Value>) -> Value {
+    let kind = json!({"@type": "type.googleapis.com/google.iam.v2.Policy"});
+    let response = fields::message([kind, policy.unwrap_or_default()]);
+    json!({"name": format!("{name}/operations/done"), "done": true, "response": response})
+}
+
+fn rules(
+    policy: &Map<String, Value>,
+    owner: &Target,
+    origin: &Span,
+) -> Result<Vec<DenyRule>, ApiError> {
+    let list = |texts: Vec<String>| origin.holding(texts).into();
+    let rules = fields::parse::<Policy>(&json!(policy))?.rules.into_iter();
+    let rules = rules.map(|Rule { deny_rule: rule }| DenyRule {
+        parent: origin.holding(owner.full_name().to_owned()).into(),
+        denied_principals: list(rule.denied_principals),
+        exception_principals: list(rule.exception_principals),
+        denied_permissions: list(rule.denied_permissions),
+        exception_permissions: list(rule.exception_permissions),
+        maybe_absent: rule.denial_condition.map(|_| DenyRule::unknown_condition(origin)),
+        span: origin.clone(),
+    });
+    Ok(rules.collect())
+}
+
+fn is_same(a: &DenyRule, b: &DenyRule) -> bool {
+    fn lists(rule: &DenyRule) -> [Option<&Vec<String>>; 4] {
+        [
+            &rule.denied_principals,
+            &rule.exception_principals,
+            &rule.denied_permissions,
+            &rule.exception_permissions,
+        ]
+        .map(Setting::known)
+    }
+    a.parent.known() == b.parent.known()
+        && lists(a) == lists(b)
+        && a.maybe_absent.is_some() == b.maybe_absent.is_some()
+}
