@@ -17,23 +17,26 @@ case $RUNNER_OS/$RUNNER_ARCH in
   *) fail "There is no release for $RUNNER_OS on $RUNNER_ARCH" ;;
 esac
 
+command -v gh >/dev/null || fail "GitHub's CLI, gh, is needed to check where the release came from"
+
 version=$(sed -n 's/^version = "\([^"]*\)".*/\1/p' "$GITHUB_ACTION_PATH/Cargo.toml")
-release=$GITHUB_SERVER_URL/${ACTION_REPOSITORY:-$GITHUB_REPOSITORY}/releases/download/v$version
+repository=${ACTION_REPOSITORY:-$GITHUB_REPOSITORY}
+# Not $GITHUB_SERVER_URL: an Enterprise Server has a copy of the action, but none of its releases.
+release=${FEDERANT_RELEASE_SERVER:-https://github.com}/$repository/releases/download/v$version
 archive=federant-$target.tar.gz
 folder=$RUNNER_TEMP/federant-$version
 mkdir -p "$folder"
 cd "$folder"
 
-for file in "$archive" SHA256SUMS; do
+for file in "$archive" provenance.sigstore.json; do
   curl --fail --silent --show-error --location --proto-redir =https --retry 3 --max-time 120 \
     --output "$file" "$release/$file" || fail "Cannot download $release/$file"
 done
 
-# macOS has only the second.
-sha256=(sha256sum)
-command -v sha256sum >/dev/null || sha256=(shasum --algorithm 256)
-actual=$("${sha256[@]}" <"$archive")
-grep -qxF "${actual%% *}  $archive" SHA256SUMS || fail "$archive does not match its checksum"
+# Whoever can replace a release's files can replace its checksums, but cannot sign as its workflow.
+gh attestation verify "$archive" --bundle provenance.sigstore.json --hostname github.com \
+  --repo "$repository" --signer-workflow "$repository/.github/workflows/release.yml" \
+  --source-ref "refs/tags/v$version" || fail "$archive is not proved to come from the release workflow of $repository"
 
 tar -xzf "$archive"
 echo "$folder" >>"$GITHUB_PATH"

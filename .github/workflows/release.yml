@@ -30,7 +30,10 @@ jobs:
           persist-credentials: false
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
+      - name: The action finds its release by the version, so the tag must name it
+        run: grep -qxF "version = \"${GITHUB_REF_NAME#v}\"" <(tr -d '\r' <Cargo.toml)
       - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
+      - run: pipx install maturin
       - run: scripts/package "$TARGET"
       - uses: actions/upload-artifact@v4
         with:
@@ -41,13 +44,37 @@ jobs:
     needs: package
     runs-on: ubuntu-24.04
     permissions:
+      attestations: write
       contents: write
+      id-token: write
     steps:
       - uses: actions/download-artifact@v4
         with:
           merge-multiple: true
+      - uses: actions/attest-build-provenance@v3
+        id: attest
+        with:
+          subject-path: federant*
+      # With the bundle in the release, action/install.sh needs no token to check it.
       - run: |
+          cp "$BUNDLE" provenance.sigstore.json
           sha256sum federant* >SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --notes "See CHANGELOG.md." federant* SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --verify-tag --notes "See CHANGELOG.md." \
+            federant* SHA256SUMS provenance.sigstore.json
         env:
+          BUNDLE: ${{ steps.attest.outputs.bundle-path }}
           GH_TOKEN: ${{ github.token }}
+
+  # On PyPI, name this workflow and this environment as the project's trusted publisher.
+  pypi:
+    needs: publish
+    runs-on: ubuntu-24.04
+    environment: pypi
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: mkdir dist && mv -- *.whl dist
+      - uses: pypa/gh-action-pypi-publish@release/v1

@@ -53,6 +53,8 @@ spec:
             - {name: metrics, containerPort: 9090}
           readinessProbe:
             httpGet: {path: /ready, port: https, scheme: HTTPS}
+            # It may have to log in to Google first.
+            timeoutSeconds: 8
           livenessProbe:
             httpGet: {path: /health, port: https, scheme: HTTPS}
           lifecycle:

@@ -65,6 +65,25 @@ fn a_token_from_an_executable() {
 }
 
 #[test]
+fn terraform_gets_a_runs_token_from_the_examples_script() {
+    let (deployment, token) = start("1000001");
+    deployment.sandbox.write("workload-token.sh", super::example("pipelines/workload-token.sh"));
+    let source = json!({"executable": {"command": "/bin/sh workload-token.sh"}});
+    let file = deployment.credential_file(ACTIONS, DEPLOYER, JWT, source);
+    deployment.sandbox.write("credentials.json", file.to_string());
+    let main = r#"data "google_client_config" "me" {}
+output "token" { value = nonsensitive(data.google_client_config.me.access_token) }"#;
+    deployment.sandbox.write("main.tf", main);
+    let terraform = |args: &[&str]| {
+        let mut command = deployment.client("terraform");
+        Ran::of(command.args(args).env("TFC_WORKLOAD_IDENTITY_TOKEN", &token)).success().to_owned()
+    };
+    terraform(&["init"]);
+    terraform(&["apply", "-auto-approve"]);
+    assert_eq!(deployment.google.account_of(&terraform(&["output", "-raw", "token"])), DEPLOYER);
+}
+
+#[test]
 fn every_client_shows_the_refusal() {
     let (deployment, _) = start("9");
     let file = deployment.credential_file(ACTIONS, DEPLOYER, JWT, json!({"file": "token"}));

@@ -65,19 +65,29 @@ fn a_refusal_is_explained_in_the_log() {
 }
 
 #[test]
-fn the_matching_release_is_installed_if_its_checksum_holds() {
+fn the_matching_release_is_installed_if_its_provenance_holds() {
     const ARCHIVE: &str = "federant-x86_64-unknown-linux-musl.tar.gz";
     let rig = Rig::start();
     // The fake serves text, so the archive comes from a file URL and only its absence over HTTP.
     let releases = format!("server/acme/federant/releases/download/v{}", env!("CARGO_PKG_VERSION"));
     rig.sandbox.write(&format!("{releases}/federant"), "the binary");
-    let pack =
-        format!("cd {releases} && tar -czf {ARCHIVE} federant && sha256sum {ARCHIVE} >SHA256SUMS");
+    let pack = format!(
+        "cd {releases} && tar -czf {ARCHIVE} federant && sha256sum {ARCHIVE} >provenance.sigstore.json"
+    );
     Ran::of(&mut rig.client(&["sh", "-c", &pack])).success();
+    // Only GitHub can sign a real bundle. This `gh` takes a checksum for one, from the right signer.
+    let gh = format!(
+        "#!/bin/sh\ncase $* in *'--signer-workflow acme/federant/.github/workflows/release.yml \
+         --source-ref refs/tags/v{}') sha256sum --check \"$5\" ;; *) exit 1 ;; esac\n",
+        env!("CARGO_PKG_VERSION"),
+    );
+    rig.sandbox.write("tools/gh", gh);
+    Ran::of(&mut rig.client(&["chmod", "+x", "tools/gh"])).success();
+    let path = format!("{}:/usr/bin:/bin", rig.sandbox.path("tools").display());
     let install = |server: &str| {
         let mut command =
             step(&rig, "install.sh", &[("github.action_repository", "acme/federant")]);
-        command.env("PATH", "/usr/bin:/bin").env("GITHUB_SERVER_URL", server);
+        command.env("PATH", &path).env("FEDERANT_RELEASE_SERVER", server);
         Ran::of(command.env("RUNNER_OS", "Linux").env("RUNNER_ARCH", "X64"))
     };
     let server = format!("file://{}", rig.sandbox.path("server").display());
@@ -86,7 +96,7 @@ fn the_matching_release_is_installed_if_its_checksum_holds() {
     assert_eq!(rig.sandbox.read(&format!("{}/federant", folder.trim())), "the binary");
 
     rig.sandbox.write(&format!("{releases}/{ARCHIVE}"), "something else");
-    assert!(install(&server).stdout.contains("does not match its checksum"));
+    assert!(install(&server).stdout.contains("is not proved to come from"));
     assert!(install(&Fake::http(|_| Answer::text(404, "")).url).stdout.contains("Cannot download"));
     assert_eq!(rig.sandbox.read("GITHUB_PATH"), "");
 }
