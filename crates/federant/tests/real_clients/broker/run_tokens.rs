@@ -144,7 +144,7 @@ fn the_probe_agrees_with_the_broker() {
         let mut command = probe();
         let run = Run { token_owner, ..Run::new("run-2", "acme/network", "applying") };
         command.env("ATLAS_TOKEN", run.token()).env("TFC_RUN_ID", &run.id);
-        workspace.terraform.set(run);
+        workspace.hcp.set(run);
         let ran = Ran::of(&mut command);
         assert!(
             ran.success().ends_with("by the second rule, so its phase is always plan."),
