@@ -34,6 +34,38 @@ pub struct ExternalAccount {
     pub token_info_url: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workforce_pool_user_project: Option<String>,
+    /// Our own addition, for `federant exec`: takes the subject token, and gives an ID token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub federant_id_token_url: Option<String>,
+}
+
+/// An account that is reached through others, which an `external_account` file cannot describe.
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename = "impersonated_service_account")]
+pub struct ImpersonatedAccount {
+    pub service_account_impersonation_url: String,
+    #[serde(default)]
+    pub delegates: Vec<String>,
+    pub source_credentials: ExternalAccount,
+}
+
+impl ImpersonatedAccount {
+    pub fn new(
+        endpoints: &Endpoints,
+        account: &AccountEmail,
+        delegates: &[AccountEmail],
+        source_credentials: ExternalAccount,
+    ) -> Self {
+        Self {
+            service_account_impersonation_url: endpoints.impersonation_url(account),
+            delegates: delegates.iter().map(delegate_name).collect(),
+            source_credentials,
+        }
+    }
+}
+
+pub(crate) fn delegate_name(account: &AccountEmail) -> String {
+    format!("projects/-/serviceAccounts/{account}")
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -170,6 +202,10 @@ impl Endpoints {
     pub fn token_url(&self) -> SecureUrl {
         self.sts.with_path(["v1", "token"])
     }
+
+    fn impersonation_url(&self, account: &AccountEmail) -> String {
+        Method::GenerateAccessToken.url(&self.iam_credentials, account.as_str()).to_string()
+    }
 }
 
 impl ExternalAccount {
@@ -181,9 +217,6 @@ impl ExternalAccount {
         subject_token_type: &str,
         credential_source: CredentialSource,
     ) -> Self {
-        let impersonation_url = |account: &AccountEmail| {
-            Method::GenerateAccessToken.url(&endpoints.iam_credentials, account.as_str())
-        };
         let introspection_url = || endpoints.sts.with_path(["v1", "introspect"]).to_string();
         Self {
             universe_domain: Some(GOOGLE_UNIVERSE.to_owned()),
@@ -193,10 +226,11 @@ impl ExternalAccount {
             token_url: endpoints.token_url().to_string(),
             credential_source,
             service_account_impersonation_url: account
-                .map(|account| impersonation_url(account).to_string()),
+                .map(|account| endpoints.impersonation_url(account)),
             service_account_impersonation: None,
             token_info_url: account.is_none().then(introspection_url),
             workforce_pool_user_project: None,
+            federant_id_token_url: None,
         }
     }
 }

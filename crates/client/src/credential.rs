@@ -5,11 +5,12 @@ use std::path::Path;
 use federant_core::names::{AccountEmail, ProviderName};
 use federant_core::secure_url::SecureUrl;
 use federant_core::wire::iam;
-use federant_setup::text::read_file;
 use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::config::{Endpoints, ExternalAccount};
+use crate::config::{Endpoints, ExternalAccount, ImpersonatedAccount, delegate_name};
+use crate::text_file::read_file;
 use crate::{Error, Source};
 
 pub struct Credential {
@@ -31,6 +32,9 @@ pub struct Federation {
     pub(crate) iam_credentials: SecureUrl,
     /// An address, or in a file perhaps the account's numeric id.
     pub(crate) account: Option<String>,
+    /// The accounts through which `account` is reached, in order.
+    pub(crate) delegates: Vec<String>,
+    pub(crate) id_token_url: Option<SecureUrl>,
     pub(crate) lifetime: Option<u32>,
     pub(crate) user_project: Option<String>,
 }
@@ -48,6 +52,8 @@ impl Credential {
             token_url: endpoints.token_url(),
             iam_credentials: endpoints.iam_credentials,
             account: account.map(AccountEmail::to_string),
+            delegates: Vec::new(),
+            id_token_url: None,
             lifetime: None,
             user_project: None,
         };
@@ -62,8 +68,8 @@ impl Credential {
     ) -> Result<Self, Error> {
         let text = read_file(path)?;
         let read = || {
-            let file = parse(&text)?;
-            let mut federation = Federation::of(&file)?;
+            let (file, delegates) = parse(&text)?;
+            let mut federation = Federation::of(&file, delegates)?;
             if let Some(account) = account {
                 federation.account = Some(account.to_string());
             }
@@ -75,6 +81,23 @@ impl Credential {
             Ok(Self { source, route: Route::Federation(Box::new(federation)) })
         };
         read().map_err(|error: Error| Error::Invalid(format!("{}: {error}", path.display())))
+    }
+
+    /// Reaches the account through `delegates`, in place of any that a file names.
+    pub fn delegate(&mut self, delegates: &[AccountEmail]) -> Result<(), Error> {
+        match &mut self.route {
+            Route::Federation(federation) if federation.account.is_some() => {
+                federation.delegates = delegates.iter().map(delegate_name).collect();
+                Ok(())
+            }
+            _ => Err(Error::Invalid("--delegates needs --service-account".to_owned())),
+        }
+    }
+
+    /// Their emails or numeric ids.
+    pub fn delegates(&self) -> Vec<&str> {
+        let names = self.federation().into_iter().flat_map(|federation| &federation.delegates);
+        names.filter_map(|name| name.rsplit('/').next()).collect()
     }
 
     /// The `audience` of the exchange, which names the provider.
@@ -99,17 +122,30 @@ impl Credential {
     }
 }
 
-fn parse(text: &str) -> Result<ExternalAccount, Error> {
+/// The file, and the delegates on the way to its account.
+fn parse(text: &str) -> Result<(ExternalAccount, Vec<String>), Error> {
     let invalid = |message: &str| Err(Error::Invalid(message.to_owned()));
     let json: Value = serde_json::from_str(text)
         .map_err(|error| Error::Invalid(format!("it is not JSON: {error}")))?;
     match json.get("type").and_then(Value::as_str) {
-        Some("external_account") => {}
-        Some("service_account") => {
-            return invalid("it is a service account key, not an `external_account` file");
+        Some("external_account") => Ok((deserialize(json)?, Vec::new())),
+        Some("impersonated_service_account") => {
+            let outer: ImpersonatedAccount = deserialize(json)?;
+            let mut file = outer.source_credentials;
+            let url = outer.service_account_impersonation_url;
+            match file.service_account_impersonation_url.replace(url) {
+                None => Ok((file, outer.delegates)),
+                Some(_) => invalid("it impersonates twice; name the first account in `delegates`"),
+            }
         }
-        _ => return invalid("its `type` is not `external_account`"),
+        Some("service_account") => {
+            invalid("it is a service account key, not an `external_account` file")
+        }
+        _ => invalid("its `type` is not `external_account`"),
     }
+}
+
+fn deserialize<T: DeserializeOwned>(json: Value) -> Result<T, Error> {
     serde_path_to_error::deserialize(json).map_err(|error| {
         // The message for a value of the wrong type quotes it, and it may be a header's secret.
         let message = error.inner().to_string();
@@ -121,7 +157,7 @@ fn parse(text: &str) -> Result<ExternalAccount, Error> {
 }
 
 impl Federation {
-    fn of(file: &ExternalAccount) -> Result<Self, Error> {
+    fn of(file: &ExternalAccount, delegates: Vec<String>) -> Result<Self, Error> {
         let secure = |name: &str, text: &str| {
             text.parse::<SecureUrl>().map_err(|error| Error::Invalid(format!("{name}: {error}")))
         };
@@ -138,12 +174,17 @@ impl Federation {
                 (base.to_owned(), Some(account))
             }
         };
+        let id_token_url = file.federant_id_token_url.as_deref();
         Ok(Self {
             audience: file.audience.clone(),
             subject_token_type: file.subject_token_type.clone(),
             token_url,
             iam_credentials: secure(IMPERSONATION, &base)?,
             account,
+            delegates,
+            id_token_url: id_token_url
+                .map(|url| secure("federant_id_token_url", url))
+                .transpose()?,
             lifetime: file.service_account_impersonation.and_then(|it| it.token_lifetime_seconds),
             user_project: file.workforce_pool_user_project.clone(),
         })

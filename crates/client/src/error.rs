@@ -3,7 +3,6 @@
 use std::fmt;
 
 use federant_core::Time;
-use federant_setup::text::ReadError;
 
 use crate::Sent;
 use crate::source::ambient::Missing;
@@ -23,12 +22,6 @@ pub enum Error {
     Unavailable { service: String, cause: String },
     #[error(transparent)]
     Refused(Box<Refused>),
-}
-
-impl From<ReadError> for Error {
-    fn from(error: ReadError) -> Self {
-        Self::Invalid(error.to_string())
-    }
 }
 
 /// A no from Google or the broker, with what it was a no to.

@@ -8,8 +8,8 @@ use federant_core::wire::iam::{Call, Minted};
 use federant_core::wire::sts::{ExchangeReply, ExchangeRequest, TOKEN_EXCHANGE, token_type};
 use federant_outbound::{Method, Reply, RequestBuilder, WILL_RETRY};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::call::{self, Address};
@@ -18,7 +18,7 @@ use crate::{Credential, Error, Federation, Refused, Route, Step, Subject, subjec
 /// Google's own messages are a few hundred characters.
 const MAX_ANSWER_CHARS: usize = 1000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Wanted {
     /// No scopes mean `cloud-platform`. The lifetime is in seconds.
     AccessToken {
@@ -36,11 +36,23 @@ pub struct Token {
     pub expires: Time,
 }
 
+impl Token {
+    /// At least 1, since libraries take 0 to mean that it never expires.
+    pub fn seconds_left(&self) -> i64 {
+        (self.expires - Utc::now()).num_seconds().max(1)
+    }
+}
+
 impl Credential {
     /// Fetches a fresh subject token and exchanges it.
     pub async fn token(&self, wanted: &Wanted) -> Result<Token, Error> {
         match &self.route {
             Route::Federation(federation) => {
+                if let (Wanted::IdToken { audience }, Some(url), None) =
+                    (wanted, &federation.id_token_url, &federation.account)
+                {
+                    return id_token_from_exec(url, audience, &self.source.subject().await?).await;
+                }
                 let impersonation = federation.impersonation(wanted)?;
                 let subject = self.source.subject().await?;
                 federation.token(&subject, wanted, impersonation).await
@@ -107,16 +119,8 @@ impl Federation {
         let url = call.method().url(&self.iam_credentials, account);
         let asking = Asking::new(url, Step::Impersonation, subject);
         let bearer = federated.secret.expose_secret();
-        match asking.post(|request| request.bearer_auth(bearer).json(&call)).await? {
-            Minted::AccessToken { access_token, expire_time } => {
-                asking.accept(access_token, Some(expire_time))
-            }
-            Minted::IdToken { token } => {
-                let expires = subject::expiry(token.expose_secret());
-                asking.accept(token, expires)
-            }
-            Minted::SignedJwt { .. } | Minted::SignedBlob { .. } => Err(asking.no_token()),
-        }
+        let body = Delegated { call, delegates: &self.delegates };
+        asking.mint(|request| request.bearer_auth(bearer).json(&body)).await
     }
 
     async fn exchange(&self, subject: &Subject, scope: &str) -> Result<Token, Error> {
@@ -136,6 +140,24 @@ impl Federation {
         let lifetime = TimeDelta::try_seconds(reply.expires_in);
         asking.accept(reply.access_token, lifetime.and_then(|time| asked.checked_add_signed(time)))
     }
+}
+
+#[derive(Serialize)]
+struct Delegated<'a> {
+    #[serde(flatten)]
+    call: Call,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    delegates: &'a [String],
+}
+
+async fn id_token_from_exec(
+    url: &SecureUrl,
+    audience: &str,
+    subject: &Subject,
+) -> Result<Token, Error> {
+    let secret = subject.token();
+    let form = [("subject_token", secret.expose_secret()), ("audience", audience)];
+    Asking::new(url.clone(), Step::Impersonation, subject).mint(|request| request.form(&form)).await
 }
 
 async fn workspace_token(broker: &SecureUrl, subject: &Subject) -> Result<Token, Error> {
@@ -178,6 +200,22 @@ impl<'a> Asking<'a> {
             return reply.json().ok_or_else(|| self.no_token());
         }
         Err(Error::Refused(Box::new(self.refused(&reply).await)))
+    }
+
+    async fn mint(
+        &self,
+        complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Token, Error> {
+        match self.post(complete).await? {
+            Minted::AccessToken { access_token, expire_time } => {
+                self.accept(access_token, Some(expire_time))
+            }
+            Minted::IdToken { token } => {
+                let expires = subject::expiry(token.expose_secret());
+                self.accept(token, expires)
+            }
+            Minted::SignedJwt { .. } | Minted::SignedBlob { .. } => Err(self.no_token()),
+        }
     }
 
     async fn refused(&self, reply: &Reply) -> Refused {

@@ -14,11 +14,14 @@ mod exchange;
 pub mod private_file;
 pub mod source;
 mod subject;
+mod text_file;
+pub mod tools;
 
 pub use credential::{Credential, Federation, Route};
-pub use environment::{GCLOUD_FOLDER_VARIABLE, gcloud_folder, variable};
+pub use environment::variable;
 pub use error::{Error, Refused, Step};
 pub use exchange::{Token, Wanted};
 pub use source::Source;
 pub use source::aws::SignedRequest;
 pub use subject::{Sent, Subject};
+pub use tools::gcloud_folder;

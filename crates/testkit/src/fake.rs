@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
-use federant_broker::server::{Handler, Peer, Received, Request, Response, Server, Tls};
+use federant_broker::server::{self, Handler, Peer, Received, Request, Response, Server, Tls};
 use http::HeaderMap;
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -90,16 +90,26 @@ struct Service {
 
 impl Fake {
     pub fn http(answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Self {
-        Self::start(None, Box::new(answer))
+        Self::start(None, None, Box::new(answer))
     }
 
     /// Its certificate comes from [`pki`].
     pub fn https(answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Self {
         let (chain, key) = pki::server_certificate();
-        Self::start(Some(Tls::new(&chain, &key.into()).unwrap()), Box::new(answer))
+        Self::start(Some(Tls::new(&chain, &key.into()).unwrap()), None, Box::new(answer))
     }
 
-    fn start(tls: Option<Tls>, answer: Box<dyn Fn(&Call) -> Answer + Send + Sync>) -> Self {
+    /// A proxy that answers for Google's hosts itself, and lets nothing out.
+    pub fn google_proxy(answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Self {
+        let (chain, key) = pki::certificate_for(&["*.googleapis.com"]);
+        Self::start(None, Some(Tls::new(&chain, &key.into()).unwrap()), Box::new(answer))
+    }
+
+    fn start(
+        tls: Option<Tls>,
+        tunnels: Option<Tls>,
+        answer: Box<dyn Fn(&Call) -> Answer + Send + Sync>,
+    ) -> Self {
         let service = Arc::new(Service {
             answer,
             calls: Mutex::default(),
@@ -108,7 +118,10 @@ impl Fake {
         });
         let server = RUNTIME.block_on(Server::bind(([127, 0, 0, 1], 0).into(), tls)).unwrap();
         let url = server.url().unwrap();
-        RUNTIME.spawn(server.run(Arc::clone(&service), std::future::pending()));
+        RUNTIME.spawn(server.run(
+            Arc::new(Entrance { service: Arc::clone(&service), tunnels }),
+            std::future::pending(),
+        ));
         Self { url, service }
     }
 
@@ -132,6 +145,24 @@ impl Fake {
     /// Fails every call, or with `None` recovers.
     pub fn keep_failing(&self, fault: impl Into<Option<Fault>>) {
         *self.service.lasting_fault.lock().unwrap() = fault.into();
+    }
+}
+
+/// Takes a request to the service, through a tunnel if it asks for one.
+struct Entrance {
+    service: Arc<Service>,
+    tunnels: Option<Tls>,
+}
+
+impl Handler for Entrance {
+    async fn respond(&self, request: Request, peer: &Peer) -> Response {
+        match &self.tunnels {
+            Some(tls) if request.method() == "CONNECT" => {
+                server::serve_tunnel(request, tls.clone(), Arc::clone(&self.service), peer);
+                Response::default()
+            }
+            _ => self.service.respond(request, peer).await,
+        }
     }
 }
 

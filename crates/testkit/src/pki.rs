@@ -22,7 +22,12 @@ pub fn authority_pem() -> String {
 
 /// A new certificate for loopback, and its key, in PEM.
 pub fn server_certificate() -> (String, String) {
-    let mut params = CertificateParams::new(["localhost".into(), "127.0.0.1".into()]).unwrap();
+    certificate_for(&["localhost", "127.0.0.1"])
+}
+
+pub(crate) fn certificate_for(hosts: &[&str]) -> (String, String) {
+    let hosts: Vec<String> = hosts.iter().map(|&host| host.to_owned()).collect();
+    let mut params = CertificateParams::new(hosts).unwrap();
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).unwrap();

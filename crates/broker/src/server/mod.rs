@@ -63,6 +63,7 @@ pub trait Handler: Send + Sync + 'static {
 #[derive(Debug)]
 pub struct Peer {
     pub address: IpAddr,
+    pub port: u16,
     /// The certificate whose key signed the TLS handshake. Nothing says that it is trusted.
     pub(crate) certificate: Option<CertificateDer<'static>>,
     activity: Arc<Activity>,
@@ -116,7 +117,7 @@ impl Server {
                 sleep(Duration::from_millis(50)).await;
                 continue;
             };
-            let address = address.ip().to_canonical();
+            let (address, port) = (address.ip().to_canonical(), address.port());
             let admission = connections.admit(address);
             if !matches!(admission, Admission::Admitted(_)) {
                 handler.note_crowding(address);
@@ -126,7 +127,12 @@ impl Server {
             };
             let connection = Connection {
                 handler: Arc::clone(&handler),
-                peer: Peer { address, certificate: None, activity: Arc::clone(&slot.activity) },
+                peer: Peer {
+                    address,
+                    port,
+                    certificate: None,
+                    activity: Arc::clone(&slot.activity),
+                },
                 stopping: stopping.subscribe(),
             };
             let _ = stream.set_nodelay(true);

@@ -10,7 +10,12 @@ use super::{Connection, Handler, Peer, Request, Tls};
 
 /// Takes the connection over once `request` has been answered with a 200.
 pub fn serve_tunnel(request: Request, tls: Tls, handler: Arc<impl Handler>, outer: &Peer) {
-    let peer = Peer { address: outer.address, certificate: None, activity: Activity::new() };
+    let peer = Peer {
+        address: outer.address,
+        port: outer.port,
+        certificate: None,
+        activity: Activity::new(),
+    };
     tokio::spawn(async move {
         // The tunnel has left its server, so nothing asks it to stop.
         let (_never, stopping) = watch::channel(());

@@ -46,7 +46,7 @@ const PLATFORMS: [(Platform, &str, Option<&str>); 14] = [
     (Platform::CircleCi, "circleci", None),
     (Platform::Bitbucket, "bitbucket", None),
     (Platform::Spacelift, "spacelift", None),
-    (Platform::AzurePipelines, "azure-pipelines", None),
+    (Platform::AzurePipelines, "azure-pipelines", Some("CONNECTION")),
     (Platform::Kubernetes, "kubernetes", Some("PATH")),
     (Platform::Aws, "aws", None),
     (Platform::Azure, "azure", None),
@@ -183,7 +183,14 @@ impl Search<'_> {
         }
         let on_aws = async { self.takes_aws.then_some(aws::instance(self))?.await.ok() };
         match tokio::join!(on_aws, azure::probe(self)) {
-            (Some(Look::Found(source)), _) | (_, Some(source)) => found(source, missing),
+            (Some(Look::Found(source)), _) | (_, Some(Ok(source))) => found(source, missing),
+            (_, Some(Err(advice))) => {
+                // Hosted runners are Azure's machines too, and there the job's own token is meant.
+                let is_likely = !missing.iter().any(|other| other.is_likely);
+                missing.retain(|other| other.platform != Platform::Azure);
+                missing.push(Missing { platform: Platform::Azure, is_likely, advice });
+                Err(Error::NoIdentity(missing))
+            }
             _ => Err(Error::NoIdentity(missing)),
         }
     }
@@ -216,7 +223,7 @@ impl Search<'_> {
                 "TF_VAR_spacelift_run_id",
                 "Spacelift sets it in each run",
             ),
-            (Platform::AzurePipelines, _) => azure::pipelines()?,
+            (Platform::AzurePipelines, connection) => azure::pipelines(connection)?,
             (Platform::Kubernetes, path) => kubernetes::projected_token(self, path),
             (Platform::Aws, _) => aws::configured(self).await?,
             (Platform::Azure, _) => azure::app_service(self)?,

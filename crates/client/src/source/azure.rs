@@ -1,10 +1,11 @@
 //! Azure: a pipeline's OIDC token, and the managed identity of an app or a virtual machine.
 
+use federant_core::text::redacted;
 use federant_outbound::{self as outbound, Method};
 
 use super::ambient::{Look, Search};
 use super::{Endpoint, Source, aws};
-use crate::call::{Address, PROBE_TIME};
+use crate::call::{self, Address, PROBE_TIME};
 use crate::config::{AZURE_TOKEN_PATH, METADATA_SERVER};
 use crate::{Error, variable};
 
@@ -13,7 +14,12 @@ const NAME: &str = "Azure's managed identity";
 /// Moves the metadata server, as it does for Azure's own libraries.
 const HOST_VARIABLE: &str = "AZURE_POD_IDENTITY_AUTHORITY_HOST";
 
-pub(super) fn pipelines() -> Result<Look, Error> {
+/// Azure's own tasks set this to the id of the service connection that they were given.
+const CONNECTION_VARIABLE: &str = "AZURESUBSCRIPTION_SERVICE_CONNECTION_ID";
+
+/// With a service `connection` the token is Entra's, as in Google's guide. Without one it is the
+/// pipeline's own, from another issuer.
+pub(super) fn pipelines(connection: Option<&str>) -> Result<Look, Error> {
     const URL: &str = "SYSTEM_OIDCREQUESTURI";
     let Some((url, bearer)) = variable(URL).zip(variable("SYSTEM_ACCESSTOKEN")) else {
         let advice = format!(
@@ -22,7 +28,10 @@ pub(super) fn pipelines() -> Result<Look, Error> {
         );
         return Ok(Look::absent("TF_BUILD", advice));
     };
-    let address = Address::named(URL, &url)?.with_query("api-version", "7.1");
+    let mut address = Address::named(URL, &url)?.with_query("api-version", "7.1");
+    if let Some(id) = connection.map(str::to_owned).or_else(|| variable(CONNECTION_VARIABLE)) {
+        address = address.with_query("serviceConnectionId", &id);
+    }
     let mut endpoint =
         Endpoint::json(address, ("Authorization", format!("Bearer {bearer}")), "oidcToken");
     endpoint.method = Method::POST;
@@ -49,13 +58,19 @@ pub(super) fn virtual_machine(search: &Search<'_>) -> Result<Source, Error> {
     Ok(Source::url(NAME, Endpoint::json(address, ("Metadata", "true".to_owned()), "access_token")))
 }
 
-/// The virtual machine's identity, if this is one and it has one.
-pub(super) async fn probe(search: &Search<'_>) -> Option<Source> {
+/// The virtual machine's identity, or why its metadata server gives none. `None` if none answers.
+pub(super) async fn probe(search: &Search<'_>) -> Option<Result<Source, String>> {
     let address = token_address(metadata_server().ok()?, "2018-02-01", search).ok()?;
     let request = address.request(Method::GET).ok()?.header("Metadata", "true");
     let reply = outbound::send(request, PROBE_TIME).await.ok()?;
-    reply.json::<serde_json::Value>()?.get("access_token")?;
-    virtual_machine(search).ok()
+    if reply.json::<serde_json::Value>()?.get("access_token").is_some() {
+        return virtual_machine(search).ok().map(Ok);
+    }
+    Some(Err(format!(
+        "the metadata server answered \"{}\"; the machine needs a managed identity, and \
+         --subject-audience must be the Application ID URI of an app in Entra",
+        redacted(&call::explanation(&reply)?)
+    )))
 }
 
 fn metadata_server() -> Result<Address, Error> {

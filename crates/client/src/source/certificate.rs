@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use federant_core::credential::{Certificate, Chain};
 use federant_outbound::Identity;
-use federant_setup::text::read_file;
 use secrecy::SecretString;
 use serde_json::Value;
 
+use crate::text_file::read_file;
 use crate::{Error, config, gcloud_folder, variable};
 
 const CONFIG_VARIABLE: &str = "GOOGLE_API_CERTIFICATE_CONFIG";

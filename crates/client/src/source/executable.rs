@@ -7,12 +7,12 @@ use std::time::Duration;
 use chrono::Utc;
 use federant_core::text::redacted;
 use federant_core::wire::sts::token_type;
-use federant_setup::text::read_file;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::program::Program;
+use crate::text_file::read_file;
 use crate::{Error, Federation, Subject, config, variable};
 
 pub const ALLOW: &str = "GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES";

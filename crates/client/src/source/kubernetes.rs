@@ -3,12 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use federant_setup::text::read_file;
-
 use super::Source;
 use super::ambient::{Look, Search};
 use crate::config::Format;
 use crate::environment::is_set;
+use crate::text_file::read_file;
 
 const SIGN: &str = "KUBERNETES_SERVICE_HOST";
 

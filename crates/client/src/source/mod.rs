@@ -15,12 +15,12 @@ use std::path::PathBuf;
 use federant_core::wire::sts::token_type;
 use federant_outbound::Method;
 use federant_outbound::header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue};
-use federant_setup::text::read_file;
 use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::call::Address;
 use crate::config::{CredentialSource, Format};
+use crate::text_file::read_file;
 use crate::{Error, Federation, Subject, variable};
 
 pub struct Source {

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use federant_core::issuers::HCP_TERRAFORM_URI;
 use federant_core::text::quoted_list;
 use federant_core::wire::sts::RunCredential;
-use federant_setup::text::read_file;
 use serde_json::Value;
 use url::Url;
 
 use super::ambient::{Look, Search};
 use super::{Kind, Source};
 use crate::environment::{self, is_set};
+use crate::text_file::read_file;
 use crate::{Error, variable};
 
 const RUN_ID: &str = "TFC_RUN_ID";

@@ -115,6 +115,9 @@ fn azure_pipelines() {
     let service = Fake::https(move |call| {
         match (&*call.method, &*call.query, call.bearer_token(), call.header("content-length")) {
             ("POST", "api-version=7.1", "system-secret", "0") => Answer::json(200, reply.clone()),
+            ("POST", "api-version=7.1&serviceConnectionId=f00d", "connected", "0") => {
+                Answer::json(200, reply.clone())
+            }
             _ => Answer::text(401, ""),
         }
     });
@@ -124,6 +127,26 @@ fn azure_pipelines() {
         .env("SYSTEM_OIDCREQUESTURI", format!("{}/oidctoken", service.url));
     assert_fails(&mut command, 2, "Most likely:\n  azure-pipelines ");
     rig.assert_granted(command.env("SYSTEM_ACCESSTOKEN", "system-secret"));
+
+    const OF_THE_TASK: &str = "AZURESUBSCRIPTION_SERVICE_CONNECTION_ID";
+    rig.assert_granted(command.env("SYSTEM_ACCESSTOKEN", "connected").env(OF_THE_TASK, "f00d"));
+    rig.assert_granted(command.env(OF_THE_TASK, "other").arg("--source=azure-pipelines:f00d"));
+}
+
+#[test]
+fn an_azure_machine_that_gives_no_token_is_quoted() {
+    let rig = Rig::start();
+    let error =
+        json!({"error": "invalid_resource", "error_description": "AADSTS500011: not found"});
+    let machine = Fake::http(move |_| Answer::json(400, error.clone()));
+    let mut command = rig.at("token", OIDC);
+    command.env("AZURE_POD_IDENTITY_AUTHORITY_HOST", &machine.url);
+    let ran = assert_fails(&mut command, 2, "Most likely:\n  azure ");
+    assert!(
+        ran.stderr.contains("AADSTS500011") && ran.stderr.contains("--subject-audience"),
+        "{ran}"
+    );
+    assert_fails(command.env("GITHUB_ACTIONS", "true"), 2, "Most likely:\n  github ");
 }
 
 /// A managed identity's endpoint, which gives a token for the `resource` if `admits` the call.

@@ -24,6 +24,10 @@ fn keys_in_variables_in_any_partition() {
     assert_eq!(last_host(&rig), "sts.us-east-1.amazonaws.com");
     rig.assert_granted(command.env("AWS_DEFAULT_REGION", "cn-north-1"));
     assert_eq!(last_host(&rig), "sts.cn-north-1.amazonaws.com.cn");
+    let mut signed = rig.federant(&["subject-token", "--provider", AWS, "--source", "aws"]);
+    signed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let ran = federant_testkit::Ran::of(signed.env("AWS_REGION", "eusc-de-east-1"));
+    assert!(ran.success().contains("%2Fsts.eusc-de-east-1.amazonaws.eu%2F"), "{ran}");
     assert_fails(command.env("AWS_REGION", "x.invalid/"), 2, "the AWS region is not a name");
 }
 

@@ -1,74 +1,20 @@
 //! `exec`. Inside it, `federant token` stands for a library that reads the credential file.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::path::Path;
 
 use federant_testkit::fake::Fault;
-use federant_testkit::http_client::{CLOUD_PLATFORM, JWT, Reply, client, exchange_fields, send};
-use federant_testkit::issuer::merged;
+use federant_testkit::http_client::CLOUD_PLATFORM;
 use federant_testkit::terraform::Run;
 use federant_testkit::{Ran, eventually};
 use serde_json::{Value, json};
 
-use crate::rig::{ACCOUNT, OIDC, Rig, assert_fails, assert_outlived_first_token, strict_sts};
+use crate::rig::{
+    ACCOUNT, OIDC, Rig, assert_fails, assert_outlived_first_token, claims_of, strict_sts,
+};
+use crate::running::{Running, WAIT, assert_nothing_is_left, exec};
 
-fn exec(rig: &Rig, options: &[&str], script: &str) -> Command {
-    let mut command = rig.at("exec", OIDC);
-    std::fs::create_dir_all(rig.sandbox.path("tmp")).unwrap();
-    command
-        .env("FEDERANT_ID_TOKEN", rig.job_token(json!({})))
-        .env("TMPDIR", rig.sandbox.path("tmp"));
-    command.args(options).args(["--", "sh", "-c", script]);
-    command
-}
-
-fn assert_nothing_is_left(rig: &Rig) {
-    assert_eq!(rig.sandbox.path("tmp").read_dir().unwrap().count(), 0);
-}
-
-/// Tells that the command runs, and then waits until its input is closed.
-const WAIT: &str = r#"echo "$GOOGLE_APPLICATION_CREDENTIALS" >started; read -r _"#;
-
-struct Running {
-    child: Child,
-    credential_file: PathBuf,
-}
-
-impl Running {
-    fn start(rig: &Rig, command: &mut Command) -> Self {
-        let _ = std::fs::remove_file(rig.sandbox.path("started"));
-        let child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        let credential_file = eventually("the command", || {
-            let line = std::fs::read_to_string(rig.sandbox.path("started")).ok()?;
-            Some(line.strip_suffix('\n')?.into())
-        });
-        Self { child, credential_file }
-    }
-
-    fn file(&self) -> Value {
-        serde_json::from_slice(&std::fs::read(&self.credential_file).unwrap()).unwrap()
-    }
-
-    fn post(&self, url_field: &str, fields: &Value) -> Reply {
-        send(client().post(self.file()[url_field].as_str().unwrap()).form(fields))
-    }
-
-    fn exchange(&self, changes: Value) -> Reply {
-        let secret_file = self.file()["credential_source"]["file"].as_str().unwrap().to_owned();
-        let fields = exchange_fields(OIDC, &std::fs::read_to_string(secret_file).unwrap(), JWT);
-        self.post("token_url", &merged(fields, changes))
-    }
-
-    fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    }
-
-    fn finish(self) -> Ran {
-        self.child.wait_with_output().unwrap().into()
-    }
-}
+const READ_ONLY: &str = "https://www.googleapis.com/auth/devstorage.read_only";
 
 #[test]
 fn a_command_works_long_past_the_first_expiry() {
@@ -133,14 +79,43 @@ fn callers_share_one_token_for_each_set_of_scopes() {
 }
 
 #[test]
-fn the_first_token_serves_while_the_source_has_no_other() {
+fn when_the_source_has_no_other_the_first_token_serves_only_those_who_ask_for_its_scope() {
     let rig = Rig::start();
     let (runner, variables) = rig.github_runner(300, json!({}));
     let running = Running::start(&rig, exec(&rig, &["--source", "github"], WAIT).envs(variables));
     runner.keep_failing(Fault::status(403));
     let reply = running.exchange(json!({"scope": format!("openid {CLOUD_PLATFORM}")}));
     assert_eq!(rig.google.account_of(reply.field("access_token")), ACCOUNT);
+    for scope in [READ_ONLY, &format!("{CLOUD_PLATFORM} https://www.googleapis.com/auth/drive")] {
+        assert_eq!(running.exchange(json!({"scope": scope})).body["error"], "invalid_grant");
+    }
     assert!(running.finish().stderr.contains("answered 403 Forbidden"));
+}
+
+#[test]
+fn a_scope_that_hangs_holds_up_no_other() {
+    let rig = Rig::start();
+    let (runner, variables) = rig.github_runner(300, json!({}));
+    let running = Running::start(&rig, exec(&rig, &["--source", "github"], WAIT).envs(variables));
+    runner.keep_failing(Fault::HANG);
+    let (url, fields) = running.exchange_request(json!({"scope": READ_ONLY}));
+    let hanging = std::thread::spawn(move || {
+        federant_testkit::http_client::client().post(url).form(&fields).send()
+    });
+    eventually("the call that hangs", || (runner.calls().len() > 1).then_some(()));
+    let token = running.exchange(json!({"scope": CLOUD_PLATFORM})).field("access_token").to_owned();
+    assert_eq!(running.post("token_info_url", &json!({"token": token})).field("username"), ACCOUNT);
+    // The listener reports that call when it gives up on it, and has not yet.
+    assert_eq!(running.finish().stderr, "");
+    assert!(hanging.join().unwrap().is_err());
+}
+
+#[test]
+fn an_id_token_is_for_the_account_and_the_audience() {
+    let rig = Rig::start();
+    let ran = Ran::of(&mut exec(&rig, &[], "federant token --audience https://app.example/a?b=c"));
+    let claims = claims_of(ran.success());
+    assert_eq!([&claims["aud"], &claims["email"]], ["https://app.example/a?b=c", ACCOUNT]);
 }
 
 #[test]
@@ -175,30 +150,44 @@ fn a_renewal_that_hangs_does_not_hold_up_the_command() {
 }
 
 #[test]
-fn a_mapped_workspace_needs_no_provider() {
+fn a_mapped_workspace_gives_its_one_scope_only_if_it_is_asked_for() {
     let rig = Rig::start();
     let run = rig.terraform.set(Run::new("run-1", "acme/network", "planning"));
-    let mut command = rig.federant(&["exec", "--broker", &rig.broker.url]);
-    command.args(["--", "federant", "token", "--scope", "pubsub"]);
-    rig.assert_granted(command.env("TFC_RUN_ID", &run.id).env("ATLAS_TOKEN", run.token()));
+    let exec = |options: &[&str], scope| {
+        let mut command = rig.federant(&["exec", "--broker", &rig.broker.url]);
+        command.args(options).args(["--", "federant", "token", "--scope", scope]);
+        command.env("TFC_RUN_ID", &run.id).env("ATLAS_TOKEN", run.token());
+        command
+    };
+    rig.assert_granted(&mut exec(&[], "cloud-platform,userinfo.email"));
+    assert_fails(&mut exec(&[], "pubsub"), 1, "run `federant exec --scope cloud-platform`");
+    rig.assert_granted(&mut exec(&["--scope", "cloud-platform"], "pubsub"));
 }
 
 #[test]
-fn the_environment_leads_every_tool_to_the_file() {
+fn tools_get_the_users_settings_and_none_of_their_logins() {
     let rig = Rig::start();
     rig.sandbox.write(".config/gcloud/configurations/config_default", "[compute]\n");
     rig.sandbox.write(".config/gcloud/credentials.db", "");
-    let script = r#"env | grep -iE '^(google|gcloud|cloudsdk|no_proxy)' | LC_ALL=C sort
-        cd "$CLOUDSDK_CONFIG" && find . -type f"#;
-    let mut command = exec(&rig, &["--project", "acme-prod"], script);
+    let boto = "[Credentials]\r\n  GS_OAuth2_Refresh_Token: mine\r\n    and more\r\n  aws_access_key_id = kept\r\n\
+        [GoogleCompute]\nservice_account = default\n[GSUtil]\n#a = b\nencryption_key = a=\nstate_dir = ~\n";
+    rig.sandbox.write(".boto", boto);
+    let script = r#"env | grep -E '^(GOOGLE|GCLOUD|CLOUDSDK|NO_|no_)' | LC_ALL=C sort
+        cd "$CLOUDSDK_CONFIG" && find . -type f && cat "$BOTO_CONFIG""#;
+    let mut command = exec(&rig, &["--project", "acme-prod", "--export-credentials-file"], script);
     command.env("GOOGLE_CREDENTIALS", "old key").env("CLOUDSDK_AUTH_ACCESS_TOKEN", "old token");
     command.env("http_proxy", "http://127.0.0.1:9").env("NO_PROXY", ".internal");
-    insta::with_settings!({filters => vec![(r"=/.*/federant-\w+", "=FOLDER")]}, {
+    command.env("NO_GCE_CHECK", "true").env("BOTO_PATH", "missing:~/.boto");
+    insta::with_settings!({filters => vec![(r"/.*/federant-\w+", "FOLDER")]}, {
         insta::assert_snapshot!(Ran::of(&mut command), @r#"
         exit code 0
         --- stdout
-        CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=FOLDER/credentials.json
+        CLOUDSDK_AUTH_ACCESS_TOKEN_FILE=
+        CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE=
         CLOUDSDK_CONFIG=FOLDER/gcloud
+        CLOUDSDK_CORE_ACCOUNT=reader@acme-prod.iam.gserviceaccount.com
+        CLOUDSDK_CORE_CHECK_GCE_METADATA=true
+        CLOUDSDK_CORE_PASS_CREDENTIALS_TO_GSUTIL=false
         CLOUDSDK_CORE_PROJECT=acme-prod
         GCLOUD_PROJECT=acme-prod
         GOOGLE_APPLICATION_CREDENTIALS=FOLDER/credentials.json
@@ -207,6 +196,13 @@ fn the_environment_leads_every_tool_to_the_file() {
         NO_PROXY=.internal,127.0.0.1
         no_proxy=.internal,127.0.0.1
         ./configurations/config_default
+        [Credentials]
+        aws_access_key_id = kept
+        gs_external_account_file = FOLDER/credentials.json
+        [GSUtil]
+        encryption_key = a=
+        state_dir = FOLDER/gsutil
+        prefer_api = json
         "#);
     });
 }
@@ -223,39 +219,6 @@ fn the_exit_code_and_the_streams_pass_through() {
         assert_fails(command.env("TMPDIR", rig.sandbox.path("tmp")), code, "cannot run");
     }
     assert_nothing_is_left(&rig);
-}
-
-#[test]
-fn a_signal_reaches_the_command_which_keeps_its_credentials_until_it_ends() {
-    let rig = Rig::start();
-    for name in ["TERM", "USR1"] {
-        let script = format!("trap 'federant token >&2 && exit 9' {name}; {WAIT}");
-        let mut running = Running::start(&rig, &mut exec(&rig, &[], &script));
-        let _open_input = running.child.stdin.take();
-        running.signal(name);
-        let ran = running.finish();
-        assert_eq!((ran.code, &*rig.google.account_of(ran.stderr.trim())), (Some(9), ACCOUNT));
-        assert_nothing_is_left(&rig);
-    }
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn an_ignored_signal_stays_ignored() {
-    let rig = Rig::start();
-    let mut command = rig.sandbox.program("nohup");
-    command.args([
-        "federant",
-        "exec",
-        "--provider",
-        OIDC,
-        "--",
-        "sh",
-        "-c",
-        "kill -HUP $$; echo on",
-    ]);
-    let ran = Ran::of(rig.confine(&mut command).env("FEDERANT_ID_TOKEN", rig.job_token(json!({}))));
-    assert_eq!(ran.success(), "on");
 }
 
 #[test]

@@ -6,10 +6,15 @@ use std::process::Command;
 use federant_testkit::Ran;
 use serde_json::json;
 
-use crate::rig::{ACCOUNT, OIDC, Rig, claims_of};
+use crate::rig::{ACCOUNT, DELEGATED, OIDC, Rig, claims_of};
 
 fn login(rig: &Rig) -> Command {
-    let mut command = rig.at("github-login", OIDC);
+    login_as(rig, ACCOUNT)
+}
+
+fn login_as(rig: &Rig, account: &str) -> Command {
+    let mut command =
+        rig.federant(&["github-login", "--provider", OIDC, "--service-account", account]);
     command
         .env("GITHUB_OUTPUT", rig.sandbox.write("outputs", ""))
         .env("GITHUB_ENV", rig.sandbox.write("environment", "EARLIER=kept\n"))
@@ -39,20 +44,43 @@ fn later_steps_get_a_masked_token_and_a_file_that_keeps_working() {
         ["kept", "acme-prod"]
     );
     assert_eq!(environment["GOOGLE_APPLICATION_CREDENTIALS"], outputs["credentials-file"]);
+    assert_eq!(environment["GOOGLE_GHA_CREDS_PATH"], outputs["credentials-file"]);
 
     rig.assert_granted(rig.federant(&["token"]).envs(environment));
     assert_eq!(runner.calls().len(), 2);
 }
 
 #[test]
-fn an_id_token_alone() {
+fn both_tokens_in_one_step() {
     let rig = Rig::start();
     let (_runner, variables) = rig.github_runner(300, json!({}));
     let ran = Ran::of(login(&rig).envs(variables).args(["--audience", "app", "--no-export"]));
     let token = &values(&rig, "outputs")["id-token"];
     assert_eq!(claims_of(token)["aud"], "app");
+    assert_eq!(rig.google.account_of(&values(&rig, "outputs")["access-token"]), ACCOUNT);
     assert!(ran.success().starts_with(&format!("::add-mask::{token}\n")));
     assert_eq!(rig.sandbox.read("environment"), "EARLIER=kept\n");
+}
+
+#[test]
+fn an_account_is_reached_through_delegates_now_and_in_later_steps() {
+    let rig = Rig::start();
+    let (_runner, variables) = rig.github_runner(300, json!({"sub": "delegator"}));
+    let mut command = login_as(&rig, DELEGATED);
+    assert_eq!(Ran::of(command.envs(variables)).code, Some(1));
+    Ran::of(command.args(["--delegates", ACCOUNT])).success();
+    assert_eq!(rig.google.account_of(&values(&rig, "outputs")["access-token"]), DELEGATED);
+    let later = Ran::of(rig.federant(&["token"]).envs(values(&rig, "environment")));
+    assert_eq!(rig.google.account_of(later.success()), DELEGATED);
+}
+
+#[test]
+fn a_credential_that_tools_would_prefer_is_emptied() {
+    let rig = Rig::start();
+    let (_runner, variables) = rig.github_runner(300, json!({}));
+    let ran = Ran::of(login(&rig).envs(variables).env("GOOGLE_CREDENTIALS", "old key"));
+    assert!(ran.success().contains("::notice::GOOGLE_CREDENTIALS is emptied"), "{ran}");
+    assert_eq!(values(&rig, "environment")["GOOGLE_CREDENTIALS"], "");
 }
 
 #[test]

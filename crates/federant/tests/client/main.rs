@@ -12,5 +12,11 @@ mod executables;
 mod failures;
 mod files;
 mod github;
+#[cfg(target_os = "linux")]
+mod metadata;
 mod rig;
+#[cfg(unix)]
+mod running;
+#[cfg(unix)]
+mod signals;
 mod terraform;

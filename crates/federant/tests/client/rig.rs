@@ -27,6 +27,8 @@ pub(crate) const CUSTOM_AUDIENCE: &str = "api://acme";
 
 pub(crate) const ACCOUNT: &str = BUCKET_READER;
 pub(crate) const UNBOUND: &str = "admin@acme-prod.iam.gserviceaccount.com";
+/// The job reaches it only through [`ACCOUNT`].
+pub(crate) const DELEGATED: &str = "auditor@acme-prod.iam.gserviceaccount.com";
 pub(crate) const NOWHERE: &str = "http://127.0.0.1:9";
 const ISSUER: &str = "https://ci.example.com";
 
@@ -249,6 +251,14 @@ service_accounts:
           - principal://iam.googleapis.com/{POOL}/subject/job-1
           - principal://iam.googleapis.com/{POOL}/subject/ws-acmenetwork
           - principalSet://iam.googleapis.com/{POOL}/attribute.aws_role/arn:aws:sts::{aws_account}:assumed-role/reporter
+      - role: roles/iam.serviceAccountTokenCreator
+        members:
+          - principal://iam.googleapis.com/{POOL}/subject/delegator
+  {DELEGATED}:
+    bindings:
+      - role: roles/iam.serviceAccountTokenCreator
+        members:
+          - serviceAccount:{ACCOUNT}
   {UNBOUND}:
     bindings:
       - role: roles/iam.workloadIdentityUser

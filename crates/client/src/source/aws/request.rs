@@ -18,6 +18,9 @@ use crate::{Error, variable};
 /// Its STS answers for the keys of every commercial region.
 pub(super) const DEFAULT_REGION: &str = "us-east-1";
 
+/// The partitions on the internet whose domain is not `amazonaws.com`, by their regions' prefix.
+const OTHER_DOMAINS: [(&str, &str); 2] = [("cn-", "amazonaws.com.cn"), ("eusc-", "amazonaws.eu")];
+
 const ACTION: [(&str, &str); 2] = [("Action", "GetCallerIdentity"), ("Version", "2011-06-15")];
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -35,11 +38,12 @@ impl SignedRequest {
             return Err(Error::Invalid("the AWS region is not a name like eu-west-1".to_owned()));
         }
         let url = match template {
-            Some(template) => template.replace("{region}", region).parse(),
-            None => {
-                let suffix = if region.starts_with("cn-") { ".cn" } else { "" };
-                format!("https://sts.{region}.amazonaws.com{suffix}").parse().map(with_action)
-            }
+            // gcloud's files name the commercial domain, whatever the region.
+            Some(template) => template
+                .replace("//sts.{region}.amazonaws.com?", &format!("//{}?", sts_host(region)))
+                .replace("{region}", region)
+                .parse(),
+            None => format!("https://{}", sts_host(region)).parse().map(with_action),
         };
         let url: SecureUrl = url
             .map_err(|error| Error::Invalid(format!("regional_cred_verification_url: {error}")))?;
@@ -101,6 +105,11 @@ impl SignedRequest {
         };
         ["Arn", "Account", "UserId"].into_iter().map(claim).collect()
     }
+}
+
+fn sts_host(region: &str) -> String {
+    let partition = OTHER_DOMAINS.iter().find(|(prefix, _)| region.starts_with(prefix));
+    format!("sts.{region}.{}", partition.map_or("amazonaws.com", |(_, domain)| domain))
 }
 
 fn with_action(base: SecureUrl) -> SecureUrl {

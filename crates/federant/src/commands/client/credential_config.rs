@@ -9,6 +9,7 @@ use federant_client::config::{
     Certificate, CredentialSource, Endpoints, Executable, ExternalAccount, Format, GOOGLE_UNIVERSE,
     Impersonation,
 };
+use federant_client::gcloud_folder;
 use federant_client::source::executable::TIMEOUT_MILLIS;
 use federant_client::{duration, private_file, variable};
 use federant_core::names::{AccountEmail, ProviderName};
@@ -18,7 +19,6 @@ use federant_core::wire::iam::Call;
 use federant_core::wire::sts::token_type;
 use serde_json::json;
 
-use super::sdk::gcloud_folder;
 use super::values;
 use crate::commands::Outcome;
 use crate::print;

@@ -140,10 +140,11 @@ impl Session {
             Wanted::IdToken { .. } => Permission::GetOpenIdToken,
         };
         let service_account = self.credential.account().map(str::to_owned);
+        let delegates = self.credential.delegates().into_iter().map(str::to_owned).collect();
         let request = Request {
             provider: Some(self.credential.audience().unwrap_or_default().to_owned()),
             credential,
-            target: Target { service_account, call, ..Target::default() },
+            target: Target { service_account, call, delegates, ..Target::default() },
             now: refused.time,
         };
         let mentioned = request.mentioned();

@@ -4,16 +4,19 @@ use std::path::PathBuf;
 
 use federant_client::config::Endpoints;
 use federant_client::source::ambient::{self, Choice, Missing, Platform, Search};
+use federant_client::tools::CREDENTIALS_VARIABLE;
 use federant_client::{Credential, Error, Route, Token, Wanted, variable};
 use federant_core::names::{AccountEmail, ProviderName};
 use federant_core::secure_url::SecureUrl;
 use federant_core::wire::{iam, sts};
 
 use super::failure::{Diagnosing, Failure};
-use super::sdk::CREDENTIALS_VARIABLE;
 use super::values;
 
 const HEADING: &str = "The identity";
+
+/// Under `exec`, the credential file that leads back to it.
+pub(super) const EXEC_CREDENTIALS_VARIABLE: &str = "FEDERANT_CREDENTIALS";
 
 #[derive(clap::Args)]
 pub(super) struct Identity {
@@ -28,6 +31,10 @@ pub(super) struct Identity {
     /// The account to act as. Without one, the token is the workload's federated token
     #[arg(long, value_name = "EMAIL", value_parser = values::account, help_heading = HEADING)]
     pub(super) service_account: Option<AccountEmail>,
+    /// The accounts through which to reach that one, in order, with commas between
+    #[arg(long, value_name = "EMAILS", value_parser = values::account, help_heading = HEADING)]
+    #[arg(value_delimiter = ',')]
+    pub(super) delegates: Vec<AccountEmail>,
     /// Use this broker in place of Google's service
     #[arg(long, value_name = "URL", value_parser = SecureUrl::parse_base, help_heading = HEADING)]
     broker: Option<SecureUrl>,
@@ -50,7 +57,7 @@ pub(super) struct Ambient {
     /// Where the workload's own token is [default: the first that is found]
     ///
     /// env[:NAME], file:PATH, github, terraform[:TAG], terraform-run, gitlab[:NAME], buildkite,
-    /// circleci, bitbucket, spacelift, azure-pipelines, kubernetes[:PATH], aws or azure
+    /// circleci, bitbucket, spacelift, azure-pipelines[:CONNECTION], kubernetes[:PATH], aws or azure
     #[arg(long, value_name = "SOURCE", help_heading = HEADING)]
     pub(super) source: Option<Choice>,
     /// The `aud` of the workload's own token, if the provider lists allowed audiences
@@ -73,7 +80,10 @@ impl Session {
 
 impl Identity {
     pub(super) async fn open(self) -> Result<Session, Failure> {
-        let (credential, passed_over) = self.find().await?;
+        let (mut credential, passed_over) = self.find().await?;
+        if !self.delegates.is_empty() {
+            credential.delegate(&self.delegates)?;
+        }
         if self.broker.is_some() && credential.takes_scopes() && credential.account().is_none() {
             let message = "a broker's federated tokens are good only at the broker: add \
                            --service-account";
@@ -118,6 +128,7 @@ impl Identity {
         if self.ambient.subject_audience.is_some() {
             return needs_provider("--subject-audience");
         }
+        let file = variable(CREDENTIALS_VARIABLE).or_else(|| variable(EXEC_CREDENTIALS_VARIABLE));
         let platform = self.ambient.source.as_ref().map(|choice| choice.platform);
         match (platform, broker, account) {
             (Some(Platform::TerraformRun), Some(broker), None) => workspace(broker),
@@ -126,7 +137,7 @@ impl Identity {
             }
             (Some(_), ..) => needs_provider("--source"),
             (None, Some(broker), None) if ambient::terraform_run().is_ok() => workspace(broker),
-            (None, ..) => match (variable(CREDENTIALS_VARIABLE), broker, account) {
+            (None, ..) => match (file, broker, account) {
                 (Some(file), ..) => Credential::from_file(file.as_ref(), account, broker),
                 (None, _, Some(_)) => needs_provider("--service-account"),
                 (None, Some(_), None) => {

@@ -5,7 +5,6 @@ mod exec;
 mod failure;
 mod github;
 mod identity;
-mod sdk;
 mod subject_token;
 mod token;
 mod values;

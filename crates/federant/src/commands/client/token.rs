@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
-use chrono::{SecondsFormat, Utc};
+use chrono::SecondsFormat;
 use clap::{CommandFactory, Parser};
 use federant_client::Wanted;
 use federant_core::text::did_you_mean;
@@ -36,7 +36,7 @@ pub(crate) struct Token {
     #[command(flatten)]
     identity: Identity,
     #[command(flatten)]
-    wish: Wish,
+    request: Request,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -53,7 +53,7 @@ enum Format {
 }
 
 #[derive(clap::Args)]
-pub(super) struct Wish {
+struct Request {
     #[command(flatten)]
     access: Access,
     /// Get an ID token for this audience, such as a Cloud Run URL or an IAP client id
@@ -75,24 +75,27 @@ impl Access {
     pub(super) fn scopes(&self) -> Vec<String> {
         values::scopes(&self.scope)
     }
+
+    pub(super) fn wanted(&self) -> Wanted {
+        Wanted::AccessToken { scopes: self.scopes(), lifetime: self.lifetime }
+    }
 }
 
-impl Wish {
-    pub(super) fn wanted(&self) -> Wanted {
+impl Request {
+    fn wanted(&self) -> Wanted {
         match self.audience.clone() {
             Some(audience) => Wanted::IdToken { audience },
-            None => {
-                Wanted::AccessToken { scopes: self.access.scopes(), lifetime: self.access.lifetime }
-            }
+            None => self.access.wanted(),
         }
     }
 }
 
 impl Token {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
-        let Self { identity, wish, format } =
+        let Self { identity, request, format } =
             if self.format == Format::Terraform { self.with_query()? } else { self };
-        let token = match block_on(async { identity.open().await?.token(&wish.wanted()).await })? {
+        let token = match block_on(async { identity.open().await?.token(&request.wanted()).await })?
+        {
             Ok(token) => token,
             Err(failure) => return Ok(failure.print()),
         };
@@ -100,7 +103,7 @@ impl Token {
         match format {
             Format::Text => print::data_verbatim(secret)?,
             Format::Json => {
-                let expires_in = (token.expires - Utc::now()).num_seconds();
+                let expires_in = token.seconds_left();
                 print::json(
                     &json!({"token": secret, "expires_at": expires_at, "expires_in": expires_in}),
                 )?;

@@ -129,10 +129,8 @@ impl Emulate {
             self.paths.iter().any(|path| id.starts_with(&format!("{}:", path.display())))
         };
         // A shell that has read `DIR/env` has the last start's project, not the user's.
-        let inherited = ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"]
-            .into_iter()
-            .filter(|_| env::var_os("FEDERANT_ADMIN_TOKEN").is_none())
-            .find_map(|name| env::var(name).ok().filter(|id| !id.is_empty()));
+        let inherited = federant_client::tools::project()
+            .filter(|_| env::var_os("FEDERANT_ADMIN_TOKEN").is_none());
         (project.iter().rfind(|id| !is_scoped(id)).cloned())
             .or(inherited)
             .or_else(|| Some(project_number.first()?.0.clone()))

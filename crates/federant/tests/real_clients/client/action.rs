@@ -8,7 +8,8 @@ use federant_testkit::{Ran, repository};
 use serde_json::json;
 
 use super::CLIENTS;
-use super::rig::{ACCOUNT, OIDC, Rig};
+use super::rig::{ACCOUNT, DELEGATED, OIDC, Rig, claims_of};
+use super::tools::google_apis;
 
 /// The step of `action.yml` that runs `script`, with its expressions filled from `context`.
 fn step(rig: &Rig, script: &str, context: &[(&str, &str)]) -> Command {
@@ -38,16 +39,91 @@ fn later_steps_are_authenticated() {
         ("inputs.project", "acme-prod"),
         ("inputs.scopes", "openid\npubsub\n"),
         ("inputs.lifetime", "10m"),
+        ("inputs.audience", "https://app.example"),
         ("inputs.export", "true"),
     ];
     Ran::of(step(&rig, "login.sh", &inputs).envs(variables)).success();
     let scopes = ["openid", "https://www.googleapis.com/auth/pubsub"];
-    assert_eq!(rig.google.iam.calls()[0].json(), json!({"scope": scopes, "lifetime": "600s"}));
-    let exported = rig.sandbox.read("GITHUB_ENV");
+    assert_eq!(rig.google.iam.calls()[1].json(), json!({"scope": scopes, "lifetime": "600s"}));
+    let outputs = rig.sandbox.read("GITHUB_OUTPUT");
+    let id_token = outputs.lines().find_map(|line| line.strip_prefix("id-token=")).unwrap();
+    assert_eq!(claims_of(id_token)["aud"], "https://app.example");
     for words in CLIENTS {
-        let environment = exported.lines().map(|line| line.split_once('=').unwrap());
-        rig.assert_granted(rig.client(words).envs(environment));
+        rig.assert_granted(&mut later_step(&rig, words));
     }
+
+    // The first command is what setup-gcloud runs.
+    let script = r#"gcloud auth login --force --cred-file "$GOOGLE_GHA_CREDS_PATH"
+        gsutil ls && gke-gcloud-auth-plugin"#;
+    let apis = Fake::google_proxy(google_apis);
+    let ran = Ran::of(later_step(&rig, &["sh", "-ec", script]).env("HTTPS_PROXY", &apis.url));
+    assert!(
+        ran.success().contains("gs://acme-reports/") && ran.stdout.contains("ya29.minted-"),
+        "{ran}"
+    );
+    let outside =
+        ["grep", "-rl", "ya29.minted-", ".", "--exclude-dir=federant-*", "--exclude=GITHUB_OUTPUT"];
+    assert_eq!(Ran::of(&mut rig.client(&outside)).code, Some(1));
+}
+
+fn later_step(rig: &Rig, words: &[&str]) -> Command {
+    let mut command = rig.client(words);
+    command.envs(rig.sandbox.read("GITHUB_ENV").lines().map(|line| line.split_once('=').unwrap()));
+    command
+}
+
+#[test]
+fn later_steps_follow_the_delegates() {
+    let rig = Rig::start();
+    let (_runner, variables) = rig.github_runner(300, json!({"sub": "delegator"}));
+    let inputs = [
+        ("inputs.provider", OIDC),
+        ("inputs.service-account", DELEGATED),
+        ("inputs.delegates", &format!("{ACCOUNT},\n")),
+        ("inputs.broker", &rig.broker.url),
+        ("inputs.project", "acme-prod"),
+        ("inputs.export", "true"),
+    ];
+    Ran::of(step(&rig, "login.sh", &inputs).envs(variables)).success();
+    let [python, node, gcloud] = CLIENTS.map(<[_]>::to_vec);
+    let under_exec = |words: &[&'static str]| [&["federant", "exec", "--"], words].concat();
+    let go =
+        r#"gke-gcloud-auth-plugin --use_application_default_credentials | grep -o 'ya29[^"]*'"#;
+    for words in [under_exec(&python), under_exec(&gcloud), node, gcloud, vec!["sh", "-c", go]] {
+        assert_eq!(
+            rig.google.account_of(Ran::of(&mut later_step(&rig, &words)).success()),
+            DELEGATED
+        );
+    }
+}
+
+#[test]
+fn the_diagnosis_takes_the_set_ups_variables() {
+    let rig = Rig::start();
+    let (_runner, variables) = rig.github_runner(300, json!({"org": "other"}));
+    let set_up = r#"variable "org" {}
+variable "pool" {}
+resource "google_iam_workload_identity_pool" "it" { workload_identity_pool_id = var.pool }
+resource "google_iam_workload_identity_pool_provider" "it" {
+  workload_identity_pool_id          = var.pool
+  workload_identity_pool_provider_id = "oidc"
+  attribute_mapping                  = { "google.subject" = "assertion.sub" }
+  attribute_condition                = "assertion.org == '${var.org}'"
+  oidc { issuer_uri = "https://ci.example.com" }
+}"#;
+    rig.sandbox.write("infra/main.tf", set_up);
+    rig.sandbox.write("values/prod.tfvars", "org = \"from-the-file\"\npool = \"overridden\"");
+    let inputs = [
+        ("inputs.provider", OIDC),
+        ("inputs.setup", "infra"),
+        ("inputs.var-file", "values/prod.tfvars\r\n"),
+        ("inputs.var", "pool=jobs"),
+        ("inputs.setup-project", "acme-prod"),
+        ("inputs.project-number", "acme-prod=123456789012"),
+        ("inputs.export", "true"),
+    ];
+    let ran = Ran::of(step(&rig, "login.sh", &inputs).envs(variables));
+    assert!(ran.stdout.lines().next().unwrap().contains("from-the-file"), "{ran}");
 }
 
 #[test]

@@ -54,13 +54,6 @@ fn on_ecs() {
 }
 
 #[test]
-fn on_a_github_runner() {
-    let rig = Rig::start();
-    let (_runner, variables) = rig.github_runner(300, json!({}));
-    assert_every_client_works(&rig, OIDC, &variables);
-}
-
-#[test]
 fn no_client_sends_the_secret_to_a_proxy() {
     let rig = Rig::start();
     let (_endpoint, variables) = container_endpoint();

@@ -7,6 +7,7 @@ mod process;
 #[expect(dead_code, reason = "the tests that need no other programs use the rest")]
 #[path = "../../client/rig.rs"]
 mod rig;
+mod tools;
 
 use std::process::Command;
 

@@ -52,11 +52,41 @@ sys.exit(10 + count + int(signal.sigtimedwait([signal.SIGINT], 2) is not None))"
 }
 
 #[test]
-fn another_user_cannot_read_the_credential() {
-    let script = r#"folder=$(dirname "$GOOGLE_APPLICATION_CREDENTIALS")
-        setpriv --reuid=65534 --regid=65534 --clear-groups /bin/cat "$folder/secret""#;
+fn job_control_and_prompts_work() {
+    let terminal = r#"import os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execvp('bash', ['bash', '--norc', '-i'])
+seen = b''
+for keys, expected in [
+    ('federant exec --provider "$PROVIDER" --service-account "$ACCOUNT" -- sh prompt.sh\n', 'name?'),
+    ('\x1a', 'Stopped'),
+    ('bg; wait; echo "waits"-for-the-terminal\n', 'waits-for'),
+    ('fg; echo "ended"-$?\nada\n', 'ended-7'),
+]:
+    os.write(terminal, keys.encode())
+    while expected.encode() not in seen:
+        seen += os.read(terminal, 1000)
+print(seen.decode())"#;
+    let rig = Rig::start();
+    rig.sandbox
+        .write("prompt.sh", "echo 'name?'; read -r name </dev/tty; echo hello $name; exit 7");
+    let mut command = rig.client(&["timeout", "120", "python", "-c", terminal]);
+    command.envs([("PROVIDER", OIDC), ("ACCOUNT", ACCOUNT)]);
+    let ran = Ran::of(command.env("FEDERANT_ID_TOKEN", rig.job_token(json!({}))));
+    assert!(ran.success().contains("hello ada"), "{ran}");
+}
+
+#[test]
+fn another_user_gets_nothing() {
+    let script = r#"as_other() { setpriv --reuid=65534 --regid=65534 --clear-groups "$@"; }
+        as_other /bin/cat "$(dirname "$FEDERANT_CREDENTIALS")/secret"
+        url=http://$GCE_METADATA_HOST/computeMetadata/v1/instance/service-accounts/default/token
+        for run in as_other env; do
+            $run /usr/bin/curl -qso /dev/null -w '%{http_code} ' -H 'Metadata-Flavor: Google' "$url"
+        done"#;
     let ran = wrapped(&Rig::start(), &["env"], script);
-    assert!(ran.stdout.is_empty() && ran.stderr.contains("secret: Permission denied"), "{ran}");
+    assert!(ran.stdout == "403 200 " && ran.stderr.contains("secret: Permission denied"), "{ran}");
 }
 
 #[test]

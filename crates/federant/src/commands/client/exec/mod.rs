@@ -1,26 +1,30 @@
-//! `federant exec`: a command whose credential file leads back to us, for as long as it runs.
+//! `federant exec`: a command that gets its Google tokens from us, for as long as it runs.
 
-mod folder;
+mod environment;
 mod listener;
+mod metadata;
+mod socket_owner;
 mod tokens;
 
-use std::env;
 use std::ffi::OsString;
 use std::net::Ipv4Addr;
 use std::process::{self, Command};
 use std::sync::Arc;
+use std::{env, fs};
 
 use anyhow::Context;
 use federant_broker::server::Server;
-use federant_client::variable;
+use federant_client::tools;
+use federant_core::names::AccountEmail;
 
 use super::identity::Identity;
 use super::token::Access;
-use super::{random_hex, sdk, values};
+use super::{random_hex, values};
 use crate::child::Parent;
 use crate::commands::Outcome;
-use folder::Folder;
+use environment::Environment;
 use listener::Listener;
+use metadata::Metadata;
 use tokens::Tokens;
 
 #[derive(clap::Args)]
@@ -42,6 +46,9 @@ pub(crate) struct Exec {
     /// The project for gcloud, Terraform and Google's libraries
     #[arg(long = "project", value_name = "ID", value_parser = values::project)]
     workload_project: Option<String>,
+    /// Set GOOGLE_APPLICATION_CREDENTIALS, for a program that cannot use a metadata server
+    #[arg(long)]
+    export_credentials_file: bool,
     /// The program and its arguments
     #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -63,32 +70,51 @@ impl Exec {
         let (scopes, lifetime) = (self.access.scopes(), self.access.lifetime);
         let start = async { Tokens::start(self.identity.open().await?, scopes, lifetime).await };
         let tokens = match runtime.block_on(start) {
-            Ok(tokens) => tokens,
+            Ok(tokens) => Arc::new(tokens),
             Err(failure) => return Ok(failure.print()),
         };
 
-        let parent = Parent::new()?;
+        let mut parent = Parent::new()?;
         let server = runtime.block_on(Server::bind((Ipv4Addr::LOCALHOST, 0).into(), None));
         let server = server.context("cannot listen on loopback")?;
-        let secret = random_hex::<32>()?;
-        let folder = Folder::new(&server.url()?, &secret, tokens.audience())
-            .with_context(|| format!("cannot write in {}", env::temp_dir().display()))?;
-        let listener = Arc::new(Listener { secret: secret.into(), tokens });
-        runtime.spawn(server.run(listener, std::future::pending()));
+        let (address, secret) = (server.address()?, random_hex::<32>()?);
+
+        let temporary = env::temp_dir();
+        let cannot_write = || format!("cannot write in {}", temporary.display());
+        let folder = tools::private_folder(&temporary).with_context(cannot_write)?;
+        // The GKE plugin uses this file if it is run by its full path. It must not find the user's
+        // token there, nor leave ours.
+        let plugin_cache = tools::plugin_cache();
+        let forget_plugins_token = || drop(plugin_cache.as_ref().map(fs::remove_file));
+        forget_plugins_token();
+        parent.remove_afterwards(
+            &[vec![folder.path().to_owned()], Vec::from_iter(plugin_cache.clone())].concat(),
+        );
 
         let (program, arguments) = self.command.split_first().context("give a command")?;
         let mut command = Command::new(program);
-        let file = folder.credential_file();
-        let file = file.to_str().context("the temporary folder's name is not UTF-8")?;
-        command
-            .args(arguments)
-            .envs(sdk::variables(file, self.workload_project.as_deref()))
-            .env(sdk::GCLOUD_FOLDER_VARIABLE, folder.gcloud())
-            .envs(proxy_exemption());
-        for name in sdk::OUTRANKING {
-            command.env_remove(name);
-        }
-        Ok(parent.run(&mut command)?)
+        let project = self.workload_project.as_deref();
+        let accounts_project = || AccountEmail::parse(tokens.account()?)?.project();
+        let metadata = Metadata {
+            project: project.map(str::to_owned).or_else(tools::project).or_else(accounts_project),
+            tokens: Arc::clone(&tokens),
+        };
+        let environment = Environment {
+            folder: folder.path(),
+            address,
+            secret: &secret,
+            audience: tokens.audience(),
+            account: metadata.account(),
+            project,
+            export_file: self.export_credentials_file,
+        };
+        environment.apply_to(command.args(arguments)).with_context(cannot_write)?;
+
+        let listener = Listener { address, secret: secret.into(), tokens, metadata };
+        runtime.spawn(server.run(Arc::new(listener), std::future::pending()));
+        let outcome = parent.run(&mut command);
+        forget_plugins_token();
+        Ok(outcome?)
     }
 }
 
@@ -99,18 +125,4 @@ fn stand_as_init() -> anyhow::Result<Outcome> {
     let name = arguments.next().unwrap_or_default();
     let program = env::current_exe().unwrap_or(name.into());
     Ok(Parent::new()?.run(Command::new(program).args(arguments))?)
-}
-
-/// Python and Node send even loopback calls to a proxy, which would then see the secret.
-fn proxy_exemption() -> Vec<(&'static str, String)> {
-    let proxies = ["http_proxy", "https_proxy", "all_proxy"];
-    if proxies.iter().all(|name| variable(name).or(variable(&name.to_uppercase())).is_none()) {
-        return Vec::new();
-    }
-    let extended = |name, other| match variable(name).or(variable(other)) {
-        Some(all) if all == "*" => (name, all),
-        Some(hosts) => (name, format!("{hosts},{}", Ipv4Addr::LOCALHOST)),
-        None => (name, Ipv4Addr::LOCALHOST.to_string()),
-    };
-    vec![extended("NO_PROXY", "no_proxy"), extended("no_proxy", "NO_PROXY")]
 }

@@ -1,6 +1,7 @@
 //! The tokens of a running command: fetched on demand, shared, and kept through an outage.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
@@ -9,46 +10,58 @@ use federant_core::Time;
 use federant_core::wire::CLOUD_PLATFORM_SCOPE;
 use federant_core::wire::sts::OAuthError;
 use secrecy::SecretString;
-use tokio::sync::Mutex;
+use tokio::sync::watch;
+use tokio::time::{Instant, timeout_at};
 
 use crate::commands::client::failure::Failure;
 use crate::commands::client::identity::Session;
 use crate::print;
 
-/// Far more than the sets of scopes that one job asks for.
-const MAX_KEPT: usize = 64;
+/// gcloud asks for an ID token for its own client id, whether or not it needs one.
+pub(super) const GCLOUD_AUDIENCE: &str = "32555940559.apps.googleusercontent.com";
+
+/// With it, GKE knows the account by its email and not by its number.
+const EMAIL_SCOPE: &str = "https://www.googleapis.com/auth/userinfo.email";
 
 /// A library with a token that is about to expire asks again before each of its calls.
-const PAUSE_AFTER_FAILURE: TimeDelta = TimeDelta::seconds(1);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// The command is not held up for long while the last token is still good.
 const PATIENCE_WITH_A_SPARE: Duration = Duration::from_secs(5);
+
+/// Go takes an ID token to last an hour from when it got it, and renews five minutes early.
+const ID_TOKEN_SHARED_FOR: TimeDelta = TimeDelta::minutes(1);
 
 pub(super) struct Tokens {
     session: Session,
     /// If there are any, they replace what the command asks for.
     only_scopes: Vec<String>,
     lifetime: Option<u32>,
-    /// Held during a refresh, so that callers who come together share one.
-    state: Mutex<State>,
+    /// Never held during a call, so that one which hangs holds up only those who need its token.
+    entries: Mutex<HashMap<Wanted, Entry>>,
 }
 
+/// What is known of the token for one set of scopes, or for one audience.
 #[derive(Default)]
-struct State {
-    /// The newest first.
-    issued: VecDeque<Issued>,
-    last_failure: Option<Failed>,
+struct Entry {
+    issued: Option<Issued>,
+    /// A renewal that is under way. Its sender is dropped when it ends.
+    renewal: Option<watch::Receiver<()>>,
+    /// When the renewals began that have not succeeded yet.
+    overdue_since: Option<Instant>,
+    failure: Option<Failed>,
+    /// Whether the user has been told of that failure, or of one before it in a row.
+    is_reported: bool,
 }
 
 struct Issued {
-    scopes: Vec<String>,
     token: Token,
     renew_at: Time,
 }
 
+#[derive(Clone)]
 struct Failed {
-    scopes: Vec<String>,
-    time: Time,
+    time: Instant,
     reply: OAuthError,
     /// Whether it had nothing to do with the scopes.
     is_general: bool,
@@ -59,16 +72,13 @@ impl Tokens {
     /// that cannot be renewed is used while it is good.
     pub(super) async fn start(
         session: Session,
-        mut only_scopes: Vec<String>,
+        only_scopes: Vec<String>,
         lifetime: Option<u32>,
     ) -> Result<Self, Failure> {
-        if only_scopes.is_empty() && !session.credential.takes_scopes() {
-            only_scopes.push(CLOUD_PLATFORM_SCOPE.to_owned());
-        }
-        let mut tokens = Self { session, only_scopes, lifetime, state: Mutex::default() };
-        let scopes = tokens.scopes("");
-        let first = tokens.session.token(&tokens.wanted(&scopes)).await?;
-        tokens.state.get_mut().keep(scopes, first);
+        let tokens = Self { session, only_scopes, lifetime, entries: Mutex::default() };
+        let first = tokens.wanted([CLOUD_PLATFORM_SCOPE].into());
+        let token = tokens.session.token(&first).await?;
+        tokens.keep(first, token);
         Ok(tokens)
     }
 
@@ -80,98 +90,182 @@ impl Tokens {
         self.session.credential.account()
     }
 
-    pub(super) async fn has_issued(&self, is_it: impl Fn(&SecretString) -> bool) -> bool {
-        self.state.lock().await.issued.iter().any(|issued| is_it(&issued.token.secret))
+    pub(super) fn has_issued(&self, is_it: impl Fn(&SecretString) -> bool) -> bool {
+        self.entries().values().filter_map(Entry::unexpired).any(|token| is_it(&token.secret))
     }
 
-    pub(super) async fn get(&self, asked_scopes: &str) -> Result<Token, OAuthError> {
-        let scopes = self.scopes(asked_scopes);
-        let mut state = self.state.lock().await;
-        let now = Utc::now();
-        if let Some(issued) = state.newest(&scopes).filter(|issued| now < issued.renew_at) {
-            return Ok(issued.token.clone());
+    /// Unless the user has fixed the scopes, the token has none that were not `asked` for.
+    pub(super) async fn access_token(
+        self: &Arc<Self>,
+        mut asked: BTreeSet<&str>,
+    ) -> Result<Token, OAuthError> {
+        if asked.is_empty() {
+            asked.insert(CLOUD_PLATFORM_SCOPE);
+            asked.extend(self.account().map(|_| EMAIL_SCOPE));
         }
-        let is_recent = |failed: &Failed| now < failed.time + PAUSE_AFTER_FAILURE;
-        let failed = match state.last_failure.take() {
-            Some(failed)
-                if is_recent(&failed) && (failed.is_general || failed.scopes == scopes) =>
-            {
-                failed
+        let first = self.wanted([CLOUD_PLATFORM_SCOPE].into());
+        let first_will_do =
+            asked.contains(CLOUD_PLATFORM_SCOPE) && asked.iter().copied().all(adds_no_access);
+        if !self.session.credential.takes_scopes() {
+            if !first_will_do && self.only_scopes.is_empty() {
+                return Err(OAuthError::new(
+                    "invalid_scope",
+                    "A workspace mapping gives only cloud-platform tokens. To use them whatever a \
+                     program asks for, run `federant exec --scope cloud-platform`.",
+                ));
             }
-            earlier => match self.renew(&scopes, state.newest(&scopes).is_some()).await {
-                Ok(token) => {
-                    state.keep(scopes, token.clone());
-                    return Ok(token);
-                }
-                Err(error) => self.note(&error, scopes.clone(), earlier.is_none()),
-            },
-        };
-        let first = self.scopes("");
-        let spare = state.newest(&scopes).or(state.newest(&first).filter(|_| failed.is_general));
-        let answer = spare.map(|issued| issued.token.clone()).ok_or_else(|| failed.reply.clone());
-        state.last_failure = Some(failed);
-        answer
-    }
-
-    async fn renew(&self, scopes: &[String], has_spare: bool) -> Result<Token, Error> {
-        let (wanted, patience) = (self.wanted(scopes), PATIENCE_WITH_A_SPARE);
-        let renewal = self.session.credential.token(&wanted);
-        if !has_spare {
-            return renewal.await;
+            return self.get(first).await.map_err(|failed| failed.reply);
         }
-        tokio::time::timeout(patience, renewal).await.unwrap_or_else(|_| {
-            let cause = format!("none came within {} s", patience.as_secs());
-            Err(Error::Unavailable { service: "a new token".to_owned(), cause })
+        self.get(self.wanted(asked)).await.or_else(|failed| {
+            // The job's own token may have expired before the command's tool was first run.
+            let spare = self.entries().get(&first).and_then(Entry::unexpired);
+            spare.filter(|_| first_will_do && failed.is_general).ok_or(failed.reply)
         })
     }
 
-    /// Tells the user of the first failure in a row, since libraries show little of an error.
-    fn note(&self, error: &Error, scopes: Vec<String>, is_first: bool) -> Failed {
-        if is_first {
-            print::status("federant: cannot renew the command's Google token");
-            self.session.failure(error, &self.wanted(&scopes)).print();
+    pub(super) async fn id_token(self: &Arc<Self>, audience: &str) -> Result<Token, OAuthError> {
+        if audience.is_empty() {
+            return Err(OAuthError::invalid_request("An ID token needs an audience."));
         }
+        let wanted = Wanted::IdToken { audience: audience.to_owned() };
+        self.get(wanted).await.map_err(|failed| failed.reply)
+    }
+
+    fn wanted(&self, asked: BTreeSet<&str>) -> Wanted {
+        let mut scopes = self.only_scopes.clone();
+        if scopes.is_empty() {
+            scopes.extend(asked.into_iter().map(str::to_owned));
+        }
+        Wanted::AccessToken { scopes, lifetime: self.lifetime }
+    }
+
+    async fn get(self: &Arc<Self>, wanted: Wanted) -> Result<Token, Failed> {
+        if let Some((mut renewal, deadline)) = self.renewal_if_due(&wanted) {
+            let has_spare = || self.entries().get(&wanted).and_then(Entry::unexpired).is_some();
+            if timeout_at(deadline, renewal.changed()).await.is_err() {
+                if has_spare() {
+                    let cause = format!("none came within {} s", PATIENCE_WITH_A_SPARE.as_secs());
+                    self.report(
+                        &wanted,
+                        &Error::Unavailable { service: "a new token".to_owned(), cause },
+                    );
+                } else {
+                    let _ = renewal.changed().await;
+                }
+            }
+        }
+        let mut entries = self.entries();
+        let entry = entries.entry(wanted).or_default();
+        entry.unexpired().ok_or_else(|| {
+            let cause = "it had expired when it came; check this machine's clock".to_owned();
+            let expired = Error::Unavailable { service: "a new token".to_owned(), cause };
+            entry.failure.clone().unwrap_or_else(|| Failed::of(&expired))
+        })
+    }
+
+    /// Starts a renewal or joins one. Returns it, and until when to wait for it if there is a spare.
+    fn renewal_if_due(self: &Arc<Self>, wanted: &Wanted) -> Option<(watch::Receiver<()>, Instant)> {
+        let mut entries = self.entries();
+        let entry = entries.entry(wanted.clone()).or_default();
+        let is_fresh = entry.issued.as_ref().is_some_and(|issued| Utc::now() < issued.renew_at);
+        let has_just_failed = entry
+            .failure
+            .as_ref()
+            .is_some_and(|failed| failed.time.elapsed() < PAUSE_AFTER_FAILURE);
+        if is_fresh || has_just_failed {
+            return None;
+        }
+        let renewal = entry.renewal.get_or_insert_with(|| {
+            let (under_way, renewal) = watch::channel(());
+            let (tokens, wanted) = (Arc::clone(self), wanted.clone());
+            tokio::spawn(async move {
+                tokens.renew(wanted).await;
+                drop(under_way);
+            });
+            renewal
+        });
+        let since = *entry.overdue_since.get_or_insert_with(Instant::now);
+        Some((renewal.clone(), since + PATIENCE_WITH_A_SPARE))
+    }
+
+    async fn renew(&self, wanted: Wanted) {
+        match self.session.credential.token(&wanted).await {
+            Ok(token) => self.keep(wanted, token),
+            Err(error) => {
+                self.report(&wanted, &error);
+                let mut entries = self.entries();
+                let entry = entries.entry(wanted).or_default();
+                (entry.failure, entry.renewal) = (Some(Failed::of(&error)), None);
+            }
+        }
+    }
+
+    fn keep(&self, wanted: Wanted, token: Token) {
+        let now = Utc::now();
+        let half_life = (token.expires - now) / 2;
+        let shared_for = match wanted {
+            Wanted::AccessToken { .. } => half_life,
+            Wanted::IdToken { .. } => half_life.min(ID_TOKEN_SHARED_FOR),
+        };
+        let issued = Some(Issued { token, renew_at: now + shared_for });
+        self.entries().insert(wanted, Entry { issued, ..Entry::default() });
+    }
+
+    /// Tells the user of the first failure in a row, since libraries show little of an error.
+    fn report(&self, wanted: &Wanted, error: &Error) {
+        let was_reported = std::mem::replace(
+            &mut self.entries().entry(wanted.clone()).or_default().is_reported,
+            true,
+        );
+        let is_gclouds =
+            matches!(wanted, Wanted::IdToken { audience } if audience == GCLOUD_AUDIENCE);
+        if !was_reported && !is_gclouds {
+            print::status("federant: cannot renew the command's Google token");
+            self.session.failure(error, wanted).print();
+        }
+    }
+
+    fn entries(&self) -> MutexGuard<'_, HashMap<Wanted, Entry>> {
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Entry {
+    fn unexpired(&self) -> Option<Token> {
+        let token = &self.issued.as_ref()?.token;
+        (Utc::now() < token.expires).then(|| token.clone())
+    }
+}
+
+impl Failed {
+    fn of(error: &Error) -> Self {
         let code = match error {
             Error::Unavailable { .. } => OAuthError::UNAVAILABLE,
             _ => "invalid_grant",
         };
         let is_general = match error {
-            Error::Refused(refused) => {
-                refused.step == Step::Exchange && !refused.answer.starts_with("invalid_scope")
-            }
+            Error::Refused(refused) => refused.step == Step::Exchange,
             _ => true,
         };
-        let reply = OAuthError::new(code, error.to_string());
-        Failed { scopes, time: Utc::now(), reply, is_general }
-    }
-
-    fn scopes(&self, asked: &str) -> Vec<String> {
-        let mut scopes = self.only_scopes.clone();
-        if scopes.is_empty() {
-            let asked = if asked.trim().is_empty() { CLOUD_PLATFORM_SCOPE } else { asked };
-            scopes.extend(asked.split_whitespace().map(str::to_owned));
-        }
-        scopes.sort_unstable();
-        scopes.dedup();
-        scopes
-    }
-
-    fn wanted(&self, scopes: &[String]) -> Wanted {
-        Wanted::AccessToken { scopes: scopes.to_vec(), lifetime: self.lifetime }
+        Self { time: Instant::now(), reply: OAuthError::new(code, error.to_string()), is_general }
     }
 }
 
-impl State {
-    fn keep(&mut self, scopes: Vec<String>, token: Token) {
-        let now = Utc::now();
-        let renew_at = now + (token.expires - now) / 2;
-        self.issued.push_front(Issued { scopes, token, renew_at });
-        self.issued.truncate(MAX_KEPT);
-    }
-
-    /// The newest token for `scopes`, unless it has expired.
-    fn newest(&self, scopes: &[String]) -> Option<&Issued> {
-        let newest = self.issued.iter().find(|issued| issued.scopes == scopes);
-        newest.filter(|issued| Utc::now() < issued.token.expires)
-    }
+/// Whether `cloud-platform` alone reaches all that it would together with `scope`. These are the
+/// scopes that Terraform, gcloud, gsutil and the libraries ask for beside it.
+fn adds_no_access(scope: &str) -> bool {
+    const COVERED: [&str; 11] = [
+        "openid",
+        "userinfo.email",
+        "cloud-platform",
+        "cloud-platform.read-only",
+        "appengine.admin",
+        "bigquery",
+        "compute",
+        "devstorage.full_control",
+        "devstorage.read_only",
+        "devstorage.read_write",
+        "sqlservice.login",
+    ];
+    COVERED.contains(&scope.strip_prefix("https://www.googleapis.com/auth/").unwrap_or(scope))
 }

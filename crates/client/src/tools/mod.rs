@@ -1,0 +1,77 @@
+//! Leads Google's tools to one identity. Each gets a private folder for the tokens that it saves, in
+//! which it finds the user's settings but none of the user's logins.
+
+mod gcloud;
+mod gke;
+mod gsutil;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub use gcloud::{gcloud_folder, own_login};
+pub use gke::{kubeconfig_in, plugin_cache, wrap_plugin};
+
+use crate::variable;
+
+/// Names the credential file for Terraform and Google's libraries.
+pub const CREDENTIALS_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
+
+/// Names the credential file for gcloud.
+pub const GCLOUD_CREDENTIALS_VARIABLE: &str = "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE";
+
+/// The accounts that gcloud and gsutil impersonate on top of their credentials, with commas between.
+pub const GCLOUD_IMPERSONATION_VARIABLE: &str = "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT";
+
+/// Terraform or gcloud would prefer any of these to the identity that it is given.
+pub const OUTRANKING: [&str; 6] = [
+    "GOOGLE_CREDENTIALS",
+    "GOOGLE_CLOUD_KEYFILE_JSON",
+    "GCLOUD_KEYFILE_JSON",
+    "GOOGLE_OAUTH_ACCESS_TOKEN",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN",
+    "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
+];
+
+/// In the order in which Terraform's provider reads them.
+pub const PROJECT_VARIABLES: [&str; 4] =
+    ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"];
+
+pub type Variables = BTreeMap<&'static str, OsString>;
+
+/// The project that this process's environment names.
+pub fn project() -> Option<String> {
+    PROJECT_VARIABLES.into_iter().find_map(variable)
+}
+
+/// Creates a folder in `parent` that only this user can enter.
+pub fn private_folder(parent: &Path) -> io::Result<tempfile::TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("federant-").tempdir_in(parent)
+}
+
+/// Writes the tools' settings into `folder`, and returns the variables that name them.
+pub fn configure(
+    folder: &Path,
+    credential_file: &Path,
+    project: Option<&str>,
+) -> io::Result<Variables> {
+    let paths: [(_, PathBuf); 3] = [
+        (gcloud::FOLDER_VARIABLE, gcloud::configure(folder)?),
+        (gsutil::FILE_VARIABLE, gsutil::configure(folder, credential_file)?),
+        // docker-credential-gcr prefers the login that it has stored.
+        ("DOCKER_CREDENTIAL_GCR_STORE", folder.join("docker_credentials.json")),
+    ];
+    let mut variables: Variables =
+        paths.into_iter().map(|(name, path)| (name, path.into())).collect();
+    // An empty variable overrides the same setting in gcloud's configuration.
+    variables.insert("CLOUDSDK_AUTH_ACCESS_TOKEN_FILE", OsString::new());
+    variables.insert("CLOUDSDK_CORE_PASS_CREDENTIALS_TO_GSUTIL", "false".into());
+    if let Some(project) = project {
+        variables.extend(PROJECT_VARIABLES.map(|name| (name, project.into())));
+    }
+    Ok(variables)
+}
