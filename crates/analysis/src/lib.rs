@@ -9,10 +9,12 @@ mod redact;
 pub mod render;
 pub mod report;
 mod solver;
+mod spread;
 pub mod suite;
 mod tenants;
 pub mod who;
 
-pub use access::{Analysis, Target, Witness};
+pub use access::{Analysis, Witness};
 pub use redact::Redactor;
+pub use spread::{Reach, Stake};
 pub use tenants::unpinned_providers;

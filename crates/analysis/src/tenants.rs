@@ -1,42 +1,28 @@
 //! The proof that a broker demands before it trusts a shared issuer.
 
-use federant_core::{Diagnostic, Policy, Setup, Time};
+use federant_core::diagnostic::Code;
+use federant_core::member::Selector;
+use federant_core::{Diagnostic, Model};
 
-use crate::access::{Entrance, UnknownAnswer};
-use crate::solver::{Holder, Solved, Solver, TENANT};
+use crate::access::{Answer, strangers_at};
+use crate::solver::Solver;
 
 /// An error for each provider of a shared issuer that is not proved to admit only the tenants that
 /// it names, whether or not it is enabled. A name counts as well as an id.
-pub fn unpinned_providers(setup: &Setup, policy: &Policy) -> Vec<Diagnostic> {
-    let solver = Solver::new();
-    let shared = Entrance::declared(setup, policy).filter(|entrance| entrance.provider.is_shared());
-    let problems = shared.filter_map(|entrance| {
-        let fault = solver
-            .ask(|| fault(&solver, &entrance))
-            .unwrap_or_else(|hard| Some(unproved(&hard.into())))?;
-        let model = entrance.provider.issuer()?;
-        let message = format!("anyone can get a token from {}, and {fault}", model.name);
-        Some(Diagnostic::error(entrance.condition_span(), message).help(model.advice()))
-    });
-    problems.collect()
-}
-
-fn fault(solver: &Solver, entrance: &Entrance<'_>) -> Solved<Option<String>> {
-    let symbolic = entrance.symbolic(solver, solver.issuer(&[entrance.provider], &[])?)?;
-    let strangers = solver.unnamed(symbolic.open_to, TENANT, &symbolic.literals)?;
-    if strangers.is_empty() {
-        return Ok(None);
+pub fn unpinned_providers(model: &Model) -> Vec<Diagnostic> {
+    let (solver, mut problems) = (Solver::new(), Vec::new());
+    for provider in model.providers().filter(|it| it.declared.is_some() && it.compiled.is_shared())
+    {
+        let Some(issuer) = provider.compiled.issuer() else { continue };
+        let fault = match strangers_at(&solver, &provider, &Selector::WholePool) {
+            Answer::No => continue,
+            Answer::Yes(witness) => format!("admits strangers, such as `{}`", witness.subject),
+            Answer::Unknown(why) => format!("is not proved to keep strangers out: {}", why.reason),
+        };
+        let message =
+            format!("anyone can get a token from {}, and this provider {fault}", issuer.name);
+        let problem = Diagnostic::error(provider.condition_span(), message);
+        problems.push(problem.with_code(Code::OpenIssuer).help(issuer.advice()));
     }
-    let holder = Holder::Unnamed(TENANT, &symbolic.literals);
-    let admitted = symbolic.find(solver, strangers, holder, |token| {
-        entrance.trace(&token, Time::UNIX_EPOCH)?.verdict().ok()
-    })?;
-    Ok(Some(match admitted {
-        Some(identity) => format!("this provider admits strangers, such as `{}`", identity.subject),
-        None => unproved(&UnknownAnswer::about(solver, &symbolic, strangers)),
-    }))
-}
-
-fn unproved(undecided: &UnknownAnswer) -> String {
-    format!("this provider is not proved to keep strangers out: {}", undecided.reason)
+    problems
 }

@@ -207,6 +207,13 @@ fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
     }
 }
 
+impl FederatedMember {
+    /// The member that takes in every identity of its pool.
+    pub fn whole_pool(&self) -> Self {
+        Self { pool: self.pool.clone(), selector: Selector::WholePool }
+    }
+}
+
 impl GkeMember {
     /// Reads `PROJECT.svc.id.goog[NAMESPACE/NAME]`.
     fn legacy(text: &str) -> Option<Self> {
@@ -267,7 +274,17 @@ impl Selector {
         }
     }
 
-    fn scheme(&self) -> &'static str {
+    /// What an identity must have there.
+    pub fn value(&self) -> Option<&str> {
+        match self {
+            Self::Subject(value) | Self::Group(value) | Self::Attribute { value, .. } => {
+                Some(value)
+            }
+            Self::WholePool => None,
+        }
+    }
+
+    pub(crate) fn scheme(&self) -> &'static str {
         match self {
             Self::Subject(_) => "principal",
             _ => "principalSet",

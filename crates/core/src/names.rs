@@ -139,6 +139,23 @@ impl AccountEmail {
         (text.len() <= 254 && plain(id) && plain(domain)).then(|| Self(text.into()))
     }
 
+    /// Whether it is the account that Compute Engine or App Engine makes for a project.
+    pub fn is_default(&self) -> bool {
+        ["@developer", "@appspot"]
+            .iter()
+            .any(|domain| self.0.strip_suffix(Self::DOMAIN).is_some_and(|it| it.ends_with(domain)))
+    }
+
+    /// Whether Google runs it for one of its services. Nobody else can act as such an account.
+    pub fn is_service_agent(&self) -> bool {
+        let (id, domain) = self.0.split_once('@').unwrap_or_default();
+        let owner = id.strip_prefix("service-").map(|rest| rest.rsplit('-').next().unwrap_or(rest));
+        // Project numbers have at least eight digits, which tells these from a `service-1` of one's own.
+        self.project().is_none()
+            || domain.starts_with("gcp-sa-")
+            || owner.is_some_and(|number| is_number(number) && number.len() >= 8)
+    }
+
     /// The id or the number of the project that owns the account, as far as the address tells.
     pub fn project(&self) -> Option<String> {
         let (id, domain) = self.0.strip_suffix(Self::DOMAIN)?.split_once('@')?;

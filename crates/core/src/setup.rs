@@ -20,7 +20,7 @@ use crate::source::{Located, Span};
 use crate::symbols::Symbols;
 pub use iam::{
     Cluster, DenyRule, GroupMembership, Listing, OrgPolicy, OrgRule, Overwrite, Placement,
-    Resource, Service, Uninterpreted, Waiver,
+    Resource, Service, Uninterpreted,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -41,7 +41,6 @@ pub struct Setup {
     pub listings: Vec<Listing>,
     pub overwrites: Vec<Overwrite>,
     pub uninterpreted: Vec<Uninterpreted>,
-    pub waivers: Vec<Waiver>,
     pub keys: Vec<AccountKey>,
     /// One job's triggers follow each other.
     pub jobs: Vec<Job>,

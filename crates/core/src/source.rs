@@ -74,6 +74,10 @@ impl Span {
         &self.source.name
     }
 
+    pub fn source(&self) -> &Arc<Source> {
+        &self.source
+    }
+
     pub fn range(&self) -> Range<usize> {
         self.range.clone()
     }

@@ -25,6 +25,7 @@ mod show;
 mod terraform;
 pub mod text;
 mod value;
+pub mod waivers;
 mod write;
 pub mod yaml;
 

@@ -4,12 +4,13 @@ use std::fmt;
 
 use federant_core::Time;
 use federant_core::cel::Term;
+use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::roles::Permission;
 use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
 use serde::Serialize;
 
-use super::{Analysis, Entrance, Grant, Right, Target, Way};
+use super::{Analysis, Right, SolvedProvider, allows, enabled, in_force, rights};
 use crate::solver::{Holder, Meaning, Root, Set, Solved, Solver, SymbolicProvider, Token, TooHard};
 
 pub(crate) enum Answer {
@@ -34,7 +35,7 @@ pub struct Witness {
     pub claims: Token,
     /// Unless it is the one to get an access token.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub permission: Option<Permission>,
+    pub permission: Option<String>,
     /// For a role that is held directly, in place of an account.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource: Option<String>,
@@ -52,10 +53,10 @@ pub struct Witness {
 
 impl Witness {
     /// A token that gets no further than its provider.
-    pub(crate) fn at_provider(entrance: &Entrance<'_>, claims: Token, now: Time) -> Self {
-        let subject = entrance.trace(&claims, now).map(|trace| trace.identity.subject);
+    pub(crate) fn at_provider(provider: &ResolvedProvider<'_>, claims: Token, now: Time) -> Self {
+        let subject = provider.trace(&claims, now).map(|trace| trace.identity.subject);
         Self {
-            provider: entrance.provider.name().to_string(),
+            provider: provider.compiled.name().to_string(),
             service_account: None,
             claims,
             permission: None,
@@ -63,7 +64,7 @@ impl Witness {
             role: None,
             at: None,
             subject: subject.unwrap_or_default(),
-            telling: entrance.provider.reads().fields("assertion").map(str::to_owned).collect(),
+            telling: provider.compiled.reads().fields("assertion").map(str::to_owned).collect(),
         }
     }
 
@@ -83,14 +84,20 @@ impl Witness {
     }
 
     pub(crate) fn holding(self, target: &Target, right: &Right) -> Self {
-        let name = Some(target.name.to_string());
-        match right {
-            Right::Role(role) => Self { resource: name, role: Some(role.clone()), ..self },
-            Right::Permission(_) => {
-                let permission =
-                    right.permission().filter(|held| *held != Permission::GetAccessToken);
-                Self { service_account: name, permission, ..self }
+        let name = Some(target.unique_name().to_owned());
+        match right.token_permission() {
+            Some(Permission::GetAccessToken) if target.is_account() => {
+                Self { service_account: name, ..self }
             }
+            Some(other) if target.is_account() => {
+                Self { service_account: name, permission: Some(other.name().to_owned()), ..self }
+            }
+            _ => match right.clone() {
+                Right::Permission(permission) => {
+                    Self { resource: name, permission: Some(permission), ..self }
+                }
+                Right::Role(role) => Self { resource: name, role: Some(role), ..self },
+            },
         }
     }
 }
@@ -199,37 +206,50 @@ impl From<TooHard> for UnknownAnswer {
 }
 
 impl Analysis<'_> {
-    /// Whether a token of `set` comes by this way to use a grant or, without one, passes the provider.
+    /// Whether a token of `set` comes by this provider to use a grant or, without one, passes it.
     pub(crate) fn show(
         &self,
-        way: Way<'_, '_>,
+        solved: SolvedProvider<'_, '_>,
         set: Set,
         holder: Holder<'_>,
-        grant: Option<&Grant<'_>>,
+        grant: Option<&Grant>,
     ) -> Solved<Answer> {
-        let (solver, now) = (&self.solver, self.graph.now);
-        let set = match grant {
-            Some(grant) => {
-                solver.all([set, way.entrance.enabled(solver)?, grant.in_force(solver)?])?
+        let (SolvedProvider { provider, symbolic }, solver, now) = (solved, &self.solver, self.now);
+        let search = |set: Set, confirm: &dyn Fn(Token) -> Option<Witness>| {
+            if set.is_empty() {
+                return Ok(Answer::No);
             }
-            None => set,
+            Ok(match symbolic.find(solver, set, holder, confirm)? {
+                Some(witness) => Answer::Yes(witness.into()),
+                None => Answer::Unknown(UnknownAnswer::about(solver, symbolic, set)),
+            })
         };
-        if set.is_empty() {
-            return Ok(Answer::No);
-        }
-        let right =
-            grant.and_then(|grant| Some((&grant.target, grant.rights().into_iter().next()?)));
-        let witness = way.symbolic.find(solver, set, holder, |token| match &right {
-            Some((target, right)) => {
-                (self.graph.allows(way.entrance, &token, (target, right), now))
-                    .then(|| Witness::at_provider(way.entrance, token, now).holding(target, right))
+        let Some(grant) = grant else {
+            return search(set, &|token| {
+                provider.trace(&token, now)?.verdict().ok()?;
+                Some(Witness::at_provider(provider, token, now))
+            });
+        };
+        let set = solver.and(set, enabled(solver, provider)?)?;
+        // A deny policy may take some of a grant's rights, and leave others.
+        for right in rights(grant).iter().filter(|_| !set.is_empty()) {
+            let set = solver.and(set, in_force(solver, self.model, symbolic, grant, right)?)?;
+            if set.is_empty() {
+                continue;
             }
-            None => (way.entrance.trace(&token, now)?.verdict().ok())
-                .map(|_| Witness::at_provider(way.entrance, token, now)),
-        })?;
-        Ok(witness.map_or_else(
-            || Answer::Unknown(UnknownAnswer::about(solver, way.symbolic, set)),
-            |witness| Answer::Yes(witness.into()),
-        ))
+            let target = self.witness_target(grant, right);
+            return search(set, &|token| {
+                allows(self.model, provider, &token, (&target, right), Some(grant), now)
+                    .then(|| Witness::at_provider(provider, token, now).holding(&target, right))
+            });
+        }
+        Ok(Answer::No)
+    }
+
+    /// What a witness of a grant asks about. Tokens that are granted on a project are for its accounts.
+    fn witness_target(&self, grant: &Grant, right: &Right) -> Target {
+        let is_inherited = grant.target.is_container() && right.token_permission().is_some();
+        let account = is_inherited.then(|| self.spread().usable_account_under(&grant.target));
+        account.flatten().unwrap_or_else(|| grant.target.clone())
     }
 }

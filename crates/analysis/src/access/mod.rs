@@ -1,157 +1,191 @@
-//! Who can reach what: a set-up's providers and grants, each with its set of tokens.
-
-#![expect(
-    clippy::indexing_slicing,
-    reason = "every position comes from the list that it is used on"
-)]
+//! The judge: which tokens hold which grants, and whether a stranger's is among them.
 
 mod answer;
-mod entrance;
-mod grant;
-mod graph;
+mod rights;
+mod sets;
+mod strangers;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use federant_core::names::PoolName;
-use federant_core::{Policy, Setup, Time};
+use federant_core::model::{Grant, ResolvedProvider};
+use federant_core::names::{PoolName, ProviderName};
+use federant_core::{Model, Time};
 use indexmap::IndexMap;
 
 pub use answer::Witness;
 pub(crate) use answer::{Answer, Cause, UnknownAnswer};
-pub(crate) use entrance::Entrance;
-pub use grant::Target;
-pub(crate) use grant::{Grant, Grantee, Right, shown};
-pub(crate) use graph::Graph;
+pub(crate) use rights::{Right, allows, rights};
+pub(crate) use sets::{enabled, in_force, selected_subjects, selects, solve};
+pub(crate) use strangers::{Admitted, strangers_at};
 
 use crate::solver::{Index, Set, Solved, Solver, SymbolicProvider, TooHard};
+use crate::spread::Spread;
+
+/// Of a pool's other providers, this many are compared with the one that a request went through.
+const MAX_NEIGHBOURS: usize = 8;
 
 /// A set-up, ready for questions about every token at once.
 pub struct Analysis<'a> {
-    pub(crate) graph: Graph<'a>,
+    pub(crate) model: &'a Model,
+    /// Conditions on bindings are tried as of this time.
+    pub(crate) now: Time,
     pub(crate) solver: Solver,
-    /// One for each of the graph's entrances.
-    symbolic_providers: Vec<Solved<SymbolicProvider<'a>>>,
-    doors: BTreeMap<PoolName, Vec<Door>>,
+    providers: Vec<(ResolvedProvider<'a>, Solved<SymbolicProvider<'a>>)>,
+    groups: BTreeMap<PoolName, Vec<MappingGroup>>,
+    /// The pools of which some provider is too hard for the solver.
+    unsolved_pools: Vec<PoolName>,
+    spread: OnceCell<Spread<'a>>,
 }
 
 /// The providers of one pool that map tokens alike, so that a member selects the same of each.
-pub(crate) struct Door {
-    /// Positions in the graph's entrances.
-    pub(crate) entrances: Vec<usize>,
+pub(crate) struct MappingGroup {
+    /// Their positions in the analysis.
+    pub(crate) providers: Vec<usize>,
     /// The same, with what each admits.
     pub(crate) admitted: Index<usize>,
-    /// By position in the graph's grants, what each member selects, if anything.
+    /// By the id of the grant, what each member selects, if anything.
     selected: BTreeMap<usize, Solved<Set>>,
 }
 
-/// An entrance with its sets.
+/// A provider with its sets of tokens.
 #[derive(Clone, Copy)]
-pub(crate) struct Way<'g, 'a> {
-    pub(crate) entrance: &'g Entrance<'a>,
-    pub(crate) symbolic: &'g SymbolicProvider<'a>,
+pub(crate) struct SolvedProvider<'s, 'a> {
+    pub(crate) provider: &'s ResolvedProvider<'a>,
+    pub(crate) symbolic: &'s SymbolicProvider<'a>,
 }
 
 impl<'a> Analysis<'a> {
-    /// `policy` must be compiled from `setup`. Conditions on bindings are tried as of `now`.
-    pub fn new(setup: &'a Setup, policy: &'a Policy, now: Time) -> Self {
-        let (graph, solver) = (Graph::new(setup, policy, now), Solver::new());
-        let mut symbolic_providers = Vec::new();
-        let mut doors = BTreeMap::<_, Vec<_>>::new();
-        for pool in graph.entrances.chunk_by(|a, b| a.provider.pool() == b.provider.pool()) {
-            let Some(name) = pool.first().map(|entrance| entrance.provider.pool()) else {
-                continue;
-            };
-            let subjects = graph.selected_subjects(name);
-            let mut alike = IndexMap::<_, Vec<usize>>::new();
-            for entrance in pool {
-                let issuer = || solver.issuer(&[entrance.provider], &subjects);
-                let symbolic = solver.ask(|| entrance.symbolic(&solver, issuer()?));
-                if let Ok(symbolic) = &symbolic {
+    pub fn new(model: &'a Model, now: Time) -> Self {
+        Self::of(model, now, &Vec::from_iter(model.providers()))
+    }
+
+    /// For questions about one provider. It costs the same however many others there are.
+    pub fn of_provider(model: &'a Model, now: Time, name: &ProviderName) -> Self {
+        let mut neighbours = 0;
+        let chosen = model.providers_of(&name.pool()).filter(|provider| {
+            neighbours += 1;
+            neighbours <= MAX_NEIGHBOURS || provider.compiled.name() == name
+        });
+        Self::of(model, now, &Vec::from_iter(chosen))
+    }
+
+    fn of(model: &'a Model, now: Time, providers: &[ResolvedProvider<'a>]) -> Self {
+        let mut analysis = Self {
+            model,
+            now,
+            solver: Solver::new(),
+            providers: Vec::new(),
+            groups: BTreeMap::new(),
+            unsolved_pools: Vec::new(),
+            spread: OnceCell::new(),
+        };
+        for pool in providers.chunk_by(|a, b| a.compiled.pool() == b.compiled.pool()) {
+            analysis.add_pool(pool);
+        }
+        analysis
+    }
+
+    fn add_pool(&mut self, providers: &[ResolvedProvider<'a>]) {
+        let Some(pool) = providers.first().map(|first| first.compiled.pool()) else { return };
+        let (solver, subjects) = (&self.solver, selected_subjects(self.model, pool));
+        let mut alike = IndexMap::<_, Vec<usize>>::new();
+        for provider in providers {
+            let symbolic = solver
+                .ask(|| solve(solver, provider, solver.issuer(&[provider.compiled], &subjects)?));
+            match &symbolic {
+                Ok(symbolic) => {
                     alike
                         .entry(symbolic.mapping_identity())
                         .or_default()
-                        .push(symbolic_providers.len());
+                        .push(self.providers.len());
                 }
-                symbolic_providers.push(symbolic);
+                Err(TooHard) => self.unsolved_pools.push(pool.clone()),
             }
-            let made = alike
-                .into_values()
-                .filter_map(|alike| Door::new(&graph, &solver, &symbolic_providers, alike));
-            doors.entry(name.clone()).or_default().extend(made);
+            self.providers.push((*provider, symbolic));
         }
-        Self { graph, solver, symbolic_providers, doors }
+        let groups = alike.into_values().filter_map(|positions| self.group(positions)).collect();
+        self.groups.insert(pool.clone(), groups);
     }
 
-    pub(crate) fn way(&self, position: usize) -> Solved<Way<'_, 'a>> {
-        let symbolic = self.symbolic_providers[position].as_ref().map_err(|hard| *hard)?;
-        Ok(Way { entrance: &self.graph.entrances[position], symbolic })
+    fn group(&self, providers: Vec<usize>) -> Option<MappingGroup> {
+        let symbolic = |position: usize| Some(self.solved(position).ok()?.symbolic);
+        let first = symbolic(*providers.first()?)?;
+        let mut selected = BTreeMap::new();
+        for grant in self.model.grants_of(first.provider.pool()) {
+            let set = self.solver.ask(|| selects(&self.solver, self.model, first, grant));
+            if !set.is_ok_and(Set::is_empty) {
+                selected.insert(grant.id, set);
+            }
+        }
+        let admitted =
+            providers.iter().filter_map(|&at| Some((at, symbolic(at)?.admitted))).collect();
+        Some(MappingGroup { providers, admitted, selected })
     }
 
-    pub(crate) fn grant(&self, position: usize) -> &Grant<'a> {
-        &self.graph.grants[position]
+    pub fn model(&self) -> &'a Model {
+        self.model
     }
 
-    pub(crate) fn doors(&self, pool: &PoolName) -> &[Door] {
-        self.doors.get(pool).map_or(&[], Vec::as_slice)
-    }
-
-    pub(crate) fn pools(&self) -> impl Iterator<Item = (&PoolName, &[Door])> {
-        self.doors.iter().map(|(name, doors)| (name, doors.as_slice()))
-    }
-
-    /// The ways by which tokens come to hold a grant, each with those tokens.
-    pub(crate) fn ways_to(
+    /// Each provider, and its sets unless they are too hard.
+    pub(crate) fn providers(
         &self,
-        position: usize,
-    ) -> impl Iterator<Item = Solved<(Way<'_, 'a>, Set)>> {
-        let pool = self.graph.pool_of(self.grant(position));
-        let is_too_hard = pool.is_some_and(|pool| {
-            let solved: usize = self.doors(pool).iter().map(|door| door.entrances.len()).sum();
-            solved < self.graph.entrances_of(pool).len()
+    ) -> impl Iterator<Item = (&ResolvedProvider<'a>, Solved<SolvedProvider<'_, 'a>>)> {
+        self.providers.iter().enumerate().map(|(at, (provider, _))| (provider, self.solved(at)))
+    }
+
+    pub(crate) fn solved(&self, position: usize) -> Solved<SolvedProvider<'_, 'a>> {
+        match self.providers.get(position) {
+            Some((provider, Ok(symbolic))) => Ok(SolvedProvider { provider, symbolic }),
+            _ => Err(TooHard),
+        }
+    }
+
+    #[expect(clippy::indexing_slicing, reason = "ids come from the model's own grants")]
+    pub(crate) fn grant(&self, id: usize) -> &'a Grant {
+        &self.model.grants()[id]
+    }
+
+    pub(crate) fn groups(&self, pool: &PoolName) -> &[MappingGroup] {
+        self.groups.get(pool).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn pools(&self) -> impl Iterator<Item = (&PoolName, &[MappingGroup])> {
+        self.groups.iter().map(|(name, groups)| (name, groups.as_slice()))
+    }
+
+    /// How access spreads from one grant to others.
+    pub(crate) fn spread(&self) -> &Spread<'a> {
+        self.spread.get_or_init(|| Spread::new(self.model, self.now))
+    }
+
+    /// The providers by which tokens come to hold a grant, each with those tokens.
+    pub(crate) fn holders(
+        &self,
+        grant: &Grant,
+    ) -> impl Iterator<Item = Solved<(SolvedProvider<'_, 'a>, Set)>> + use<'_, 'a> {
+        let (pool, id) = (grant.federated().map(|member| &member.pool), grant.id);
+        let is_too_hard = pool.is_some_and(|pool| self.unsolved_pools.contains(pool));
+        let groups = pool.map_or(&[][..], |pool| self.groups(pool));
+        let met = groups.iter().flat_map(move |group| {
+            let selected = group.selection(id);
+            let met = selected.map(|selected| group.admitted.meeting(&self.solver, selected));
+            met.into_iter().flatten().chain(selected.err().map(Err))
         });
-        let doors = pool.map_or(&[][..], |pool| self.doors(pool));
-        let ways = doors.iter().flat_map(move |door| {
-            let selected = door.selection(position);
-            let met = selected.map(|selected| door.admitted.meeting(&self.solver, selected));
-            let hard = selected.err().map(Err);
-            met.into_iter().flatten().chain(hard)
-        });
-        let ways = ways.map(|met| met.and_then(|(entrance, set)| Ok((self.way(entrance)?, set))));
-        ways.chain(is_too_hard.then_some(Err(TooHard)))
+        let holders =
+            met.map(|met| met.and_then(|(position, set)| Ok((self.solved(position)?, set))));
+        holders.chain(is_too_hard.then_some(Err(TooHard)))
     }
 }
 
-impl Door {
+impl MappingGroup {
     /// The tokens, admitted or not, that the member of a grant takes in.
     pub(crate) fn selection(&self, grant: usize) -> Solved<Set> {
         self.selected.get(&grant).copied().unwrap_or(Ok(Set::NONE))
     }
 
-    /// Every selection that is neither empty nor too hard.
+    /// Every selection that is neither empty nor too hard, by the id of its grant.
     pub(crate) fn known_selections(&self) -> impl Iterator<Item = (usize, Set)> {
         self.selected.iter().filter_map(|(grant, set)| Some((*grant, (*set).ok()?)))
-    }
-
-    fn new(
-        graph: &Graph<'_>,
-        solver: &Solver,
-        symbolic_providers: &[Solved<SymbolicProvider<'_>>],
-        entrances: Vec<usize>,
-    ) -> Option<Self> {
-        let symbolic = |position: usize| symbolic_providers[position].as_ref().ok();
-        let first = symbolic(*entrances.first()?)?;
-
-        let grants = graph.grants_of(first.provider.pool()).iter();
-        let selects = |grant: usize| solver.ask(|| graph.grants[grant].selects(solver, first));
-        Some(Self {
-            selected: (grants.map(|&grant| (grant, selects(grant))))
-                .filter(|(_, set)| !set.is_ok_and(Set::is_empty))
-                .collect(),
-            admitted: entrances
-                .iter()
-                .filter_map(|&at| Some((at, symbolic(at)?.admitted)))
-                .collect(),
-            entrances,
-        })
     }
 }

@@ -3,7 +3,7 @@
 use federant_core::Time;
 use federant_core::policy::{Provider, SUBJECT};
 
-use super::gains::Pair;
+use super::pair::Pair;
 use crate::Witness;
 use crate::solver::{Edit, Holder, Language, Piece, Set, Solved, Solver, Text, Token, Variable};
 
@@ -14,7 +14,7 @@ const LIMIT: usize = Provider::MAX_SUBJECT_BYTES;
 pub(super) fn at_risk(solver: &Solver, pair: Pair<'_, '_>, set: Set) -> Solved<Set> {
     let (ours, theirs) = (
         pair.ours.symbolic.mapped(SUBJECT),
-        pair.theirs.and_then(|way| way.symbolic.mapped(SUBJECT)),
+        pair.theirs.and_then(|solved| solved.symbolic.mapped(SUBJECT)),
     );
     let Some((ours, theirs)) = ours.zip(theirs).filter(|(ours, theirs)| ours != theirs) else {
         return Ok(Set::NONE);
@@ -49,7 +49,7 @@ pub(super) fn witness(
             let set = solver.unbounded(solver.and(set, form)?, variable)?;
             let most =
                 solver.part_of(variable).map_or(usize::MAX, |part| part.max_length).min(LIMIT + 1);
-            let subject = |token| Some(theirs.entrance.trace(&token, now)?.identity.subject.len());
+            let subject = |token| Some(theirs.provider.trace(&token, now)?.identity.subject.len());
             let length =
                 pair.ours.symbolic.find(solver, set, Holder::Long(variable, most), subject)?;
             let Some(surplus) = length.and_then(|length| length.checked_sub(LIMIT + 1)) else {

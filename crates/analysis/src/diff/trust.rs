@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use federant_core::credential::CredentialRules;
+use federant_core::model::ResolvedProvider;
 use federant_core::setup::{ProviderKind, Setting, Unknown};
 use serde_json::Value;
 
-use crate::access::{Entrance, UnknownAnswer};
+use crate::access::UnknownAnswer;
 
-pub(super) fn audiences(entrance: &Entrance<'_>) -> Option<impl PartialEq + use<>> {
-    let ProviderKind::Oidc(oidc) = entrance.written()?.kind.known()? else { return None };
+pub(super) fn audiences(provider: &ResolvedProvider<'_>) -> Option<impl PartialEq + use<>> {
+    let ProviderKind::Oidc(oidc) = provider.written()?.kind.known()? else { return None };
     oidc.allowed_audiences.as_ref().map(value)
 }
 
 /// Why `ours` may take credentials that `theirs` does not, whatever their claims.
-pub(super) fn trust_change(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> Option<UnknownAnswer> {
+pub(super) fn trust_change(
+    ours: &ResolvedProvider<'_>,
+    theirs: &ResolvedProvider<'_>,
+) -> Option<UnknownAnswer> {
     let is_within = match (ours.written()?.kind.get(), theirs.written()?.kind.get()) {
         (Ok(ProviderKind::Oidc(a)), Ok(ProviderKind::Oidc(b))) => {
             if value(&a.issuer_uri) != value(&b.issuer_uri)
@@ -41,7 +45,7 @@ pub(super) fn trust_change(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> Option
     })
 }
 
-fn trusts_no_more(ours: &Entrance<'_>, theirs: &Entrance<'_>) -> bool {
+fn trusts_no_more(ours: &ResolvedProvider<'_>, theirs: &ResolvedProvider<'_>) -> bool {
     match (ours.provider.credential(), theirs.provider.credential()) {
         (Ok(CredentialRules::X509(a)), Ok(CredentialRules::X509(b))) => {
             a.trusts_no_more_than(b) == Some(true)

@@ -3,39 +3,40 @@
 
 use std::collections::HashMap;
 
-use federant_core::Diagnostic;
+use federant_core::model::ResolvedProvider;
 use federant_core::refusal::Defect;
+use federant_core::{Diagnostic, Model};
 
-use super::Excess;
-use crate::access::{Entrance, Graph, UnknownAnswer};
+use super::changes::Changes;
+use crate::access::UnknownAnswer;
 
-pub(super) fn add(new: &Graph<'_>, old: &Graph<'_>, gains: &mut Excess) {
+pub(super) fn add(new: &Model, old: &Model, gains: &mut Changes) {
     let before: HashMap<_, _> =
-        old.entrances.iter().map(|old| (old.provider.name(), expressions(old))).collect();
-    for entrance in new.entrances.iter().filter(|entrance| !entrance.is_disabled()) {
-        if let Some(problem) = first_problem(entrance)
-            && before.get(entrance.provider.name()) != Some(&expressions(entrance))
+        old.providers().map(|old| (old.compiled.name(), expressions(&old))).collect();
+    for provider in &Vec::from_iter(new.providers().filter(|provider| !provider.is_disabled())) {
+        if let Some(problem) = first_problem(provider)
+            && before.get(provider.compiled.name()) != Some(&expressions(provider))
         {
             let reason = format!("an expression does not compile ({})", problem.message);
             gains.leave_open(
                 &problem.span,
-                format!("access by `{}`", entrance.label()),
+                format!("access by `{}`", provider.label()),
                 UnknownAnswer::beyond(reason, "see `federant check`"),
             );
         }
     }
 }
 
-fn first_problem<'a>(entrance: &Entrance<'a>) -> Option<&'a Diagnostic> {
-    let mapped = entrance.provider.mapping().into_iter().flatten().map(|(_, compiled)| compiled);
-    mapped.chain(entrance.provider.condition()).find_map(|compiled| match compiled {
+fn first_problem<'a>(provider: &ResolvedProvider<'a>) -> Option<&'a Diagnostic> {
+    let mapped = provider.compiled.mapping().into_iter().flatten().map(|(_, compiled)| compiled);
+    mapped.chain(provider.compiled.condition()).find_map(|compiled| match compiled {
         Err(Defect::Invalid(problem)) => Some(problem),
         _ => None,
     })
 }
 
-fn expressions<'a>(entrance: &Entrance<'a>) -> Option<Vec<&'a String>> {
-    let written = entrance.written()?;
+fn expressions<'a>(provider: &ResolvedProvider<'a>) -> Option<Vec<&'a String>> {
+    let written = provider.written()?;
     let mapping = written.attribute_mapping.iter().filter_map(|mapping| mapping.known()).flatten();
     let all = mapping.map(|entry| &entry.expression).chain(&written.attribute_condition);
     Some(all.filter_map(|expression| expression.known()).collect())

@@ -1,7 +1,6 @@
 //! The findings of all environments.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use federant_core::reading::Reading;
 use federant_core::{Model, Time};
@@ -9,7 +8,7 @@ use serde::Serialize;
 
 use super::in_each;
 use crate::Analysis;
-use crate::findings::{Finding, apply_waivers};
+use crate::findings::{Finding, split_off_known};
 
 #[derive(Debug)]
 pub struct Checked {
@@ -38,7 +37,7 @@ pub struct Wording {
 
 /// `earlier` is another version of the inputs, from `read_both`. What it has too is left out.
 pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked {
-    let of = |model: &Model| findings(model, &Analysis::new(model.setup(), model.policy(), now));
+    let of = |model: &Model| Analysis::new(model, now).check();
     let (new, known): (Vec<_>, Vec<_>) = in_each(reading, |at, environment| {
         let found = of(&environment.model);
         match earlier.and_then(|earlier| earlier.environments.get(at)) {
@@ -51,26 +50,6 @@ pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked
     Checked { findings: merged(reading, new), known: merged(reading, known).len() }
 }
 
-/// Those of one environment. The ones that a comment waives are marked as such.
-pub fn findings(model: &Model, analysis: &Analysis<'_>) -> Vec<Finding> {
-    let mut findings = analysis.check(model.problems());
-    apply_waivers(&mut findings, |name| {
-        let file = Some(Path::new(name)).filter(|path| path.is_file())?;
-        federant_setup::text::read_file(file).ok()
-    });
-    findings
-}
-
-/// The new findings, and the rest. Each old one cancels one, unless that has lost its waiver.
-fn split_off_known(findings: Vec<Finding>, old: &[Finding]) -> (Vec<Finding>, Vec<Finding>) {
-    let key = |finding: &Finding| (finding.fingerprint(), finding.waiver.is_some());
-    let mut counts = HashMap::<_, usize>::new();
-    old.iter().for_each(|finding| *counts.entry(key(finding)).or_default() += 1);
-    findings.into_iter().partition(|finding| {
-        counts.get_mut(&key(finding)).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
-    })
-}
-
 /// A finding is the same in two environments if it is of the same kind, at the same place, and the
 /// same in order among such. Its message may differ, since it names each environment's accounts.
 fn merged(reading: &Reading, by_environment: Vec<Vec<Finding>>) -> Vec<Found> {
@@ -78,8 +57,8 @@ fn merged(reading: &Reading, by_environment: Vec<Vec<Finding>>) -> Vec<Found> {
     for (environment, findings) in reading.environments.iter().zip(by_environment) {
         let mut counts = HashMap::<_, usize>::new();
         for finding in findings {
-            let kind = (finding.id, finding.severity, finding.is_unknown, finding.waiver.is_some());
-            let key = (kind, finding.span.to_string(), environment.name.is_some());
+            let kind = (finding.diagnostic.code, finding.diagnostic.severity, finding.is_unknown, finding.waiver.is_some());
+            let key = (kind, finding.diagnostic.span.to_string(), environment.name.is_some());
             let order = *counts.entry(key.clone()).and_modify(|count| *count += 1).or_default();
             let place = *places.entry((key, order)).or_insert(all.len());
             let environments = Vec::from_iter(environment.name.clone());
@@ -89,14 +68,14 @@ fn merged(reading: &Reading, by_environment: Vec<Vec<Finding>>) -> Vec<Found> {
             };
             found.environments.extend(environments);
             if let Some(name) =
-                environment.name.clone().filter(|_| finding.message != found.finding.message)
+                environment.name.clone().filter(|_| finding.diagnostic.message != found.finding.diagnostic.message)
             {
-                found.elsewhere.push(Wording { environment: name, message: finding.message });
+                found.elsewhere.push(Wording { environment: name, message: finding.diagnostic.message });
             }
         }
     }
     all.sort_by_cached_key(|Found { finding, .. }| {
-        (finding.severity, finding.span.file().to_owned(), finding.span.range().start)
+        finding.rank()
     });
     all
 }

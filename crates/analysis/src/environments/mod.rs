@@ -15,7 +15,7 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub use check::{Checked, Found, Wording, check, findings};
+pub use check::{Checked, Found, Wording, check};
 pub use diff::{Changes, compare};
 pub(crate) use explain::is_misaddressed;
 pub use explain::{Explained, Explainers};

@@ -5,13 +5,12 @@ use federant_core::reading::Reading;
 
 use super::{Held, distinct, in_each, merged};
 use crate::Analysis;
-use crate::who::{Reachable, Witnesses};
+use crate::who::{Caller, Reachable, Witnesses};
 
 /// A target is listed again for each environment in which others reach it.
-pub fn who(reading: &Reading, witnesses: Witnesses, now: Time) -> Vec<Held<Reachable>> {
+pub fn who(reading: &Reading, witnesses: Witnesses, caller: Option<&Caller>, now: Time) -> Vec<Held<Reachable>> {
     let answers = in_each(reading, |_, environment| {
-        let model = &environment.model;
-        Analysis::new(model.setup(), model.policy(), now).who(witnesses)
+        Analysis::new(&environment.model, now).who(witnesses, caller)
     });
     merged(reading, answers, |found| serde_json::to_string(found).unwrap_or_default())
 }

@@ -2,10 +2,11 @@
 
 use std::path::{Component, Path};
 
+use federant_core::diagnostic::Code;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Code, Finding};
+use super::finding::Finding;
 
 /// Files are named relative to `root` where they can be, as code scanning expects of a checkout.
 pub fn sarif_log(findings: &[Finding], root: &Path) -> Value {
@@ -29,18 +30,23 @@ pub fn sarif_log(findings: &[Finding], root: &Path) -> Value {
 fn result(finding: &Finding, root: &Path) -> Value {
     let witness =
         finding.witness.as_ref().map(|witness| format!("\nWitness: {}.", witness.summary()));
-    let text = format!("{}.{}\nFix: {}", finding.message, witness.unwrap_or_default(), finding.fix);
+    let text = format!(
+        "{}.{}\nFix: {}",
+        finding.diagnostic.message,
+        witness.unwrap_or_default(),
+        finding.fix()
+    );
     let waivers =
         finding.waiver.iter().map(|reason| json!({ "kind": "inSource", "justification": reason }));
     json!({
-        "ruleId": finding.id,
-        "ruleIndex": Code::ALL.iter().position(|lint| *lint == finding.id),
-        "level": finding.severity,
+        "ruleId": finding.diagnostic.code,
+        "ruleIndex": Code::ALL.iter().position(|lint| *lint == finding.diagnostic.code),
+        "level": finding.diagnostic.severity,
         // Brackets would make a link, and braces a placeholder.
         "message": { "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") },
         "locations": [{ "physicalLocation": {
-            "artifactLocation": { "uri": uri(Path::new(finding.span.file()), root) },
-            "region": { "startLine": finding.span.line(), "startColumn": finding.span.column() },
+            "artifactLocation": { "uri": uri(Path::new(finding.diagnostic.span.file()), root) },
+            "region": { "startLine": finding.diagnostic.span.line(), "startColumn": finding.diagnostic.span.column() },
         } }],
         "suppressions": Value::from_iter(waivers),
         "properties": { "witness": finding.witness },

@@ -50,6 +50,7 @@ impl Serialize for Found {
             column: usize,
             witness: Option<&'a Witness>,
             example: Option<&'a Witness>,
+            reaches: Vec<&'a str>,
             undecided: bool,
             waiver: Option<&'a str>,
             environments: &'a [String],
@@ -58,15 +59,16 @@ impl Serialize for Found {
         }
         let Self { finding, environments, elsewhere } = self;
         let fields = Fields {
-            id: finding.id,
-            severity: finding.severity,
-            message: &finding.message,
-            fix: &finding.fix,
-            file: finding.span.file(),
-            line: finding.span.line(),
-            column: finding.span.column(),
+            id: finding.diagnostic.code,
+            severity: finding.diagnostic.severity,
+            message: &finding.diagnostic.message,
+            fix: finding.fix(),
+            file: finding.diagnostic.span.file(),
+            line: finding.diagnostic.span.line(),
+            column: finding.diagnostic.span.column(),
             witness: finding.witness.as_ref(),
             example: finding.example.as_ref(),
+            reaches: finding.reach.targets.iter().map(|target| target.full_name()).collect(),
             undecided: finding.is_unknown,
             waiver: finding.waiver.as_deref(),
             environments,
@@ -84,7 +86,7 @@ pub fn findings(checked: &Checked, redactor: &Redactor) -> String {
 
 fn finding(found: &Found, redactor: &Redactor) -> String {
     let finding = &found.finding;
-    let level = match finding.severity {
+    let level = match finding.diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
@@ -93,13 +95,13 @@ fn finding(found: &Found, redactor: &Redactor) -> String {
         text.map(|text| Level::NOTE.with_name(name).message(printable(&text)))
     };
     let report = level
-        .primary_title(printable(&finding.message))
-        .id(finding.id.id())
-        .element(place(&redactor.place(&finding.span), None))
+        .primary_title(printable(&finding.diagnostic.message))
+        .id(finding.diagnostic.code.id())
+        .element(place(&redactor.place(&finding.diagnostic.span), None))
         .elements(note("holds in", holds_in(found)))
         .elements(note("witness", finding.witness.as_ref().map(Witness::summary)))
         .elements(note("example", finding.example.as_ref().map(Witness::summary)))
-        .element(Level::HELP.with_name("fix").message(printable(&finding.fix)));
+        .element(Level::HELP.with_name("fix").message(printable(finding.fix())));
     lay_out(&[report])
 }
 
@@ -117,7 +119,7 @@ pub fn tally(Checked { findings, known }: &Checked) -> String {
         findings.iter().filter(|it| it.finding.waiver.is_none() && fits(&it.finding)).count()
     };
     let by_severity = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-        let decided = count(&|finding| finding.severity == severity && !finding.is_unknown);
+        let decided = count(&|finding| finding.diagnostic.severity == severity && !finding.is_unknown);
         (decided, counted(decided, severity.name()))
     });
     let waived = findings.len() - count(&|_| true);
@@ -135,7 +137,7 @@ pub fn tally(Checked { findings, known }: &Checked) -> String {
 pub fn sarif(checked: &Checked, root: &Path) -> serde_json::Value {
     let located = checked.findings.iter().map(|found| {
         let mut finding = found.finding.clone();
-        finding.message.extend(holds_in(found).map(|names| format!(". It holds in {names}")));
+        finding.diagnostic.message.extend(holds_in(found).map(|names| format!(". It holds in {names}")));
         finding
     });
     sarif_log(&located.collect::<Vec<_>>(), root)

@@ -1,11 +1,13 @@
 //! Answers as people read them. The text has colours, which whoever prints it may strip.
 
+mod diff;
 mod explained;
 mod explanation;
 mod findings;
 mod junit;
 mod reading;
 mod suite;
+mod who;
 
 use annotate_snippets::renderer::{AnsiColor, Style};
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
@@ -13,6 +15,8 @@ use federant_core::Diagnostic;
 use federant_core::source::Span;
 use federant_core::text::{printable, steers_terminal};
 
+pub use diff::DiffReport;
+pub use who::reachable;
 pub use explained::{ExplainReport, explained};
 pub use explanation::{diagnoses, explanation};
 pub use findings::{CheckReport, findings, sarif, tally};

@@ -4,13 +4,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use federant_core::model::{ResolvedProvider, Target};
 use federant_core::names::{PoolName, ProviderName};
 
 use super::markup::{Escaper, Html, html};
-use crate::access::Entrance;
 use crate::findings::Finding;
-use crate::who::{Reach, Witnesses};
-use crate::{Analysis, Target};
+use crate::who::{Route, Witnesses};
+use crate::Analysis;
 
 /// The lines of words beside one account, beyond which the rest fold away.
 const MAX_LINES: usize = 4;
@@ -38,19 +38,19 @@ pub(super) fn draw(
         if let Some(provider) = &finding.provider {
             drawing.on_providers.entry(provider).or_default().push((position, finding));
         }
-        if let Some(target) = &finding.target {
+        for target in finding.targets.iter().chain(&finding.reach.targets) {
             drawing.on_targets.entry(target).or_default().push((position, finding));
         }
     }
 
-    let (graph, reachable) = (&analysis.graph, analysis.who(Witnesses::Discard));
+    let (model, reachable) = (analysis.model, analysis.who(Witnesses::Discard, None));
     let pools =
-        graph.pools.iter().chain(graph.entrances.iter().map(|entrance| entrance.provider.pool()));
-    let mut bands: BTreeMap<Option<&PoolName>, BTreeMap<&Target, Vec<&Reach>>> =
+        model.pools().iter().chain(model.providers().map(|provider| provider.compiled.pool()));
+    let mut bands: BTreeMap<Option<&PoolName>, BTreeMap<&Target, Vec<&Route>>> =
         pools.map(|pool| (Some(pool), BTreeMap::new())).collect();
     // A member that binds nobody is drawn too, since its author meant it to.
-    for grant in &graph.grants {
-        if let Some(pool) = graph.pool_of(grant) {
+    for grant in model.grants() {
+        if let Some(pool) = grant.federated().map(|member| &member.pool) {
             bands.entry(Some(pool)).or_default().entry(&grant.target).or_default();
         }
     }
@@ -69,15 +69,15 @@ pub(super) fn draw(
         reachable.iter().map(|found| &found.target).chain(drawing.on_targets.keys().copied());
     let apart: BTreeSet<&Target> = known.filter(|target| !drawn.contains(target)).collect();
 
-    let entrances = |pool: Option<&PoolName>| pool.map_or(&[][..], |pool| graph.entrances_of(pool));
+    let providers = |pool: Option<&PoolName>| Vec::from_iter(pool.into_iter().flat_map(|pool| model.providers_of(pool)));
     let mut bands = Vec::from_iter(bands);
     bands.sort_by_cached_key(|(pool, targets)| {
-        let providers = entrances(*pool).iter().map(|entrance| entrance.provider.name());
+        let providers = providers(*pool).into_iter().map(|provider| provider.compiled.name());
         let on_providers = providers.filter_map(|name| drawing.on_providers.get(name));
         let on_targets = targets.keys().filter_map(|target| drawing.on_targets.get(target));
         gravest(on_providers.chain(on_targets))
     });
-    let band = |(pool, targets): &(_, _)| drawing.band(*pool, entrances(*pool), targets);
+    let band = |(pool, targets): &(_, _)| drawing.band(*pool, &providers(*pool), targets);
     html!(
         "<div class=\"trust\"><div class=\"heads\"><span>Issuer</span><span>Provider</span><span>Pool</span>\
          <span>Account or resource, and who reaches it</span></div>\n{}{}</div>",
@@ -90,8 +90,8 @@ impl Drawing<'_> {
     fn band(
         &self,
         pool: Option<&PoolName>,
-        entrances: &[Entrance<'_>],
-        targets: &BTreeMap<&Target, Vec<&Reach>>,
+        providers: &[ResolvedProvider<'_>],
+        targets: &BTreeMap<&Target, Vec<&Route>>,
     ) -> Html {
         let escape = self.escape;
         let name = match pool {
@@ -104,7 +104,7 @@ impl Drawing<'_> {
         rows.sort_by_key(|(target, _)| {
             (gravest(self.on_targets.get(*target)), !target.is_account())
         });
-        let has_several = entrances.len() > 1;
+        let has_several = providers.len() > 1;
         let rows: Html = rows
             .into_iter()
             .map(|(target, reaches)| self.row(target, reaches, has_several))
@@ -112,7 +112,7 @@ impl Drawing<'_> {
         html!(
             "<section class=\"band\"><div class=\"ways\"><ul class=\"providers\">{}</ul>\
              <div class=\"node pool{}\">{}<small>reaches {}</small></div></div>\n<ul class=\"targets\">{}</ul></section>\n",
-            entrances.iter().map(|entrance| self.provider(entrance)).collect::<Html>(),
+            providers.iter().map(|provider| self.provider(provider)).collect::<Html>(),
             if rows.is_empty() { " idle" } else { "" },
             name,
             targets.values().filter(|reaches| !reaches.is_empty()).count(),
@@ -120,10 +120,10 @@ impl Drawing<'_> {
         )
     }
 
-    fn provider(&self, entrance: &Entrance<'_>) -> Html {
-        let (escape, provider) = (self.escape, entrance.provider);
+    fn provider(&self, provider: &ResolvedProvider<'_>) -> Html {
+        let (escape, resolved, provider) = (self.escape, provider, provider.compiled);
         let marks = self.on_providers.get(provider.name()).map_or(&[][..], Vec::as_slice);
-        let origin = entrance.origin();
+        let origin = resolved.origin();
         let shared = provider.issuer().filter(|_| provider.is_shared());
         let condition = provider
             .condition()
@@ -138,12 +138,12 @@ impl Drawing<'_> {
             class(marks),
             escape.text(condition.split_whitespace().collect::<Vec<_>>().join(" ")),
             escape.text(provider.name().id()),
-            if entrance.is_disabled() { "<small>disabled</small>" } else { "" },
+            if resolved.is_disabled() { "<small>disabled</small>" } else { "" },
             badges(marks),
         )
     }
 
-    fn row(&self, target: &Target, reaches: &[&Reach], names_provider: bool) -> Html {
+    fn row(&self, target: &Target, reaches: &[&Route], names_provider: bool) -> Html {
         let lines = reaches.iter().flat_map(|reach| self.lines(reach, names_provider));
         let lines: Vec<Html> = lines.collect();
         let (first, rest) =
@@ -166,7 +166,7 @@ impl Drawing<'_> {
         )
     }
 
-    fn lines(&self, reach: &Reach, names_provider: bool) -> Vec<Html> {
+    fn lines(&self, reach: &Route, names_provider: bool) -> Vec<Html> {
         let escape = self.escape;
         let short = |email: &String| email.split('@').next().unwrap_or_default().to_owned();
         let remarks = [
@@ -201,7 +201,7 @@ impl Drawing<'_> {
     fn target(&self, target: &Target) -> Html {
         let (escape, marks) =
             (self.escape, self.on_targets.get(target).map_or(&[][..], Vec::as_slice));
-        let whole = escape.0(&target.name);
+        let whole = escape.0(target.name());
         let (name, place) = match whole.split_once('@').filter(|_| target.is_account()) {
             Some((name, domain)) => {
                 (name, domain.trim_end_matches(".iam.gserviceaccount.com").to_owned())
@@ -235,12 +235,12 @@ impl Drawing<'_> {
 
 /// Sorts the graver first, and those without findings last.
 fn gravest<'a>(marks: impl IntoIterator<Item = &'a Marks<'a>>) -> usize {
-    let severities = marks.into_iter().flatten().map(|(_, finding)| finding.severity as usize);
+    let severities = marks.into_iter().flatten().map(|(_, finding)| finding.diagnostic.severity as usize);
     severities.min().unwrap_or(usize::MAX)
 }
 
 fn class(marks: &[(usize, &Finding)]) -> &'static str {
-    marks.iter().map(|(_, finding)| finding.severity).min().map_or("", |severity| severity.name())
+    marks.iter().map(|(_, finding)| finding.diagnostic.severity).min().map_or("", |severity| severity.name())
 }
 
 /// One for each kind of finding.
@@ -249,12 +249,12 @@ fn badges(marks: &[(usize, &Finding)]) -> Html {
     let badge = |(position, finding): &(usize, &Finding)| {
         html!(
             "<a class=\"badge {}\" href=\"#finding-{}\">{}</a>",
-            finding.severity.name(),
+            finding.diagnostic.severity.name(),
             position + 1,
-            finding.id.id()
+            finding.diagnostic.code.id()
         )
     };
     let badges: Html =
-        marks.iter().filter(|(_, finding)| seen.insert(finding.id)).map(badge).collect();
+        marks.iter().filter(|(_, finding)| seen.insert(finding.diagnostic.code)).map(badge).collect();
     if badges.is_empty() { badges } else { html!("<span class=\"badges\">{}</span>", badges) }
 }

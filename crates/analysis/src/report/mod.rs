@@ -71,7 +71,7 @@ fn section(
     let standing = || findings.iter().filter(|finding| finding.waiver.is_none());
     let tally =
         [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-            let count = standing().filter(|finding| finding.severity == severity).count();
+            let count = standing().filter(|finding| finding.diagnostic.severity == severity).count();
             (count > 0).then(|| {
                 html!(
                     "<a class=\"badge {}\" href=\"#findings-{}\">{}</a>",
@@ -86,9 +86,9 @@ fn section(
         "<h2>Trust graph{0}</h2>\n<header><p>{1}, {2} and {3}. {4}</p></header>\n{5}\n\
          <h2 id=\"findings-{6}\">Findings{0}</h2>\n{7}",
         place,
-        counted(analysis.graph.pools.len(), "pool"),
-        counted(analysis.graph.policy.providers().len(), "provider"),
-        counted(analysis.graph.setup.service_accounts.len(), "service account"),
+        counted(analysis.model.pools().len(), "pool"),
+        counted(analysis.model.policy().providers().len(), "provider"),
+        counted(analysis.model.setup().service_accounts.len(), "service account"),
         if standing().next().is_none() { html!("No findings.") } else { tally.collect() },
         graph::draw(analysis, findings, before, escape),
         before,
@@ -120,12 +120,12 @@ fn entry(number: usize, finding: &Finding, escape: Escaper<'_>) -> Html {
     html!(
         "<article id=\"finding-{}\" class=\"{}\"><h3>{} <small>{} at {}</small></h3><p>{}</p><p><b>Fix:</b> {}</p>{}{}{}</article>\n",
         number,
-        if finding.waiver.is_some() { "waived" } else { finding.severity.name() },
-        finding.id.id(),
-        finding.severity.name(),
-        escape.text(&finding.span),
-        escape.prose(&finding.message),
-        escape.prose(&finding.fix),
+        if finding.waiver.is_some() { "waived" } else { finding.diagnostic.severity.name() },
+        finding.diagnostic.code.id(),
+        finding.diagnostic.severity.name(),
+        escape.text(&finding.diagnostic.span),
+        escape.prose(&finding.diagnostic.message),
+        escape.prose(finding.fix()),
         waiver.collect::<Html>(),
         token(&finding.witness, "A token that gets in:"),
         token(&finding.example, "For example:"),

@@ -130,6 +130,28 @@ impl<'a> SymbolicProvider<'a> {
         self.mapped.get(key)
     }
 
+    /// The tokens that get a value for `key` here, and may get another or none from `other`.
+    pub(crate) fn mapped_otherwise(&self, solver: &Solver, other: &Self, key: &str) -> Solved<Set> {
+        let mut sets = Vec::new();
+        for (ours, value) in self.mapped(key).into_iter().flat_map(Outcomes::iter) {
+            let same = match other.mapped(key) {
+                _ if matches!(value, Value::Failure(_)) => continue,
+                Some(theirs) => solver.passing(theirs, |theirs| Ok((theirs == value).into()))?,
+                None => Set::NONE,
+            };
+            sets.push(solver.minus(ours, same)?);
+        }
+        solver.any(sets)
+    }
+
+    /// The tokens in which a claim is this text.
+    pub(crate) fn claim_is(&self, solver: &Solver, name: &str, text: &str) -> Solved<Set> {
+        solver.passing(&self.claim(solver, name)?, |value| match value {
+            Value::Text(claim) => solver.holds(claim, &Language::word(text)),
+            _ => Ok(Set::NONE),
+        })
+    }
+
     /// Equal for two providers only if they map every token alike.
     pub(crate) fn mapping_identity(&self) -> String {
         // An unknown mapping shows in the variables that stand for its values.

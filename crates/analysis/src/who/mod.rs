@@ -1,211 +1,209 @@
-//! Who can reach each service account and each directly granted resource.
+//! Who can reach each service account and each directly granted resource, and what that gives them.
 
+mod caller;
+mod route;
 mod words;
 
 use std::collections::BTreeMap;
 
-use federant_core::names::PoolName;
-use federant_core::roles::WORKLOAD_IDENTITY_USER;
+use federant_core::member::Member;
+use federant_core::model::{Grantee, Target};
+use federant_core::setup::Setting;
+use federant_core::source::Span;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+pub use caller::Caller;
+pub use route::Route;
 pub(crate) use words::describe;
 
-use crate::access::{Answer, Grant, UnknownAnswer, Way, shown};
-use crate::solver::{Holder, Set, Solved, TENANT};
-use crate::{Analysis, Target, Witness};
+use crate::access::{Analysis, UnknownAnswer};
+use crate::solver::Set;
+use crate::spread::{Method, Node, Ranked, Stake, Step, Walk};
 
-/// The providers that are described for one grant.
-const MAX_PROVIDERS: usize = 10;
+/// If each account of a long chain has workloads of its own, the routes grow with the square of its
+/// length. So each account passes on only its share of this many entries, and refers to the rest.
+const MAX_PASSED_ON: usize = 100_000;
+const MIN_SHARE: usize = 16;
 
 #[derive(Debug, Serialize)]
 pub struct Reachable {
     #[serde(flatten)]
     pub target: Target,
-    /// Empty only if it is proved that no federated workload reaches it by a grant in the inputs.
-    pub reached_by: Vec<Reach>,
+    /// Empty only if it is proved that no workload reaches it by a grant in the inputs. Strangers
+    /// come first.
+    pub reached_by: Vec<Route>,
+    /// For an account, its own roles, the worst first.
+    pub roles: Vec<HeldRole>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Reach {
-    /// Alternatives, in plain words. If `unknown` is set, at most these.
-    pub who: Vec<String>,
-    pub issuer: Option<String>,
-    /// `POOL/PROVIDER`.
-    pub provider: Option<String>,
-    #[serde(skip)]
-    pub pool: Option<PoolName>,
-    pub member: String,
+#[derive(Debug, Serialize)]
+pub struct HeldRole {
     pub role: String,
-    /// Those of the bindings on the way.
-    pub conditions: Vec<String>,
-    /// The accounts that the workload acts as first, in order.
-    pub through: Vec<String>,
-    /// Whether the role lets them act as the target.
-    pub impersonates: bool,
-    /// Whether they get the account's own token, and so whatever it can reach.
-    #[serde(skip)]
-    pub(crate) can_go_on: bool,
-    /// Whether someone whom the set-up does not name is shown to be among them.
-    pub strangers: bool,
-    /// For the first account on the way.
-    pub witness: Option<Box<Witness>>,
-    /// Why it is not certain who they are.
+    /// The full name of what it is granted on.
+    pub resource: String,
+    pub stake: Stake,
+    /// The ways to other accounts or to more grants that it opens, in words.
+    pub can: Vec<String>,
+    /// The group or the set of accounts by which the account holds it.
+    pub through: Option<String>,
+    pub condition: Option<String>,
+    /// Why the account may not hold it, or why it is not known what the role holds.
     pub unknown: Option<String>,
+    #[serde(skip)]
+    pub span: Span,
 }
 
-/// Every reach is shown by a witness, but together they take far more room than all the rest.
+/// Every route is shown by a witness, but together they take far more room than all the rest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Witnesses {
     Keep,
     Discard,
 }
 
-impl Reach {
-    /// Whether the role goes without saying.
-    pub fn is_usual_role(&self) -> bool {
-        self.role == WORKLOAD_IDENTITY_USER
-    }
-}
-
-impl Analysis<'_> {
-    /// Every listed account, and whatever else a federated member holds a role on.
-    pub fn who(&self, witnesses: Witnesses) -> Vec<Reachable> {
-        let accounts = self.graph.setup.service_accounts.iter();
-        let mut all: BTreeMap<Target, Vec<Reach>> =
-            accounts.map(|account| (Target::account(&account.email.value), Vec::new())).collect();
-        let mut onward = Vec::new();
-        for (target, grants) in self.graph.targets() {
-            let direct = grants.iter().flat_map(|&position| self.reaches(position)).map(|reach| {
-                Reach { witness: reach.witness.filter(|_| witnesses == Witnesses::Keep), ..reach }
-            });
-            let direct: Vec<_> = direct.collect();
-            let with_token: Vec<_> = direct.iter().filter(|reach| reach.can_go_on).collect();
-            if !with_token.is_empty() {
-                onward.extend(self.passed_on(target, &with_token));
-            }
-            if !direct.is_empty() {
-                all.insert(target.clone(), direct);
+impl<'a> Analysis<'a> {
+    /// Every listed account, and whatever else a workload reaches. With a `caller`, only what that
+    /// one reaches.
+    pub fn who(&self, witnesses: Witnesses, caller: Option<&Caller>) -> Vec<Reachable> {
+        let mut routes = Routes::new(self);
+        let mut entries = Vec::new();
+        for entry in self.entries() {
+            let grant = entry.grant;
+            let steps = self.spread().steps_by(grant);
+            let is_listed =
+                entry.is_for_workloads() || (grant.target.is_account() && grant.creates_tokens());
+            if (is_listed || !steps.is_empty())
+                && caller.is_none_or(|caller| caller.may_hold(grant))
+            {
+                let mut direct = self.routes_by(entry, &|solved| {
+                    caller.map_or(Ok(Set::ALL), |it| it.tokens(&self.solver, solved))
+                });
+                if witnesses == Witnesses::Discard {
+                    direct.iter_mut().for_each(|route| route.witness = None);
+                }
+                entries.push((grant, is_listed, direct, steps));
             }
         }
-        for (target, reach) in onward {
-            all.entry(target).or_default().push(reach);
+        entries.sort_by_key(|(_, _, direct, _)| !direct.iter().any(|route| route.strangers));
+        for (grant, is_listed, direct, steps) in entries {
+            routes.add(is_listed.then_some(&grant.target), direct, steps);
+        }
+        routes.refer_to_the_rest();
+
+        let mut by_target = routes.by_target;
+        let listed = self.model.setup().service_accounts.iter().filter(|_| caller.is_none());
+        for account in listed {
+            by_target.entry(Target::account(&account.email.value)).or_default();
         }
         let mut all: Vec<_> =
-            all.into_iter().map(|(target, reached_by)| Reachable { target, reached_by }).collect();
+            by_target.into_iter().map(|(target, routes)| self.reachable(target, routes)).collect();
         all.sort_by_key(|reachable| !reachable.target.is_account());
         all
     }
 
-    /// Who holds one grant.
-    fn reaches(&self, position: usize) -> Vec<Reach> {
-        let grant = self.grant(position);
-        let pool = self.graph.pool_of(grant);
-        let blank = Reach {
-            pool: pool.cloned(),
-            member: grant.member(),
-            impersonates: grant.impersonates(),
-            can_go_on: grant.yields_access_token(),
-            role: grant.role(),
-            conditions: Vec::from_iter(grant.condition().map(shown)),
-            ..Reach::default()
+    fn reachable(&self, target: Target, mut reached_by: Vec<Route>) -> Reachable {
+        reached_by.sort_by_key(|route| (!route.strangers, !route.steps.is_empty()));
+        let ranked = if target.is_account() {
+            self.spread().ranked(&Node::Account(target.clone()))
+        } else {
+            Vec::new()
         };
-        let unknown = |reason: String| Reach { unknown: Some(reason), ..blank.clone() };
-        match pool {
-            _ if grant.is_off() => return Vec::new(),
-            _ if let Some(member) = grant.unknown_member() => {
-                return vec![unknown(UnknownAnswer::from(member.clone()).to_string())];
-            }
-            Some(pool) if self.graph.is_elsewhere(pool) => {
-                return vec![unknown(format!("no input declares the pool `{}`", pool.id()))];
-            }
-            _ => {}
+        Reachable { roles: ranked.into_iter().map(HeldRole::from).collect(), target, reached_by }
+    }
+}
+
+impl From<Ranked<'_>> for HeldRole {
+    fn from(Ranked { held, stake, steps }: Ranked<'_>) -> Self {
+        let grant = held.grant;
+        let is_own = matches!(grant.grantee, Grantee::Member(Member::ServiceAccount(_)));
+        let unknown = held.unknown.or_else(|| grant.unknowns().next());
+        let unknown = unknown.or_else(|| grant.terms.unknown_contents().cloned());
+        Self {
+            role: grant.role(),
+            resource: grant.target.full_name().to_owned(),
+            stake,
+            can: Step::abilities(&steps),
+            through: (!is_own).then(|| grant.member.shown()),
+            condition: grant.terms.condition.as_ref().map(Setting::shown),
+            unknown: unknown.map(|unknown| UnknownAnswer::from(unknown).to_string()),
+            span: grant.member.span.clone(),
         }
-        let mut ways = self.ways_to(position);
-        let described = ways.by_ref().take(MAX_PROVIDERS).filter_map(|met| {
-            let reach =
-                met.and_then(|(way, set)| self.solver.ask(|| self.reach(way, set, grant, &blank)));
-            reach.unwrap_or_else(|hard| Some(unknown(UnknownAnswer::from(hard).to_string())))
+    }
+}
+
+/// The routes to each target, while they are collected.
+struct Routes<'r, 'a> {
+    analysis: &'r Analysis<'a>,
+    by_target: BTreeMap<Target, Vec<Route>>,
+    /// How many entries have come to each node, and how many of them go on from there.
+    arrived: FxHashMap<Node, usize>,
+    share: usize,
+    /// The nodes at which an entry was stopped, each with the first such.
+    stopped: Vec<(Node, Route)>,
+}
+
+impl<'r, 'a> Routes<'r, 'a> {
+    fn new(analysis: &'r Analysis<'a>) -> Self {
+        let share = MAX_PASSED_ON / analysis.spread().accounts().count().max(1);
+        Self {
+            analysis,
+            by_target: BTreeMap::new(),
+            arrived: FxHashMap::default(),
+            share: share.max(MIN_SHARE),
+            stopped: Vec::new(),
+        }
+    }
+
+    /// Adds the holders of one grant: on its own target if that is `listed`, and wherever it leads.
+    fn add(&mut self, listed: Option<&Target>, direct: Vec<Route>, steps: Vec<Step<'a>>) {
+        let Some(first) = direct.first() else { return };
+        let spread = self.analysis.spread();
+        let walk = Walk::new(spread, steps, |arrival| {
+            let count = self.arrived.entry(arrival.step.to.clone()).or_default();
+            *count += 1;
+            if *count == self.share + 1 {
+                self.stopped.push((arrival.step.to.clone(), first.clone()));
+            }
+            *count <= self.share
         });
-        let mut reaches: Vec<_> = described.collect();
-        if ways.next().is_some() {
-            reaches.push(Reach {
-                who: vec!["the like from further providers of the pool".to_owned()],
-                ..blank
+        let mut is_told = false;
+        for arrival in &walk.arrivals {
+            let Some(account) = arrival.step.to.account() else { continue };
+            let is_idle = || spread.held_by(&arrival.step.to).is_empty();
+            // The solver has judged a plain first step more exactly than the walk can.
+            let is_plain = arrival.depth == 0 && arrival.step.is_plain() && listed.is_some();
+            if !is_plain && !(arrival.step.method == Method::StartBuild && is_idle()) {
+                let routes = direct.iter().map(|route| route.continued(&walk, arrival));
+                self.by_target.entry(account.clone()).or_default().extend(routes);
+                is_told |= Some(account) == listed;
+            }
+        }
+        if let Some(target) = listed.filter(|_| !is_told) {
+            self.by_target.entry(target.clone()).or_default().extend(direct);
+        }
+    }
+
+    /// Tells each account that lies behind a crowded node where its further workloads are listed.
+    fn refer_to_the_rest(&mut self) {
+        let Some((_, sample)) = self.stopped.first() else { return };
+        let spread = self.analysis.spread();
+        let onward = self.stopped.iter().flat_map(|(node, _)| spread.steps_from(node).to_vec());
+        let walk = Walk::new(spread, onward.collect(), |_| true);
+        for arrival in &walk.arrivals {
+            let Some(routes) = arrival.step.to.account().and_then(|it| self.by_target.get_mut(it))
+            else {
+                continue;
+            };
+            let grant = walk.last_grant(arrival);
+            let who = match grant {
+                Some(grant) => format!("further workloads that reach `{}`", grant.short_member()),
+                None => "further workloads, with the same roles as those above".to_owned(),
+            };
+            routes.push(Route {
+                who: vec![who],
+                impersonates: true,
+                ..Route::by(grant.unwrap_or(self.analysis.grant(sample.grant)))
             });
         }
-        reaches
-    }
-
-    fn reach(
-        &self,
-        way: Way<'_, '_>,
-        set: Set,
-        grant: &Grant<'_>,
-        blank: &Reach,
-    ) -> Solved<Option<Reach>> {
-        let (Way { entrance, symbolic }, solver) = (way, &self.solver);
-        let selected = grant.selects(solver, symbolic)?;
-        let literals = symbolic.literals.and(grant.value());
-        let exposed = if entrance.provider.is_shared() {
-            solver.and(symbolic.open_to, selected)?
-        } else {
-            Set::NONE
-        };
-        let strangers = solver.unnamed(exposed, TENANT, &literals)?;
-        let stranger =
-            self.show(way, strangers, Holder::Unnamed(TENANT, &literals), Some(grant))?.yes();
-        let (witness, unknown) = match self.show(way, set, Holder::Anyone, Some(grant))? {
-            Answer::No => return Ok(None),
-            // The words cover more than the witness does, if any part of the set is in doubt.
-            Answer::Yes(witness) if solver.is_exact(set) => (Some(*witness), None),
-            Answer::Yes(witness) => {
-                (Some(*witness), Some(UnknownAnswer::about(solver, symbolic, set)))
-            }
-            Answer::Unknown(why) => (None, Some(why)),
-        };
-        let product = symbolic.issuer.model.filter(|_| entrance.provider.is_shared());
-        Ok(Some(Reach {
-            who: describe(solver, symbolic, set, &[symbolic.condition, selected])?,
-            issuer: Some(product.map_or_else(|| entrance.origin(), |model| model.name.to_owned())),
-            provider: Some(entrance.label()),
-            strangers: stranger.is_some(),
-            witness: stranger.or(witness).map(Box::new),
-            unknown: unknown.map(|why| why.to_string()),
-            ..blank.clone()
-        }))
-    }
-
-    /// What those who can act as `account` reach through it.
-    fn passed_on(&self, account: &Target, holders: &[&Reach]) -> Vec<(Target, Reach)> {
-        let mut found = Vec::new();
-        for chain in self.graph.onward(account) {
-            let Some(last) = chain.last() else { continue };
-            let between =
-                chain.iter().take(chain.len() - 1).map(|link| link.target.name.to_string());
-            let through: Vec<_> =
-                std::iter::once(account.name.to_string()).chain(between).collect();
-            let unknown = chain
-                .iter()
-                .find_map(|link| link.unknowns().next())
-                .map(|d| UnknownAnswer::from(d).to_string());
-            found.extend(holders.iter().map(|&holder| {
-                let mut reach = holder.clone();
-                reach
-                    .conditions
-                    .extend(chain.iter().filter_map(|link| link.condition()).map(shown));
-                let unknown = reach.unknown.or(unknown.clone());
-                (
-                    last.target.clone(),
-                    Reach {
-                        through: through.clone(),
-                        role: last.role(),
-                        can_go_on: last.yields_access_token(),
-                        unknown,
-                        ..reach
-                    },
-                )
-            }));
-        }
-        found
     }
 }

@@ -73,6 +73,17 @@ impl Diagnostic {
         Self { fix: help.into().map(Fix::from), ..self }
     }
 
+    /// Like [`Self::help`], unless it has a fix already.
+    #[must_use]
+    pub fn or_help(self, help: &str) -> Self {
+        Self { fix: self.fix.or_else(|| Some(help.into())), ..self }
+    }
+
+    #[must_use]
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
     pub fn advice(&self) -> Option<&str> {
         self.fix.as_ref().map(|fix| fix.text.as_str())
     }

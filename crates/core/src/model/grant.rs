@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Target, Terms};
-use crate::member::{FederatedMember, Member, MemberError, Selector};
+use crate::member::{FederatedMember, GkeMember, Member, MemberError};
 use crate::names::{IAM_HOST, PoolName};
 use crate::roles::Permission;
 use crate::setup::{Reach, Setting, UnknownValue};
@@ -53,6 +53,19 @@ impl Grant {
         }
     }
 
+    pub fn gke(&self) -> Option<&GkeMember> {
+        if let Grantee::Member(Member::Gke(member)) = &self.grantee { Some(member) } else { None }
+    }
+
+    /// Whether its member is, or may be, a workload or an account. Groups are left out.
+    pub fn may_be_for_workloads(&self) -> bool {
+        !matches!(
+            self.grantee,
+            Grantee::Member(Member::Other | Member::Group(_) | Member::BasicRole { .. })
+                | Grantee::Unknown(Reach::Group | Reach::Other)
+        )
+    }
+
     pub fn is_workspace(&self) -> bool {
         matches!(self.grantee, Grantee::Workspace { .. })
     }
@@ -87,12 +100,9 @@ impl Grant {
     /// The value that a token must have for its member to take it in.
     pub fn value(&self) -> &str {
         match &self.grantee {
-            Grantee::Member(Member::Federated(member)) => match &member.selector {
-                Selector::Subject(value)
-                | Selector::Group(value)
-                | Selector::Attribute { value, .. } => value,
-                Selector::WholePool => "",
-            },
+            Grantee::Member(Member::Federated(member)) => {
+                member.selector.value().unwrap_or_default()
+            }
             Grantee::Workspace { .. } => self.member.known().map_or("", String::as_str),
             _ => "",
         }
@@ -111,10 +121,8 @@ impl Grant {
         self.token_permissions().next().is_some()
     }
 
-    /// The unknown values, other than the member and the role's contents, on which it depends.
+    /// The unknown values, other than the member, on which it depends.
     pub fn unknowns(&self) -> impl Iterator<Item = UnknownValue> + use<> {
-        let Terms { role, condition, maybe_absent, .. } = &*self.terms;
-        let condition = condition.as_ref().and_then(|condition| condition.get().err());
-        [role.get().err(), condition, maybe_absent.clone()].into_iter().flatten()
+        self.terms.unknowns()
     }
 }

@@ -1,24 +1,28 @@
 //! Every grant of a set-up, by its target and by its member. Nothing else walks bindings.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::hierarchy::Hierarchy;
 use super::terms::Resolver;
 use super::{Grant, Grantee, Model, Principal, Target, Terms};
 use crate::Setup;
-use crate::member::{FederatedMember, Member};
-use crate::names::PoolName;
+use crate::member::{FederatedMember, GkeMember, Member};
+use crate::names::{AccountEmail, PoolName};
 use crate::policy::workspace_selector;
 use crate::setup::{Binding, GroupMembership, Overwrite, PartKind, Setting, Unknown, UnknownValue};
+use crate::source::Span;
 
 #[derive(Debug, Default)]
 pub(super) struct Grants {
     all: Vec<Grant>,
+    resolver: Resolver,
     by_target: BTreeMap<Target, Vec<usize>>,
-    by_pool: HashMap<PoolName, Vec<usize>>,
+    by_pool: BTreeMap<PoolName, Vec<usize>>,
     by_member: HashMap<Member, Vec<usize>>,
     unknown_members: Vec<usize>,
+    /// One member of each of GKE's pools, by the pool.
+    gke_pools: BTreeMap<String, GkeMember>,
     /// The targets whose grants may apply to one that does not have them as an ancestor.
     containers_and_unnamed: Vec<Target>,
     // Members of three kinds that take in others, as far as they hold a grant.
@@ -74,6 +78,7 @@ impl Grants {
             }
         }
         grants.add_workspaces(setup);
+        grants.resolver = resolver;
 
         let may_apply_elsewhere =
             |target: &&Target| target.is_container() || target.unknown().is_some();
@@ -115,6 +120,7 @@ impl Grants {
                 let ids = self.by_member.entry(member.clone()).or_default();
                 match member {
                     _ if !ids.is_empty() => {}
+                    Member::Gke(gke) => drop(self.gke_pools.insert(gke.pool.clone(), gke.clone())),
                     Member::Group(email) => self.groups.push(email.clone()),
                     Member::ServiceAccounts(scope) => self.sets_of_accounts.push(scope.clone()),
                     Member::BasicRole { .. } => self.basic_role_members.push(member.clone()),
@@ -219,6 +225,32 @@ impl Model {
         pool: &PoolName,
     ) -> impl Iterator<Item = &'a Grant> + Clone + use<'a> {
         self.index().at(self.index().by_pool.get(pool))
+    }
+
+    /// The emails of the accounts that hold a grant by name or are in a group, listed or not.
+    pub fn member_accounts(&self) -> impl Iterator<Item = &str> {
+        let by_name = self.index().by_member.keys().filter_map(|member| match member {
+            Member::ServiceAccount(email) => Some(email.as_str()),
+            _ => None,
+        });
+        let in_groups = self.index().memberships.keys().flatten().map(String::as_str);
+        let in_groups = in_groups.filter(|email| AccountEmail::parse(email).is_some());
+        BTreeSet::from_iter(by_name.chain(in_groups)).into_iter()
+    }
+
+    /// The pools whose members hold a grant, whether or not an input declares them.
+    pub fn bound_pools(&self) -> impl Iterator<Item = &PoolName> {
+        self.index().by_pool.keys().filter(|pool| **pool != PoolName::workspaces())
+    }
+
+    /// One member of each of GKE's pools that holds a grant.
+    pub fn bound_gke_pools(&self) -> impl Iterator<Item = &GkeMember> {
+        self.index().gke_pools.values()
+    }
+
+    /// What a role would give, if it were bound at `span`.
+    pub fn terms_of(&self, role: &str, span: &Span) -> Terms {
+        self.index().resolver.role(role, span)
     }
 
     /// The grants to exactly this member.

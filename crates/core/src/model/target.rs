@@ -126,6 +126,15 @@ impl Target {
         if is_global { self.name() } else { self.full_name() }
     }
 
+    /// For a message, with the name between backticks.
+    pub fn quoted(&self) -> String {
+        if self.is_account() {
+            format!("`{}`", self.name())
+        } else {
+            format!("the {} `{}`", self.noun(), self.unique_name())
+        }
+    }
+
     fn key(&self) -> (&str, Option<(&[u8; 32], &str)>) {
         let unknown = self.unknown().map(|it| (&it.value.derivation, it.value.cause.as_str()));
         (self.full_name(), unknown)

@@ -27,10 +27,14 @@ enum Contents {
     /// One of the newer basic roles, whose permissions Google does not list.
     AtLeast(Predefined, UnknownValue),
     Custom(Arc<BTreeSet<String>>),
+    /// Neither the table nor the inputs have the role.
+    Unlisted(UnknownValue),
+    /// A reader could not work out the role's name or its permissions.
     Unknown(UnknownValue),
 }
 
 /// Makes terms, and compiles each role and condition once.
+#[derive(Debug, Default)]
 pub(super) struct Resolver {
     custom_roles: HashMap<String, Contents>,
     conditions: HashMap<String, Option<Arc<Expression>>>,
@@ -74,6 +78,18 @@ impl Resolver {
         }
     }
 
+    /// A role by itself, as if it were bound at `span`.
+    pub(super) fn role(&self, name: &str, span: &Span) -> Terms {
+        let role = span.holding(name.to_owned()).into();
+        Terms {
+            contents: self.contents(&role),
+            role,
+            condition: None,
+            maybe_absent: None,
+            compiled: None,
+        }
+    }
+
     fn contents(&self, role: &Setting<String>) -> Contents {
         let name = match role.get() {
             Ok(name) => name,
@@ -104,7 +120,7 @@ impl Resolver {
         };
         match older {
             Some(older) => Contents::AtLeast(older, unknown),
-            None => Contents::Unknown(unknown),
+            None => Contents::Unlisted(unknown),
         }
     }
 
@@ -145,7 +161,9 @@ impl Terms {
                 self.role.span.holding(Unknown::new(cause, "ask about the role instead"))
             }),
             Contents::AtLeast(role, _) if role.holds(permission) == Some(true) => Ok(true),
-            Contents::AtLeast(_, unknown) | Contents::Unknown(unknown) => Err(unknown.clone()),
+            Contents::AtLeast(_, unknown)
+            | Contents::Unlisted(unknown)
+            | Contents::Unknown(unknown) => Err(unknown.clone()),
         }
     }
 
@@ -170,9 +188,22 @@ impl Terms {
     /// Why it is not known what the role holds.
     pub fn unknown_contents(&self) -> Option<&UnknownValue> {
         match &self.contents {
-            Contents::AtLeast(_, unknown) | Contents::Unknown(unknown) => Some(unknown),
+            Contents::AtLeast(_, unknown)
+            | Contents::Unlisted(unknown)
+            | Contents::Unknown(unknown) => Some(unknown),
             Contents::Predefined(_) | Contents::Custom(_) => None,
         }
+    }
+
+    /// The values that a reader could not work out.
+    pub(super) fn unknowns(&self) -> impl Iterator<Item = UnknownValue> + use<> {
+        let role = if let Contents::Unknown(unknown) = &self.contents {
+            Some(unknown.clone())
+        } else {
+            None
+        };
+        let condition = self.condition.as_ref().and_then(|condition| condition.get().err());
+        [role, condition, self.maybe_absent.clone()].into_iter().flatten()
     }
 
     pub fn compiled_condition(&self) -> Option<&Expression> {

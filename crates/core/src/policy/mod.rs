@@ -12,6 +12,7 @@ mod workspaces;
 use std::collections::HashMap;
 
 pub use bindings::Allowed;
+pub use compile::members::invalid_member;
 pub use direct::{DirectGrant, direct_grants};
 pub use identity::Identity;
 pub use mapping::{GROUPS, SUBJECT};

@@ -159,6 +159,11 @@ impl Provider {
         &self.flaws
     }
 
+    /// Those of its [`flaws`](Self::flaws) that are of one kind.
+    pub fn problems(&self, kind: Flaw) -> impl Iterator<Item = &Diagnostic> {
+        self.flaws.iter().filter(move |(flaw, _)| *flaw == kind).map(|(_, problem)| problem)
+    }
+
     pub(super) fn disabled(&self) -> &Disabled {
         &self.disabled
     }

@@ -1,9 +1,11 @@
 //! What Google's predefined roles hold, as far as the shipped table tells.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 struct Table {
-    permissions: Vec<&'static str>,
+    /// The number of each tracked permission.
+    permissions: HashMap<&'static str, u32>,
     /// Sorted by the role's name. They are parsed only when they are looked up.
     rows: Vec<&'static str>,
 }
@@ -11,7 +13,10 @@ struct Table {
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let lines: Vec<_> = include_str!("predefined.txt").lines().collect();
     let mut parts = lines.split(|line| line.is_empty()).skip(1).map(<[_]>::to_vec);
-    Table { permissions: parts.next().unwrap_or_default(), rows: parts.next().unwrap_or_default() }
+    Table {
+        permissions: parts.next().unwrap_or_default().into_iter().zip(0..).collect(),
+        rows: parts.next().unwrap_or_default(),
+    }
 });
 
 /// A role that the table vouches for.
@@ -42,8 +47,8 @@ impl Predefined {
 
     /// `None` for a permission that the table does not track.
     pub(crate) fn holds(self, permission: &str) -> Option<bool> {
-        let number = TABLE.permissions.iter().position(|tracked| *tracked == permission)?;
-        Some(self.held >> number & 1 == 1)
+        let number = TABLE.permissions.get(permission)?;
+        Some(self.held.checked_shr(*number)? & 1 == 1)
     }
 
     /// Whether it is known to hold every permission of `other`.

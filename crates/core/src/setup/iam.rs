@@ -62,7 +62,7 @@ pub struct OrgPolicy {
     pub rule: Setting<OrgRule>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum OrgRule {
     Enforce(bool),
     /// With no `allowed` list, all is allowed that is not denied.
@@ -95,8 +95,16 @@ pub struct Service {
 /// configuration may add to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Listing {
-    Pools { project: String },
-    Services { project: String },
+    Pools {
+        project: String,
+    },
+    Services {
+        project: String,
+    },
+    /// All that the members of its pools are granted, as in a broker's set-up.
+    Bindings {
+        project: String,
+    },
 }
 
 /// A resource that sets all of a role or a policy, and so removes what another adds.
@@ -119,17 +127,5 @@ pub struct Uninterpreted {
     pub what: String,
     /// Equal for two only if they are written alike, with the same values.
     pub digest: [u8; 32],
-    pub span: Span,
-}
-
-/// A comment that accepts a finding.
-#[derive(Clone, Debug)]
-pub struct Waiver {
-    /// The id of the finding.
-    pub id: String,
-    /// What stands in brackets after the id: `error`, and the names of targets.
-    pub limits: Vec<String>,
-    pub reason: String,
-    /// All that it covers.
     pub span: Span,
 }

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::members::invalid_member;
 use super::{Compiler, disabled};
 use crate::cel::{Expression, Scope, Type};
-use crate::diagnostic::Diagnostic;
-use crate::member::{FederatedMember, Member, MemberError, Selector};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::member::{FederatedMember, Member, Selector};
 use crate::names::{AccountEmail, PoolName, is_number};
 use crate::policy::bindings::{Account, Entry, Index, Terms};
 use crate::policy::{GROUPS, Policy, workspaces};
@@ -136,7 +137,12 @@ impl Compiler<'_> {
                 Diagnostic::warning(span, format!("`{role}` cannot create tokens")).help(help),
             );
         }
-        let condition = condition.map_or(Some(None), |compiled| compiled.map(Some))?;
+        // A condition that does not compile must not pass for no condition.
+        let condition = match condition {
+            Some(None) => return None,
+            Some(Some(compiled)) => Some(compiled),
+            None => None,
+        };
         Some(Arc::new(Terms { role: role.clone(), permissions: permissions?, condition }))
     }
 
@@ -157,22 +163,9 @@ impl Compiler<'_> {
         self.problems.extend(match &member {
             Ok(Member::Federated(member)) => declared.problem_with(member, span),
             Ok(_) => None,
-            Err(error) => Some(
-                Diagnostic::error(span, format!("invalid member: {error}"))
-                    .help(self.corrected(error)),
-            ),
+            Err(error) => Some(invalid_member(self.setup, text, span, error).0),
         });
         member.ok()
-    }
-
-    fn corrected(&self, error: &MemberError) -> Option<String> {
-        let FederatedMember { pool, selector } = error.meant()?.clone();
-        let project = self.setup.projects.iter().find(|project| project.id.value == pool.project());
-        let pool = match project.and_then(|project| project.number.as_ref()) {
-            Some(number) => PoolName::new(&number.value, pool.id()),
-            None => is_number(pool.project()).then_some(pool)?,
-        };
-        Some(format!("write `{}`", FederatedMember { pool, selector }))
     }
 
     fn workspace(&mut self, workspace: &Workspace, policy: &mut Policy) {
@@ -260,7 +253,7 @@ impl<'a> Declared<'a> {
                 &at(pool.as_str()),
                 format!("the project {project} has no pool `{id}`"),
             );
-            return Some(problem.help(did_you_mean(id, siblings)));
+            return Some(problem.with_code(Code::UnknownPool).help(did_you_mean(id, siblings)));
         };
         let key = match selector {
             Selector::Attribute { name, .. } => &format!("attribute.{name}"),

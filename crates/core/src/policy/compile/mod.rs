@@ -2,6 +2,7 @@
 
 mod accounts;
 mod credential;
+pub(super) mod members;
 mod provider;
 
 use std::collections::HashMap;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 use super::{Disabled, Policy, Provider};
 use crate::cel::{Expression, Mistake, Scope, Type};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Code, Diagnostic};
 use crate::names::{PoolName, ProviderName, is_number};
 use crate::refusal::Defect;
 use crate::roles::Roles;
@@ -153,15 +154,19 @@ impl Compiler<'_> {
         match compiled.or_insert_with(|| Expression::compile(text, scope).map(Arc::new)).clone() {
             Ok(expression) => {
                 if !expression.result().could_be(wanted) {
-                    self.error(
-                        &setting.span,
-                        format!("{what} must be {wanted}, but this gives {}", expression.result()),
+                    let message =
+                        format!("{what} must be {wanted}, but this gives {}", expression.result());
+                    self.problems.push(
+                        Diagnostic::error(&setting.span, message)
+                            .with_code(Code::InvalidExpression),
                     );
                 }
                 Ok(expression)
             }
             Err(mistakes) => {
-                let mut problems = mistakes.iter().map(|mistake| mistake.at(&setting.span, text));
+                let mut problems = mistakes.iter().map(|mistake| {
+                    mistake.at(&setting.span, text).with_code(Code::InvalidExpression)
+                });
                 let first = problems
                     .next()
                     .unwrap_or_else(|| Diagnostic::error(&setting.span, "invalid CEL"));

@@ -1,0 +1,94 @@
+//! Whether someone whom the set-up does not name gets in. Every command asks here.
+
+use federant_core::Time;
+use federant_core::member::{FederatedMember, Selector};
+use federant_core::model::{Grant, ResolvedProvider};
+
+use super::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, solve};
+use crate::solver::{Holder, Set, Solved, Solver, TENANT};
+
+/// Whom a member would take in, if it were bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Admitted {
+    Nobody,
+    /// Some tokens, and proved to be none of a stranger's.
+    OwnOnly,
+    /// Strangers among them, or it cannot be told.
+    MaybeStrangers,
+}
+
+impl Analysis<'_> {
+    /// Whether a stranger comes to use a grant through this provider.
+    pub(crate) fn stranger_using(
+        &self,
+        solved: SolvedProvider<'_, '_>,
+        selected: Set,
+        grant: &Grant,
+    ) -> Solved<Answer> {
+        let SolvedProvider { provider, symbolic } = solved;
+        if !provider.compiled.is_shared() {
+            return Ok(Answer::No);
+        }
+        let literals = symbolic.literals.and(grant.value());
+        let strangers =
+            self.solver.unnamed(self.solver.and(symbolic.open_to, selected)?, TENANT, &literals)?;
+        self.show(solved, strangers, Holder::Unnamed(TENANT, &literals), Some(grant))
+    }
+
+    /// Tries a member before it is advised, at every provider of its pool.
+    pub(crate) fn admitted_by(&self, member: &FederatedMember) -> Admitted {
+        let mut admitted = Admitted::Nobody;
+        for provider in self.model.providers_of(&member.pool) {
+            let (solver, selector) = (&self.solver, &member.selector);
+            match solver.ask(|| tokens_at(solver, &provider, selector)) {
+                Ok((_, Answer::Yes(_) | Answer::Unknown(_))) | Err(_) => {
+                    return Admitted::MaybeStrangers;
+                }
+                Ok((own, Answer::No)) if !own.is_empty() => admitted = Admitted::OwnOnly,
+                Ok((_, Answer::No)) => {}
+            }
+        }
+        admitted
+    }
+}
+
+/// Whether a provider admits a stranger whom `selector` takes in, enabled or not. The provider need
+/// not be part of any model, so a changed condition or mapping can be tried before it is advised.
+pub(crate) fn strangers_at(
+    solver: &Solver,
+    provider: &ResolvedProvider<'_>,
+    selector: &Selector,
+) -> Answer {
+    match solver.ask(|| tokens_at(solver, provider, selector)) {
+        Ok((_, strangers)) => strangers,
+        Err(hard) => Answer::Unknown(hard.into()),
+    }
+}
+
+/// The admitted tokens that `selector` takes in, and whether a stranger's is among them.
+fn tokens_at(
+    solver: &Solver,
+    provider: &ResolvedProvider<'_>,
+    selector: &Selector,
+) -> Solved<(Set, Answer)> {
+    let value = selector.value().unwrap_or_default();
+    let symbolic = solve(solver, provider, solver.issuer(&[provider.compiled], &[value])?)?;
+    let selected = symbolic.selected(solver, selector)?;
+    let admitted = solver.and(symbolic.admitted, selected)?;
+
+    let literals = symbolic.literals.and(value);
+    let strangers = solver.unnamed(solver.and(symbolic.open_to, selected)?, TENANT, &literals)?;
+    if strangers.is_empty() || !provider.compiled.is_shared() {
+        return Ok((admitted, Answer::No));
+    }
+    let witness =
+        symbolic.find(solver, strangers, Holder::Unnamed(TENANT, &literals), |token| {
+            provider.trace(&token, Time::UNIX_EPOCH)?.verdict().ok()?;
+            Some(Witness::at_provider(provider, token, Time::UNIX_EPOCH))
+        })?;
+    let answer = match witness {
+        Some(witness) => Answer::Yes(witness.into()),
+        None => Answer::Unknown(UnknownAnswer::about(solver, &symbolic, strangers)),
+    };
+    Ok((admitted, answer))
+}

@@ -1,0 +1,56 @@
+//! `unmapped-attribute`: a member or a condition uses an attribute that is not mapped.
+
+use federant_core::cel::Flaw;
+use federant_core::diagnostic::{Code, Severity};
+use federant_core::model::ResolvedProvider;
+use federant_core::policy::{Provider, SUBJECT};
+use federant_core::setup::PartKind;
+use federant_core::text::did_you_mean;
+
+use super::check::{Check, WrittenMember};
+use super::finding::Finding;
+use crate::access::SolvedProvider;
+
+pub(super) fn in_condition(
+    check: &mut Check<'_, '_>,
+    provider: &ResolvedProvider<'_>,
+    solved: Option<SolvedProvider<'_, '_>>,
+) {
+    let admits_some = solved.is_some_and(|solved| !solved.symbolic.admitted.is_empty());
+    let severity = if admits_some { Severity::Warning } else { Severity::Error };
+    for problem in provider.compiled.problems(Flaw::UnmappedAttribute) {
+        let diagnostic = problem.clone().with_code(Code::UnmappedAttribute).with_severity(severity);
+        let diagnostic =
+            diagnostic.or_help("add it to `attribute_mapping`, or test the claim itself");
+        check.findings.push(Finding::from(diagnostic).of(provider));
+    }
+}
+
+/// Whether it fired.
+pub(super) fn in_member(check: &mut Check<'_, '_>, written: &WrittenMember<'_>) -> bool {
+    let member = written.member;
+    let Some(key) = member.selector.key().filter(|key| key != SUBJECT) else { return false };
+    let providers = check.model.providers_of(&member.pool).map(|provider| provider.compiled);
+    let keys = || providers.clone().flat_map(Provider::mappings).map(|(key, _)| key);
+    if keys().any(|mapped| mapped == key)
+        || keys().next().is_none()
+        || providers.clone().any(|provider| provider.mapping().is_err())
+    {
+        return false;
+    }
+    let message = format!(
+        "no provider of the pool `{}` maps `{key}`, so `{}` binds nobody",
+        member.pool.id(),
+        member.selector
+    );
+    let claim = key.rsplit('.').next().unwrap_or_default();
+    let fix = did_you_mean(&key, keys()).unwrap_or_else(|| {
+        format!("add it to `attribute_mapping`, as in `{key} = assertion.{claim}`")
+    });
+    let severity = check.error_unless_unknown(|kind| matches!(kind, PartKind::Providers));
+    let span = written.span().find(&key).unwrap_or_else(|| written.span().clone());
+    check.findings.push(
+        Finding::new(Code::UnmappedAttribute, severity, &span, message, fix).on(&written.grants),
+    );
+    true
+}

@@ -1,0 +1,187 @@
+//! All that some grants lead to, and how much is at stake.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use federant_core::model::{Grant, Held, Target};
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::method::Method;
+use super::{Node, Spread, Step, Walk};
+
+/// A chain may have a finding at each of its accounts, so following each to the end would take the
+/// square of its length.
+const MAX_FOLLOWED: usize = 250;
+
+const BASIC_ROLES: [&str; 4] = ["roles/owner", "roles/editor", "roles/admin", "roles/writer"];
+
+/// How bad it is to hold something. The worst comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stake {
+    /// Any role on a project, a folder or an organization.
+    Administration,
+    /// A basic role above Viewer.
+    BasicRole,
+    /// A way to further accounts.
+    OtherAccounts,
+    Roles,
+    #[default]
+    Nothing,
+}
+
+/// What is certainly reached by some grants.
+#[derive(Clone, Debug, Default)]
+pub struct Reach {
+    /// The targets of the grants themselves, and then each account that is reached from there.
+    pub targets: IndexSet<Target>,
+    /// Each role that is held on the way, with its target.
+    pub roles: BTreeSet<(Target, String)>,
+    pub stake: Stake,
+    /// Whether there is more than was followed.
+    pub is_cut_short: bool,
+}
+
+impl Reach {
+    /// Whether all of `other` is known to be in it.
+    pub fn includes(&self, other: &Self) -> bool {
+        !other.is_cut_short
+            && other.targets.is_subset(&self.targets)
+            && other.roles.is_subset(&self.roles)
+    }
+
+    /// The first few targets in words, and a count of the rest.
+    pub fn named(&self) -> String {
+        const SHOWN: usize = 4;
+        let mut names: Vec<_> = self.targets.iter().take(SHOWN).map(Target::quoted).collect();
+        let at_least = if self.is_cut_short { "at least " } else { "" };
+        names.extend(
+            (self.targets.len() > SHOWN)
+                .then(|| format!("{at_least}{} more", self.targets.len() - SHOWN)),
+        );
+        match names.split_last() {
+            Some((last, [])) => last.clone(),
+            Some((last, others)) => format!("{} and {last}", others.join(", ")),
+            None => "nothing".to_owned(),
+        }
+    }
+}
+
+impl Stake {
+    /// Of one grant, given the steps that it allows.
+    pub(crate) fn of<'s, 'a: 's>(
+        grant: &Grant,
+        steps: impl IntoIterator<Item = &'s Step<'a>>,
+    ) -> Self {
+        let is_basic = grant.target.is_container()
+            && grant.terms.role.known().is_some_and(|it| BASIC_ROLES.contains(&it.as_str()));
+        let mut stake = if is_basic { Self::BasicRole } else { Self::Roles };
+        for step in steps.into_iter().filter(|step| step.unknown.is_none()) {
+            stake = stake.min(match &step.to {
+                Node::Administrator(target) if target.is_container() => Self::Administration,
+                _ => Self::OtherAccounts,
+            });
+        }
+        stake
+    }
+}
+
+impl<'a> Spread<'a> {
+    /// Each grant that `node` holds, with its stake and the steps that it allows. The worst is first.
+    pub(crate) fn ranked(&self, node: &Node) -> Vec<Ranked<'a>> {
+        let mut steps = self.steps_from(node).to_vec();
+        steps.sort_by_key(|step| step.grant.map(|grant| grant.id));
+        let mut ranked = Vec::new();
+        for held in self.held_by(node) {
+            let id = |step: &Step<'_>| step.grant.map(|grant| grant.id);
+            let from = steps.partition_point(|step| id(step) < Some(held.grant.id));
+            let own = steps.iter().skip(from).take_while(|step| id(step) == Some(held.grant.id));
+            let own: Vec<_> = own.cloned().collect();
+            ranked.push(Ranked { stake: Stake::of(held.grant, &own), held, steps: own });
+        }
+        ranked.sort_by_cached_key(|Ranked { held, stake, .. }| {
+            let on = &held.grant.target;
+            (
+                *stake,
+                !on.is_organization(),
+                !on.is_folder(),
+                !on.is_project(),
+                on.clone(),
+                held.grant.role(),
+            )
+        });
+        ranked
+    }
+
+    /// The worst that an account holds by itself, and a role of its own whose contents are unknown.
+    pub(crate) fn worst_role(&self, account: &Node) -> Rc<Worst<'a>> {
+        if let Some(worst) = self.worst_roles.borrow().get(account) {
+            return Rc::clone(worst);
+        }
+        let ranked = self.ranked(account);
+        let may_spread = |it: &&Ranked<'_>| !it.steps.is_empty();
+        let unlisted = ranked.iter().filter(may_spread).map(|it| it.held.grant).find(|it| it.terms.unknown_contents().is_some());
+        let worst = Rc::new(Worst { role: ranked.into_iter().find(|it| it.held.unknown.is_none()), unlisted });
+        self.worst_roles.borrow_mut().insert(account.clone(), Rc::clone(&worst));
+        worst
+    }
+
+    /// What the holders of these grants certainly reach.
+    pub(crate) fn reach(&self, grants: &[&'a Grant]) -> Reach {
+        let (mut reach, mut first) = (Reach::default(), Vec::new());
+        for &grant in grants {
+            let steps = self.steps_by(grant);
+            if !grant.target.is_account() {
+                reach.hold(grant, Stake::of(grant, &steps));
+            }
+            // A role that creates tokens on a project is there for the project's accounts.
+            if !grant.creates_tokens()
+                || self.accounts_under(&grant.target).is_empty()
+                || grant.target.is_account()
+            {
+                reach.targets.insert(grant.target.clone());
+            }
+            first.extend(steps);
+        }
+        let mut left = MAX_FOLLOWED + first.len();
+        let walk = Walk::new(self, first, |arrival| {
+            left = left.saturating_sub(1);
+            arrival.unknown.is_none() && left > 0
+        });
+        reach.is_cut_short = left == 0;
+        for arrival in walk.arrivals.iter().filter(|arrival| arrival.unknown.is_none()) {
+            let node = &arrival.step.to;
+            let Node::Account(account) = node else { continue };
+            let ranked = self.ranked(node);
+            if arrival.step.method != Method::StartBuild || !ranked.is_empty() {
+                reach.targets.insert(account.clone());
+            }
+            for Ranked { held, stake, .. } in ranked.iter().filter(|it| it.held.unknown.is_none()) {
+                reach.hold(held.grant, *stake);
+            }
+        }
+        if reach.targets.is_empty() {
+            reach.targets.extend(grants.iter().map(|grant| grant.target.clone()));
+        }
+        reach
+    }
+}
+
+pub(crate) struct Ranked<'a> {
+    pub(crate) held: Held<'a>,
+    pub(crate) stake: Stake,
+    pub(crate) steps: Vec<Step<'a>>,
+}
+
+pub(crate) struct Worst<'a> {
+    pub(crate) role: Option<Ranked<'a>>,
+    pub(crate) unlisted: Option<&'a Grant>,
+}
+
+impl Reach {
+    fn hold(&mut self, grant: &Grant, stake: Stake) {
+        self.roles.insert((grant.target.clone(), grant.role()));
+        self.stake = self.stake.min(stake);
+    }
+}

@@ -1,0 +1,425 @@
+//! The steps that a grant, an account or a power over others makes possible.
+
+use federant_core::cel::Term;
+use federant_core::model::{Grant, Held, Known, Target, Terms, any, both, unless};
+use federant_core::names::PoolName;
+use federant_core::setup::Unknown;
+
+use super::holder::Holder;
+use super::method::{self, ACT_AS, CREATE_POD, Method, UPDATE_ROLE};
+use super::step::Denials;
+use super::{Node, Spread, Step};
+
+pub(super) fn by_grant<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Vec<Step<'a>> {
+    let needs_others =
+        [ACT_AS, UPDATE_ROLE].iter().any(|it| !matches!(grant.terms.holds(it), Ok(false)));
+    let holder = Holder::member_of(spread.model, grant, needs_others);
+    let mut steps = Steps { spread, holder, found: Vec::new() };
+    steps.use_grant(&Held { grant, unknown: None });
+    steps.sorted()
+}
+
+pub(super) fn from_node<'a>(spread: &Spread<'a>, node: &Node) -> Vec<Step<'a>> {
+    let grants = spread.held_by(node);
+    let holder = match node.account() {
+        Some(account) => Holder::account(spread.model, account.name(), grants.clone()),
+        None => Holder { grants: grants.clone(), denials: Vec::new() },
+    };
+    let mut steps = Steps { spread, holder, found: Vec::new() };
+    match node {
+        Node::Accounts { scope, permission, method, denials } => {
+            for (account, is_under) in spread.accounts_under(scope).iter() {
+                steps.to_account(
+                    account,
+                    (permission, *method),
+                    denials,
+                    is_under.clone(),
+                    [None, None],
+                );
+            }
+        }
+        Node::Administrator(target) => steps.administer(target),
+        _ => grants.iter().for_each(|held| steps.use_grant(held)),
+    }
+    let mut found = steps.sorted();
+    found.retain(|step| step.to.account().is_none() || step.to.account() != node.account());
+    if let Node::Delegate(_) = node {
+        found.retain(|step| {
+            matches!(step.method, Method::CreateToken | Method::Sign | Method::Delegate)
+        });
+    }
+    found
+}
+
+struct Steps<'s, 'a> {
+    spread: &'s Spread<'a>,
+    holder: Holder<'a>,
+    found: Vec<Step<'a>>,
+}
+
+/// A role as its holder has it: by a grant, or by a right to grant itself just that role.
+struct Use<'t, 'a> {
+    grant: &'a Grant,
+    terms: &'t Terms,
+    in_force: Known,
+}
+
+impl Use<'_, '_> {
+    fn holds(&self, permission: &str) -> Known {
+        both(self.in_force.clone(), self.terms.holds(permission))
+    }
+}
+
+impl<'a> Steps<'_, 'a> {
+    fn sorted(mut self) -> Vec<Step<'a>> {
+        self.found.sort_by_key(|step| (step.unknown.is_some(), step.method));
+        self.found
+    }
+
+    fn push(
+        &mut self,
+        to: Node,
+        method: Method,
+        works: Known,
+        [grant, with]: [Option<&'a Grant>; 2],
+    ) {
+        if !matches!(works, Ok(false)) {
+            self.found.push(Step { to, method, grant, with, unknown: works.err() });
+        }
+    }
+
+    fn use_grant(&mut self, held: &Held<'a>) {
+        let (grant, model) = (held.grant, self.spread.model);
+        let Some(grantable) = grantable_roles(&grant.terms) else {
+            return self.use_role(&Use {
+                grant,
+                terms: &grant.terms,
+                in_force: self.in_force(held),
+            });
+        };
+        // Other permissions see an empty list of changed roles, which passes.
+        let in_force =
+            both(unless(held.unknown.as_ref()), unless(grant.unknowns().next().as_ref()));
+        let before = self.found.len();
+        self.use_role(&Use { grant, terms: &grant.terms, in_force: in_force.clone() });
+        let mut unconfined = self.found.split_off(before);
+        let sets_policy =
+            |step: &Step<'_>| matches!(step.method, Method::SetPolicy | Method::SetAccountPolicy);
+        if unconfined.iter().any(sets_policy) {
+            for role in grantable {
+                let terms = model.terms_of(&role, &grant.terms.role.span);
+                self.use_role(&Use { grant, terms: &terms, in_force: in_force.clone() });
+            }
+        }
+        unconfined.retain(|step| !sets_policy(step));
+        self.found.append(&mut unconfined);
+    }
+
+    /// A condition that does not hold today may hold on another day, so it never rules a step out.
+    fn in_force(&self, Held { grant, unknown }: &Held<'a>) -> Known {
+        let condition = match (
+            grant.terms.condition_holds(&grant.target, self.spread.now),
+            &grant.terms.condition,
+        ) {
+            (Ok(false), Some(written)) => {
+                let cause = format!("it depends on the binding's condition `{}`", written.shown());
+                Err(written.span.holding(Unknown::new(cause, "review that condition")))
+            }
+            (answer, _) => answer,
+        };
+        both(both(unless(unknown.as_ref()), unless(grant.unknowns().next().as_ref())), condition)
+    }
+
+    fn use_role(&mut self, role: &Use<'_, 'a>) {
+        let (grant, scope) = (role.grant, &role.grant.target);
+        if scope.is_account() || scope.is_container() {
+            self.become_accounts(role);
+        }
+        if scope.is_container() {
+            // A permission to set a folder's policy does nothing on a project.
+            let levels = if scope.is_project() {
+                1
+            } else if scope.is_folder() {
+                2
+            } else {
+                3
+            };
+            let can_set = self.can_use(role, method::SET_POLICY.into_iter().take(levels));
+            self.push(
+                Node::Administrator(scope.clone()),
+                Method::SetPolicy,
+                can_set,
+                [Some(grant), None],
+            );
+            self.edit_roles(role);
+            self.start_builds(
+                scope,
+                |steps, permission| steps.can_use(role, [permission]),
+                Some(grant),
+            );
+            self.start_pods(scope, self.can_use(role, [CREATE_POD]), Some(grant));
+        }
+        self.edit_pools(scope, self.can_use(role, method::EDIT_POOL), Some(grant));
+    }
+
+    /// Whether the holder can use any of these permissions where the role is granted.
+    fn can_use<'p>(
+        &self,
+        role: &Use<'_, 'a>,
+        permissions: impl IntoIterator<Item = &'p str>,
+    ) -> Known {
+        any(permissions.into_iter().map(|permission| match role.holds(permission) {
+            Ok(false) => Ok(false),
+            held => {
+                both(held, self.is_not_denied(&self.holder.denials, &role.grant.target, permission))
+            }
+        }))
+    }
+
+    fn is_not_denied(&self, denials: &Denials, target: &Target, permission: &str) -> Known {
+        let model = self.spread.model;
+        let denied = denials.iter().filter_map(|&(position, is_certain)| {
+            let rule = model.setup().deny_rules.get(position)?;
+            let cause = match is_certain {
+                true if !self.spread.can_lift_denials => {
+                    return Some(model.rule_covers(rule, target, permission));
+                }
+                true => "a deny policy is in the way, but a workload may be able to change it",
+                false => "a deny policy may apply to some of them",
+            };
+            let unknown = rule.span.holding(Unknown::new(cause, "review the policy"));
+            Some(both(model.rule_covers(rule, target, permission), Err(unknown)))
+        });
+        any(denied).map(|is| !is)
+    }
+
+    fn become_accounts(&mut self, role: &Use<'_, 'a>) {
+        let (scope, denials) = (&role.grant.target, self.holder.denials.clone());
+        for (permission, method) in method::ON_ACCOUNTS {
+            let held = role.holds(permission);
+            let ways = match method {
+                _ if matches!(held, Ok(false)) => continue,
+                Method::RunCode => self.ways_to_run_code(role),
+                _ => vec![(scope.clone(), Ok(true), None)],
+            };
+            for (scope, works, with) in ways {
+                let (works, grants) = (both(held.clone(), works), [Some(role.grant), with]);
+                if scope.is_account() {
+                    self.to_account(&scope, (permission, method), &denials, works, grants);
+                } else if self.is_open_for_some(&scope, (permission, method)) {
+                    let denials = denials.clone();
+                    self.push(
+                        Node::Accounts { scope, permission, method, denials },
+                        method,
+                        works,
+                        grants,
+                    );
+                }
+            }
+        }
+    }
+
+    /// Whether a method is not closed for a whole scope. Each account under it is judged later.
+    fn is_open_for_some(&self, scope: &Target, (permission, method): (&str, Method)) -> bool {
+        let is_constrained = method == Method::CreateKey
+            && scope.is_project()
+            && matches!(self.allows_keys(scope), Ok(false));
+        !is_constrained
+            && !matches!(self.is_not_denied(&self.holder.denials, scope, permission), Ok(false))
+    }
+
+    /// Where the holder of `actAs` can also run code, with the grant that lets it.
+    fn ways_to_run_code(&self, role: &Use<'_, 'a>) -> Vec<(Target, Known, Option<&'a Grant>)> {
+        let (model, scope) = (self.spread.model, &role.grant.target);
+        if scope.is_container()
+            && matches!(self.can_use(role, method::RUN_CODE.map(|(it, _)| it)), Ok(true))
+        {
+            return vec![(scope.clone(), Ok(true), None)];
+        }
+        let mut ways = Vec::<(Target, Known, _)>::new();
+        for held in &self.holder.grants {
+            let on = &held.grant.target;
+            let counts = |kind: Option<&str>| {
+                on.is_container() || kind.is_some_and(|it| on.kind().starts_with(it))
+            };
+            let permissions = method::RUN_CODE.into_iter().filter(|(_, kind)| counts(*kind));
+            let other =
+                Use { grant: held.grant, terms: &held.grant.terms, in_force: self.in_force(held) };
+            let can_run = self.can_use(&other, permissions.map(|(permission, _)| permission));
+            if matches!(can_run, Ok(false)) {
+                continue;
+            }
+            let place =
+                std::iter::once(on.clone()).chain(model.ancestors(on)).find(Target::is_container);
+            let place = place.as_ref().unwrap_or(on);
+            let (narrower, overlaps) = match (
+                model.contains(place, scope),
+                model.contains(scope, place),
+            ) {
+                (Ok(true), _) => (scope, Ok(true)),
+                (_, Ok(true)) => (place, Ok(true)),
+                (Err(unknown), _) | (_, Err(unknown)) => (scope, Err(unknown)),
+                _ => {
+                    let cause = "it can run code only in another project, which an organization policy forbids by default";
+                    let remedy = "check `iam.disableCrossProjectServiceAccountUsage`";
+                    (scope, Err(held.grant.member.span.holding(Unknown::new(cause, remedy))))
+                }
+            };
+            if ways.iter().all(|(known, works, _)| known != narrower || works.is_err()) {
+                ways.push((narrower.clone(), both(can_run, overlaps), Some(held.grant)));
+            }
+        }
+        ways
+    }
+
+    fn to_account(
+        &mut self,
+        account: &Target,
+        (permission, method): (&str, Method),
+        denials: &Denials,
+        works: Known,
+        grants: [Option<&'a Grant>; 2],
+    ) {
+        let mut works = both(works, self.spread.model.is_disabled(account).map(|is| !is));
+        works = both(works, self.is_not_denied(denials, account, permission));
+        if method == Method::CreateKey {
+            works = both(works, self.allows_keys(account));
+        }
+        let node = if method == Method::Delegate { Node::Delegate } else { Node::Account };
+        self.push(node(account.clone()), method, works, grants);
+    }
+
+    fn allows_keys(&self, target: &Target) -> Known {
+        let model = self.spread.model;
+        match (model.forbids_keys(target)?, model.setup().org_policies.first()) {
+            (true, Some(policy)) if self.spread.can_lift_constraints => {
+                let cause =
+                    "an organization policy forbids keys, but a workload may be able to change it";
+                Err(policy
+                    .rule
+                    .span
+                    .holding(Unknown::new(cause, "review who holds `roles/orgpolicy.policyAdmin`")))
+            }
+            (is_forbidden, _) => Ok(!is_forbidden),
+        }
+    }
+
+    /// Whoever can edit a custom role that it holds can give itself any permission there.
+    fn edit_roles(&mut self, role: &Use<'_, 'a>) {
+        let can_edit = self.can_use(role, [UPDATE_ROLE]);
+        if matches!(can_edit, Ok(false)) {
+            return;
+        }
+        for held in self.holder.grants.clone() {
+            let name = held.grant.terms.role.known();
+            let Some((owner, _)) = name.and_then(|name| name.split_once("/roles/")) else {
+                continue;
+            };
+            let is_covered = self.spread.model.contains(&role.grant.target, &Target::named(owner));
+            let works = both(both(can_edit.clone(), is_covered), self.in_force(&held));
+            let grants =
+                [Some(role.grant), Some(held.grant).filter(|other| other.id != role.grant.id)];
+            self.push(
+                Node::Administrator(held.grant.target.clone()),
+                Method::EditRole,
+                works,
+                grants,
+            );
+        }
+    }
+
+    fn edit_pools(&mut self, scope: &Target, can_edit: Known, grant: Option<&'a Grant>) {
+        if matches!(can_edit, Ok(false)) {
+            return;
+        }
+        let model = self.spread.model;
+        for pool in model.bound_pools() {
+            let works =
+                both(can_edit.clone(), model.contains(scope, &pool_target(self.spread, pool)));
+            self.push(Node::Pool(pool.clone()), Method::EditPool, works, [grant, None]);
+        }
+    }
+
+    fn start_pods(&mut self, scope: &Target, can_start: Known, grant: Option<&'a Grant>) {
+        if matches!(can_start, Ok(false)) {
+            return;
+        }
+        let model = self.spread.model;
+        for member in model.bound_gke_pools() {
+            let works =
+                both(can_start.clone(), model.contains(scope, &model.project(member.project())));
+            self.push(Node::Pods(member.pool.clone()), Method::CreatePod, works, [grant, None]);
+        }
+    }
+
+    fn start_builds(
+        &mut self,
+        scope: &Target,
+        can_use: impl Fn(&Self, &'static str) -> Known,
+        grant: Option<&'a Grant>,
+    ) {
+        let model = self.spread.model;
+        for (permission, domain) in method::START_BUILD {
+            let can_start = can_use(self, permission);
+            if matches!(can_start, Ok(false)) {
+                continue;
+            }
+            for project in &model.setup().projects {
+                let works = both(
+                    can_start.clone(),
+                    model.contains(scope, &model.project(&project.id.value)),
+                );
+                let number = project.number.as_ref().map_or("NUMBER", |number| &number.value);
+                let account = Target::account(&format!("{number}@{domain}"));
+                self.push(Node::Account(account), Method::StartBuild, works, [grant, None]);
+            }
+        }
+    }
+
+    /// No deny rule holds back an administrator, who can grant a role to any other identity.
+    fn administer(&mut self, target: &Target) {
+        let [(permission, method), ..] = method::ON_ACCOUNTS;
+        if target.is_account() {
+            self.to_account(target, (permission, method), &Vec::new(), Ok(true), [None, None]);
+        } else if target.is_container() {
+            let accounts =
+                Node::Accounts { scope: target.clone(), permission, method, denials: Vec::new() };
+            self.push(accounts, method, Ok(true), [None, None]);
+            self.start_builds(target, |_, _| Ok(true), None);
+            self.start_pods(target, Ok(true), None);
+        }
+        self.edit_pools(target, Ok(true), None);
+    }
+}
+
+fn pool_target(spread: &Spread<'_>, pool: &PoolName) -> Target {
+    let project = spread.model.project(pool.project());
+    Target::named(PoolName::new(project.name(), pool.id()).as_str())
+}
+
+/// The roles to which a binding's condition confines the setting of policies, if that is all it does.
+fn grantable_roles(terms: &Terms) -> Option<Vec<String>> {
+    fn collect(term: &Term, roles: &mut Vec<String>) -> Option<()> {
+        match term {
+            Term::Call(name, alternatives) if name == "_||_" => {
+                alternatives.iter().try_for_each(|alternative| collect(alternative, roles))
+            }
+            Term::Method(name, operands) if name == "hasOnly" => {
+                let [Term::Method(getter, arguments), Term::List(listed)] = operands.as_slice()
+                else {
+                    return None;
+                };
+                let attribute = Term::Text("iam.googleapis.com/modifiedGrantsByRole".to_owned());
+                (getter == "getAttribute" && arguments.get(1) == Some(&attribute)).then_some(())?;
+                for role in listed {
+                    let Term::Text(role) = role else { return None };
+                    roles.push(role.clone());
+                }
+                Some(())
+            }
+            _ => None,
+        }
+    }
+    let mut roles = Vec::new();
+    collect(&terms.compiled_condition()?.term(), &mut roles).map(|()| roles)
+}

@@ -1,0 +1,280 @@
+//! Who holds one grant, in words.
+
+use federant_core::member::{GkeMember, GkeSelector, Member};
+use federant_core::model::{Grant, Grantee, Principal};
+use federant_core::names::{AccountEmail, PoolName, ProviderName};
+use federant_core::roles::WORKLOAD_IDENTITY_USER;
+use federant_core::setup::{Reach, Setting};
+use federant_core::source::Span;
+use serde::Serialize;
+
+use super::words::describe;
+use crate::access::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, selects};
+use crate::solver::{Holder, Set, Solved};
+use crate::spread::{Arrival, Walk};
+
+/// The providers that are described for one grant.
+const MAX_PROVIDERS: usize = 10;
+
+/// One way in which some workloads reach a target.
+#[derive(Clone, Debug, Serialize)]
+pub struct Route {
+    /// Alternatives, in plain words. If `unknown` is set, at most these.
+    pub who: Vec<String>,
+    pub issuer: Option<String>,
+    /// `POOL/PROVIDER`.
+    pub provider: Option<String>,
+    #[serde(skip)]
+    pub provider_name: Option<ProviderName>,
+    #[serde(skip)]
+    pub pool: Option<PoolName>,
+    /// The member that takes them in first.
+    pub member: String,
+    /// The id of that member's grant.
+    #[serde(skip)]
+    pub grant: usize,
+    /// Where the last grant on the way is written.
+    #[serde(skip)]
+    pub span: Span,
+    /// The role of that last grant.
+    pub role: String,
+    /// Those of the bindings on the way.
+    pub conditions: Vec<String>,
+    /// The accounts that the workload acts as first, in order. A long chain lacks its middle.
+    pub through: Vec<String>,
+    /// Each step after the first token, in words.
+    pub steps: Vec<String>,
+    /// Whether they can act as the target.
+    pub impersonates: bool,
+    /// Whether someone whom the set-up does not name is shown to be among them.
+    pub strangers: bool,
+    /// Whether they belong to a pool, a cluster or an account that no input declares.
+    pub outside: bool,
+    /// For the first account on the way.
+    pub witness: Option<Box<Witness>>,
+    /// Why it is not certain who they are, or that the route works.
+    pub unknown: Option<String>,
+}
+
+impl Route {
+    pub(super) fn by(grant: &Grant) -> Self {
+        Self {
+            who: Vec::new(),
+            issuer: None,
+            provider: None,
+            provider_name: None,
+            pool: grant.federated().map(|member| member.pool.clone()),
+            member: grant.short_member(),
+            grant: grant.id,
+            span: grant.member.span.clone(),
+            role: grant.role(),
+            conditions: Vec::from_iter(grant.terms.condition.as_ref().map(Setting::shown)),
+            through: Vec::new(),
+            steps: Vec::new(),
+            impersonates: grant.target.is_account() && grant.creates_tokens(),
+            strangers: false,
+            outside: false,
+            witness: None,
+            unknown: None,
+        }
+    }
+
+    /// The same workloads, further along a walk that starts with their grant.
+    pub(crate) fn continued<'a>(&self, walk: &Walk<'a>, arrival: &Arrival<'a>) -> Self {
+        let last = walk.last_grant(arrival);
+        let unknown =
+            arrival.unknown.clone().map(|unknown| UnknownAnswer::from(unknown).to_string());
+        Self {
+            role: last.map_or_else(|| self.role.clone(), Grant::role),
+            span: last.map_or(&self.span, |grant| &grant.member.span).clone(),
+            conditions: walk.conditions(arrival),
+            through: walk.through(arrival),
+            steps: walk.told(arrival),
+            impersonates: true,
+            unknown: self.unknown.clone().or(unknown),
+            ..self.clone()
+        }
+    }
+
+    /// Whether the role goes without saying.
+    pub fn is_usual_role(&self) -> bool {
+        self.role == WORKLOAD_IDENTITY_USER
+    }
+}
+
+/// A grant that someone holds without first being an account of the set-up.
+#[derive(Clone, Copy)]
+pub(crate) struct Entry<'a> {
+    pub(crate) grant: &'a Grant,
+    /// The account that holds it, if that is one which no input declares.
+    outside_account: Option<&'a str>,
+}
+
+impl Entry<'_> {
+    /// Whether its holders are known to be workloads, so that any role of theirs is of interest.
+    pub(crate) fn is_for_workloads(&self) -> bool {
+        self.grant.federated().is_some()
+            || self.grant.gke().is_some()
+            || matches!(self.grant.grantee, Grantee::Unknown(Reach::Federated | Reach::Gke))
+    }
+}
+
+impl<'a> Analysis<'a> {
+    pub(crate) fn entries(&self) -> Vec<Entry<'a>> {
+        let model = self.model;
+        let mut entries = Vec::new();
+        for grant in model.grants() {
+            let is_entry = match &grant.grantee {
+                Grantee::Member(
+                    Member::ServiceAccount(_)
+                    | Member::Group(_)
+                    | Member::BasicRole { .. }
+                    | Member::Other,
+                )
+                | Grantee::Unknown(Reach::Group | Reach::Other)
+                | Grantee::Invalid(_) => false,
+                Grantee::Member(_) | Grantee::Workspace { .. } | Grantee::Unknown(_) => true,
+            };
+            entries.extend(is_entry.then_some(Entry { grant, outside_account: None }));
+        }
+        for email in model.member_accounts().filter(|email| self.is_outside_account(email)) {
+            let held = model.held_by(Principal::Account(email)).into_iter().map(|held| held.grant);
+            let by_name = held.filter(|grant| {
+                matches!(
+                    grant.grantee,
+                    Grantee::Member(Member::ServiceAccount(_) | Member::Group(_))
+                )
+            });
+            entries.extend(by_name.map(|grant| Entry { grant, outside_account: Some(email) }));
+        }
+        entries
+    }
+
+    /// Whether no input says who can act as an account. Google's own accounts serve only Google.
+    fn is_outside_account(&self, email: &str) -> bool {
+        self.model.account(email).is_none()
+            && AccountEmail::parse(email)
+                .is_none_or(|email| !email.is_service_agent() && !email.is_default())
+    }
+
+    /// Who holds an entry's grant. Only tokens in `among` count, as far as a provider tells.
+    pub(crate) fn routes_by(
+        &self,
+        entry: Entry<'a>,
+        among: &dyn Fn(SolvedProvider<'_, '_>) -> Solved<Set>,
+    ) -> Vec<Route> {
+        let (grant, blank) = (entry.grant, Route::by(entry.grant));
+        let party = |who: String| Route { who: vec![who], outside: true, ..blank.clone() };
+        let route = match (&grant.grantee, entry.outside_account) {
+            _ if matches!(self.model.is_disabled(&grant.target), Ok(true)) => return Vec::new(),
+            (_, Some(email)) => {
+                party(format!("whoever can act as `{email}`, which no input declares"))
+            }
+            _ if let Err(member) = grant.member.get() => {
+                Route { unknown: Some(UnknownAnswer::from(member).to_string()), ..blank }
+            }
+            _ if let Some(member) = grant.federated() => {
+                if !self.model.is_outside(&member.pool) {
+                    return self.routes_through_providers(grant, &blank, among);
+                }
+                let reason = format!("no input declares the pool `{}`", member.pool.id());
+                Route {
+                    unknown: Some(reason),
+                    ..party(format!("identities of the pool `{}`", member.pool))
+                }
+            }
+            (Grantee::Member(Member::Gke(member)), _) => self.pods(member, blank),
+            (Grantee::Member(Member::ServiceAccounts(scope)), _) => {
+                party(format!("whoever can act as any service account in `{scope}`"))
+            }
+            (Grantee::Member(Member::AllUsers), _) => {
+                Route { strangers: true, ..party("anyone at all".to_owned()) }
+            }
+            _ => Route { strangers: true, ..party("anyone with a Google account".to_owned()) },
+        };
+        let unknown =
+            grant.unknowns().next().map(|unknown| UnknownAnswer::from(unknown).to_string());
+        vec![Route { unknown: route.unknown.clone().or(unknown), ..route }]
+    }
+
+    fn pods(&self, GkeMember { pool, selector }: &GkeMember, blank: Route) -> Route {
+        let clusters = self.model.setup().clusters.iter();
+        let is_declared =
+            clusters.into_iter().any(|cluster| cluster.workload_pool.known() == Some(pool));
+        let anywhere = format!("in any cluster that uses `{pool}`");
+        let who = match selector {
+            GkeSelector::ServiceAccount { namespace, name } => {
+                format!("pods that run as `{namespace}/{name}`, {anywhere}")
+            }
+            GkeSelector::Uid(uid) => {
+                format!("pods that run as the Kubernetes account with the UID `{uid}`")
+            }
+            GkeSelector::Namespace(namespace) => {
+                format!("any pod of the namespace `{namespace}`, {anywhere}")
+            }
+            GkeSelector::Cluster(url) => format!("any pod of the cluster `{url}`"),
+            GkeSelector::WholePool => format!("any pod, {anywhere}"),
+        };
+        Route { who: vec![who], issuer: Some("GKE".to_owned()), outside: !is_declared, ..blank }
+    }
+
+    fn routes_through_providers(
+        &self,
+        grant: &Grant,
+        blank: &Route,
+        among: &dyn Fn(SolvedProvider<'_, '_>) -> Solved<Set>,
+    ) -> Vec<Route> {
+        let mut routes = Vec::new();
+        for holders in self.holders(grant) {
+            if routes.len() == MAX_PROVIDERS {
+                let who = vec!["the like from further providers of the pool".to_owned()];
+                routes.push(Route { who, ..blank.clone() });
+                break;
+            }
+            let route = holders.and_then(|(solved, set)| {
+                self.solver.ask(|| {
+                    self.route_through(solved, self.solver.and(set, among(solved)?)?, grant, blank)
+                })
+            });
+            routes.extend(route.unwrap_or_else(|hard| {
+                Some(Route {
+                    unknown: Some(UnknownAnswer::from(hard).to_string()),
+                    ..blank.clone()
+                })
+            }));
+        }
+        routes
+    }
+
+    fn route_through(
+        &self,
+        solved: SolvedProvider<'_, '_>,
+        set: Set,
+        grant: &Grant,
+        blank: &Route,
+    ) -> Solved<Option<Route>> {
+        let (SolvedProvider { provider, symbolic }, solver) = (solved, &self.solver);
+        let (witness, unknown) = match self.show(solved, set, Holder::Anyone, Some(grant))? {
+            Answer::No => return Ok(None),
+            // The words cover more than the witness does, if any part of the set is unknown.
+            Answer::Yes(witness) if solver.is_exact(set) => (Some(*witness), None),
+            Answer::Yes(witness) => {
+                (Some(*witness), Some(UnknownAnswer::about(solver, symbolic, set)))
+            }
+            Answer::Unknown(why) => (None, Some(why)),
+        };
+        let selected = selects(solver, self.model, symbolic, grant)?;
+        let stranger = self.stranger_using(solved, selected, grant)?.yes();
+        let product = symbolic.issuer.model.filter(|_| provider.compiled.is_shared());
+        Ok(Some(Route {
+            who: describe(solver, symbolic, set, &[symbolic.condition, selected])?,
+            issuer: Some(product.map_or_else(|| provider.origin(), |model| model.name.to_owned())),
+            provider: Some(provider.label()),
+            provider_name: Some(provider.compiled.name().clone()),
+            strangers: stranger.is_some(),
+            witness: stranger.or(witness).map(Box::new),
+            unknown: unknown.map(|why| why.to_string()),
+            ..blank.clone()
+        }))
+    }
+}
