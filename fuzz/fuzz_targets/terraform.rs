@@ -4,7 +4,7 @@
 
 use federant_analysis::Analysis;
 use federant_analysis::who::Witnesses;
-use federant_core::{Policy, Time};
+use federant_core::{Model, Time};
 use federant_setup::{Input, Options};
 
 thread_local! {
@@ -18,9 +18,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(setup) =
         federant_setup::read(&[Input { path, ..Input::default() }], &Options::default())
     {
-        let (policy, problems) = Policy::compile(&setup);
-        let analysis = Analysis::new(&setup, &policy, Time::UNIX_EPOCH);
-        analysis.check(&problems);
-        analysis.who(Witnesses::Discard);
+        let model = Model::new(setup);
+        let analysis = Analysis::new(&model, Time::UNIX_EPOCH);
+        analysis.check();
+        analysis.who(Witnesses::Discard, None);
     }
 });

@@ -34,7 +34,7 @@ impl CheckedPolicy {
             problems.extend(needs_tls(setup));
         }
         if !problems.iter().any(Diagnostic::is_error) {
-            problems.extend(federant_analysis::unpinned_providers(setup, policy));
+            problems.extend(federant_analysis::unpinned_providers(model));
         }
         if problems.iter().any(Diagnostic::is_error) {
             return Err(problems);

@@ -62,8 +62,8 @@ impl<'a> Analysis<'a> {
 
     /// For questions about one provider. It costs the same however many others there are.
     pub fn of_provider(model: &'a Model, now: Time, name: &ProviderName) -> Self {
-        let mut neighbours = 0;
-        let chosen = model.providers_of(&name.pool()).filter(|provider| {
+        let (pool, mut neighbours) = (name.pool(), 0);
+        let chosen = model.providers_of(&pool).filter(|provider| {
             neighbours += 1;
             neighbours <= MAX_NEIGHBOURS || provider.compiled.name() == name
         });

@@ -46,7 +46,7 @@ pub(super) fn trust_change(
 }
 
 fn trusts_no_more(ours: &ResolvedProvider<'_>, theirs: &ResolvedProvider<'_>) -> bool {
-    match (ours.provider.credential(), theirs.provider.credential()) {
+    match (ours.compiled.credential(), theirs.compiled.credential()) {
         (Ok(CredentialRules::X509(a)), Ok(CredentialRules::X509(b))) => {
             a.trusts_no_more_than(b) == Some(true)
         }

@@ -57,7 +57,12 @@ fn merged(reading: &Reading, by_environment: Vec<Vec<Finding>>) -> Vec<Found> {
     for (environment, findings) in reading.environments.iter().zip(by_environment) {
         let mut counts = HashMap::<_, usize>::new();
         for finding in findings {
-            let kind = (finding.diagnostic.code, finding.diagnostic.severity, finding.is_unknown, finding.waiver.is_some());
+            let kind = (
+                finding.diagnostic.code,
+                finding.diagnostic.severity,
+                finding.is_unknown,
+                finding.waiver.is_some(),
+            );
             let key = (kind, finding.diagnostic.span.to_string(), environment.name.is_some());
             let order = *counts.entry(key.clone()).and_modify(|count| *count += 1).or_default();
             let place = *places.entry((key, order)).or_insert(all.len());
@@ -67,15 +72,17 @@ fn merged(reading: &Reading, by_environment: Vec<Vec<Finding>>) -> Vec<Found> {
                 continue;
             };
             found.environments.extend(environments);
-            if let Some(name) =
-                environment.name.clone().filter(|_| finding.diagnostic.message != found.finding.diagnostic.message)
+            if let Some(name) = environment
+                .name
+                .clone()
+                .filter(|_| finding.diagnostic.message != found.finding.diagnostic.message)
             {
-                found.elsewhere.push(Wording { environment: name, message: finding.diagnostic.message });
+                found
+                    .elsewhere
+                    .push(Wording { environment: name, message: finding.diagnostic.message });
             }
         }
     }
-    all.sort_by_cached_key(|Found { finding, .. }| {
-        finding.rank()
-    });
+    all.sort_by_cached_key(|Found { finding, .. }| finding.rank());
     all
 }

@@ -8,7 +8,12 @@ use crate::Analysis;
 use crate::who::{Caller, Reachable, Witnesses};
 
 /// A target is listed again for each environment in which others reach it.
-pub fn who(reading: &Reading, witnesses: Witnesses, caller: Option<&Caller>, now: Time) -> Vec<Held<Reachable>> {
+pub fn who(
+    reading: &Reading,
+    witnesses: Witnesses,
+    caller: Option<&Caller>,
+    now: Time,
+) -> Vec<Held<Reachable>> {
     let answers = in_each(reading, |_, environment| {
         Analysis::new(&environment.model, now).who(witnesses, caller)
     });

@@ -115,7 +115,14 @@ impl Finding {
     /// Sorts the findings with the most at stake first.
     pub fn rank(&self) -> impl Ord + use<> {
         let Self { diagnostic: Diagnostic { severity, span, code, .. }, reach, .. } = self;
-        (*severity, reach.stake, reach.targets.is_empty(), span.file().to_owned(), span.range().start, *code)
+        (
+            *severity,
+            reach.stake,
+            reach.targets.is_empty(),
+            span.file().to_owned(),
+            span.range().start,
+            *code,
+        )
     }
 
     /// Equal for the same finding in another version of the set-up, wherever it has moved to.
@@ -127,7 +134,10 @@ impl Finding {
 
 /// The new findings, and those that an earlier version of the set-up had. Each old one cancels one,
 /// unless that is graver, reaches more or has lost its waiver.
-pub fn split_off_known(findings: Vec<Finding>, earlier: &[Finding]) -> (Vec<Finding>, Vec<Finding>) {
+pub fn split_off_known(
+    findings: Vec<Finding>,
+    earlier: &[Finding],
+) -> (Vec<Finding>, Vec<Finding>) {
     let mut unused = HashMap::<_, Vec<&Finding>>::new();
     earlier.iter().for_each(|old| unused.entry(old.identity()).or_default().push(old));
     let (mut new, mut known) = (Vec::new(), Vec::new());

@@ -1,7 +1,7 @@
 //! `unreviewed-access`: code that nobody has reviewed gets a basic role, other accounts or more grants.
 
 use federant_core::diagnostic::{Code, Severity};
-use federant_core::issuers::UnreviewedKind;
+use federant_core::issuers::RunKind;
 use federant_core::model::Grant;
 
 use super::check::{Check, WrittenMember};
@@ -19,7 +19,8 @@ pub(crate) enum Danger<'a> {
 
 pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) -> Solved<()> {
     let spread = check.analysis.spread();
-    let mut dangers: Vec<_> = written.grants.iter().filter_map(|&grant| Some((grant, danger(spread, grant)?))).collect();
+    let mut dangers: Vec<_> =
+        written.grants.iter().filter_map(|&grant| Some((grant, danger(spread, grant)?))).collect();
     dangers.sort_by_key(|(_, danger)| match danger {
         Danger::Certain(stake, _) => *stake,
         Danger::Unknown(_) => Stake::Nothing,
@@ -34,11 +35,23 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
         }
         Danger::Certain(_, ability) => {
             let reach = spread.reach(&written.grants);
-            let in_all = if reach.targets.len() > 1 { format!("; in all they reach {}", reach.named()) } else { String::new() };
+            let in_all = if reach.targets.len() > 1 {
+                format!("; in all they reach {}", reach.named())
+            } else {
+                String::new()
+            };
             let message = format!("{runs} can {ability}{in_all}");
             let fix = "admit only the main branch or applies here, and give all else an account with fewer roles";
-            let finding = Finding::new(Code::UnreviewedAccess, Severity::Warning, written.span(), message, fix);
-            finding.reaching(format!("{} {}", written.member, grant.target), reach).shown_by(witness)
+            let finding = Finding::new(
+                Code::UnreviewedAccess,
+                Severity::Warning,
+                written.span(),
+                message,
+                fix,
+            );
+            finding
+                .reaching(format!("{} {}", written.member, grant.target), reach)
+                .shown_by(witness)
         }
     };
     check.findings.push(finding.on(&written.grants));
@@ -54,17 +67,22 @@ pub(crate) fn danger<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Option<Danger
     let steps = spread.steps_by(grant);
     if !grant.target.is_account() {
         return match Stake::of(grant, &steps) {
-            stake if stake < Stake::Roles => Some(Danger::Certain(stake, format!("use {}", holding(grant, &steps)))),
-            _ if !steps.is_empty() && grant.terms.unknown_contents().is_some() => Some(Danger::Unknown(grant)),
+            stake if stake < Stake::Roles => {
+                Some(Danger::Certain(stake, format!("use {}", holding(grant, &steps))))
+            }
+            _ if !steps.is_empty() && grant.terms.unknown_contents().is_some() => {
+                Some(Danger::Unknown(grant))
+            }
             _ => None,
         };
     }
     let account = &steps.iter().find(|step| step.unknown.is_none())?.to;
     let worst = spread.worst_role(account);
     match &worst.role {
-        Some(Ranked { held, stake, steps }) if *stake < Stake::Roles => {
-            Some(Danger::Certain(*stake, format!("act as {account}, which has {}", holding(held.grant, steps))))
-        }
+        Some(Ranked { held, stake, steps }) if *stake < Stake::Roles => Some(Danger::Certain(
+            *stake,
+            format!("act as {account}, which has {}", holding(held.grant, steps)),
+        )),
         _ => worst.unlisted.map(Danger::Unknown),
     }
 }
@@ -77,7 +95,7 @@ fn unreviewed_runs(check: &Check<'_, '_>, grant: &Grant) -> Solved<Option<(Strin
         let (mut kinds, mut first) = (Vec::new(), None);
         for (runs, set) in solved.symbolic.unreviewed(check.solver, set)? {
             // Such a run has the default branch's code, unless a job checks out another.
-            if runs.kind == UnreviewedKind::Outsider {
+            if runs.kind == RunKind::Outsider {
                 continue;
             }
             if let Some(witness) = analysis.show(solved, set, Holder::Anyone, Some(grant))?.yes() {

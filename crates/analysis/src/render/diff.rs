@@ -83,7 +83,8 @@ impl DiffReport<'_> {
         let prose = |text: &str| inline(&conceal(&(self.label)(text)));
         let change = |(direction, change): (&str, &Held<Change>)| {
             let title = if direction == "gained" { "Gained" } else { "Lost" };
-            let mut item = format!("- **{title}** {}, {}\n", prose(&access(change)), prose(&place(change)));
+            let mut item =
+                format!("- **{title}** {}, {}\n", prose(&access(change)), prose(&place(change)));
             for line in change.who.iter().chain(&details(change)) {
                 item.push_str(&format!("  - {}\n", prose(line)));
             }
@@ -123,8 +124,12 @@ impl DiffReport<'_> {
         let Changes { verdict, gained, lost, .. } = self.changes;
         match verdict {
             Verdict::Same => "every workload has exactly the access that it had".to_owned(),
-            Verdict::Narrower => format!("no workload gains access; {} lost", counted(lost.len(), "route")),
-            Verdict::Wider => format!("{} gained, {} lost", counted(gained.len(), "route"), lost.len()),
+            Verdict::Narrower => {
+                format!("no workload gains access; {} lost", counted(lost.len(), "route"))
+            }
+            Verdict::Wider => {
+                format!("{} gained, {} lost", counted(gained.len(), "route"), lost.len())
+            }
             Verdict::Unknown => "the change cannot be judged from these inputs".to_owned(),
         }
     }

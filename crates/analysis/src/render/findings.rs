@@ -119,7 +119,8 @@ pub fn tally(Checked { findings, known }: &Checked) -> String {
         findings.iter().filter(|it| it.finding.waiver.is_none() && fits(&it.finding)).count()
     };
     let by_severity = [Severity::Error, Severity::Warning, Severity::Note].map(|severity| {
-        let decided = count(&|finding| finding.diagnostic.severity == severity && !finding.is_unknown);
+        let decided =
+            count(&|finding| finding.diagnostic.severity == severity && !finding.is_unknown);
         (decided, counted(decided, severity.name()))
     });
     let waived = findings.len() - count(&|_| true);
@@ -137,7 +138,10 @@ pub fn tally(Checked { findings, known }: &Checked) -> String {
 pub fn sarif(checked: &Checked, root: &Path) -> serde_json::Value {
     let located = checked.findings.iter().map(|found| {
         let mut finding = found.finding.clone();
-        finding.diagnostic.message.extend(holds_in(found).map(|names| format!(". It holds in {names}")));
+        finding
+            .diagnostic
+            .message
+            .extend(holds_in(found).map(|names| format!(". It holds in {names}")));
         finding
     });
     sarif_log(&located.collect::<Vec<_>>(), root)

@@ -16,13 +16,13 @@ use federant_core::source::Span;
 use federant_core::text::{printable, steers_terminal};
 
 pub use diff::DiffReport;
-pub use who::reachable;
 pub use explained::{ExplainReport, explained};
 pub use explanation::{diagnoses, explanation};
 pub use findings::{CheckReport, findings, sarif, tally};
 pub use junit::junit;
 pub use reading::{counted, first_few, reading};
 pub use suite::suite;
+pub use who::reachable;
 
 const WIDTH: usize = 100;
 

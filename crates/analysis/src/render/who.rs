@@ -25,7 +25,8 @@ fn route(route: &Route, is_account: bool) -> Vec<String> {
     lines.extend(lines.is_empty().then(|| "  unknown".to_owned()));
 
     let provider = route.provider.as_ref().map_or(String::new(), |it| format!("provider {it}, "));
-    let mut details = Vec::from_iter(route.strangers.then(|| "STRANGERS are among them".to_owned()));
+    let mut details =
+        Vec::from_iter(route.strangers.then(|| "STRANGERS are among them".to_owned()));
     details.push(format!("by {provider}member {}", route.member));
     if !route.through.is_empty() {
         details.push(format!("through {}", route.through.join(", then ")));

@@ -8,9 +8,9 @@ use federant_core::model::{ResolvedProvider, Target};
 use federant_core::names::{PoolName, ProviderName};
 
 use super::markup::{Escaper, Html, html};
+use crate::Analysis;
 use crate::findings::Finding;
 use crate::who::{Route, Witnesses};
-use crate::Analysis;
 
 /// The lines of words beside one account, beyond which the rest fold away.
 const MAX_LINES: usize = 4;
@@ -69,7 +69,9 @@ pub(super) fn draw(
         reachable.iter().map(|found| &found.target).chain(drawing.on_targets.keys().copied());
     let apart: BTreeSet<&Target> = known.filter(|target| !drawn.contains(target)).collect();
 
-    let providers = |pool: Option<&PoolName>| Vec::from_iter(pool.into_iter().flat_map(|pool| model.providers_of(pool)));
+    let providers = |pool: Option<&PoolName>| {
+        Vec::from_iter(pool.into_iter().flat_map(|pool| model.providers_of(pool)))
+    };
     let mut bands = Vec::from_iter(bands);
     bands.sort_by_cached_key(|(pool, targets)| {
         let providers = providers(*pool).into_iter().map(|provider| provider.compiled.name());
@@ -235,12 +237,17 @@ impl Drawing<'_> {
 
 /// Sorts the graver first, and those without findings last.
 fn gravest<'a>(marks: impl IntoIterator<Item = &'a Marks<'a>>) -> usize {
-    let severities = marks.into_iter().flatten().map(|(_, finding)| finding.diagnostic.severity as usize);
+    let severities =
+        marks.into_iter().flatten().map(|(_, finding)| finding.diagnostic.severity as usize);
     severities.min().unwrap_or(usize::MAX)
 }
 
 fn class(marks: &[(usize, &Finding)]) -> &'static str {
-    marks.iter().map(|(_, finding)| finding.diagnostic.severity).min().map_or("", |severity| severity.name())
+    marks
+        .iter()
+        .map(|(_, finding)| finding.diagnostic.severity)
+        .min()
+        .map_or("", |severity| severity.name())
 }
 
 /// One for each kind of finding.
@@ -254,7 +261,10 @@ fn badges(marks: &[(usize, &Finding)]) -> Html {
             finding.diagnostic.code.id()
         )
     };
-    let badges: Html =
-        marks.iter().filter(|(_, finding)| seen.insert(finding.diagnostic.code)).map(badge).collect();
+    let badges: Html = marks
+        .iter()
+        .filter(|(_, finding)| seen.insert(finding.diagnostic.code))
+        .map(badge)
+        .collect();
     if badges.is_empty() { badges } else { html!("<span class=\"badges\">{}</span>", badges) }
 }

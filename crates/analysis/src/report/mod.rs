@@ -30,8 +30,8 @@ pub fn page(reading: &Reading, title: &str, now: Time, conceal: &dyn Fn(&str) ->
     let (escape, read) = (Escaper(conceal), Read::of(reading));
     let (mut sections, mut before) = (Vec::new(), 0);
     for Environment { name, model } in &reading.environments {
-        let analysis = Analysis::new(model.setup(), model.policy(), now);
-        let findings = environments::findings(model, &analysis);
+        let analysis = Analysis::new(model, now);
+        let findings = analysis.check();
         sections.push(section(name.as_deref(), &analysis, &findings, before, escape));
         before += findings.len();
     }
@@ -71,7 +71,8 @@ fn section(
     let standing = || findings.iter().filter(|finding| finding.waiver.is_none());
     let tally =
         [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-            let count = standing().filter(|finding| finding.diagnostic.severity == severity).count();
+            let count =
+                standing().filter(|finding| finding.diagnostic.severity == severity).count();
             (count > 0).then(|| {
                 html!(
                     "<a class=\"badge {}\" href=\"#findings-{}\">{}</a>",

@@ -4,17 +4,18 @@ use std::collections::HashMap;
 
 use federant_core::issuers::{GITHUB, GITHUB_URI};
 use federant_core::member::Selector;
+use federant_core::model::Target;
 use federant_core::source::Source;
-use federant_core::{Policy, Setup, Time};
+use federant_core::{Model, Time};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::{Edit, Holder, Language, Set, Solver, Token};
-use crate::access::{Entrance, Graph, Right};
+use crate::access::{Right, allows, solve};
 use crate::diff::{Verdict, compare};
-use crate::{Target, unpinned_providers};
+use crate::unpinned_providers;
 
 const NOW: Time = Time::UNIX_EPOCH;
 const POOL: &str = "projects/1/locations/global/workloadIdentityPools/pool";
@@ -120,7 +121,7 @@ fn condition(names: &'static [&'static str]) -> BoxedStrategy<String> {
 }
 
 /// One provider that maps `attribute.key`, and one account.
-fn compile(issuer: &str, condition: &str, key: &str, selector: &str) -> (Setup, Policy) {
+fn compile(issuer: &str, condition: &str, key: &str, selector: &str) -> Model {
     let provider = json!({
         "oidc": { "issuer_uri": issuer },
         "attribute_mapping": { "google.subject": "assertion.sub", "attribute.key": key },
@@ -135,8 +136,7 @@ fn compile(issuer: &str, condition: &str, key: &str, selector: &str) -> (Setup, 
     let (setup, problems) =
         federant_setup::config::read(&Source::new("federant.yaml", file.to_string()));
     assert!(problems.is_empty(), "{problems:?}");
-    let (policy, _) = Policy::compile(&setup);
-    (setup, policy)
+    Model::new(setup)
 }
 
 fn token(issuer: &str, mut claims: Token) -> Token {
@@ -225,23 +225,25 @@ fn may_hold(solver: &Solver, set: Set, parts: &Parts) -> bool {
 }
 
 /// Holds a verdict against what the engine does with each token under the two set-ups.
-fn check_verdict(
-    old: &(Setup, Policy),
-    new: &(Setup, Policy),
-    tokens: &[&Token],
-) -> Result<(), TestCaseError> {
-    let comparison = compare((&old.0, &old.1), (&new.0, &new.1), NOW);
-    let graphs = [old, new].map(|(setup, policy)| Graph::new(setup, policy, NOW));
-    let wanted = (&Target::account(ACCOUNT), &Right::Permission(0));
+fn check_verdict(old: &Model, new: &Model, tokens: &[&Token]) -> Result<(), TestCaseError> {
+    let comparison = compare(old, new, NOW);
+    let right = Right::Permission("iam.serviceAccounts.getAccessToken".to_owned());
+    let wanted = (&Target::account(ACCOUNT), &right);
     let allowed = |token: &Token| {
-        graphs.each_ref().map(|graph| graph.allows(&graph.entrances[0], token, wanted, NOW))
+        [old, new].map(|model| {
+            allows(model, &model.providers().next().unwrap(), token, wanted, None, NOW)
+        })
     };
-    prop_assert!(
-        comparison.gained.iter().all(|change| allowed(&change.witness.claims) == [false, true])
-    );
-    prop_assert!(
-        comparison.lost.iter().all(|change| allowed(&change.witness.claims) == [true, false])
-    );
+    prop_assert!(comparison.gained.iter().filter(|it| it.target.is_some()).all(|change| allowed(
+        &change.witness.as_ref().unwrap().claims
+    ) == [
+        false, true
+    ]));
+    prop_assert!(comparison.lost.iter().filter(|it| it.target.is_some()).all(|change| allowed(
+        &change.witness.as_ref().unwrap().claims
+    ) == [
+        true, false
+    ]));
     let ruled_out: &[[bool; 2]] = match comparison.verdict {
         Verdict::Same => &[[false, true], [true, false]],
         Verdict::Narrower => &[[false, true]],
@@ -266,13 +268,13 @@ proptest! {
         key in text(claims(GITHUB_CLAIMS)),
         value in select(LITERALS),
     ) {
-        let (setup, policy) = compile(GITHUB_URI, &condition, &key, "*");
-        let (solver, entrance) = (Solver::new(), Entrance::declared(&setup, &policy).next().unwrap());
-        let symbolic = entrance.symbolic(&solver, solver.issuer(&[entrance.provider], &[]).unwrap()).unwrap();
+        let model = compile(GITHUB_URI, &condition, &key, "*");
+        let (solver, provider) = (Solver::new(), model.providers().next().unwrap());
+        let symbolic = solve(&solver, &provider, solver.issuer(&[provider.compiled], &[]).unwrap()).unwrap();
         let selected = symbolic.selected(&solver, &Selector::Attribute { name: "key".to_owned(), value: value.to_owned() });
         let selected = solver.and(symbolic.admitted, selected.unwrap()).unwrap();
-        let is_pinned = unpinned_providers(&setup, &policy).is_empty();
-        let identity = |token: &Token| entrance.trace(token, NOW).unwrap().verdict().ok();
+        let is_pinned = unpinned_providers(&model).is_empty();
+        let identity = |token: &Token| provider.trace(token, NOW).unwrap().verdict().ok();
 
         for (parts, token) in GITHUB_TOKENS.with(Vec::clone) {
             let identity = identity(&token);

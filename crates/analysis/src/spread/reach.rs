@@ -121,8 +121,15 @@ impl<'a> Spread<'a> {
         }
         let ranked = self.ranked(account);
         let may_spread = |it: &&Ranked<'_>| !it.steps.is_empty();
-        let unlisted = ranked.iter().filter(may_spread).map(|it| it.held.grant).find(|it| it.terms.unknown_contents().is_some());
-        let worst = Rc::new(Worst { role: ranked.into_iter().find(|it| it.held.unknown.is_none()), unlisted });
+        let unlisted = ranked
+            .iter()
+            .filter(may_spread)
+            .map(|it| it.held.grant)
+            .find(|it| it.terms.unknown_contents().is_some());
+        let worst = Rc::new(Worst {
+            role: ranked.into_iter().find(|it| it.held.unknown.is_none()),
+            unlisted,
+        });
         self.worst_roles.borrow_mut().insert(account.clone(), Rc::clone(&worst));
         worst
     }

@@ -27,7 +27,7 @@ impl Caller {
     /// Its tokens at one provider.
     pub(super) fn tokens(&self, solver: &Solver, solved: SolvedProvider<'_, '_>) -> Solved<Set> {
         let symbolic = solved.symbolic;
-        let claims = match symbolic.issuer.model.and_then(|model| model.workload.as_ref()) {
+        let claims = match symbolic.issuer.model.map(|model| model.workload) {
             Some(level) => [level.name, level.id, Some("sub")].into_iter().flatten().collect(),
             None => vec!["sub"],
         };

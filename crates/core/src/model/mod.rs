@@ -90,7 +90,7 @@ impl Model {
     pub fn providers_of(
         &self,
         pool: &PoolName,
-    ) -> impl Iterator<Item = ResolvedProvider<'_>> + Clone {
+    ) -> impl Iterator<Item = ResolvedProvider<'_>> + Clone + use<'_> {
         let from = self.providers.partition_point(|entry| entry.pool < *pool);
         let to = self.providers.partition_point(|entry| entry.pool <= *pool);
         let entries = self.providers.get(from..to).unwrap_or_default();

@@ -77,8 +77,7 @@ pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response
 /// It takes a proof, so a page asks for it only while the graph is open.
 fn graph(services: &Services) -> String {
     let snapshot = services.store.current();
-    let analysis =
-        Analysis::new(snapshot.model.setup(), snapshot.model.policy(), chrono::Utc::now());
+    let analysis = Analysis::new(&snapshot.model, chrono::Utc::now());
     report::trust_graph(&analysis, &[], &|text| {
         let mut text = text.into();
         (services.conceal)(&mut text);

@@ -70,11 +70,14 @@ impl Diff {
         let comparison = compare(&old, &new, chrono::Utc::now());
 
         let assumptions = assumptions_and_mistakes(&new);
-        let label = |text: &str| base.as_ref().map_or_else(|| text.to_owned(), |base| base.relabel(text));
+        let label =
+            |text: &str| base.as_ref().map_or_else(|| text.to_owned(), |base| base.relabel(text));
         let view = DiffReport { changes: &comparison, reading: &new, label: &label };
         match self.format {
             Format::Json => print::json(&view.json(assumptions))?,
-            Format::Markdown => print::data(view.markdown(&assumptions, &|text| print::concealed(text)))?,
+            Format::Markdown => {
+                print::data(view.markdown(&assumptions, &|text| print::concealed(text)))?
+            }
             Format::Text => {
                 print::data(view.text())?;
                 print::status(render::reading(&new, &assumptions));
