@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use federant_core::model::Target;
 use federant_core::setup::{
-    Aws, Binding, BindingCondition, CustomRole, DenyRule, GroupMembership, Labels, Mapping, Oidc,
-    Placement, Pool, Project, Provider, ProviderKind, Resource, Saml, ServiceAccount, Setting,
-    Workspace, X509,
+    Aws, Binding, BindingCondition, CustomRole, DenyRule, GroupMembership, Labels, Listing,
+    Mapping, Oidc, Placement, Pool, Project, Provider, ProviderKind, Resource, Saml,
+    ServiceAccount, Setting, Workspace, X509,
 };
 use federant_core::source::{Located, Source};
 use federant_core::{Diagnostic, Setup};
@@ -70,8 +70,16 @@ fn setup(r: &mut Reader, root: &Node) -> Setup {
     }
     let (resources, placements): (_, Vec<_>) =
         each(r, fields.get("resources"), resource).into_iter().unzip();
+    let projects = each(r, fields.get("projects"), project);
+    // This file is all that a broker has, so nothing else adds to the projects that have pools here.
+    let with_pools =
+        projects.iter().filter(|it| !it.pools.is_empty()).map(|it| it.id.value.clone());
+    let listings = with_pools.flat_map(|project| {
+        [Listing::Pools { project: project.clone() }, Listing::Bindings { project }]
+    });
     Setup {
-        projects: each(r, fields.get("projects"), project),
+        listings: listings.collect(),
+        projects,
         service_accounts: each(r, fields.get("service_accounts"), service_account),
         custom_roles: each(r, fields.get("custom_roles"), custom_role),
         terraform_workspaces: workspaces(r, fields.get("terraform_workspaces")),

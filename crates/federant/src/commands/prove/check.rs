@@ -75,12 +75,15 @@ impl Check {
         };
         let standing =
             || checked.findings.iter().map(|it| &it.finding).filter(|it| it.waiver.is_none());
-        Ok(if standing().any(|finding| finding.severity <= gate && !finding.is_unknown) {
-            Outcome::Failure
-        } else if !reading.has_federation || standing().any(|finding| finding.is_unknown) {
-            Outcome::Unknown
-        } else {
-            Outcome::Success
-        })
+        Ok(
+            if standing().any(|finding| finding.diagnostic.severity <= gate && !finding.is_unknown)
+            {
+                Outcome::Failure
+            } else if !reading.has_federation || standing().any(|finding| finding.is_unknown) {
+                Outcome::Unknown
+            } else {
+                Outcome::Success
+            },
+        )
     }
 }
