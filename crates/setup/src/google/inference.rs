@@ -1,6 +1,8 @@
 //! Works out the project ids and numbers that the inputs leave open.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use std::ops::Range;
 
 use federant_core::names::{AccountEmail, PoolName, is_number};
 use federant_core::setup::Basis;
@@ -36,26 +38,31 @@ pub(crate) struct Evidence {
     /// The projects of one input, and the id that `--project` gives it.
     defaults: Vec<(Vec<Value>, String)>,
     unique_ids: Vec<(String, String)>,
+    /// The stretch of `pools` that one root declares, and the strings in which it names a pool.
+    by_root: Vec<(Range<usize>, Vec<Value>)>,
 }
 
 impl Evidence {
     pub(crate) fn add(&mut self, declared: &Declared, default_project: Option<&str>) {
+        let (first_pool, mut naming) = (self.pools.len(), Vec::new());
         for resource in &declared.resources {
-            self.add_texts(&resource.attributes);
+            self.add_texts(&resource.attributes, &mut naming);
             self.add_resource(resource);
         }
+        self.by_root.push((first_pool..self.pools.len(), naming));
         let projects = declared.resources.iter().filter_map(Resource::project).cloned().collect();
         self.defaults.push((projects, default_project.unwrap_or_default().to_owned()));
     }
 
-    fn add_texts(&mut self, value: &Value) {
+    fn add_texts(&mut self, value: &Value, naming: &mut Vec<Value>) {
         if let Some(entries) = value.shape().and_then(|_| value.entries()) {
-            return entries.iter().for_each(|entry| self.add_texts(&entry.value));
+            return entries.iter().for_each(|entry| self.add_texts(&entry.value, naming));
         }
         value.each_text(&mut |text| {
             self.marks.extend(possible_marks(text).map(|(_, mark)| mark.to_owned()));
         });
         let names_pool = |piece: &Value| piece.as_str().is_some_and(|text| text.contains(POOLS));
+        naming.extend(value.pieces().iter().any(names_pool).then(|| value.clone()));
         match value.as_str() {
             Some(text) => self.references.extend(pool_in(text)),
             None if value.pieces().iter().any(names_pool) => {
@@ -163,6 +170,9 @@ impl Names {
                 projects.push(id);
             }
         }
+        for (project, name) in self.own_pools(evidence) {
+            self.number_owners.extend(number_symbol(name).map(|symbol| (symbol.identity, project)));
+        }
         Ok(())
     }
 
@@ -240,11 +250,23 @@ impl Names {
             }
         }
 
+        let own = self.own_pools(evidence);
         let open = evidence.open_references.iter().filter(|it| number_symbol(it).is_none());
         let open: Vec<_> = open.filter_map(|it| pool_in(&self.stand_ins.sketch(it)?)).collect();
         let homes = (evidence.references.iter().chain(&open))
             .filter_map(|pool| Some((self.only_home(pool)?, pool.project())));
-        let homes: BTreeSet<_> = homes.collect();
+        let own: Vec<_> = own
+            .into_iter()
+            .filter_map(|(project, name)| {
+                let pool = pool_in(
+                    &self.stand_ins.sketch(name).filter(|_| number_symbol(name).is_none())?,
+                )?;
+                let is_open = self.lacks_number(&project) && !self.pinned.contains(&project);
+                (is_open && !self.projects.contains_key(pool.project())).then_some((project, pool))
+            })
+            .collect();
+        let homes: BTreeSet<_> =
+            homes.chain(own.iter().map(|(id, pool)| (id.clone(), pool.project()))).collect();
         for (id, number) in &homes {
             let rivals = homes.iter().filter(|(other, its)| other == id || its == number);
             if rivals.take(2).count() == 1 {
@@ -261,6 +283,29 @@ impl Names {
         if let (Some(pool), Some(id), 1) = (unplaced, open.first(), open.len()) {
             self.assign(id, pool.project(), Some(Basis::Request));
         }
+    }
+
+    /// The strings in which a root names a pool that it declares, each with that pool's project.
+    /// Environments often have pools of the same id, and each means its own.
+    fn own_pools<'e>(&mut self, evidence: &'e Evidence) -> Vec<(String, &'e Value)> {
+        let mut own = Vec::new();
+        for (pools, naming) in evidence.by_root.iter().filter(|_| evidence.by_root.len() > 1) {
+            let mut projects = HashMap::<_, BTreeSet<_>>::new();
+            for (project, id) in evidence.pools.get(pools.clone()).unwrap_or_default() {
+                projects.entry(self.stand_ins.sketch(id)).or_default().insert(self.id_of(project));
+            }
+            for name in naming {
+                let rest = self.stand_ins.sketch(&name.after(POOLS)).unwrap_or_default();
+                let homes = projects.get(&rest.split('/').next().map(str::to_owned));
+                own.extend(
+                    homes
+                        .filter(|it| it.len() == 1)
+                        .and_then(BTreeSet::first)
+                        .map(|it| (it.clone(), name)),
+                );
+            }
+        }
+        own
     }
 
     /// The one project that lacks a number and has a pool of this id, if the number is nobody's.

@@ -45,6 +45,8 @@ pub(crate) struct Names {
     pub(super) service_agents: HashSet<Digest>,
     /// The symbols that members have where a project's number belongs.
     pub(super) number_symbols: HashSet<Digest>,
+    /// For such a symbol, the project of the pool that its own root declares.
+    pub(super) number_owners: HashMap<Digest, String>,
     pub(super) assumptions: Vec<Located<Assumption>>,
 }
 
@@ -246,7 +248,10 @@ impl Names {
         let name = self.with_projects(name);
         let Some((hole, project)) = number_symbol(&name)
             .filter(|hole| self.number_symbols.contains(&hole.identity))
-            .and_then(|hole| Some((hole, self.only_project_with_pool(&name)?)))
+            .and_then(|hole| {
+                let own = self.number_owners.get(&hole.identity).cloned();
+                Some((hole, self.only_project_with_pool(&name).or(own)?))
+            })
         else {
             return name;
         };

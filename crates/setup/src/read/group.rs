@@ -149,12 +149,17 @@ impl<'a> Grouping<'a> {
             .providers
             .iter()
             .any(|name| self.declarers.get(name).is_some_and(|all| all.len() > 1));
-        let mut words = Vec::from_iter(has_rival.then_some(outline.path.as_str()));
-        words.extend(outline.choice.labels.iter().map(String::as_str));
+        let mut words = Vec::from_iter(outline.choice.labels.iter().map(String::as_str));
         if outline.choice.labels.is_empty() && self.parts[node.0].len() > 1 {
             words.push("default");
         }
-        (!words.is_empty()).then(|| words.join(" with "))
+        let own = words.join(" with ");
+        match (has_rival, own.is_empty()) {
+            (false, true) => None,
+            (false, false) => Some(own),
+            (true, true) => Some(outline.path.clone()),
+            (true, false) => Some(format!("{} ({own})", outline.path)),
+        }
     }
 }
 

@@ -209,7 +209,7 @@ fn reading<'a>(
     let setups: Vec<_> = setups.collect();
     let has_federation = setups.iter().any(|(_, (setup, _))| has_federation(setup));
     let environments = setups.into_par_iter().map(|(group, (mut setup, unlikely_modules))| {
-        if !has_federation {
+        if !has_federation && setup.unknown_parts.is_empty() {
             setup.unknown_parts.extend(unlikely_modules);
         }
         if let (true, Some(name)) = (group.is_arbitrary, &group.name) {

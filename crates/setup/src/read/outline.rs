@@ -5,99 +5,61 @@ use std::path::{Path, PathBuf};
 
 use federant_core::Setup;
 use federant_core::names::AccountEmail;
+use federant_core::reading::Skipped;
 
 use super::group::Outline;
 use super::join::declare;
-use super::parts::{Content, Parts};
+use super::parts::{Content, Part, Parts, Variant};
 use super::states::Outputs;
-use crate::Options;
 use crate::documents::Document;
 use crate::google::{Declared, Names, Sort};
 use crate::paths::{real_path, shown};
 use crate::terraform::{Choice, Extras};
 use crate::value::{Digest, Value};
+use crate::{Error, Options};
 
 const POOLS: &str = "/workloadIdentityPools/";
 
+/// What the evaluation of one variant shows.
 #[derive(Default)]
 struct Summary {
     outline: Outline,
     declared_pools: BTreeSet<String>,
     named_pools: BTreeSet<String>,
-    /// Of all that it declares. `None` if it is not known to equal another's.
+    /// Of all that it declares.
     digest: Option<Digest>,
+    /// The parts whose outputs it reads.
+    follows: BTreeSet<usize>,
+    /// The files that it hands to brokers.
+    deploys: Vec<PathBuf>,
+    open_grants: Option<[u8; 32]>,
+    failure: Option<Error>,
 }
 
 /// For each part, an outline of each variant that is worth judging. A variant that turns out to be
 /// unreadable is marked so.
 pub(super) fn outlines(version: &mut Parts, options: &Options) -> Vec<Vec<Outline>> {
-    let parts = &version.parts;
-    let mut pending: Vec<_> =
-        (0..parts.len()).filter(|&at| parts.get(at).is_some_and(|it| it.matters)).collect();
-    let mut summaries: Vec<Vec<Summary>> = parts.iter().map(|_| Vec::new()).collect();
-    let (mut names, mut outputs) = (Names::new(options), HashMap::new());
-    let (mut followed, mut failures, mut deployed) = (HashSet::new(), Vec::new(), HashSet::new());
-    let is_alone = parts.iter().map(|part| part.variants.len()).sum::<usize>() == 1;
-    while let Some(at) = pending.pop() {
-        let (Some(part), Some(own)) = (parts.get(at), summaries.get_mut(at)) else { continue };
-        if !own.is_empty() {
-            continue;
-        }
-        for (index, variant) in part.variants.iter().enumerate() {
-            let mut summary = Summary::default();
-            let tags = &variant.choice.tags;
-            let outputs = outputs.entry(tags).or_insert_with(|| Outputs::new(parts, tags));
-            match (!is_alone).then(|| declare(part, variant, &mut names, outputs)) {
-                None => {}
-                Some(Err(error)) => failures.push((at, index, error)),
-                Some(Ok((declared, extras))) => {
-                    summary.add(&declared, &extras);
-                    deployed.extend(extras.brokers.iter().filter_map(file_of));
-                }
-            }
-            if let Content::Document(Document::Config(setup)) = &variant.content {
-                summary.add_setup(setup);
-            }
-            let writers = outputs.take_followed();
-            let states = writers.iter().chain([&at]).filter_map(|&at| parts.get(at));
-            summary.outline.links.extend(states.map(|it| format!("state {:?}", it.place)));
-            // One that is only read from counts if its environments may give different outputs.
-            pending.extend(
-                writers.iter().filter(|&&at| parts.get(at).is_some_and(|it| it.variants.len() > 1)),
-            );
-            followed.extend(writers);
-            // What the user names side by side is meant to be joined, even if it disagrees.
-            summary.outline.providers = summary
-                .outline
-                .providers
-                .iter()
-                .map(|it| format!("{} {it}", part.place.0))
-                .collect();
-            summary.outline.variants = vec![Some(index)];
-            summary.outline.choice = variant.choice.clone();
-            summary.outline.path = shown(&part.path);
-            own.push(summary);
-        }
-    }
-    drop(outputs);
+    let mut summaries = summaries(&version.parts, options);
+    let all = || summaries.iter().flatten();
+    let followed: HashSet<_> = all().flat_map(|it| it.follows.clone()).collect();
+    let deployed: HashSet<_> = all().flat_map(|it| it.deploys.clone()).collect();
 
-    for (at, index, error) in failures {
-        let (Some(part), Some(own)) = (version.parts.get_mut(at), summaries.get_mut(at)) else {
-            continue;
-        };
-        part.variants
-            .get_mut(index)
-            .into_iter()
-            .for_each(|it| it.content = Content::Unreadable(error.clone()));
-        // Files for OpenTofu alone leave Terraform a configuration that nobody can apply.
-        if part.variants.get(index).is_some_and(|it| it.choice.is_terraform_beside_tofu())
-            && own.len() > 1
-        {
-            own.retain(|summary| summary.outline.variants != [Some(index)]);
+    for (at, (part, own)) in version.parts.iter_mut().zip(&mut summaries).enumerate() {
+        for (variant, summary) in part.variants.iter_mut().zip(own.iter_mut()) {
+            if let Some(failure) = summary.failure.clone() {
+                variant.content = Content::Unreadable(failure);
+            }
+            if let content @ Some(_) = summary.open_grants {
+                let reason = "nothing calls this module, so the grants whose members its caller \
+                              gives are not judged; name it to judge them";
+                version
+                    .skipped
+                    .push(Skipped { content, ..Skipped::new(shown(&part.path), reason) });
+            }
         }
-    }
-    for (at, (part, own)) in version.parts.iter().zip(&mut summaries).enumerate() {
-        if real_path(&part.path).is_some_and(|real| deployed.contains(&real)) {
+        if !deployed.is_empty()
+            && real_path(&part.path).is_some_and(|real| deployed.contains(&real))
+        {
             own.clear();
         }
         let first = own.first().and_then(|summary| summary.digest);
@@ -108,6 +70,38 @@ pub(super) fn outlines(version: &mut Parts, options: &Options) -> Vec<Vec<Outlin
         }
     }
     link_pools(summaries)
+}
+
+/// By part and variant. A part that cannot bear on access has none.
+fn summaries(parts: &[Part], options: &Options) -> Vec<Vec<Summary>> {
+    let mut all: Vec<Vec<Summary>> = parts.iter().map(|_| Vec::new()).collect();
+    let mut pending: Vec<_> = parts.iter().enumerate().filter(|(_, part)| part.matters).collect();
+    // With nothing to be grouped with, a large root is spared one evaluation.
+    let is_alone = matches!(parts, [Part { variants, .. }] if matches!(&variants[..], [only] if only.configuration().is_none_or(|it| !it.is_library)));
+    let (mut names, mut outputs) = (Names::new(options), HashMap::new());
+    while let Some((at, part)) = pending.pop() {
+        let Some(own) = all.get_mut(at).filter(|own| own.is_empty()) else { continue };
+        for (index, variant) in part.variants.iter().enumerate() {
+            let tags = &variant.choice.tags;
+            let outputs = outputs.entry(tags).or_insert_with(|| Outputs::new(parts, tags));
+            let mut summary = if is_alone {
+                Summary::default()
+            } else {
+                Summary::of(part, variant, &mut names, outputs)
+            };
+            summary.outline.variants = vec![Some(index)];
+            summary.outline.choice = variant.choice.clone();
+            summary.outline.path = shown(&part.path);
+
+            let followed = || summary.follows.iter().filter_map(|&at| Some((at, parts.get(at)?)));
+            let states = followed().map(|(_, writer)| writer).chain([part]);
+            summary.outline.links.extend(states.map(|it| format!("state {:?}", it.place)));
+            // One that is only read from counts if its environments may give different outputs.
+            pending.extend(followed().filter(|(_, writer)| writer.variants.len() > 1));
+            own.push(summary);
+        }
+    }
+    all
 }
 
 /// A member names a pool's project by a number that the pool's own root seldom knows, so a root
@@ -136,6 +130,22 @@ fn file_of(setup: &Setup) -> Option<PathBuf> {
 }
 
 impl Summary {
+    fn of(part: &Part, variant: &Variant, names: &mut Names, outputs: &Outputs<'_>) -> Self {
+        let mut summary = Self::default();
+        match declare(part, variant, names, outputs) {
+            Ok((declared, extras)) => summary.add(&declared, &extras),
+            Err(failure) => summary.failure = Some(failure),
+        }
+        if let Content::Document(Document::Config(setup)) = &variant.content {
+            summary.add_setup(setup);
+        }
+        summary.follows = outputs.take_followed();
+        // What the user names side by side is meant to be joined, even if it disagrees.
+        let providers = summary.outline.providers.iter();
+        summary.outline.providers = providers.map(|it| format!("{} {it}", part.place.0)).collect();
+        summary
+    }
+
     fn add(&mut self, declared: &Declared, extras: &Extras) {
         for resource in &declared.resources {
             let field = |name| resource.attributes.field(name).map(key);
@@ -154,6 +164,8 @@ impl Summary {
             resource.attributes.each_text(&mut |text| self.add_name(text));
         }
         extras.brokers.iter().for_each(|setup| self.add_setup(setup));
+        self.deploys.extend(extras.brokers.iter().filter_map(file_of));
+        self.open_grants = extras.open_grants;
 
         let attributes = declared.resources.iter().map(|resource| &resource.attributes);
         let doubts = declared

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use crate::documents::{self, Document};
 use crate::gcloud::Export;
 use crate::paths::{digest_of, folder_of, shown, tidy};
-use crate::terraform::{self, Choice, Configuration, Root};
+use crate::terraform::{self, Choice, Configuration, Root, StateAddress};
 use crate::{Assignment, Error, Input, Options, search, text};
 
 /// Something that is applied as a whole.
@@ -25,6 +25,8 @@ pub(super) struct Part {
     pub(super) variants: Vec<Variant>,
     /// Whether it may declare something about access. Otherwise it is not evaluated.
     pub(super) matters: bool,
+    /// Where a root keeps its state.
+    pub(super) state: Option<StateAddress>,
     /// The files that a change to it would touch.
     contents: Vec<PathBuf>,
 }
@@ -283,7 +285,9 @@ impl Loader<'_> {
             Variant { choice, content }
         });
         self.add(path, variants.collect(), root.contents());
-        self.all.parts.last_mut().into_iter().for_each(|part| part.matters = root.matters());
+        if let Some(part) = self.all.parts.last_mut() {
+            (part.matters, part.state) = (root.matters(), root.state());
+        }
         self.all.skipped.extend(root.skipped.iter().cloned());
     }
 
@@ -295,6 +299,7 @@ impl Loader<'_> {
             project: self.input.project.clone(),
             variants,
             matters: true,
+            state: None,
             contents,
         });
     }

@@ -6,10 +6,10 @@ use std::path::Path;
 
 use federant_core::setup::Assumption;
 
-use super::parts::{Part, Variant};
+use super::parts::Part;
 use crate::google::{Declared, Names};
 use crate::paths::shown;
-use crate::terraform::{Configuration, Fit, States};
+use crate::terraform::{Configuration, Fit, StateAddress, States};
 use crate::value::Value;
 
 /// Each root that is followed has an evaluator's frames on the stack.
@@ -43,10 +43,10 @@ impl<'a> Outputs<'a> {
 
     /// The one root that fits best.
     fn writer(&self, state: &Value, reader: &Path) -> Option<(usize, &'a Part, Fit)> {
-        let fitting = self.parts.iter().enumerate().filter_map(|(at, part)| {
-            let configuration = part.variants.iter().find_map(Variant::configuration)?;
-            Some((at, part, configuration.keeps(state, reader)?))
-        });
+        let asked = StateAddress::of_data_source(state, reader)?;
+        let parts = self.parts.iter().enumerate();
+        let fitting =
+            parts.filter_map(|(at, part)| Some((at, part, part.state.as_ref()?.fit(&asked)?)));
         let mut fitting: Vec<_> = fitting.collect();
         let best = fitting.iter().map(|(.., fit)| *fit).max()?;
         fitting.retain(|(.., fit)| *fit == best);

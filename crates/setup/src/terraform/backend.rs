@@ -6,6 +6,15 @@ use super::syntax::Block;
 use crate::paths::{folder_of, real_path};
 use crate::value::Value;
 
+/// Where a state is kept.
+pub(crate) struct StateAddress {
+    backend: String,
+    /// Its prefix, key, path or workspace.
+    name: String,
+    /// The bucket or the like that holds it, as far as that is written down.
+    holder: Vec<Option<String>>,
+}
+
 /// The worse fit comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fit {
@@ -14,55 +23,72 @@ pub(crate) enum Fit {
     Certain,
 }
 
-/// `backend` is that of the root in `folder`, and `state` is a data source of the root in `reader`.
-pub(super) fn fit(
-    backend: Option<&Block>,
-    folder: &Path,
-    state: &Value,
-    reader: &Path,
-) -> Option<Fit> {
-    let kind = match backend {
-        None => "local",
-        Some(block) if &*block.kind == "cloud" => "remote",
-        Some(block) => block.label(0),
-    };
-    if state.field("backend")?.as_str()? != kind {
-        return None;
+impl StateAddress {
+    /// That of the root module in `folder`, which has this `backend` or `cloud` block.
+    pub(super) fn of_root(block: Option<&Block>, folder: &Path) -> Option<Self> {
+        let backend = match block {
+            None => "local",
+            Some(block) if &*block.kind == "cloud" => "remote",
+            Some(block) => block.label(0),
+        };
+        Self::new(backend, folder, |name| {
+            let body = &block?.body;
+            let workspaces = || body.blocks.iter().find(|inner| &*inner.kind == "workspaces");
+            Some(
+                if name == "name" { workspaces()?.body.get(name)? } else { body.get(name)? }
+                    .as_str(),
+            )
+        })
     }
-    let config = state.field("config")?;
-    let asked = |name: &str| Some(config.field(name)?.as_str()?.trim_matches('/'));
-    let own = |name: &str| Some(backend?.body.get(name)?.as_str()?.trim_matches('/'));
-    let (asked_name, own_name, places): (_, _, &[&str]) = match kind {
-        "local" => {
-            let place = |from: &Path, path: &str| {
-                let path = from.join(path);
-                Some(real_path(folder_of(&path))?.join(path.file_name()?))
-            };
-            let own = backend.and_then(|block| block.body.get("path")?.as_str());
-            let asked = place(reader, config.field("path")?.as_str()?)?;
-            return (asked == place(folder, own.unwrap_or("terraform.tfstate"))?)
-                .then_some(Fit::Certain);
-        }
-        "gcs" if config.field("prefix").is_none() && own("bucket").is_some() => {
-            (Some(""), own("prefix").or(Some("")), &["bucket"])
-        }
-        "gcs" => (asked("prefix"), own("prefix"), &["bucket"]),
-        "s3" => (asked("key"), own("key"), &["bucket"]),
-        "azurerm" => (asked("key"), own("key"), &["storage_account_name", "container_name"]),
-        "http" => (asked("address"), own("address"), &[]),
-        "remote" => {
-            let workspaces =
-                backend?.body.blocks.iter().find(|inner| &*inner.kind == "workspaces")?;
-            let asked = config.field("workspaces")?.field("name")?.as_str();
-            (asked, workspaces.body.get("name")?.as_str(), &["organization"])
-        }
-        _ => return None,
-    };
-    if asked_name? != own_name? {
-        return None;
+
+    /// The one that a data source of the root module in `folder` reads.
+    pub(crate) fn of_data_source(attributes: &Value, folder: &Path) -> Option<Self> {
+        let config = attributes.field("config")?;
+        config.as_collection()?;
+        Self::new(attributes.field("backend")?.as_str()?, folder, |name| {
+            let holder = if name == "name" { config.field("workspaces")? } else { config };
+            Some(holder.field(name)?.as_str())
+        })
     }
-    places.iter().try_fold(Fit::Certain, |fit, place| match (asked(place), own(place)) {
-        (Some(asked), Some(own)) => (asked == own).then_some(fit),
-        _ => Some(Fit::Likely),
-    })
+
+    /// `setting` gives `None` for one that is left out, and `Some(None)` for one that is unknown.
+    fn new<'a>(
+        backend: &str,
+        folder: &Path,
+        setting: impl Fn(&str) -> Option<Option<&'a str>>,
+    ) -> Option<Self> {
+        let known =
+            |name: &str| setting(name).flatten().map(|text| text.trim_matches('/').to_owned());
+        let (name, holder): (_, &[&str]) = match backend {
+            "local" => {
+                let path = folder.join(setting("path").unwrap_or(Some("terraform.tfstate"))?);
+                let real = real_path(folder_of(&path))?.join(path.file_name()?);
+                (real.display().to_string(), &[])
+            }
+            "gcs" if setting("prefix").is_none() && known("bucket").is_some() => {
+                (String::new(), &["bucket"])
+            }
+            "gcs" => (known("prefix")?, &["bucket"]),
+            "s3" => (known("key")?, &["bucket"]),
+            "azurerm" => (known("key")?, &["storage_account_name", "container_name"]),
+            "http" => (known("address")?, &[]),
+            "remote" => (known("name")?, &["organization"]),
+            _ => return None,
+        };
+        Some(Self {
+            backend: backend.to_owned(),
+            name,
+            holder: holder.iter().map(|name| known(name)).collect(),
+        })
+    }
+
+    pub(crate) fn fit(&self, other: &Self) -> Option<Fit> {
+        if (&self.backend, &self.name) != (&other.backend, &other.name) {
+            return None;
+        }
+        self.holder.iter().zip(&other.holder).try_fold(Fit::Certain, |fit, pair| match pair {
+            (Some(own), Some(other)) => (own == other).then_some(fit),
+            _ => Some(Fit::Likely),
+        })
+    }
 }

@@ -8,13 +8,12 @@ use std::rc::Rc;
 use federant_core::reading::Skipped;
 
 use super::Configuration;
-use super::eval::named_workspaces;
+use super::eval::{is_placeholder, named_workspaces};
 use super::files::Tool;
 use super::load::Tree;
 use super::roots::{Root, ToolReading};
-use super::syntax::Block;
 use super::variables::{Variables, is_automatic, variable_file_stem};
-use crate::paths::{file_name, folder_of, real_path, shown};
+use crate::paths::{file_name, folder_of, real_path, shown, tidy};
 use crate::{Assignment, Error, Input, Options, text};
 
 /// The variables from which Google's provider takes its project, in its order.
@@ -36,10 +35,6 @@ pub(crate) struct Choice {
 }
 
 impl Choice {
-    pub(crate) fn is_terraform_beside_tofu(&self) -> bool {
-        self.tags.contains(Tool::Terraform.name())
-    }
-
     fn and(mut self, tag: &str, label: String) -> Self {
         self.tags.insert(tag.to_owned());
         self.labels.push(label);
@@ -53,7 +48,14 @@ impl Root {
     /// As a plain `apply` would read it. Whoever has `.tofu` files is taken to run OpenTofu.
     pub(crate) fn by_default(&self, input: &Input, options: &Options) -> Environments {
         let settings = Settings::new(self, input, options, &[]);
-        let configuration = self.readings.last().map(|reading| settings.configure(reading, &[]));
+        let configuration = self.readings.last().map(|reading| {
+            // What is written out or served has no caller to come.
+            Ok(Configuration {
+                is_uncalled: false,
+                is_library: false,
+                ..settings.configure(reading, &[])?
+            })
+        });
         configuration.map(|configuration| (Choice::default(), configuration)).into_iter().collect()
     }
 
@@ -154,7 +156,15 @@ impl<'a> Settings<'a> {
             self.automatic.iter().map(PathBuf::as_path).chain(files.iter().copied()).collect();
         let project = PROJECT_VARIABLES.into_iter().find_map(|name| options.variable(name));
         let workspace = options.variable("TF_WORKSPACE").map(str::to_owned);
+        let has_provider =
+            tree.module.declarations.values().any(|block| &*block.kind == "provider");
+        let has_values = !(found.is_empty() && self.given.is_empty() && self.files.is_empty());
+        let is_uncalled =
+            !has_provider && !has_values && tree.module.backend.is_none() && !root.is_lone_file;
+        let inside = root.folder.strip_prefix(tidy(&input.path)).unwrap_or(Path::new(""));
         Ok(Configuration {
+            is_uncalled,
+            is_library: is_uncalled && inside.iter().any(|name| name == "modules"),
             tree,
             files: Rc::clone(&root.files),
             variables: Rc::new(Variables::gather(&root.files, &found, &self.given, options)?),
@@ -190,13 +200,18 @@ impl<'a> Settings<'a> {
             let choice = Choice { assumption, ..Choice::default() }.and(name, label);
             all.push((choice, self.configure(reading, &files)));
         }
-        // A root that leaves a variable to its files is never applied without one.
-        let is_left_to_files = |name: &str| {
-            plain.variables.get(name).is_none()
-                && plain.tree.module.variable(name).is_some_and(needs_value)
-                && all
-                    .iter()
-                    .any(|(_, it)| it.as_ref().is_ok_and(|it| it.variables.get(name).is_some()))
+        // A root that leaves a variable to each of its files is never applied without one.
+        let sets = |it: &Result<Configuration, _>, name| {
+            it.as_ref().map_or(true, |it| it.variables.get(name).is_some())
+        };
+        let is_left_to_files = |name| {
+            let default = plain.tree.module.variable(name).and_then(|it| it.body.get("default"));
+            let holds_place = |text: &str| text.is_empty() || is_placeholder(text);
+            default
+                .is_none_or(|it| self.automatic.is_empty() && it.as_str().is_some_and(holds_place))
+                && plain.variables.get(name).is_none()
+                && !all.is_empty()
+                && all.iter().all(|(_, it)| sets(it, name))
         };
         if !is_picked && !plain.variables().any(is_left_to_files) {
             all.insert(0, (Choice::default(), default.clone()));
@@ -246,10 +261,6 @@ fn named(files: &[PathBuf]) -> Vec<(&str, &Path)> {
         (if says_little { file_name(folder_of(path)) } else { stem(path) }, path.as_path())
     });
     named.collect()
-}
-
-fn needs_value(variable: &Block) -> bool {
-    variable.body.get("default").is_none_or(|default| default.as_str() == Some(""))
 }
 
 /// Spares the search for named workspaces in the many roots that cannot name one.

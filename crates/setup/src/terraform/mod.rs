@@ -15,6 +15,7 @@ mod module;
 mod roots;
 mod syntax;
 mod types;
+mod uncalled;
 mod variables;
 
 use std::path::Path;
@@ -26,7 +27,7 @@ use federant_core::{Diagnostic, Setup};
 
 use crate::google::{Declared, Names};
 use crate::value::Value;
-pub(crate) use backend::Fit;
+pub(crate) use backend::{Fit, StateAddress};
 pub(crate) use environments::Choice;
 use files::Files;
 pub(crate) use files::language;
@@ -46,6 +47,10 @@ pub(crate) struct Configuration {
     pub(crate) workspace: Option<String>,
     /// Only one file of a folder was named, so what it refers to may be declared in another.
     is_lone_file: bool,
+    /// It has no provider, backend or values, so it is a module that is called from elsewhere.
+    is_uncalled: bool,
+    /// It is also kept where a repository keeps its modules, and was not named.
+    pub(crate) is_library: bool,
     /// Its place among the inputs. The unset variables of two roots are different unknowns.
     pub(crate) position: String,
     bytes: usize,
@@ -58,6 +63,8 @@ pub(crate) struct Extras {
     pub(crate) brokers: Vec<Setup>,
     /// Modules that are not on disk, and show no sign of bearing on access.
     pub(crate) unlikely_modules: Vec<UnknownPart>,
+    /// A digest of the grants that were left out because nothing calls their module.
+    pub(crate) open_grants: Option<[u8; 32]>,
 }
 
 /// Answers `terraform_remote_state` from the source of other roots.
@@ -79,7 +86,12 @@ impl Configuration {
         names: &mut Names,
         states: &dyn States,
     ) -> Result<(Declared, Extras), Diagnostic> {
-        eval::evaluate(self, names, states).map_err(Fault::into_problem)
+        let (mut declared, mut extras) =
+            eval::evaluate(self, names, states).map_err(Fault::into_problem)?;
+        if self.is_library {
+            extras.open_grants = uncalled::remove_open_grants(&mut declared);
+        }
+        Ok((declared, extras))
     }
 
     /// The root module's outputs, as an object.
@@ -89,11 +101,6 @@ impl Configuration {
         states: &dyn States,
     ) -> Option<(Value, Declared)> {
         eval::root_outputs(self, names, states)
-    }
-
-    /// Whether a `terraform_remote_state` with these attributes reads this root's state.
-    pub(crate) fn keeps(&self, state: &Value, reader: &Path) -> Option<Fit> {
-        backend::fit(self.tree.module.backend.as_ref(), &self.files.folder, state, reader)
     }
 
     /// The root module's variables.

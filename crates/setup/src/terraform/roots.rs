@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use federant_core::reading::Skipped;
 
+use super::backend::StateAddress;
 use super::eval::is_broker_call;
 use super::files::{Files, Tool, configuration_files, language};
 use super::installed::{Installed, download};
@@ -229,6 +230,10 @@ impl Root {
 
     fn missing(&self) -> impl Iterator<Item = &Block> {
         self.trees().flat_map(Tree::missing)
+    }
+
+    pub(crate) fn state(&self) -> Option<StateAddress> {
+        StateAddress::of_root(self.trees().last()?.module.backend.as_ref(), &self.folder)
     }
 
     pub(super) fn data_folder(&self, options: &Options) -> PathBuf {

@@ -9,7 +9,7 @@ use super::{Env, Evaluator, ScopeId, settled};
 use crate::google::{self, Resource, Sort};
 use crate::terraform::syntax::{Block, Body, Expr, ExprKind};
 use crate::terraform::types::Type;
-use crate::terraform::{Fault, Outcome};
+use crate::terraform::{Fault, Outcome, uncalled};
 use crate::value::{Entry, Shape, Unknown, Value};
 
 const META_ARGUMENTS: [&str; 7] =
@@ -89,6 +89,14 @@ impl<'a> Evaluator<'a> {
                     let outputs =
                         states.outputs(&attributes, reader, this.names, &mut this.declared);
                     attributes = attributes.with(outputs.map(|outputs| ("outputs", outputs)));
+                } else {
+                    attributes = this.with_dependencies(scope, block, &attributes)?;
+                }
+                if this.configuration.is_uncalled && Sort::of(kind, is_data) == Some(Sort::Provider)
+                {
+                    attributes = uncalled::leave_to_caller(&attributes, |name| {
+                        block.body.literal(name).is_none()
+                    });
                 }
                 if let Some(sort) = Sort::of(kind, is_data) {
                     let (header, whole) = (block.header.clone(), block.whole.clone());
@@ -193,7 +201,13 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The attributes of a block. As in a state, its nested blocks are lists of objects.
-    fn body(&mut self, body: &Body, env: &Env, address: &Rc<str>, span: &Span) -> Outcome {
+    pub(super) fn body(
+        &mut self,
+        body: &Body,
+        env: &Env,
+        address: &Rc<str>,
+        span: &Span,
+    ) -> Outcome {
         let mut pairs = Vec::with_capacity(body.attributes.len() + body.blocks.len());
         for (name, expr) in &body.attributes {
             if !META_ARGUMENTS.contains(&name.as_str().unwrap_or_default()) {

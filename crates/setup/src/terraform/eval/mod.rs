@@ -3,6 +3,7 @@
 mod blocks;
 mod broker;
 mod budget;
+mod dependencies;
 mod expr;
 mod index;
 mod loops;
@@ -28,6 +29,7 @@ pub(super) use broker::is_broker_call;
 pub(super) use budget::Budget;
 pub(super) use index::element;
 use placeholders::Placeholders;
+pub(super) use placeholders::is_placeholder;
 pub(super) use workspaces::named_workspaces;
 
 pub(super) fn evaluate(

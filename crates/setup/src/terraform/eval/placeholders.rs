@@ -73,7 +73,7 @@ fn variables(unknown: &Unknown) -> impl Iterator<Item = &String> {
     })
 }
 
-fn is_placeholder(text: &str) -> bool {
+pub(in crate::terraform) fn is_placeholder(text: &str) -> bool {
     const WHOLE: [&str; 8] = [
         "changeme",
         "changethis",
