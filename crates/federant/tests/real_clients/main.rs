@@ -6,6 +6,7 @@
 mod broker;
 mod client;
 mod emulator;
+mod modules;
 mod report;
 mod terminal;
 mod x509_and_saml;
