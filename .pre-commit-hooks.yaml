@@ -2,7 +2,6 @@
   name: federant check
   description: Find what lets strangers into Google Cloud, and what cannot work. Needs `federant` on the PATH.
   entry: federant check
-  args: [.]
   language: system
-  files: (\.tf|\.tf\.json|\.tfvars|\.tfvars\.json|(^|/)federant\.ya?ml)$
+  files: (\.(tf|tofu|tfvars)(\.json)?|(^|/)federant\.ya?ml|^\.github/workflows/.*|^\.gitlab-ci\.yml)$
   pass_filenames: false

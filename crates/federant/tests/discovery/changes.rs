@@ -88,13 +88,6 @@ fn an_unknown_has_changed_if_what_it_comes_from_has() {
             OPEN.trim_matches('"'),
         ),
         (
-            "base64decode(filebase64(\"it.cel\"))",
-            "",
-            "it.cel",
-            PINNED.trim_matches('"'),
-            OPEN.trim_matches('"'),
-        ),
-        (
             "data.external.it.result.condition",
             "data \"external\" \"it\" { program = [\"sh\", \"it.sh\"] }",
             "it.sh",

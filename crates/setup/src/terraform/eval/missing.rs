@@ -8,7 +8,7 @@ use super::modules::handed_down;
 use super::{Evaluator, ScopeId};
 use crate::terraform::Outcome;
 use crate::terraform::syntax::Block;
-use crate::value::{Shape, Unknown, Value};
+use crate::value::{Entry, Shape, Unknown, Value};
 
 /// In a module's source or an argument's name, these say that it deals in identities or roles.
 const ACCESS_WORDS: [&str; 22] = [
@@ -134,14 +134,15 @@ fn names_access(name: &str) -> bool {
 /// Whether a value holds an identity or a role, or may hold one under a name that says so.
 fn holds_access(value: &Value) -> bool {
     let is_marked = |text: &str| ACCESS_MARKS.iter().any(|mark| text.contains(mark));
-    let mut is_found = false;
-    value.each_text(&mut |text| is_found |= is_marked(text));
-    let pairs = value.as_collection().into_iter().flat_map(|collection| collection.pairs());
-    is_found
-        || pairs.into_iter().any(|(key, inner)| {
-            let key = key.as_str().unwrap_or_default();
-            is_marked(key)
-                || (names_access(key) && inner.first_unknown().is_some())
-                || (inner.as_collection().is_some() && holds_access(inner))
-        })
+    let Some(entries) = value.shape().and_then(|_| value.entries()) else {
+        let mut is_found = false;
+        value.each_text(&mut |text| is_found |= is_marked(text));
+        return is_found;
+    };
+    entries.iter().any(|Entry { key, value, .. }| {
+        let key = key.as_str().unwrap_or_default();
+        is_marked(key)
+            || (names_access(key) && value.first_unknown().is_some())
+            || holds_access(value)
+    })
 }
