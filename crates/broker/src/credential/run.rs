@@ -12,7 +12,7 @@ use federant_outbound::{self as outbound, Method, Reply, header};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::throttle::Throttle;
+use super::throttle::{Fingerprints, Throttle};
 use super::upstream::Upstream;
 use super::verified::{Proof, RunTokenRule, Verified};
 use crate::caller::Caller;
@@ -55,8 +55,8 @@ impl Verifier {
             return Err(RunFault::Unauthorized.into());
         }
         let (upstream, run_id) = (Upstream::new(SERVICE, caller), &credential.run_id);
-        let both = format!("{run_id} {token}");
-        self.throttle.run(&upstream, &both, self.ask(&upstream, token, run_id)).await
+        let fingerprints = Fingerprints::new(&format!("{run_id} {token}"), Some(token.as_bytes()));
+        self.throttle.run(&upstream, fingerprints, self.ask(&upstream, token, run_id)).await
     }
 
     async fn ask(

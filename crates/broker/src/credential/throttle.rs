@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use aws_lc_rs::digest::{SHA256, digest};
-use federant_core::refusal::{CredentialFault, RunFault};
+use federant_core::refusal::{AwsFault, CredentialFault, RunFault};
 use tokio::time::{Instant, timeout_at};
 
 use super::upstream::Upstream;
@@ -32,6 +32,32 @@ const MAX_ENTRIES: usize = 10_000;
 /// The statuses from which a run never moves on.
 const FINISHED: [&str; 5] = ["applied", "canceled", "discarded", "errored", "planned_and_finished"];
 
+/// A credential, as its refusal is remembered.
+pub(super) struct Fingerprints {
+    whole: Vec<u8>,
+    /// Of the session's token within it. Once that is dead, so is every request made with it.
+    session: Option<Vec<u8>>,
+}
+
+impl Fingerprints {
+    pub(super) fn new(whole: &str, session: Option<&[u8]>) -> Self {
+        let sha256 = |parts: [&[u8]; 2]| digest(&SHA256, &parts.concat()).as_ref().to_vec();
+        Self {
+            whole: sha256([b"whole ", whole.as_bytes()]),
+            session: session.map(|session| sha256([b"session ", session])),
+        }
+    }
+
+    fn at_fault(self, fault: &CredentialFault) -> Vec<u8> {
+        let is_dead = match fault {
+            CredentialFault::Aws(AwsFault::Refused { code }) => code == "ExpiredToken",
+            CredentialFault::Run(RunFault::Unauthorized) => true,
+            _ => false,
+        };
+        self.session.filter(|_| is_dead).unwrap_or(self.whole)
+    }
+}
+
 pub(super) struct Throttle {
     turns: Turns,
     ledger: Mutex<Ledger>,
@@ -40,7 +66,6 @@ pub(super) struct Throttle {
 #[derive(Default)]
 struct Ledger {
     debts: Expiring<IpAddr, ()>,
-    /// By the SHA-256 of the credential.
     refusals: Expiring<Vec<u8>, CredentialFault>,
 }
 
@@ -57,11 +82,10 @@ impl Throttle {
     pub(super) async fn run<T>(
         &self,
         upstream: &Upstream,
-        credential: &str,
+        credential: Fingerprints,
         check: impl Future<Output = Result<T, CredentialFault>>,
     ) -> Result<T, CredentialFault> {
         let caller = network_of(upstream.caller.address);
-        let credential = digest(&SHA256, credential.as_bytes()).as_ref().to_vec();
         self.ledger().allow(caller, &credential, upstream.service)?;
         let Ok(_turn) = timeout_at(upstream.deadline, self.turns.take(caller)).await else {
             let cause = "more checks are waiting for it than it answered in time".to_owned();
@@ -81,10 +105,11 @@ impl Ledger {
     fn allow(
         &self,
         caller: IpAddr,
-        credential: &Vec<u8>,
+        credential: &Fingerprints,
         service: &'static str,
     ) -> Result<(), CredentialFault> {
-        if let Some((fault, _)) = self.refusals.get(credential) {
+        let mut fingerprints = std::iter::once(&credential.whole).chain(&credential.session);
+        if let Some((fault, _)) = fingerprints.find_map(|it| self.refusals.get(it)) {
             return Err(fault.clone());
         }
         match self.debts.get(&caller) {
@@ -95,8 +120,9 @@ impl Ledger {
         }
     }
 
-    fn charge(&mut self, caller: IpAddr, credential: Vec<u8>, fault: &CredentialFault) {
+    fn charge(&mut self, caller: IpAddr, credential: Fingerprints, fault: &CredentialFault) {
         let Some(holds_for) = holds_for(fault) else { return };
+        let credential = credential.at_fault(fault);
         if self.refusals.get(&credential).is_some() {
             return;
         }
@@ -159,7 +185,9 @@ mod tests {
     async fn only_different_refusals_use_up_a_callers_allowance() {
         let throttle = Throttle::default();
         let throttled = async |caller, credential: String, outcome: Result<(), CredentialFault>| {
-            let outcome = throttle.run(&upstream(caller), &credential, ready(outcome)).await;
+            let outcome = throttle
+                .run(&upstream(caller), Fingerprints::new(&credential, None), ready(outcome))
+                .await;
             matches!(outcome, Err(CredentialFault::Throttled { .. }))
         };
         let (caller, refused) = ("2001:db8::1", || Err(CredentialFault::NoSubject));
@@ -182,7 +210,10 @@ mod tests {
         for (status, is_asked_again) in [("confirmed", true), ("applied", false)] {
             let fault = RunFault::Inactive { run: "run-1".into(), status: status.into() };
             let check = async |outcome: Result<(), CredentialFault>| {
-                throttle.run(&upstream("192.0.2.1"), status, ready(outcome)).await.is_ok()
+                throttle
+                    .run(&upstream("192.0.2.1"), Fingerprints::new(status, None), ready(outcome))
+                    .await
+                    .is_ok()
             };
             assert!(!check(Err(fault.into())).await && !check(Ok(())).await);
             tokio::time::advance(Duration::from_secs(1)).await;
@@ -194,7 +225,7 @@ mod tests {
     async fn a_check_waits_twenty_seconds_for_its_turn() {
         let throttle = Arc::new(Throttle::default());
         let hang = async |throttle: Arc<Throttle>| {
-            throttle.run::<()>(&upstream("192.0.2.1"), "", pending()).await
+            throttle.run::<()>(&upstream("192.0.2.1"), Fingerprints::new("", None), pending()).await
         };
         for _ in 0..CHECKS_AT_ONCE_FOR_A_CALLER {
             tokio::spawn(hang(Arc::clone(&throttle)));

@@ -3,11 +3,12 @@
 use std::thread;
 use std::time::Duration;
 
-use federant_testkit::fake::Fault;
-use federant_testkit::http_client::send;
+use federant_testkit::aws::Signing;
+use federant_testkit::fake::{Answer, Fault};
+use federant_testkit::http_client::{audience, send};
 use serde_json::json;
 
-use crate::rig::{Rig, aws_request};
+use crate::rig::{Rig, aws_request, provider};
 
 #[test]
 fn a_thousand_jobs_at_once_from_one_address_all_get_tokens() {
@@ -53,4 +54,17 @@ fn a_tenant_that_retries_a_dead_token_harms_no_other_behind_the_same_proxy() {
     assert_eq!(through_proxy(&valid), 200);
     rig.broker.await_message("workspaceToken granted", 1);
     assert_eq!(rig.broker.output().matches("set --trusted-proxies").count(), 1);
+}
+
+#[test]
+fn an_expired_session_is_asked_about_once_however_often_it_signs() {
+    let (rig, target) = (Rig::start(), audience(&provider("machines")));
+    let expired = "<ErrorResponse><Error><Code>ExpiredToken</Code></Error></ErrorResponse>";
+    rig.world.sts.keep_failing(Fault::Answer(Answer::text(403, expired)));
+    for age in 0..20 {
+        let time = chrono::Utc::now() - Duration::from_secs(age * 10);
+        let request = Signing { time, ..Signing::new(&target) }.request();
+        assert_eq!(rig.reason(&rig.exchange_aws(&request)), "aws_refused");
+    }
+    assert!(rig.world.sts.calls().len() < 5);
 }

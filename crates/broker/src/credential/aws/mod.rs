@@ -13,7 +13,7 @@ use federant_outbound::{self as outbound, Method, Reply, header};
 use roxmltree::{Document, Node};
 use serde_json::json;
 
-use super::throttle::Throttle;
+use super::throttle::{Fingerprints, Throttle};
 use super::upstream::Upstream;
 use super::verified::{Proof, Verified};
 use crate::caller::Caller;
@@ -45,7 +45,9 @@ impl Verifier {
         request.check(provider, must_sign_target, now)?;
         let upstream = Upstream::new(SERVICE, caller);
         let proof = Proof::Aws { target_is_signed: request.target_is_signed };
-        let claims = self.throttle.run(&upstream, token, self.ask(&upstream, request)).await?;
+        let fingerprints = Fingerprints::new(token, request.session_token());
+        let claims =
+            self.throttle.run(&upstream, fingerprints, self.ask(&upstream, request)).await?;
         Ok(Verified { claims, proof, lifetime: Verified::USUAL_LIFETIME })
     }
 

@@ -111,6 +111,10 @@ impl SignedRequest {
         })
     }
 
+    pub(super) fn session_token(&self) -> Option<&[u8]> {
+        self.headers.get(SESSION_TOKEN).map(HeaderValue::as_bytes)
+    }
+
     /// Checks that the request is recent and was made for `provider`.
     pub(super) fn check(
         &self,
