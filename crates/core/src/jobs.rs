@@ -80,6 +80,8 @@ pub enum Tool {
     Terraform,
     /// The job can get a token, and the reader cannot see what it does with it.
     Unread,
+    /// The job can get a token, and shows no sign of taking it to Google.
+    Nothing,
 }
 
 /// Whether the platform gives the job a token at all.
@@ -88,6 +90,8 @@ pub enum IdTokenPermission {
     Granted,
     /// A workflow that is not among the inputs decides.
     UpToCaller,
+    /// Only a called workflow asks for it, so the repository's default permissions decide.
+    UpToDefaults(Span),
     Missing(PermissionsPlace),
 }
 
@@ -183,7 +187,7 @@ impl Job {
 
     /// Whether the reader saw it authenticate.
     pub fn is_read(&self) -> bool {
-        self.logins.iter().any(|login| login.tool != Tool::Unread)
+        self.logins.iter().any(Login::is_read)
     }
 
     /// How many jobs authenticate, each counted once however many triggers it has.
@@ -204,6 +208,11 @@ impl Platform {
 }
 
 impl Login {
+    /// Whether the reader saw it authenticate.
+    pub fn is_read(&self) -> bool {
+        !matches!(self.tool, Tool::Unread | Tool::Nothing)
+    }
+
     /// A login of which only the provider is known so far.
     pub fn new(tool: Tool, span: &Span, provider: Setting<String>) -> Self {
         Self {

@@ -15,7 +15,7 @@ pub struct Reading {
     pub skipped: Vec<Skipped>,
     /// GitHub's workflows and GitLab's pipeline files.
     pub pipelines: Vec<PathBuf>,
-    /// Whose pipeline files these are, as `OWNER/NAME`, if the user said so.
+    /// Whose pipeline files these are, as `OWNER/NAME`, as the user or Git's remote says.
     pub repository: Option<String>,
     /// Whether any environment has a pool, a federated member or a Terraform workspace.
     pub has_federation: bool,

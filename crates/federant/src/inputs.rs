@@ -45,6 +45,9 @@ pub(crate) struct ReadOptions {
     /// The repository whose pipeline files these are [default: Git's remote]
     #[arg(long, value_name = "OWNER/NAME", help_heading = HEADING)]
     repository: Option<String>,
+    /// The value of a secret or a variable that a job reads, such as the provider's name
+    #[arg(long, value_name = "NAME=VALUE", value_parser = name_and_value, help_heading = HEADING)]
+    pipeline_var: Vec<(String, String)>,
     /// Download the modules that are not on disk into a cache, with `terraform get` or `tofu get`
     #[arg(long, help_heading = HEADING)]
     get_modules: bool,
@@ -134,6 +137,7 @@ impl ReadOptions {
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Ok(Options {
             repository: self.repository.clone(),
+            pipeline_values: self.pipeline_var.clone(),
             module_cache: self.get_modules.then(module_cache).transpose()?,
             project_numbers: self.project_number.clone(),
             environment: environment.collect(),
@@ -183,6 +187,12 @@ fn chosen(arguments: &[String], path: &Path, paths: &[PathBuf]) -> Option<String
     let values = arguments.iter().map(|argument| scoped(argument, paths));
     let fitting = values.filter(|(scope, _)| scope.is_none_or(|scope| scope == path));
     fitting.max_by_key(|(scope, _)| scope.is_some()).map(|(_, value)| value.to_owned())
+}
+
+fn name_and_value(argument: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = argument.split_once('=').ok_or("write a name, `=` and the value")?;
+    let name = name.strip_prefix("secrets.").or(name.strip_prefix("vars.")).unwrap_or(name);
+    Ok((name.to_owned(), value.to_owned()))
 }
 
 fn id_and_number(argument: &str) -> Result<(String, String), &'static str> {

@@ -40,6 +40,8 @@ pub struct Options {
     pub real_values_only: bool,
     /// Whose pipeline files the inputs hold, as `OWNER/NAME`.
     pub repository: Option<String>,
+    /// The values of the pipelines' secrets and variables, by name.
+    pub pipeline_values: Vec<(String, String)>,
     /// A folder to download missing modules into. Without one, nothing is run or fetched.
     pub module_cache: Option<PathBuf>,
 }

@@ -18,7 +18,7 @@ mod google;
 mod inputs;
 mod json;
 mod paths;
-pub mod pipelines;
+mod pipelines;
 mod read;
 mod search;
 mod show;

@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod explain;
+mod jobs;
 mod who;
 
 use std::collections::HashSet;
@@ -19,6 +20,7 @@ pub use check::{Checked, Found, Wording, check};
 pub use diff::{Changes, compare};
 pub(crate) use explain::is_misaddressed;
 pub use explain::{Explained, Explainers};
+pub use jobs::{broken_jobs, jobs};
 pub use who::{unread, who};
 
 /// As much as the main thread has.

@@ -36,6 +36,8 @@ pub use description::{Base, ClaimsError, Description};
 pub use report::{AsIssued, Comparison, Diagnosis, Explanation, Fact, Kind, Status, Step, verdict};
 pub use request::{CALLS, Credential, Inspect, Request, Target, parse_time};
 
+pub(crate) use report::{condense, sentence};
+
 use caller::Caller;
 
 use crate::Redactor;

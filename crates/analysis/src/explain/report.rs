@@ -10,7 +10,7 @@ use serde::ser::{SerializeStruct, Serializer};
 /// The most characters in `cause` and `fix` together.
 const BUDGET: usize = 1190;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Explanation {
     /// `None` if the answer depends on something that the inputs do not tell.
     pub allowed: Option<bool>,
@@ -115,7 +115,7 @@ pub struct Comparison {
 }
 
 impl Diagnosis {
-    pub(super) fn new(kind: Kind, code: Code, headline: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: Kind, code: Code, headline: impl Into<String>) -> Self {
         Self {
             kind,
             code,
@@ -128,12 +128,12 @@ impl Diagnosis {
         }
     }
 
-    pub(super) fn mistake(code: Code, headline: impl Into<String>) -> Self {
+    pub(crate) fn mistake(code: Code, headline: impl Into<String>) -> Self {
         Self::new(Kind::Mistake, code, headline)
     }
 
     /// `needed` names what the stage lacks, such as "the condition".
-    pub(super) fn unknown(needed: &str, unknown: &UnknownValue) -> Self {
+    pub(crate) fn unknown(needed: &str, unknown: &UnknownValue) -> Self {
         Self::new(Kind::Unknown, Code::UnknownValue, format!("{needed} is unknown"))
             .detail(sentence(&unknown.value.cause))
             .fix(sentence(&unknown.value.remedy))
@@ -141,13 +141,13 @@ impl Diagnosis {
     }
 
     /// `needed` names what may lie in a part of the inputs that could not be read.
-    pub(super) fn gap(needed: &str, unknown: &UnknownValue) -> Self {
+    pub(crate) fn gap(needed: &str, unknown: &UnknownValue) -> Self {
         let headline = format!("{needed} may be in a part of the set-up that is unknown");
         Self { code: Code::UnreadInput, headline, ..Self::unknown(needed, unknown) }
     }
 
     /// A part of a provider that Google would not have created.
-    pub(super) fn invalid(problem: &Diagnostic, written: Option<&str>) -> Self {
+    pub(crate) fn invalid(problem: &Diagnostic, written: Option<&str>) -> Self {
         Self::mistake(Code::InvalidSetting, &problem.message)
             .details(written.map(|text| format!("It reads `{}`.", super::one_line(text))))
             .detail("Google refuses to create or update a provider that is written so.")
@@ -155,25 +155,25 @@ impl Diagnosis {
             .at(&problem.span)
     }
 
-    pub(super) fn comparing(self, actual: impl Into<String>, expected: impl Into<String>) -> Self {
+    pub(crate) fn comparing(self, actual: impl Into<String>, expected: impl Into<String>) -> Self {
         let compared = Some(Comparison { actual: actual.into(), expected: expected.into() });
         Self { compared, ..self }
     }
 
-    pub(super) fn detail(self, detail: impl Into<String>) -> Self {
+    pub(crate) fn detail(self, detail: impl Into<String>) -> Self {
         self.details([detail.into()])
     }
 
-    pub(super) fn details(mut self, details: impl IntoIterator<Item = String>) -> Self {
+    pub(crate) fn details(mut self, details: impl IntoIterator<Item = String>) -> Self {
         self.details.extend(details);
         self
     }
 
-    pub(super) fn fix(self, fix: impl Into<Fix>) -> Self {
+    pub(crate) fn fix(self, fix: impl Into<Fix>) -> Self {
         Self { fix: fix.into(), ..self }
     }
 
-    pub(super) fn at<'a>(self, span: impl Into<Option<&'a Span>>) -> Self {
+    pub(crate) fn at<'a>(self, span: impl Into<Option<&'a Span>>) -> Self {
         Self { place: span.into().cloned(), ..self }
     }
 
@@ -195,7 +195,7 @@ impl Diagnosis {
 
 impl Step {
     /// The diagnoses set the status. `passed` is the summary if none stands in the way.
-    pub(super) fn new(stage: Stage, passed: impl Into<String>, mut found: Vec<Diagnosis>) -> Self {
+    pub(crate) fn new(stage: Stage, passed: impl Into<String>, mut found: Vec<Diagnosis>) -> Self {
         // That the caller is a stranger outweighs whatever else is wrong with it.
         found.sort_by_key(|diagnosis| (diagnosis.kind, diagnosis.code != Code::OtherOwner));
         let (status, summary) = match found.first() {
@@ -207,7 +207,7 @@ impl Step {
     }
 
     /// A stage that core did not pass. It stays so even if no diagnosis could say why.
-    pub(super) fn stopped(stage: Stage, mut found: Vec<Diagnosis>) -> Self {
+    pub(crate) fn stopped(stage: Stage, mut found: Vec<Diagnosis>) -> Self {
         if found.is_empty() {
             let diagnosis =
                 Diagnosis::mistake(Code::Unexplained, format!("the {stage} stage refuses"));
@@ -216,17 +216,17 @@ impl Step {
         Self::new(stage, "", found)
     }
 
-    pub(super) fn skipped(stage: Stage, why: impl Into<String>) -> Self {
+    pub(crate) fn skipped(stage: Stage, why: impl Into<String>) -> Self {
         Self { status: Status::Skipped, ..Self::new(stage, why, Vec::new()) }
     }
 
-    pub(super) fn showing(self, values: impl IntoIterator<Item = (String, String)>) -> Self {
+    pub(crate) fn showing(self, values: impl IntoIterator<Item = (String, String)>) -> Self {
         let values = values.into_iter().map(|(name, value)| Fact { name, value }).collect();
         Self { values, ..self }
     }
 
     /// Every text that can hold a value from the set-up.
-    pub(super) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+    pub(crate) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         let in_diagnoses = self.diagnoses.iter_mut().flat_map(|diagnosis| {
             let Diagnosis { headline, compared, details, fix, google_error, .. } = diagnosis;
             let compared = compared.iter_mut().flat_map(|it| [&mut it.actual, &mut it.expected]);
@@ -237,7 +237,7 @@ impl Step {
     }
 
     /// Puts the same wording on each refusal that has none yet.
-    pub(super) fn told_as(mut self, google_error: &impl ToString) -> Self {
+    pub(crate) fn told_as(mut self, google_error: &impl ToString) -> Self {
         for diagnosis in self.diagnoses.iter_mut().filter(|diagnosis| diagnosis.refuses()) {
             diagnosis.google_error.get_or_insert_with(|| google_error.to_string());
         }
@@ -256,7 +256,7 @@ pub fn verdict(allowed: Option<bool>, stage: Option<Stage>) -> String {
 }
 
 /// One cause and one fix, from `cause` and as many of the diagnoses as fit.
-pub(super) fn condense<'a>(
+pub(crate) fn condense<'a>(
     mut cause: String,
     diagnoses: impl IntoIterator<Item = &'a Diagnosis>,
 ) -> (String, String) {
@@ -279,7 +279,7 @@ pub(super) fn condense<'a>(
 }
 
 /// Brings an overlong pair within the budget. The steps keep the whole text.
-pub(super) fn fit(cause: &mut String, fix: &mut String) {
+pub(crate) fn fit(cause: &mut String, fix: &mut String) {
     if length(cause) + length(fix) > BUDGET {
         *fix = without_bulk(fix);
     }
@@ -322,7 +322,7 @@ fn length(text: &str) -> usize {
 }
 
 /// A clause as a sentence. A name such as `google.subject` keeps its case.
-pub(super) fn sentence(clause: &str) -> String {
+pub(crate) fn sentence(clause: &str) -> String {
     let first_word = clause.split([' ', ',']).next().unwrap_or_default();
     let mut sentence = clause.to_owned();
     if first_word.bytes().all(|b| b.is_ascii_lowercase())
@@ -337,7 +337,7 @@ pub(super) fn sentence(clause: &str) -> String {
 }
 
 /// The first few items, quoted, and a count of the rest.
-pub(super) fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+pub(crate) fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
     const SHOWN: usize = 4;
     let mut items = items.into_iter();
     let shown = federant_core::text::quoted_list(items.by_ref().take(SHOWN));

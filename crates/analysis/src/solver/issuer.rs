@@ -27,7 +27,7 @@ pub(crate) struct Issuer {
     /// The tokens that exist at all.
     pub(crate) possible: Set,
     /// Those whose `sub` has a usual form, or one that the set-up expects.
-    pub(super) expected: Set,
+    pub(crate) expected: Set,
     claims: RefCell<FxHashMap<Path, Outcomes>>,
     /// The outcomes of mappings, with the tests that they make.
     pub(super) mappings: RefCell<FxHashMap<String, (Outcomes, Comparisons)>>,

@@ -104,7 +104,7 @@ impl Solver {
         self.support(set).into_iter().all(|variable| self.uncertainty(variable).is_none())
     }
 
-    fn regex(&self, pattern: &str) -> Solved<Language> {
+    pub(crate) fn regex(&self, pattern: &str) -> Solved<Language> {
         let mut regexes = self.regexes.borrow_mut();
         regexes.entry(pattern.to_owned()).or_insert_with(|| Language::matching(pattern)).clone()
     }

@@ -351,7 +351,7 @@ impl<'a> SymbolicProvider<'a> {
         }
     }
 
-    fn claim(&self, solver: &Solver, name: &str) -> Solved<Outcomes> {
+    pub(crate) fn claim(&self, solver: &Solver, name: &str) -> Solved<Outcomes> {
         self.issuer.claim(solver, &Path::from(Root::Claims).child(name))
     }
 

@@ -24,6 +24,8 @@ use crate::setup::UnknownValue;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Stage {
+    /// Whether a pipeline's job can ask at all. Only the analyser has this stage.
+    Job,
     Provider,
     Credential,
     Mapping,
@@ -37,6 +39,7 @@ impl Stage {
 
     pub fn name(self) -> &'static str {
         match self {
+            Self::Job => "job",
             Self::Provider => "provider",
             Self::Credential => "credential",
             Self::Mapping => "mapping",

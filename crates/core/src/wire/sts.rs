@@ -114,7 +114,7 @@ impl From<&Refusal> for OAuthError {
             Refusal::Credential(fault) => credential_error(fault),
             Refusal::Mapping(fault) => mapping_error(fault),
             _ => match refusal.stage() {
-                Stage::Provider | Stage::Credential => Self::new(
+                Stage::Job | Stage::Provider | Stage::Credential => Self::new(
                     "invalid_target",
                     "The target service indicated by the \"audience\" parameters is invalid. This might either \
                      be because the pool or provider is disabled or deleted or because it doesn't exist.",

@@ -4,6 +4,7 @@ use federant_core::jobs::StoredValue;
 use federant_core::names::{AccountEmail, PoolName};
 use federant_core::setup::{Setting, Unknown};
 
+use super::names::POOLS;
 use super::{Draft, Resource, Sort, workspaces};
 use crate::value::Value;
 
@@ -38,6 +39,20 @@ impl Draft {
         self.setup.jobs.extend(jobs);
     }
 
+    /// A value that may be one of Google's names, whose open parts are filled in as they are there.
+    pub(super) fn provider_or_account(&mut self, value: &Value) -> Setting<String> {
+        let (mut has_pool, mut is_email) = (false, false);
+        value.each_text(&mut |text| {
+            has_pool |= text.contains(POOLS);
+            is_email |= text.contains('@');
+        });
+        match (has_pool, is_email) {
+            (true, _) => self.pool_reference(value),
+            (_, true) if value.as_unknown().is_some() => self.email(value),
+            _ => self.text(value),
+        }
+    }
+
     fn impersonation(&mut self, provider: &Resource) -> Option<()> {
         let account = self.email(provider.get("impersonate_service_account")?);
         let file = provider.header.file().to_owned();
@@ -56,7 +71,7 @@ impl Draft {
         let secret_name = resource.get("secret_name");
         let name = secret_name.or(resource.get("variable_name"))?.as_str()?.to_owned();
         let written = resource.get("value").or(resource.get("plaintext_value"))?;
-        let mut value = self.text(written);
+        let mut value = self.provider_or_account(written);
         if secret_name.is_some() && !may_be_shown(written, &value) {
             let cause = format!("the secret `{name}` holds no provider's name or account's email");
             value.value = Err(Unknown::new(cause, format!("pass `--pipeline-var {name}=VALUE`")));

@@ -106,7 +106,7 @@ impl Draft {
         ranked.sort_by_key(|(rank, ..)| *rank);
         let settings = ranked.into_iter().map(|(_, key, variable)| {
             let value = variable.get("value").or(variable.get("value_wo"));
-            let value = value.map(|value| self.text(value));
+            let value = value.map(|value| self.provider_or_account(value));
             (key.to_owned(), value.unwrap_or_else(|| not_declared(key, &variable.header)))
         });
         settings.collect()
@@ -116,7 +116,7 @@ impl Draft {
         let Some(value) = value else { return false };
         let address = resource.address();
         match (value.as_unknown(), value.as_str()) {
-            (Some(unknown), _) => unknown.cause == value::Unknown::computed(address, "id").cause,
+            (Some(unknown), _) => unknown.name() == value::Unknown::computed(address, "id").name(),
             (_, Some(id)) => resource.get("id").and_then(Value::as_str) == Some(id),
             _ => false,
         }

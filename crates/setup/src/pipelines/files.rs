@@ -1,9 +1,10 @@
 //! The files of one repository that its pipelines name, each parsed once.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use federant_core::reading::Skipped;
 use federant_core::source::{Source, Span};
 
 use crate::text;
@@ -15,8 +16,7 @@ pub(super) struct Files {
     /// The folder of the pipeline's file.
     folder: PathBuf,
     parsed: RefCell<HashMap<PathBuf, Option<Node>>>,
-    /// Paths, each with what could not be read there.
-    skipped: RefCell<Vec<(String, String)>>,
+    skipped: RefCell<BTreeSet<Skipped>>,
 }
 
 impl Files {
@@ -71,24 +71,18 @@ impl Files {
                 yaml::parse_pipeline(&source)
                     .map_err(|it| format!("{}: {}", line(&it.span), it.message))
             });
-            parsed.map_err(|reason| self.skipped.borrow_mut().push((name.into(), reason))).ok()
+            parsed
+                .map_err(|reason| self.skipped.borrow_mut().insert(Skipped::new(name, reason)))
+                .ok()
         };
         self.parsed.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
     }
 
     pub(super) fn skip(&self, place: &Span, reason: impl Into<String>) {
-        let entry = (place.file().to_owned(), reason.into());
-        let mut skipped = self.skipped.borrow_mut();
-        if !skipped.contains(&entry) {
-            skipped.push(entry);
-        }
+        self.skipped.borrow_mut().insert(Skipped::new(place.file(), reason));
     }
 
-    pub(super) fn has_skipped(&self) -> bool {
-        !self.skipped.borrow().is_empty()
-    }
-
-    pub(super) fn into_skipped(self) -> Vec<(String, String)> {
-        self.skipped.into_inner()
+    pub(super) fn skipped(&self) -> BTreeSet<Skipped> {
+        self.skipped.borrow().clone()
     }
 }

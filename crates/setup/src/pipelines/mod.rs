@@ -3,72 +3,81 @@
 mod files;
 mod github;
 mod gitlab;
+mod remote;
 mod run;
 mod script;
 mod stored;
 pub(crate) mod text;
 mod tree;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use federant_core::Setup;
-use federant_core::jobs::{Job, Tool};
+use federant_core::jobs::{Job, Platform, Tool};
+use federant_core::reading::Skipped;
 
+use crate::Options;
+use crate::paths::folder_of;
 use crate::yaml::Node;
 use files::Files;
+pub(crate) use remote::{Repository, remote_of};
 use stored::Stored;
 
-/// Pipeline files, with what they do not say themselves.
-#[derive(Clone, Copy)]
-pub struct Pipelines<'a> {
-    pub paths: &'a [PathBuf],
-    /// Whose they are, as `OWNER/NAME`.
-    pub repository: Option<&'a str>,
-    /// The values of secrets and variables, by name.
-    pub values: &'a [(String, String)],
+/// Pipeline files, parsed once for all the set-ups that they are judged against.
+pub(crate) struct Pipelines<'a> {
+    /// The files of each folder.
+    folders: Vec<(Files, Vec<Node>)>,
+    options: &'a Options,
+    repository: Option<&'a Repository>,
 }
 
-impl Pipelines<'_> {
-    /// Adds their jobs to `setup`. Gives each path of which something was not read, and why.
-    pub fn read_into(self, setup: &mut Setup) -> Vec<(String, String)> {
-        let stored = Stored {
-            given: self.values,
+impl<'a> Pipelines<'a> {
+    pub(crate) fn parse(
+        paths: &[PathBuf],
+        repository: Option<&'a Repository>,
+        options: &'a Options,
+    ) -> Self {
+        let mut by_folder = BTreeMap::<&Path, BTreeSet<&Path>>::new();
+        for path in paths {
+            by_folder.entry(folder_of(path)).or_default().insert(path);
+        }
+        let folders = by_folder.into_iter().map(|(folder, paths)| {
+            let files = Files::new(folder);
+            let nodes = paths.iter().filter_map(|path| files.parse(path)).collect();
+            (files, nodes)
+        });
+        Self { folders: folders.collect(), options, repository }
+    }
+
+    /// Adds the jobs to `setup`, whose Terraform may give their secrets and variables.
+    pub(crate) fn read_into(&self, setup: &mut Setup) -> Vec<Skipped> {
+        let stored = [Platform::GitHub, Platform::GitLab].map(|platform| Stored {
+            given: &self.options.pipeline_values,
             settings: &setup.pipeline_settings,
             symbols: &setup.symbols,
-            repository: self.repository,
-        };
-        let mut by_folder = BTreeMap::<&Path, Vec<&Path>>::new();
-        for path in self.paths {
-            by_folder.entry(path.parent().unwrap_or(Path::new(""))).or_default().push(path);
-        }
-        let (mut jobs, mut skipped, mut has_unread_files) = (Vec::new(), Vec::new(), false);
-        for (folder, paths) in by_folder {
-            let files = Files::new(folder);
-            let nodes: Vec<_> = paths.iter().filter_map(|path| files.parse(path)).collect();
-            let found = jobs_in(&nodes, &files, &stored);
-            has_unread_files |= files.has_skipped();
-            let unread = found.iter().flat_map(|job| &job.logins);
-            for login in unread.filter(|login| login.tool == Tool::Unread) {
-                if let Err(unknown) = &login.provider.value {
-                    files.skip(&login.span, &unknown.cause);
-                }
-            }
-            jobs.extend(found);
-            skipped.extend(files.into_skipped());
+            repository: self.repository.and_then(|repository| repository.name_on(platform)),
+        });
+        let jobs = self.folders.iter().flat_map(|(files, nodes)| jobs_in(nodes, files, &stored));
+        let jobs: Vec<_> = jobs.collect();
+        let mut skipped: Vec<_> =
+            self.folders.iter().flat_map(|(files, _)| files.skipped()).collect();
+        setup.pipeline_settings.has_unread_files = !skipped.is_empty();
+        for login in jobs.iter().flat_map(|job| &job.logins).filter(|it| it.tool == Tool::Unread) {
+            let unknown = login.provider.value.as_ref().err();
+            skipped.extend(unknown.map(|unknown| Skipped::new(login.span.file(), &unknown.cause)));
         }
         setup.jobs.extend(jobs);
-        setup.pipeline_settings.has_unread_files |= has_unread_files;
         skipped
     }
 }
 
-fn jobs_in(nodes: &[Node], files: &Files, stored: &Stored<'_>) -> Vec<Job> {
+fn jobs_in(nodes: &[Node], files: &Files, [stored, on_gitlab]: &[Stored<'_>; 2]) -> Vec<Job> {
     let called: HashSet<_> = nodes.iter().flat_map(github::called_files).collect();
     let repository = stored.repository;
     let jobs = nodes.iter().flat_map(|node| match node.get("on").and(node.get("jobs")) {
         Some(_) => github::Workflow { node, files, repository, stored }.jobs(&called),
-        None => gitlab::jobs(node, files, stored),
+        None => gitlab::jobs(node, files, on_gitlab),
     });
     jobs.collect()
 }

@@ -80,19 +80,25 @@ pub(super) struct Run {
 pub(super) struct TooManyRuns;
 
 impl Run {
-    pub(super) fn each(refs: &Refs, mut walk: impl FnMut(&mut Self)) -> Result<(), TooManyRuns> {
-        let mut path = Vec::new();
+    /// Walks through one job in every way that a trigger allows, and adds what it finds to `jobs`.
+    pub(super) fn each(
+        refs: &Refs,
+        jobs: &mut Vec<Job>,
+        mut walk: impl FnMut(&mut Self) -> Vec<Job>,
+    ) -> Result<(), TooManyRuns> {
+        let (mut path, mut found) = (Vec::new(), Vec::new());
         for _ in 0..MAX_RUNS {
             let (answers, variant) = (HashMap::new(), Vec::new());
             let mut run =
                 Self { path, answers, refs: refs.clone(), has_tested_ref: false, variant };
-            walk(&mut run);
+            walk(&mut run).into_iter().for_each(|job| record(&mut found, job));
             path = run.path;
             while path.pop_if(|(answer, count)| *answer + 1 >= *count).is_some() {}
-            match path.last_mut() {
-                Some((answer, _)) => *answer += 1,
-                None => return Ok(()),
-            }
+            let Some((answer, _)) = path.last_mut() else {
+                under_one_pattern(found, &refs.label).into_iter().for_each(|job| record(jobs, job));
+                return Ok(());
+            };
+            *answer += 1;
         }
         Err(TooManyRuns)
     }
@@ -148,8 +154,24 @@ impl Run {
     }
 }
 
+/// A test of the ref is no reason to list some refs apart, if they ask for the same as all others.
+fn under_one_pattern(mut jobs: Vec<Job>, label: &str) -> Vec<Job> {
+    let general: Vec<_> =
+        jobs.iter().filter(|it| it.git_ref.as_deref() == Some(label)).cloned().collect();
+    for job in &mut jobs {
+        let asks_as = |other: &Job| {
+            let is_shared = |login| other.logins.iter().any(|it| asks_the_same(it, login));
+            other.is_same_job(job) && job.logins.iter().all(is_shared)
+        };
+        if let Some(other) = general.iter().find(|other| asks_as(other)) {
+            (job.git_ref, job.ref_source) = (other.git_ref.clone(), other.ref_source);
+        }
+    }
+    jobs
+}
+
 /// Adds the logins of one run to the jobs found so far. Runs that ask for the same are joined.
-pub(super) fn record(jobs: &mut Vec<Job>, mut job: Job) {
+fn record(jobs: &mut Vec<Job>, mut job: Job) {
     let logins = std::mem::take(&mut job.logins);
     let position = jobs.iter().position(|known| {
         known.is_same_job(&job)

@@ -24,6 +24,7 @@ use federant_core::{Model, Setup};
 use rayon::prelude::*;
 
 use crate::paths::shown;
+use crate::pipelines::{Pipelines, Repository, remote_of};
 use crate::{Error, Input, Options};
 use group::{Group, Outline};
 use join::Join;
@@ -111,10 +112,19 @@ fn read_versions<const N: usize>(
         match setups.collect::<Result<Vec<_>, _>>() {
             Ok(setups) => {
                 let mut by_group: Vec<_> = setups.into_iter().map(Vec::into_iter).collect();
+                // An earlier version may be a copy that has no remote.
+                let files = versions.iter().rev().filter_map(|version| version.pipelines.first());
+                let remote = || files.into_iter().find_map(|file| remote_of(file));
+                let repository = options
+                    .repository
+                    .clone()
+                    .map(|name| Repository { name, host: String::new() })
+                    .or_else(remote);
                 return Ok(versions.map(|version| {
                     reading(
                         version,
                         groups.iter().zip(by_group.iter_mut().filter_map(Iterator::next)),
+                        repository.as_ref(),
                         options,
                     )
                 }));
@@ -204,9 +214,14 @@ fn mark_unreadable(version: &mut Parts, options: &Options) -> usize {
 fn reading<'a>(
     Parts { parts, mut skipped, pipelines }: Parts,
     setups: impl Iterator<Item = (&'a Group<'a>, (Setup, Vec<UnknownPart>))>,
+    repository: Option<&Repository>,
     options: &Options,
 ) -> Reading {
-    let setups: Vec<_> = setups.collect();
+    let mut setups: Vec<_> = setups.collect();
+    let parsed = Pipelines::parse(&pipelines, repository, options);
+    for (_, (setup, _)) in &mut setups {
+        skipped.extend(parsed.read_into(setup));
+    }
     let has_federation = setups.iter().any(|(_, (setup, _))| has_federation(setup));
     let environments = setups.into_par_iter().map(|(group, (mut setup, unlikely_modules))| {
         if !has_federation && setup.unknown_parts.is_empty() {
@@ -232,7 +247,7 @@ fn reading<'a>(
         roots: roots.into_iter().collect(),
         skipped,
         pipelines,
-        repository: options.repository.clone(),
+        repository: repository.map(|it| it.name.clone()),
         has_federation,
     }
 }

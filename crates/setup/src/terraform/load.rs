@@ -100,7 +100,10 @@ impl<'a> Loader<'a> {
             let key = if key.is_empty() { name.to_owned() } else { format!("{key}.{name}") };
             children.insert(name.into(), self.child(call, &path, &key)?);
         }
+        // A job that applies this root must be able to become the account that it names.
+        let provider = module.declarations.get("provider.google");
         let matters = module.declarations.values().any(matters)
+            || provider.is_some_and(|it| it.body.get("impersonate_service_account").is_some())
             || children.values().any(|child| child.as_ref().map_or(true, |tree| tree.matters));
         Ok(Tree { module, path, children, matters })
     }

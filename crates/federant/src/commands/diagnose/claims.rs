@@ -9,14 +9,14 @@ use federant_core::issuers::Shape;
 use federant_core::text::redacted;
 use federant_setup::text;
 
-/// The arguments of which one must be given. A command may add its own, as `explain` does
+/// The arguments of which at most one may be given. A command may add its own, as `explain` does
 /// `--token`.
 pub(crate) const SOURCE: &str = "claims_source";
 
 pub(crate) const HEADING: &str = "The credential";
 
 #[derive(clap::Args)]
-#[command(group = clap::ArgGroup::new(SOURCE).required(true))]
+#[command(group = clap::ArgGroup::new(SOURCE))]
 pub(crate) struct ClaimsArgs {
     /// A JSON object of claims; `-` reads standard input
     #[arg(long, value_name = "FILE", group = SOURCE, help_heading = HEADING)]
@@ -31,6 +31,10 @@ pub(crate) struct ClaimsArgs {
 }
 
 impl ClaimsArgs {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.claims.is_none() && self.shape.is_none() && self.set.is_empty()
+    }
+
     pub(crate) fn read(&self) -> anyhow::Result<Description> {
         let base = match (self.shape, &self.claims) {
             (Some(shape), _) => Base::Shape(shape),

@@ -8,12 +8,14 @@ use federant_analysis::environments::Explainers;
 use federant_analysis::explain::{
     Base, CALLS, Credential, Description, Incomplete, Request, Target, parse_time,
 };
+use federant_analysis::jobs::Given;
 use federant_analysis::render;
 use federant_core::Time;
 use federant_core::credential::Token;
 use federant_core::roles::Permission;
 
 use super::claims::{self, ClaimsArgs};
+use super::jobs;
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print::{self, Format};
@@ -23,11 +25,16 @@ const REQUEST: &str = "The request";
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  federant explain
   federant explain infra/ --as github:push --set repository=acme/app
   federant explain infra/ --token token.jwt --service-account deployer@acme.iam.gserviceaccount.com
 
 Exit codes: 0 allowed, 1 refused, 2 bad usage or unreadable input, 3 unknown.")]
 pub(crate) struct Explain {
+    /// Without a credential, every job is judged. This picks one, as NAME or FILE:NAME
+    #[arg(long, value_name = "NAME", help_heading = REQUEST)]
+    #[arg(conflicts_with_all = [claims::SOURCE, "set", "call", "delegate", "resource"])]
+    job: Option<String>,
     /// The provider's full name; with --as, POOL/ID or its id too. Not needed if only one fits
     #[arg(long, value_name = "NAME", help_heading = REQUEST)]
     provider: Option<String>,
@@ -66,6 +73,9 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
+        if self.token.is_none() && self.claims.is_empty() {
+            return self.explain_jobs();
+        }
         let request = self.request()?;
         let reading = self.setup.read_all(&request.mentioned())?;
         let mut answers = match Explainers::new(&reading).explain(&request) {
@@ -92,6 +102,18 @@ impl Explain {
             Some(false) => Outcome::Failure,
             None => Outcome::Unknown,
         })
+    }
+
+    fn explain_jobs(self) -> anyhow::Result<Outcome> {
+        anyhow::ensure!(
+            self.resource.is_none()
+                && self.delegate.is_empty()
+                && self.call == Permission::GetAccessToken,
+            "a job makes its own request; to ask another, give `--as`, `--claims` or `--token`"
+        );
+        let given = Given { provider: self.provider, service_account: self.service_account };
+        let now = self.at.unwrap_or_else(chrono::Utc::now);
+        jobs::explain(&self.setup.read_all(&[])?, self.job.as_deref(), &given, now, self.format)
     }
 
     fn request(&self) -> anyhow::Result<Request> {

@@ -2,6 +2,7 @@
 
 pub(crate) mod claims;
 mod explain;
+mod jobs;
 mod test;
 
 use super::Outcome;

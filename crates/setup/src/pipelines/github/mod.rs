@@ -11,13 +11,13 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use federant_core::jobs::{
-    ClaimTest, IdTokenPermission, Job, Login, Pattern, PermissionsPlace, Platform, RefSource, Tool,
+    ClaimTest, IdTokenPermission, Job, Login, Pattern, PermissionsPlace, Platform, RefSource,
 };
 use federant_core::setup::{Setting, Unknown, UnknownValue};
 use federant_core::source::Located;
 
 use super::files::Files;
-use super::run::{self, BRANCHES, Refs, Run};
+use super::run::{BRANCHES, Refs, Run};
 use super::stored::Stored;
 use crate::yaml::Node;
 use eval::{Evaluator, Scope};
@@ -26,6 +26,9 @@ use triggers::Trigger;
 
 /// GitHub's limit for workflows that call workflows.
 const MAX_DEPTH: usize = 10;
+
+/// What one job takes of a run's budget, so that workflows which call each other come to an end.
+const JOB_COST: usize = 100;
 
 const FOLDER: &str = ".github/workflows/";
 
@@ -79,8 +82,8 @@ impl Workflow<'_> {
         for entry in jobs_of(self.node) {
             let mut jobs = Vec::new();
             for trigger in &triggers {
-                let walk = |run: &mut Run| self.record(entry, trigger, run, &mut jobs);
-                if Run::each(&trigger.refs, walk).is_err() {
+                let walk = |run: &mut Run| self.run(entry, trigger, run);
+                if Run::each(&trigger.refs, &mut jobs, walk).is_err() {
                     let reason = format!("`{}` can run in too many ways to list", entry.0.value);
                     self.files.skip(&entry.0.span, reason);
                 }
@@ -94,7 +97,7 @@ impl Workflow<'_> {
         Path::new(self.node.span.file()).file_name().and_then(|it| it.to_str()).unwrap_or_default()
     }
 
-    fn record(&self, entry: &Entry, trigger: &Trigger, run: &mut Run, jobs: &mut Vec<Job>) {
+    fn run(&self, entry: &Entry, trigger: &Trigger, run: &mut Run) -> Vec<Job> {
         // Once a pull request is merged, its event runs on the branch that it targeted.
         let is_merged = trigger.event.value == "pull_request"
             && trigger.types().contains(&"closed")
@@ -130,23 +133,25 @@ impl Workflow<'_> {
             true => &trigger.refs.label,
             false => run.label(&trigger.refs, trigger.source),
         };
-        for Found { called, logins } in found.into_iter().filter(|it| !it.logins.is_empty()) {
-            let job = Job {
-                platform: Platform::GitHub,
-                name: entry.0.clone(),
-                called,
-                event: trigger.event.clone(),
-                git_ref: Some(label.to_owned()),
-                ref_source: trigger.source,
-                repository: self.repository.filter(|_| !is_called).map(str::to_owned),
-                logins,
-            };
-            run::record(jobs, job);
-        }
+        let job = |Found { called, logins }| Job {
+            platform: Platform::GitHub,
+            name: entry.0.clone(),
+            called,
+            event: trigger.event.clone(),
+            git_ref: Some(label.to_owned()),
+            ref_source: trigger.source,
+            repository: self.repository.filter(|_| !is_called).map(str::to_owned),
+            logins,
+        };
+        found.into_iter().filter(|it| !it.logins.is_empty()).map(job).collect()
     }
 
     fn walk(&self, evaluator: &mut Evaluator<'_>, entry: &Entry, frame: &Frame) -> Vec<Found> {
         let (name, job) = entry;
+        evaluator.budget = evaluator.budget.saturating_sub(JOB_COST);
+        if evaluator.budget == 0 {
+            return Vec::new();
+        }
         let matrix = job.get("strategy").and_then(|strategy| strategy.get("matrix"));
         let mut scope = frame.scope.with_env_of(&frame.workflow);
         scope.matrix = matrix.and_then(|matrix| frame.scope.defer(matrix));
@@ -169,7 +174,7 @@ impl Workflow<'_> {
                     let jobs = jobs_of(&frame.workflow).iter();
                     return jobs.flat_map(|entry| self.walk(evaluator, entry, &frame)).collect();
                 }
-                None => Vec::new(),
+                None => vec![steps::unread(entry)],
             },
             None => {
                 let environment = job.get("environment").map(|it| it.get("name").unwrap_or(it));
@@ -178,12 +183,10 @@ impl Workflow<'_> {
                     .into_iter()
                     .find_map(|owner| owner.get("defaults")?.get("run")?.get("working-directory"));
                 evaluator.env_scripts.clear();
-                Steps::logins(evaluator, self.files, job, folder, &scope.with_env_of(job))
+                Steps::logins(evaluator, self.files, entry, folder, &scope.with_env_of(job))
             }
         };
-        if logins.is_empty() && matches!(id_token, IdTokenPermission::Granted) {
-            logins.push(unread(entry));
-        }
+        logins.retain(|login| login.is_read() || matches!(id_token, IdTokenPermission::Granted));
         let tests = self.claim_tests(evaluator, frame, scope.environment.as_ref());
         let is_reviewed = self.stored.has_reviewers(scope.environment.as_ref());
         let unnamed_default = (evaluator.trigger.source == RefSource::DefaultBranch
@@ -296,18 +299,11 @@ fn id_token((name, job): &Entry, frame: &Frame) -> IdTokenPermission {
     });
     match (missing, &frame.id_token, written) {
         (Some(place), ..) => IdTokenPermission::Missing(place),
+        (None, Some(IdTokenPermission::Missing(PermissionsPlace::Job(caller))), Some(_)) => {
+            IdTokenPermission::UpToDefaults(caller.clone())
+        }
         (None, Some(callers), _) => callers.clone(),
         (None, None, Some(_)) => IdTokenPermission::Granted,
         (None, None, None) => IdTokenPermission::Missing(PermissionsPlace::Job(name.span.clone())),
     }
-}
-
-/// Stands for whatever a job does with a token that it may ask for.
-fn unread((name, job): &Entry) -> Login {
-    let cause = match job.text_at("uses") {
-        Some(uses) => format!("`{}` calls `{uses}`, which is not among the inputs", name.value),
-        None => format!("`{}` may ask for a token, but no known action exchanges one", name.value),
-    };
-    let provider = Setting { value: Err(Unknown::new(cause, "")), span: name.span.clone() };
-    Login::new(Tool::Unread, &name.span, provider)
 }

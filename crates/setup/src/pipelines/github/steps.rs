@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use federant_core::jobs::{Login, Options, Tool, Use};
-use federant_core::setup::{Setting, UnknownValue};
-use federant_core::source::Span;
+use federant_core::setup::{Setting, Unknown, UnknownValue};
+use federant_core::source::{Located, Span};
 
 use super::eval::{Evaluator, Scope};
 use super::syntax;
@@ -18,6 +18,20 @@ const MAX_DEPTH: usize = 10;
 const IMPERSONATION_VARIABLES: [&str; 2] =
     ["GOOGLE_IMPERSONATE_SERVICE_ACCOUNT", "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT"];
 
+/// The starts of the names of actions that take the job's token to another service.
+const OTHER_SERVICES: [&str; 10] = [
+    "actions/attest",
+    "actions/deploy-pages",
+    "anthropics/claude-code-action",
+    "aws-actions/",
+    "azure/login",
+    "codecov/",
+    "hashicorp/vault-action",
+    "ossf/scorecard-action",
+    "pypa/gh-action-pypi-publish",
+    "sigstore/",
+];
+
 pub(super) struct Steps<'a, 'e> {
     evaluator: &'a mut Evaluator<'e>,
     files: &'a Files,
@@ -26,6 +40,8 @@ pub(super) struct Steps<'a, 'e> {
     /// Each with the `id` of its step.
     logins: Vec<(Option<String>, Login)>,
     outside_code: Option<Span>,
+    /// Whether a step that is not understood may take the token to Google, if any shows either way.
+    may_exchange: Option<bool>,
 }
 
 /// Where a step stands.
@@ -37,18 +53,26 @@ struct Place<'a> {
 }
 
 impl<'a, 'e> Steps<'a, 'e> {
+    /// At least one: a job that has none may still hold a token.
     pub(super) fn logins(
         evaluator: &'a mut Evaluator<'e>,
         files: &'a Files,
-        job: &Node,
+        entry: &(Located<String>, Node),
         folder: Option<&'a Node>,
         scope: &Scope,
     ) -> Vec<Login> {
-        let mut steps = Self { evaluator, files, folder, logins: Vec::new(), outside_code: None };
-        steps.walk(job, Place { scope, callers: &[] });
-        let outside_code = steps.outside_code;
-        let logins = steps.logins.into_iter();
-        logins.map(|(_, login)| Login { outside_code: outside_code.clone(), ..login }).collect()
+        let (logins, outside_code) = (Vec::new(), None);
+        let mut steps = Self { evaluator, files, folder, logins, outside_code, may_exchange: None };
+        steps.walk(&entry.1, Place { scope, callers: &[] });
+        let mut logins: Vec<_> = steps.logins.into_iter().map(|(_, login)| login).collect();
+        if logins.is_empty() {
+            // A permission that is given to this very job is there for something.
+            let may_exchange = steps.may_exchange.unwrap_or(entry.1.get("permissions").is_some());
+            let tool = if may_exchange { Tool::Unread } else { Tool::Nothing };
+            logins.push(Login { tool, ..unread(entry) });
+        }
+        logins.iter_mut().for_each(|login| login.outside_code.clone_from(&steps.outside_code));
+        logins
     }
 
     fn walk(&mut self, owner: &Node, outer: Place<'_>) {
@@ -75,7 +99,15 @@ impl<'a, 'e> Steps<'a, 'e> {
                 _ if action.starts_with("google-github-actions/") => {
                     self.add_use(step, place, &uses.span, Use::Call(action));
                 }
-                _ => {}
+                _ if OTHER_SERVICES.iter().any(|start| action.starts_with(start)) => {
+                    self.may_exchange.get_or_insert(false);
+                }
+                _ => {
+                    let mut inputs = step.get("with").into_iter().flat_map(Node::pairs);
+                    if inputs.any(|(name, _)| name.value.ends_with("provider")) {
+                        self.may_exchange = Some(true);
+                    }
+                }
             }
         }
     }
@@ -105,6 +137,7 @@ impl<'a, 'e> Steps<'a, 'e> {
         let (provider, key) = (input("workload_identity_provider"), input("credentials_json"));
         // With a key, a provider that may well be empty is no sign of federation.
         if key.is_some() && provider.as_ref().is_none_or(|provider| provider.known().is_none()) {
+            self.may_exchange = Some(provider.is_some());
             return;
         }
         let provider = provider.unwrap_or_else(|| span.holding(String::new()).into());
@@ -199,6 +232,11 @@ impl<'a, 'e> Steps<'a, 'e> {
     fn script(&mut self, step: &Node, node: &Node, place: Place<'_>) {
         let text = node.scalar().unwrap_or_default();
         let commands = script::commands(text);
+        if text.contains("ACTIONS_ID_TOKEN_REQUEST")
+            || commands.iter().any(|it| it.program == "federant")
+        {
+            self.may_exchange = Some(true);
+        }
         let fetches_head = |it: &Command| it.program == "gh" && it.has("pr") && it.has("checkout");
         if self.evaluator.trigger.is_open_to_outsiders()
             && commands.iter().any(fetches_head)
@@ -302,4 +340,14 @@ fn account_in_script(word: &str, span: &Span) -> Setting<String> {
         false => Ok(word.to_owned()),
     };
     Setting { value, span: span.clone() }
+}
+
+/// Stands for whatever a job does with a token that it may ask for.
+pub(super) fn unread((name, job): &(Located<String>, Node)) -> Login {
+    let cause = match job.text_at("uses") {
+        Some(uses) => format!("`{}` calls `{uses}`, which is not among the inputs", name.value),
+        None => format!("`{}` may ask for a token, but no known action exchanges one", name.value),
+    };
+    let provider = Setting { value: Err(Unknown::new(cause, "")), span: name.span.clone() };
+    Login::new(Tool::Unread, &name.span, provider)
 }

@@ -9,7 +9,7 @@ use federant_core::setup::{Setting, Unknown, UnknownValue};
 use federant_core::source::Located;
 
 use super::files::Files;
-use super::run::{self, BRANCHES, Refs, Run};
+use super::run::{BRANCHES, Refs, Run};
 use super::script::{self, Command};
 use super::stored::Stored;
 use crate::yaml::Node;
@@ -51,7 +51,9 @@ pub(super) fn jobs(node: &Node, files: &Files, stored: &Stored<'_>) -> Vec<Job> 
                     MERGE_REQUEST => Refs::under(BRANCHES),
                     _ => Refs::branch_or_tag(),
                 };
-                if Run::each(&refs, |run| reader.record(source, run, &mut jobs)).is_err() {
+                if Run::each(&refs, &mut jobs, |run| Vec::from_iter(reader.run(source, run)))
+                    .is_err()
+                {
                     skip("can run in too many ways to list");
                 }
             }
@@ -69,7 +71,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn record(&self, source: &str, run: &mut Run, jobs: &mut Vec<Job>) {
+    fn run(&self, source: &str, run: &mut Run) -> Option<Job> {
         let mut rules = Rules {
             document: self.document,
             stored: self.stored,
@@ -81,7 +83,7 @@ impl Reader<'_> {
             budget: 10_000,
         };
         let maybe_skipped = match self.runs(&mut rules) {
-            Ok(false) => return,
+            Ok(false) => return None,
             other => other.err(),
         };
         let environment = self.job.get("environment").map(|it| it.get("name").unwrap_or(it));
@@ -106,7 +108,7 @@ impl Reader<'_> {
             RefSource::DefaultBranch => format!("{BRANCHES}$CI_DEFAULT_BRANCH"),
             _ => rules.run.refs.label.clone(),
         };
-        let job = Job {
+        Some(Job {
             platform: Platform::GitLab,
             name: self.name.clone(),
             called: None,
@@ -115,8 +117,7 @@ impl Reader<'_> {
             ref_source,
             repository: self.stored.repository.map(str::to_owned),
             logins,
-        };
-        run::record(jobs, job);
+        })
     }
 
     fn runs(&self, rules: &mut Rules<'_>) -> Result<bool, UnknownValue> {

@@ -68,6 +68,7 @@ impl<'a> Evaluator<'a> {
         let mut evaluator = Self::new(configuration, names, states);
         loop {
             evaluator.visit(ROOT)?;
+            evaluator.impersonation();
             let Some(placeholders) = evaluator.placeholders.revised() else { return Ok(evaluator) };
             let budget = evaluator.budget.again();
             evaluator =

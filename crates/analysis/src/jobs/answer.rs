@@ -1,0 +1,108 @@
+//! The answer for one job on one trigger.
+
+use std::cmp::Reverse;
+
+use federant_core::jobs::{Job, Login, PermissionsPlace, RefSource};
+use federant_core::text::quoted_list;
+use serde::Serialize;
+
+use super::names::Match;
+use crate::explain::{Explanation, Status};
+
+/// The answer for one job, trigger and pattern: that of its login which fares worst.
+#[derive(Clone, Serialize)]
+pub struct JobAnswer<'a> {
+    pub file: &'a str,
+    #[serde(rename = "job")]
+    pub name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub called_job: Option<&'a str>,
+    pub event: &'a str,
+    #[serde(rename = "ref")]
+    pub git_ref: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub variant: &'a [String],
+    #[serde(flatten)]
+    pub explanation: Explanation,
+    #[serde(skip)]
+    pub job: &'a Job,
+    #[serde(skip)]
+    pub login: &'a Login,
+    /// Each account that one of its logins gets, as the set-up names it.
+    #[serde(skip)]
+    pub accounts: Vec<String>,
+    #[serde(skip)]
+    pub(super) basis: Option<Match>,
+}
+
+/// What would mend a finding about jobs, as data.
+#[derive(Clone, Debug)]
+pub enum JobFix {
+    AddIdToken(PermissionsPlace),
+    /// The jobs that use the access: their events and refs are all that must stay admitted.
+    AdmitOnly(Vec<Job>),
+}
+
+/// One answer for each job from those of several environments. A job names only one of them, so
+/// the environment that has its names speaks; among equals, one that lets it in.
+pub fn across<'a>(
+    environments: impl IntoIterator<Item = Vec<JobAnswer<'a>>>,
+) -> Vec<JobAnswer<'a>> {
+    let mut all = indexmap::IndexMap::<_, JobAnswer<'a>>::new();
+    for answer in environments.into_iter().flatten() {
+        let known = all.entry(answer.key()).or_insert_with(|| answer.clone());
+        if answer.weight() > known.weight() {
+            *known = answer;
+        }
+    }
+    all.into_values().collect()
+}
+
+impl<'a> JobAnswer<'a> {
+    /// The same in two environments, or two versions, for the same job and trigger.
+    pub(crate) fn key(&self) -> (&'a str, &'a str, Option<&'a str>, &'a str, Option<&'a str>) {
+        let file = self.file.rsplit(['/', '\\']).next().unwrap_or(self.file);
+        (file, self.name, self.called_job, self.event, self.git_ref)
+    }
+
+    fn weight(&self) -> impl Ord + use<> {
+        let Explanation { allowed, steps, .. } = &self.explanation;
+        let passed = steps.iter().filter(|step| step.status == Status::Passed).count();
+        (allowed.is_some(), self.basis.map(Reverse), *allowed, passed)
+    }
+
+    /// Such as "`deploy` on `push` (`refs/heads/main`)".
+    pub fn label(&self) -> String {
+        format!("`{}` on {}", self.full_name(), self.trigger())
+    }
+
+    /// With the job that it calls, as GitHub shows it.
+    pub fn full_name(&self) -> String {
+        self.called_job.map_or(self.name.to_owned(), |called| format!("{} / {called}", self.name))
+    }
+
+    pub(crate) fn trigger(&self) -> String {
+        match self.variant {
+            [] => trigger_of(self.job),
+            values => format!("{} with {}", trigger_of(self.job), quoted_list(values)),
+        }
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.explanation.allowed == Some(false)
+    }
+
+    /// Whether `name` is its own, that of the job that it calls, or either after its file's name.
+    pub fn is_named(&self, name: &str) -> bool {
+        let (file, name) =
+            name.rsplit_once(':').filter(|(file, _)| file.contains(".y")).unwrap_or(("", name));
+        self.file.ends_with(file) && (self.name == name || self.called_job == Some(name))
+    }
+}
+
+/// Such as "`push` (`refs/heads/main`)".
+pub(crate) fn trigger_of(job: &Job) -> String {
+    let git_ref =
+        job.git_ref.as_ref().filter(|it| *it != "*" && job.ref_source == RefSource::Event);
+    git_ref.map_or(format!("`{}`", job.event.value), |it| format!("`{}` (`{it}`)", job.event.value))
+}

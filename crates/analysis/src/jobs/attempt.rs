@@ -1,0 +1,307 @@
+//! One login, with one provider and one account. The solver finds the token that is most likely to
+//! get in, and `explain` gives the verdict on it.
+
+use federant_core::Stage;
+use federant_core::diagnostic::Code;
+use federant_core::issuers::{Role, Shape};
+use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform, RefSource, Tool};
+use federant_core::model::{Decision, Grant, Need, Principal, Target};
+use federant_core::names::{IAM_HOST, ProviderName, is_number};
+use federant_core::roles::Permission;
+use federant_core::setup::{Setting, Unknown, UnknownValue};
+
+use super::names::{Match, Names};
+use super::tokens::{Tokens, repository_claim};
+use super::verdict::{doubt, replace_step, undecided};
+use super::{Jobs, direct, faults};
+use crate::explain::{self, Base, Credential, Description, Explanation, Request, Step};
+use crate::solver::{Meaning, Set, Solved, Token};
+
+pub(super) struct Attempt<'a, 'm> {
+    pub(super) jobs: &'a Jobs<'m>,
+    pub(super) job: &'a Job,
+    pub(super) login: &'a Login,
+    pub(super) names: &'a Names,
+}
+
+impl Attempt<'_, '_> {
+    /// `None` if the job's conditions leave no run at all.
+    pub(super) fn explain(&self) -> Solved<Option<Explanation>> {
+        let (calls, delegates) = faults::calls(self.login);
+        let mut last = None;
+        for call in calls {
+            let target = explain::Target {
+                service_account: self.names.account.clone(),
+                call,
+                delegates: delegates.clone(),
+                ..explain::Target::default()
+            };
+            let tokens = self
+                .jobs
+                .providers_for(self.job)
+                .find(|tokens| tokens.provider.compiled.name().as_str() == self.names.provider);
+            last = match tokens {
+                Some(tokens) => self.through(tokens, &target)?,
+                None => Some(self.without_provider(&target)),
+            };
+            if last.as_ref().is_none_or(|it| it.allowed != Some(true)) {
+                break;
+            }
+        }
+        Ok(last)
+    }
+
+    /// The set-up has no such provider, or none that trusts the job's issuer.
+    fn without_provider(&self, target: &explain::Target) -> Explanation {
+        let tests = self.login.tokens.first().into_iter().flatten();
+        let settings = tests.filter_map(|test| match &test.pattern {
+            Pattern::Exactly(value) if test.matches => Some((test.claim, value.as_str())),
+            _ => None,
+        });
+        let repository =
+            self.job.repository.as_deref().map(|it| (repository_claim(self.job.platform), it));
+        let issuer = self.job.platform.issuer();
+        let mut token = Shape::of(issuer).claims(repository.into_iter().chain(settings));
+        token.extend(issuer.shared_uris.first().map(|uri| ("iss".to_owned(), (*uri).into())));
+        let mut explanation = self.ask(token, target);
+
+        let model = self.jobs.model;
+        let name = ProviderName::parse(&self.names.provider);
+        let declared = name.as_ref().and_then(|name| model.provider(name));
+        // GitLab and Terraform can be hosted at any address.
+        let may_be_its_issuer = declared.is_some_and(|it| {
+            it.issuer_uri().is_some()
+                && it.compiled.issuer().is_none()
+                && self.job.platform != Platform::GitHub
+        });
+        let may_be_elsewhere = name.is_some_and(|name| {
+            let pool = name.pool();
+            is_number(pool.project()) && model.is_outside(&pool)
+        });
+        if may_be_its_issuer {
+            let cause = "the provider's issuer may be a server of your own";
+            doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
+        } else if may_be_elsewhere {
+            let cause = "the job's pool may be declared somewhere else";
+            doubt(&mut explanation, &self.unknown(cause, "add the input that declares it"));
+        } else if explanation.stage > Some(Stage::Credential) || explanation.allowed == Some(true) {
+            let cause = "it is not known which tokens the provider takes";
+            doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
+        }
+        explanation
+    }
+
+    fn through(&self, tokens: Tokens<'_>, target: &explain::Target) -> Solved<Option<Explanation>> {
+        let (solver, admitted) = (tokens.solver, tokens.symbolic.admitted);
+        let own = tokens.of_login(self.job, self.login)?;
+        if own.is_empty() {
+            return Ok(None);
+        }
+        let first_hop = match target.delegates.first() {
+            Some(delegate) => Some((delegate, Permission::ImplicitDelegation)),
+            None => target.service_account.as_ref().map(|account| (account, target.call)),
+        };
+        let grants = first_hop.map(|(email, call)| tokens.grants_for(email, call));
+        let granted =
+            grants.as_ref().map_or(Ok(Set::ALL), |grants| tokens.selected_by_any(grants))?;
+        let open = solver.and(admitted, granted)?;
+        let entering = solver.and(own, open)?;
+
+        let gets_in = |token: &Token| self.gets_in(tokens, token, first_hop);
+        let likeliest = match first_hop {
+            Some(_) => entering,
+            None => self.likeliest(tokens, entering, &[])?,
+        };
+        if let Some(token) = tokens.find(likeliest, gets_in)? {
+            let mut explanation = self.ask(token, target);
+            if explanation.allowed == Some(true) {
+                self.note_limits(tokens, own, entering, &mut explanation)?;
+            }
+            if first_hop.is_none()
+                && let Some(fault) = direct::account_left_out(tokens, self.login, entering)?
+            {
+                replace_step(&mut explanation, Step::new(Stage::Binding, "", vec![fault]));
+            }
+            return Ok(Some(explanation));
+        }
+
+        let near: Vec<&Grant> = match first_hop {
+            Some((email, _)) => tokens.grants().filter(|it| it.target.name() == email).collect(),
+            None => Vec::new(),
+        };
+        let nearest = tokens.nearest(own, &[admitted, open, tokens.selected_by_any(&near)?])?;
+        let nearest = self.likeliest(tokens, nearest, &near)?;
+        let token = match tokens.find(nearest, |_| true)? {
+            Some(token) => Some(token),
+            None => tokens.find(own, |_| true)?,
+        };
+        let Some(token) = token else {
+            let unknown =
+                self.unknown("no token of this trigger is known", "pass one with `--token`");
+            return Ok(Some(undecided(self.login, "the job's token", &unknown)));
+        };
+        let mut explanation = self.ask(token, target);
+        if !entering.is_empty()
+            && explanation.allowed == Some(false)
+            && !holds_for_every_token(&explanation)
+        {
+            let cause = "another token of this trigger may get in";
+            doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
+        }
+        Ok(Some(explanation))
+    }
+
+    /// The part of `set` that is most like the tokens that the set-up expects. `near` are the grants
+    /// on the job's account.
+    fn likeliest(&self, tokens: Tokens<'_>, mut set: Set, near: &[&Grant]) -> Solved<Set> {
+        if self.job.ref_source == RefSource::Caller {
+            let at_main = ClaimTest::matching("job_workflow_ref", "[^@]+@refs/heads/main");
+            set = tokens.named_as_in(set, near, "job_workflow_ref")?;
+            set = tokens.nearest(set, &[tokens.passing(&at_main)?])?;
+        } else if self.job.repository.is_none() && self.job.platform != Platform::Terraform {
+            set = tokens.named_as_in(set, near, repository_claim(self.job.platform))?;
+        }
+        let some_grants: Vec<_> = tokens.grants().take(32).collect();
+        tokens.nearest(set, &[tokens.selected_by_any(&some_grants)?])
+    }
+
+    /// The engine's word, without the cost of an explanation.
+    fn gets_in(
+        &self,
+        tokens: Tokens<'_>,
+        token: &Token,
+        hop: Option<(&String, Permission)>,
+    ) -> bool {
+        let now = self.jobs.now;
+        let Some(Ok(identity)) = tokens.provider.trace(token, now).map(|it| it.verdict()) else {
+            return false;
+        };
+        hop.is_none_or(|(email, call)| {
+            let (who, need) = (Principal::Workload(&identity), Need::Permission(call.name()));
+            let decision = tokens.model.decide(who, &Target::account(email), need, now);
+            !matches!(decision, Decision::NotGranted)
+        })
+    }
+
+    fn ask(&self, mut token: Token, target: &explain::Target) -> Explanation {
+        let provider = &self.names.provider;
+        token.retain(|name, _| !["exp", "iat", "nbf"].contains(&name.as_str()));
+        let audience = match (&self.login.audience, self.login.tool) {
+            (Some(audience), _) => audience.known().map(|it| self.as_declared(it)),
+            (None, Tool::Terraform) => Some(format!("{IAM_HOST}{provider}")),
+            (None, _) => Some(format!("https:{IAM_HOST}{provider}")),
+        };
+        token.extend(audience.map(|audience| ("aud".to_owned(), audience.into())));
+        let description = Description { base: Base::Claims(token), settings: Vec::new() };
+        let request = Request {
+            provider: Some(format!("{IAM_HOST}{provider}")),
+            credential: Credential::Written(description),
+            target: target.clone(),
+            now: self.jobs.now,
+        };
+        let mut explanation = self.jobs.explainer.explain(&request).unwrap_or_else(|incomplete| {
+            undecided(
+                self.login,
+                "the request",
+                &self.unknown(&incomplete.to_string(), "correct the job"),
+            )
+        });
+        if let Some(Err(unknown)) = self.login.audience.as_ref().map(Setting::get) {
+            explanation
+                .assumptions
+                .push(format!("The audience is taken to fit: {}.", unknown.value));
+        }
+        if faults::is_delegation(self.login) {
+            let refusals = explanation.steps.iter_mut().filter(|step| step.stage == Stage::Binding);
+            for refusal in refusals.flat_map(|step| &mut step.diagnoses).filter(|it| it.refuses()) {
+                let why = "With `access_token_subject`, the action calls `signJwt` as the federated identity.";
+                refusal.details.insert(0, why.to_owned());
+            }
+        }
+        explanation
+    }
+
+    /// An audience that names the job's provider names the set-up's too.
+    fn as_declared(&self, audience: &str) -> String {
+        match self.login.provider.known() {
+            Some(written) if self.names.basis != Match::Written => {
+                audience.replace(written, &self.names.provider)
+            }
+            _ => audience.to_owned(),
+        }
+    }
+
+    /// Says what must hold, beyond what the files show, for a token to be among those that get in.
+    fn note_limits(
+        &self,
+        tokens: Tokens<'_>,
+        own: Set,
+        entering: Set,
+        explanation: &mut Explanation,
+    ) -> Solved<()> {
+        let solver = tokens.solver;
+        let mut identity = Vec::new();
+        for variable in solver.support(entering) {
+            let values = solver.values(entering, variable)?;
+            if values == solver.values(own, variable)? {
+                continue;
+            }
+            let only = values.only_word().map(str::to_owned);
+            let Some(part) = solver.part_of(variable) else {
+                if *solver.meaning(variable) == Meaning::SubjectTemplate && !values.contains("") {
+                    let note = "It gets in only if `sub` is built from a template of your own.";
+                    explanation.assumptions.push(note.to_owned());
+                }
+                continue;
+            };
+            let which = match &only {
+                Some(word) => format!("is `{word}`"),
+                None => format!("is one like `{}`", values.shortest_word().unwrap_or_default()),
+            };
+            let note = match (part.name, self.job.ref_source) {
+                _ if tokens.is_identity(variable) => {
+                    let id = if part.role == Role::TenantId { "'s id" } else { "" };
+                    identity.extend(only.map(|word| format!("the {}{id} is `{word}`", part.noun)));
+                    continue;
+                }
+                ("environment", _)
+                    if let Some(Err(unknown)) =
+                        self.login.environment.as_ref().map(Setting::get) =>
+                {
+                    doubt(explanation, &unknown);
+                    continue;
+                }
+                ("sub_format", _) => format!(
+                    "It gets in only if `sub` has GitHub's {} form, which the files do not show.",
+                    only.unwrap_or_default()
+                ),
+                ("branch", RefSource::DefaultBranch) => {
+                    format!("It gets in only if the default branch {which}.")
+                }
+                ("trigger", _) => match &only {
+                    Some(kind) => format!("Only runs on a {} get in.", kind.replace('_', " ")),
+                    None => continue,
+                },
+                _ if part.noun.is_empty() => continue,
+                _ => format!("It gets in only if the {} {which}.", part.noun),
+            };
+            explanation.assumptions.push(note);
+        }
+        if !identity.is_empty() {
+            explanation.assumptions.push(format!("As in the set-up, {}.", identity.join(", ")));
+        }
+        Ok(())
+    }
+
+    fn unknown(&self, cause: &str, remedy: &str) -> UnknownValue {
+        self.login.span.holding(Unknown::new(cause, remedy))
+    }
+}
+
+/// Whether a refusal is of a kind that the solver's sets leave out, and no other token escapes.
+fn holds_for_every_token(explanation: &Explanation) -> bool {
+    const CODES: [Code; 3] = [Code::Disabled, Code::SubjectTooLong, Code::NoSuchAccount];
+    let mut refusals =
+        explanation.steps.iter().flat_map(|it| &it.diagnoses).filter(|it| it.refuses());
+    explanation.stage <= Some(Stage::Credential) || refusals.any(|it| CODES.contains(&it.code))
+}

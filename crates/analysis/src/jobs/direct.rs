@@ -1,0 +1,55 @@
+//! A login that names no account, and so has only the roles of its federated identity.
+
+use federant_core::diagnostic::Code;
+use federant_core::jobs::{Login, Use};
+use federant_core::model::{Grant, Principal};
+use federant_core::text::quoted_list;
+
+use super::tokens::Tokens;
+use crate::explain::Diagnosis;
+use crate::solver::{Set, Solved};
+
+/// The fault of a job that calls Google with no role, though it could have acted as an account.
+/// Without such an account, its roles are more likely to be granted outside the inputs.
+pub(super) fn account_left_out(
+    tokens: Tokens<'_>,
+    login: &Login,
+    admitted: Set,
+) -> Solved<Option<Diagnosis>> {
+    let setup = tokens.model.setup();
+    let call = login.uses.iter().find_map(|used| match &used.value {
+        Use::Call(name) => Some(name),
+        _ => None,
+    });
+    let makes_file = login.options.create_credentials_file.as_ref();
+    let makes_file = makes_file.is_none_or(|it| it.known().is_some_and(|it| it == "true"));
+    let pool = tokens.provider.compiled.pool();
+    let is_all_known = setup.unknown_parts.is_empty()
+        && !tokens.model.grants_to_unknown_members().any(|grant| grant.may_be_in(pool));
+    let Some(call) = call.filter(|_| makes_file && is_all_known) else { return Ok(None) };
+
+    let mut held: Vec<&Grant> = Vec::new();
+    for grant in tokens.grants() {
+        let may_hold = !tokens.solver.and(admitted, tokens.selected(grant)?)?.is_empty();
+        held.extend((may_hold || setup.symbols.are_in(grant.value())).then_some(grant));
+    }
+    let Some(grant) = held.iter().find(|grant| grant.creates_tokens()) else { return Ok(None) };
+    if held.iter().any(|grant| !grant.target.is_account()) {
+        return Ok(None);
+    }
+    let email = grant.target.name();
+    let roles = tokens.model.held_by(Principal::Account(email));
+    let roles = roles.iter().take(4).map(|held| held.grant.role()).collect::<Vec<_>>();
+    let holding = match roles.is_empty() {
+        true => String::new(),
+        false => format!(", which holds {}", quoted_list(roles)),
+    };
+    let diagnosis = Diagnosis::mistake(Code::NoBinding, "the job names no account, and holds no role itself")
+        .detail(format!("So `{call}` runs as the federated identity, which no binding in the inputs gives a role."))
+        .detail(format!("It may act as `{email}`{holding}."))
+        .fix(format!(
+            "Name `{email}` as the step's service account, or give the roles that the job needs to `{}`.",
+            grant.member.shown()
+        ));
+    Ok(Some(diagnosis.at(&login.span)))
+}

@@ -1,0 +1,187 @@
+//! The access that a repository has, beside the access that its jobs use.
+
+use std::collections::BTreeSet;
+
+use federant_core::jobs::{IdTokenPermission, Job, Login, Platform, RefSource, Tool};
+use federant_core::model::{Grant, ResolvedProvider};
+
+use super::names::could_be;
+use super::tokens::Tokens;
+use super::{Jobs, faults};
+use crate::solver::{Set, Solved, Token, Variable};
+
+/// The parts of a token that make up its ref.
+const REF_PARTS: [&str; 3] = ["trigger", "branch", "tag"];
+
+/// A grant that admits a repository on refs or events on which none of its jobs uses it.
+pub(crate) struct Unused<'a> {
+    pub(crate) provider: ResolvedProvider<'a>,
+    pub(crate) grant: &'a Grant,
+    pub(crate) repository: Option<&'a str>,
+    /// The jobs that may use the grant, whose events and refs are all that it needs to admit.
+    pub(crate) used_by: Vec<&'a Job>,
+    /// The claims of a token that gets in, and that no job has.
+    pub(crate) example: Token,
+}
+
+impl<'a> Jobs<'a> {
+    pub(crate) fn unused(&self) -> Vec<Unused<'a>> {
+        let setup = self.model.setup();
+        let mut found = Vec::new();
+        for platform in [Platform::GitHub, Platform::GitLab] {
+            let jobs: Vec<_> = setup.jobs.iter().filter(|job| job.platform == platform).collect();
+            let own = jobs.iter().find(|job| job.is_read() && job.ref_source != RefSource::Caller);
+            let Some(own) = own.filter(|_| !setup.pipeline_settings.has_unread_files) else {
+                continue;
+            };
+            for tokens in self.providers_for(own).filter(|it| !it.provider.is_disabled()) {
+                for grant in
+                    tokens.grants().filter(|it| it.creates_tokens() || !it.target.is_account())
+                {
+                    let unused = tokens.solver.ask(|| self.unused_of(tokens, grant, own, &jobs));
+                    found.extend(unused.ok().flatten());
+                }
+            }
+        }
+        found
+    }
+
+    fn unused_of(
+        &self,
+        tokens: Tokens<'a>,
+        grant: &'a Grant,
+        own: &'a Job,
+        jobs: &[&'a Job],
+    ) -> Solved<Option<Unused<'a>>> {
+        let solver = tokens.solver;
+        let open = solver.and(tokens.symbolic.admitted, tokens.selected(grant)?)?;
+        let admitted = solver.and(open, tokens.of_repository(own)?)?;
+        if admitted.is_empty() || !solver.is_exact(open) {
+            return Ok(None);
+        }
+        let (mut used, mut used_by) = (Set::NONE, Vec::new());
+        for job in jobs {
+            for login in job.logins.iter().filter(|login| self.may_use(tokens, login, grant)) {
+                let entering = solver.and(admitted, tokens.of_login(job, login)?)?;
+                used = solver.or(used, entering)?;
+                used_by.extend((!entering.is_empty()).then_some(*job));
+            }
+        }
+        used_by.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        // Without a job to show it, only its name makes the grant this repository's.
+        let is_named = own.repository.as_ref().is_some_and(|name| grant.value().contains(name));
+        let is_wanted =
+            || jobs.iter().flat_map(|job| &job.logins).any(|it| self.may_use(tokens, it, grant));
+        if used_by.is_empty() && (!is_named || is_wanted()) {
+            return Ok(None);
+        }
+
+        // Nearly every set-up admits events that no job has, so only those that it lists count.
+        let mut compared = BTreeSet::new();
+        for variable in solver.support(admitted).into_iter().chain(solver.support(used)) {
+            let is_listed_event =
+                is_event(tokens, variable) && solver.support(open).contains(&variable);
+            let is_ref =
+                solver.part_of(variable).is_some_and(|part| REF_PARTS.contains(&part.name));
+            if is_ref || is_listed_event && solver.values(open, variable)?.words(8).is_some() {
+                compared.insert(variable);
+            }
+        }
+        let on_base = tokens.symbolic.issuer.part_is(solver, "trigger", "base")?;
+        let used = solver.forget(used, |variable| !compared.contains(&variable))?;
+        let unused = solver.minus(solver.minus(admitted, used)?, on_base)?;
+        let now = self.now;
+        let passes = |token: &Token| {
+            tokens.provider.trace(token, now).is_some_and(|it| it.verdict().is_ok())
+        };
+        Ok(tokens.find(unused, passes)?.map(|example| Unused {
+            provider: tokens.provider,
+            grant,
+            repository: own.repository.as_deref(),
+            used_by,
+            example,
+        }))
+    }
+
+    /// Whether a login may present a token to this provider, and then need this grant.
+    fn may_use(&self, tokens: Tokens<'_>, login: &Login, grant: &Grant) -> bool {
+        let name = tokens.provider.compiled.name().as_str();
+        let is_its_provider = match login.provider.known() {
+            Some(written) => self.declared_provider(written).0 == name,
+            None => could_be(&login.provider, name),
+        };
+        let is_its_account =
+            |written: &String| self.declared_account(written).0 == grant.target.name();
+        let (_, delegates) = faults::calls(login);
+        login.tool != Tool::Nothing
+            && is_its_provider
+            && match faults::account_of(login).map(|account| account.known()) {
+                Some(Some(email)) if grant.target.is_account() => {
+                    delegates.iter().chain([email]).any(is_its_account)
+                }
+                Some(Some(_)) => grant.creates_tokens(),
+                // With the federated token, any later step can still ask for an account's.
+                Some(None) | None => true,
+            }
+    }
+
+    /// A job that outsiders can start, that fetches their code and that holds this grant. That code
+    /// can ask for a token of its own, so the step's account does not limit it.
+    pub(crate) fn outside_code_with(&self, grant: &Grant) -> Option<(&'a Job, &'a Login)> {
+        let jobs = self.model.setup().jobs.iter();
+        let logins = jobs.flat_map(|job| job.logins.iter().map(move |login| (job, login)));
+        let mut exposed = logins.filter(|(_, login)| {
+            login.outside_code.is_some() && matches!(login.id_token, IdTokenPermission::Granted)
+        });
+        let pool = &grant.federated()?.pool;
+        exposed.find(|(job, login)| {
+            let mut providers =
+                self.providers_for(job).filter(|it| it.provider.compiled.pool() == pool);
+            providers.any(|tokens| {
+                tokens.solver.ask(|| holds(tokens, job, login, grant)).unwrap_or(false)
+            })
+        })
+    }
+
+    /// A job that calls the provider from branches of any name.
+    pub(crate) fn on_any_name(&self, provider: &str) -> Option<&'a Job> {
+        let jobs = self.model.setup().jobs.iter().filter(|job| job.ref_source == RefSource::Event);
+        jobs.into_iter().find(|job| {
+            let Some(tokens) =
+                self.providers_for(job).find(|it| it.provider.compiled.name().as_str() == provider)
+            else {
+                return false;
+            };
+            let logins = job.logins.iter().filter(|it| it.is_read() && it.environment.is_none());
+            logins
+                .filter(|login| {
+                    login.provider.known().is_none_or(|it| self.declared_provider(it).0 == provider)
+                })
+                .any(|login| {
+                    tokens.solver.ask(|| is_on_any_branch(tokens, job, login)).unwrap_or(false)
+                })
+        })
+    }
+}
+
+fn holds(tokens: Tokens<'_>, job: &Job, login: &Login, grant: &Grant) -> Solved<bool> {
+    let sets = [tokens.symbolic.admitted, tokens.selected(grant)?, tokens.of_login(job, login)?];
+    Ok(!tokens.solver.surely(tokens.solver.all(sets)?)?.is_empty())
+}
+
+fn is_on_any_branch(tokens: Tokens<'_>, job: &Job, login: &Login) -> Solved<bool> {
+    let (solver, issuer) = (tokens.solver, &tokens.symbolic.issuer);
+    let Some(branch) = issuer.model.and_then(|model| model.part("branch")) else {
+        return Ok(false);
+    };
+    let on_branch = issuer.part_is(solver, "trigger", "branch")?;
+    let runs = solver.and(on_branch, tokens.of_login(job, login)?)?;
+    Ok(solver.values(runs, solver.part(branch))?.words(64).is_none())
+}
+
+fn is_event(tokens: Tokens<'_>, variable: Variable) -> bool {
+    tokens
+        .solver
+        .part_of(variable)
+        .is_some_and(|part| ["event", "pipeline source"].contains(&part.noun))
+}
