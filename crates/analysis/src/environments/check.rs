@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
+use federant_core::jobs::Job;
 use federant_core::reading::Reading;
 use federant_core::{Model, Time};
 use serde::Serialize;
 
-use super::in_each;
+use super::{in_each, jobs};
 use crate::Analysis;
 use crate::findings::{Finding, split_off_known};
+use crate::jobs::Given;
 
 #[derive(Debug)]
 pub struct Checked {
@@ -47,7 +49,26 @@ pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked
     })
     .into_iter()
     .unzip();
+    let new = without_misdirected_jobs(reading, new, now);
     Checked { findings: merged(reading, new), known: merged(reading, known).len() }
+}
+
+/// An environment's refusal of a job counts only if the job is not meant for another.
+fn without_misdirected_jobs(
+    reading: &Reading,
+    mut all: Vec<Vec<Finding>>,
+    now: Time,
+) -> Vec<Vec<Finding>> {
+    if all.len() > 1 && all.iter().flatten().any(|finding| finding.job.is_some()) {
+        let answers = jobs(reading, &Given::default(), now);
+        let is_refused = |job: &Job| {
+            answers
+                .iter()
+                .any(|it| it.is_refused() && it.job.is_same_job(job) && it.event == job.event.value)
+        };
+        all.iter_mut().for_each(|own| own.retain(|it| it.job.as_deref().is_none_or(is_refused)));
+    }
+    all
 }
 
 /// A finding is the same in two environments if it is of the same kind, at the same place, and the

@@ -4,7 +4,7 @@ use federant_core::Time;
 use federant_core::reading::Reading;
 
 use super::in_each;
-use crate::jobs::interim::Analysis;
+use crate::Analysis;
 use crate::jobs::{self, Given, JobAnswer, Jobs};
 
 pub fn jobs<'a>(reading: &'a Reading, given: &Given, now: Time) -> Vec<JobAnswer<'a>> {

@@ -10,6 +10,7 @@ use federant_core::source::Span;
 
 use super::finding::Finding;
 use crate::access::{Analysis, Answer, Cause, SolvedProvider, Witness};
+use crate::jobs::{Given, Jobs};
 use crate::solver::{Holder, Index, Set, Solved, Solver};
 
 /// After this many grants for which a question stays open, the rest are not tried.
@@ -19,6 +20,8 @@ pub(crate) struct Check<'c, 'a> {
     pub(crate) analysis: &'c Analysis<'a>,
     pub(crate) model: &'a Model,
     pub(crate) solver: &'c Solver,
+    /// `None` if the inputs have no jobs.
+    pub(crate) jobs: Option<Jobs<'c>>,
     pub(crate) findings: Vec<Finding>,
 }
 
@@ -32,7 +35,15 @@ pub(crate) struct WrittenMember<'a> {
 
 impl<'c, 'a> Check<'c, 'a> {
     pub(super) fn new(analysis: &'c Analysis<'a>) -> Self {
-        Self { analysis, model: analysis.model, solver: &analysis.solver, findings: Vec::new() }
+        let has_jobs = !analysis.model.setup().jobs.is_empty();
+        let jobs = has_jobs.then(|| Jobs::new(analysis, Given::default()));
+        Self {
+            analysis,
+            model: analysis.model,
+            solver: &analysis.solver,
+            jobs,
+            findings: Vec::new(),
+        }
     }
 
     /// Runs some checks within one budget. `question` follows "cannot tell".

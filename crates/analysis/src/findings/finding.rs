@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use federant_core::Diagnostic;
 use federant_core::diagnostic::{Code, Fix, Severity};
+use federant_core::jobs::Job;
 use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::names::ProviderName;
 use federant_core::setup::Unknown;
 use federant_core::source::Span;
 
 use crate::access::{Cause, UnknownAnswer, Witness};
+use crate::jobs::JobFix;
 use crate::spread::Reach;
 
 #[derive(Clone, Debug)]
@@ -33,6 +35,9 @@ pub struct Finding {
     pub targets: Vec<Target>,
     /// For a finding about who gets in, all that they reach.
     pub reach: Reach,
+    /// The job that is refused, on the first of its triggers.
+    pub job: Option<Box<Job>>,
+    pub job_fix: Option<JobFix>,
     /// What it is about, whatever that reaches. Without it, the message says so.
     pub(super) cause: Option<String>,
     /// The unknown values behind it, which the message does not spell out.
@@ -52,6 +57,8 @@ impl From<Diagnostic> for Finding {
             grants: Vec::new(),
             targets: Vec::new(),
             reach: Reach::default(),
+            job: None,
+            job_fix: None,
             cause: None,
             unknowns: Vec::new(),
         }

@@ -7,6 +7,7 @@ mod waivers;
 
 mod invalid_expression;
 mod invalid_setup;
+mod job_refused;
 mod legacy_subject;
 mod literal_wildcard;
 mod loose_prefix;
@@ -25,6 +26,7 @@ mod unknown_claim;
 mod unknown_pool;
 mod unmapped_attribute;
 mod unreviewed_access;
+mod unused_access;
 mod whole_pool;
 mod wrong_role;
 
@@ -57,6 +59,10 @@ impl<'a> Analysis<'a> {
             unknown::in_member(&mut check, grant);
         }
         check_routes(&mut check, &Vec::from_iter(self.model.grants()));
+        if let Some(jobs) = check.jobs.take() {
+            job_refused::check(&mut check, &jobs);
+            unused_access::check(&mut check, &jobs);
+        }
         finish(check.findings)
     }
 

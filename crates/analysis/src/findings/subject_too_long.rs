@@ -42,15 +42,22 @@ pub(super) fn check(
                     },
                 )?;
                 let Some(token) = refused else { continue };
-                let message = format!(
+                let job = check
+                    .jobs
+                    .as_ref()
+                    .and_then(|it| it.on_any_name(provider.compiled.name().as_str()));
+                let mut message = format!(
                     "`{}` admits any {} name, and a long one makes the subject longer than Google's 127 bytes",
                     provider.label(),
                     part.noun
                 );
+                if let Some(job) = job {
+                    message += &format!("; the job `{}` runs on such branches", job.name.value);
+                }
                 let fix = "map `google.subject` from claims of bounded length, such as the repository's id, or pin the ref";
                 let finding = Finding::new(
                     Code::SubjectTooLong,
-                    Severity::Note,
+                    if job.is_some() { Severity::Warning } else { Severity::Note },
                     provider.mapping_span(SUBJECT),
                     message,
                     fix,

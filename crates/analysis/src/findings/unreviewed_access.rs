@@ -26,6 +26,23 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
         Danger::Unknown(_) => Stake::Nothing,
     });
     let Some((grant, danger)) = dangers.first() else { return Ok(()) };
+    let exposed = check.jobs.as_ref().and_then(|jobs| jobs.outside_code_with(grant));
+    if let (Some((job, checkout)), Danger::Certain(_, ability)) = (exposed, danger) {
+        let message = format!(
+            "anyone can start the job `{}` on `{}`, which checks out their code and can {ability}",
+            job.name.value, job.event.value
+        );
+        let fix = format!(
+            "run their code (`{checkout}`) in a job without `id-token: write`, or keep that event out here"
+        );
+        let finding =
+            Finding::new(Code::UnreviewedAccess, Severity::Error, written.span(), message, fix);
+        let cause = format!("{} {}", written.member, grant.target);
+        check
+            .findings
+            .push(finding.reaching(cause, spread.reach(&written.grants)).on(&written.grants));
+        return Ok(());
+    }
     let Some((runs, witness)) = unreviewed_runs(check, grant)? else { return Ok(()) };
 
     let finding = match danger {

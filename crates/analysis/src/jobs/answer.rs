@@ -35,6 +35,30 @@ pub struct JobAnswer<'a> {
     pub(super) basis: Option<Match>,
 }
 
+/// A job and trigger, without its answer.
+#[derive(Debug, Serialize)]
+pub struct JobName {
+    pub file: String,
+    pub job: String,
+    pub event: String,
+    #[serde(rename = "ref")]
+    pub git_ref: Option<String>,
+    #[serde(skip)]
+    pub label: String,
+}
+
+impl From<&JobAnswer<'_>> for JobName {
+    fn from(answer: &JobAnswer<'_>) -> Self {
+        Self {
+            file: answer.file.to_owned(),
+            job: answer.name.to_owned(),
+            event: answer.event.to_owned(),
+            git_ref: answer.git_ref.map(str::to_owned),
+            label: format!("`{}` on {}", answer.full_name(), trigger_of(answer.job)),
+        }
+    }
+}
+
 /// What would mend a finding about jobs, as data.
 #[derive(Clone, Debug)]
 pub enum JobFix {

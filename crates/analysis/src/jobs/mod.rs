@@ -18,13 +18,12 @@ use federant_core::setup::{Setting, Unknown};
 use federant_core::text::quoted_list;
 use federant_core::{Model, Stage, Time};
 
-pub mod interim;
+use crate::Analysis;
 use crate::explain::{Explainer, Explanation, sentence};
 use crate::solver::{Solved, Solver};
 pub(crate) use answer::trigger_of;
-pub use answer::{JobAnswer, JobFix, across};
+pub use answer::{JobAnswer, JobFix, JobName, across};
 use attempt::Attempt;
-use interim::Analysis;
 use names::{Match, Names};
 use tokens::Tokens;
 pub(crate) use usage::Unused;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use federant_core::jobs::{IdTokenPermission, Job, Login, Platform, RefSource, Tool};
 use federant_core::model::{Grant, ResolvedProvider};
+use federant_core::source::Span;
 
 use super::names::could_be;
 use super::tokens::Tokens;
@@ -127,20 +128,21 @@ impl<'a> Jobs<'a> {
 
     /// A job that outsiders can start, that fetches their code and that holds this grant. That code
     /// can ask for a token of its own, so the step's account does not limit it.
-    pub(crate) fn outside_code_with(&self, grant: &Grant) -> Option<(&'a Job, &'a Login)> {
+    pub(crate) fn outside_code_with(&self, grant: &Grant) -> Option<(&'a Job, &'a Span)> {
         let jobs = self.model.setup().jobs.iter();
         let logins = jobs.flat_map(|job| job.logins.iter().map(move |login| (job, login)));
         let mut exposed = logins.filter(|(_, login)| {
             login.outside_code.is_some() && matches!(login.id_token, IdTokenPermission::Granted)
         });
         let pool = &grant.federated()?.pool;
-        exposed.find(|(job, login)| {
+        let (job, login) = exposed.find(|(job, login)| {
             let mut providers =
                 self.providers_for(job).filter(|it| it.provider.compiled.pool() == pool);
             providers.any(|tokens| {
                 tokens.solver.ask(|| holds(tokens, job, login, grant)).unwrap_or(false)
             })
-        })
+        })?;
+        Some((job, login.outside_code.as_ref()?))
     }
 
     /// A job that calls the provider from branches of any name.

@@ -7,12 +7,14 @@ use serde_json::{Value, json};
 use super::reading::{counted, first_few, reading};
 use crate::diff::{Change, Verdict};
 use crate::environments::{Changes, Held, Read};
+use crate::jobs::JobAnswer;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_MARKDOWN_BYTES: usize = 60_000;
 
 pub struct DiffReport<'a> {
     pub changes: &'a Changes,
+    pub broken_jobs: &'a [JobAnswer<'a>],
     /// Of the new version.
     pub reading: &'a Reading,
     /// Gives the files of the old version their names for people.
@@ -54,6 +56,7 @@ impl DiffReport<'_> {
             "witnesses": Value::from_iter(self.each_change().map(witness)),
             "unknown": Value::from_iter(unknown),
             "not_compared": Vec::from_iter(&self.changes.not_compared),
+            "broken_jobs": self.broken_jobs,
             "assumptions": assumptions,
             "read": Read::of(self.reading),
             "skipped": self.reading.skipped,
@@ -62,6 +65,14 @@ impl DiffReport<'_> {
 
     pub fn text(&self) -> String {
         let mut lines = vec![format!("{}: {}", self.changes.verdict.name(), self.headline())];
+        for job in self.broken_jobs {
+            lines.extend([
+                String::new(),
+                format!("! breaks the job {}", job.label()),
+                format!("    {}", job.explanation.cause),
+                format!("    at {}", job.login.span),
+            ]);
+        }
         for (direction, change) in self.each_change() {
             let sign = if direction == "gained" { '+' } else { '-' };
             lines.extend([String::new(), format!("{sign} {}", access(change))]);
@@ -100,12 +111,20 @@ impl DiffReport<'_> {
             let text = format!("at `{}`{}: {}", unknown.span, held_in(unknown), unknown.message);
             format!("- **Unknown** {}\n", prose(&text))
         });
+        let broken = self.broken_jobs.iter().map(|job| {
+            let (label, cause) = (job.label(), &job.explanation.cause);
+            format!(
+                "- **Breaks** {}\n",
+                prose(&format!("the job {label} of `{}`. {cause}", job.file))
+            )
+        });
         let ending = format!("{}\n{}", self.not_compared(), reading(self.reading, assumptions));
         let ending = ending.lines().map(|line| format!("- {}\n", prose(line)));
 
         let verdict = self.changes.verdict.name();
         let mut page = format!("### Federant: {verdict}\n\nResult: {}.\n\n", self.headline());
-        let mut items = self.each_change().map(change).chain(unknown).chain(ending).peekable();
+        let mut items =
+            broken.chain(self.each_change().map(change)).chain(unknown).chain(ending).peekable();
         while let Some(item) = items.next_if(|item| page.len() + item.len() < MAX_MARKDOWN_BYTES) {
             page.push_str(&item);
         }

@@ -8,13 +8,15 @@ use crate::who::{HeldRole, Reachable, Route};
 
 /// One target, those who reach it, and its own roles.
 pub fn reachable(Held { answer, environments }: &Held<Reachable>) -> String {
-    let Reachable { target, reached_by, roles } = answer;
+    let Reachable { target, reached_by, roles, jobs } = answer;
     let mut lines = vec![match environments.as_slice() {
         [] => target.to_string(),
         names => format!("{target}, in {}", first_few(names)),
     }];
     lines.extend(reached_by.is_empty().then(|| "  no federated workload".to_owned()));
     lines.extend(reached_by.iter().flat_map(|it| route(it, target.is_account())));
+    lines
+        .extend(jobs.iter().map(|job| format!("  used by the job {}, in {}", job.label, job.file)));
     lines.extend(roles.iter().flat_map(role));
     Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n")
 }

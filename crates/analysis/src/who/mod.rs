@@ -18,6 +18,7 @@ pub use route::Route;
 pub(crate) use words::describe;
 
 use crate::access::{Analysis, UnknownAnswer};
+use crate::jobs::{Given, JobName, Jobs};
 use crate::solver::Set;
 use crate::spread::{Method, Node, Ranked, Stake, Step, Walk};
 
@@ -35,6 +36,8 @@ pub struct Reachable {
     pub reached_by: Vec<Route>,
     /// For an account, its own roles, the worst first.
     pub roles: Vec<HeldRole>,
+    /// For an account, the jobs that are known to get it.
+    pub jobs: Vec<JobName>,
 }
 
 #[derive(Debug, Serialize)]
@@ -98,7 +101,23 @@ impl<'a> Analysis<'a> {
         let mut all: Vec<_> =
             by_target.into_iter().map(|(target, routes)| self.reachable(target, routes)).collect();
         all.sort_by_key(|reachable| !reachable.target.is_account());
+        self.name_jobs(&mut all);
         all
+    }
+
+    fn name_jobs(&self, all: &mut [Reachable]) {
+        let jobs = &self.model.setup().jobs;
+        if jobs.is_empty() {
+            return;
+        }
+        for answer in Jobs::new(self, Given::default()).answers(jobs) {
+            let is_its_account = |it: &&mut Reachable| {
+                answer.accounts.iter().any(|email| email == it.target.full_name())
+            };
+            all.iter_mut()
+                .filter(is_its_account)
+                .for_each(|it| it.jobs.push(JobName::from(&answer)));
+        }
     }
 
     fn reachable(&self, target: Target, mut reached_by: Vec<Route>) -> Reachable {
@@ -108,7 +127,12 @@ impl<'a> Analysis<'a> {
         } else {
             Vec::new()
         };
-        Reachable { roles: ranked.into_iter().map(HeldRole::from).collect(), target, reached_by }
+        Reachable {
+            roles: ranked.into_iter().map(HeldRole::from).collect(),
+            target,
+            reached_by,
+            jobs: Vec::new(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use federant_analysis::diff::Verdict;
-use federant_analysis::environments::{assumptions_and_mistakes, compare};
+use federant_analysis::environments::{assumptions_and_mistakes, broken_jobs, compare};
 use federant_analysis::render::{self, DiffReport};
 
 use super::base::Base;
@@ -67,12 +67,14 @@ impl Diff {
                 anyhow::bail!("give two set-ups, the old and the new, or one with `--base GIT_REF`")
             }
         };
-        let comparison = compare(&old, &new, chrono::Utc::now());
+        let now = chrono::Utc::now();
+        let (comparison, broken) = (compare(&old, &new, now), broken_jobs(&old, &new, now));
 
         let assumptions = assumptions_and_mistakes(&new);
         let label =
             |text: &str| base.as_ref().map_or_else(|| text.to_owned(), |base| base.relabel(text));
-        let view = DiffReport { changes: &comparison, reading: &new, label: &label };
+        let view =
+            DiffReport { changes: &comparison, broken_jobs: &broken, reading: &new, label: &label };
         match self.format {
             Format::Json => print::json(&view.json(assumptions))?,
             Format::Markdown => {

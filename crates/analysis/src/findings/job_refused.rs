@@ -1,0 +1,63 @@
+//! `job-refused`: a job cannot authenticate on one of its triggers.
+
+use federant_core::Stage;
+use federant_core::diagnostic::{Code, Fix, Severity};
+use federant_core::jobs::IdTokenPermission;
+use federant_core::source::Span;
+use indexmap::IndexMap;
+
+use super::check::Check;
+use super::finding::Finding;
+use crate::explain::Diagnosis;
+use crate::jobs::{JobAnswer, JobFix, Jobs};
+
+pub(super) fn check(check: &mut Check<'_, '_>, jobs: &Jobs<'_>) {
+    let answers = jobs.answers(&check.model.setup().jobs);
+    // One finding for each job and fault, however many triggers it spoils.
+    let mut alike = IndexMap::<_, Vec<_>>::new();
+    for answer in answers.iter().filter(|answer| answer.is_refused()) {
+        let fault = fault(answer).map(|it| (it.code, it.place.as_ref().map(Span::to_string)));
+        alike.entry((answer.file, answer.name, answer.called_job, fault)).or_default().push(answer);
+    }
+    check.findings.extend(alike.values().filter_map(|answers| finding(answers)));
+}
+
+fn fault<'a>(answer: &'a JobAnswer<'_>) -> Option<&'a Diagnosis> {
+    answer.explanation.steps.iter().flat_map(|step| &step.diagnoses).find(|it| it.refuses())
+}
+
+fn finding(answers: &[&JobAnswer<'_>]) -> Option<Finding> {
+    let (first, fault) = (answers.first()?, fault(answers.first()?)?);
+    let (login, stage) = (first.login, first.explanation.stage?);
+    let triggers: Vec<_> = answers.iter().map(|answer| answer.trigger()).collect();
+    let mut message = format!(
+        "the job `{}` is refused on {}: {}",
+        first.full_name(),
+        triggers.join(" and "),
+        fault.headline
+    );
+    if let Some(compared) = &fault.compared {
+        message += &format!("; {}, where {} is expected", compared.actual, compared.expected);
+    }
+    // A fault of the set-up is shown at the job, which is what a waiver is about.
+    let (span, fix) = match (&fault.place, stage) {
+        (Some(place), Stage::Job) => (place, fault.fix.clone()),
+        _ => {
+            let command = format!("federant explain --job {}", first.name);
+            let text = match first.explanation.intended {
+                true => format!(
+                    "do not run the step on that trigger, or admit it; `{command}` says how"
+                ),
+                false => format!("{} `{command}` shows every stage.", fault.fix.text),
+            };
+            (&login.span, Fix::from(text))
+        }
+    };
+    let cause = format!("{} {} {}", first.full_name(), fault.code, triggers.join(" "));
+    let job_fix = match &login.id_token {
+        IdTokenPermission::Missing(place) => Some(JobFix::AddIdToken(place.clone())),
+        _ => None,
+    };
+    let finding = Finding::new(Code::JobRefused, Severity::Error, span, message, fix);
+    Some(Finding { cause: Some(cause), job: Some(first.job.clone().into()), job_fix, ..finding })
+}
