@@ -92,3 +92,30 @@ fn tokens_at(
     };
     Ok((admitted, answer))
 }
+
+/// Whether `member` may take in a stranger's token through `new` that it did not through `old`.
+pub(crate) fn strangers_gain(
+    solver: &Solver,
+    old: Option<ResolvedProvider<'_>>,
+    new: ResolvedProvider<'_>,
+    member: &Selector,
+) -> Solved<bool> {
+    if !new.compiled.is_shared() {
+        return Ok(false);
+    }
+    let value = member.value().unwrap_or_default();
+    let versions: Vec<_> = old.iter().chain([&new]).map(|provider| provider.compiled).collect();
+    let issuer = solver.issuer(&versions, &[value])?;
+    let reach = |provider: ResolvedProvider<'_>| -> Solved<(Set, _)> {
+        let symbolic = solve(solver, &provider, issuer.clone())?;
+        let tokens = solver.and(symbolic.open_to, symbolic.selected(solver, member)?)?;
+        Ok((tokens, symbolic.literals.and(value)))
+    };
+    let before = match old {
+        Some(old) => solver.surely(reach(old)?.0)?,
+        None => Set::NONE,
+    };
+    let (after, literals) = reach(new)?;
+    let gained = solver.and(after, solver.not(before)?)?;
+    Ok(!solver.unnamed(gained, TENANT, &literals)?.is_empty())
+}

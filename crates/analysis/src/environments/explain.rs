@@ -21,7 +21,7 @@ impl<'a> Explainers<'a> {
     pub fn new(reading: &'a Reading) -> Self {
         let each = reading.environments.iter().map(|environment| {
             let model = &environment.model;
-            (environment.name.as_deref(), Explainer::new(model.setup(), model.policy()))
+            (environment.name.as_deref(), Explainer::new(model))
         });
         Self(each.collect())
     }
@@ -62,7 +62,7 @@ impl<'a> Explainers<'a> {
 /// caller would be refused.
 pub(crate) fn is_misaddressed(step: &Step) -> bool {
     step.diagnoses.iter().any(|diagnosis| match diagnosis.code {
-        Code::Disabled | Code::UnknownValue => false,
+        Code::Disabled | Code::OrgPolicy | Code::UnknownValue => false,
         Code::NoSuchAccount | Code::UndeclaredAccount | Code::UndeclaredResource => true,
         _ => step.stage == Stage::Provider,
     })

@@ -3,30 +3,26 @@
 use federant_core::Refusal;
 use federant_core::credential::CredentialRules;
 use federant_core::diagnostic::Code;
-use federant_core::issuers::{IssuerModel, SAML, X509};
 use federant_core::refusal::{SamlFault, X509Fault};
 use federant_core::setup::ProviderKind;
 use federant_core::source::Span;
 use federant_core::wire::sts::token_type;
 
-use super::report::sentence;
-use super::{Case, Credential, Diagnosis, Kind};
-
-/// The provider's model, if it is of one of the two kinds.
-pub(super) fn model(case: &Case<'_>) -> Option<&'static IssuerModel> {
-    case.model().filter(|model| [&X509, &SAML].contains(model))
-}
+use super::answer::{Diagnosis, Kind};
+use super::query::Exchange;
+use super::request::Credential;
+use super::words::sentence;
 
 /// What the claims cannot show.
-pub(super) fn obstacle(case: &Case<'_>) -> Option<Refusal> {
-    let rules = case.provider.credential().ok()?;
+pub(super) fn obstacle(exchange: &Exchange<'_>) -> Option<Refusal> {
+    let rules = exchange.provider.compiled.credential().ok()?;
     let unknown_trust = match rules {
         CredentialRules::X509(rules) => rules.trust_store().err(),
         CredentialRules::Saml(rules) => rules.metadata().err(),
         _ => return None,
     };
-    let has = |claim| case.request.claims.contains_key(claim);
-    match case.request.credential {
+    let has = |claim| exchange.claims.contains_key(claim);
+    match exchange.credential {
         Credential::Token(..) | Credential::Presented { .. } => unknown_trust,
         other if other.typical().is_none() => None,
         _ if has("arn") => Some(rules.wrong_type(token_type::AWS).into()),
@@ -35,7 +31,7 @@ pub(super) fn obstacle(case: &Case<'_>) -> Option<Refusal> {
     }
 }
 
-pub(super) fn passed(case: &Case<'_>, rules: &CredentialRules) -> String {
+pub(super) fn passed(exchange: &Exchange<'_>, rules: &CredentialRules) -> String {
     let source = match rules {
         CredentialRules::Saml(rules) => match rules.metadata() {
             Ok(metadata) => format!("signed by `{}` for this provider", metadata.entity_id),
@@ -43,13 +39,13 @@ pub(super) fn passed(case: &Case<'_>, rules: &CredentialRules) -> String {
         },
         _ => "issued under one of the trust anchors".to_owned(),
     };
-    match case.request.credential {
+    match exchange.credential {
         Credential::Token(..) | Credential::Presented { .. } => source,
         _ => format!("taken to be {source}"),
     }
 }
 
-pub(super) fn x509(case: &Case<'_>, fault: &X509Fault) -> Diagnosis {
+pub(super) fn x509(exchange: &Exchange<'_>, fault: &X509Fault) -> Diagnosis {
     let (reason, concerns_trust) = match fault {
         X509Fault::Untrusted { .. } => (Code::Issuer, true),
         X509Fault::Signature { .. } => (Code::NotVerified, true),
@@ -57,11 +53,11 @@ pub(super) fn x509(case: &Case<'_>, fault: &X509Fault) -> Diagnosis {
         X509Fault::Time { .. } => (Code::NotYetValid, false),
         _ => (Code::Certificate, false),
     };
-    let place = trust(case).filter(|_| concerns_trust);
+    let place = trust(exchange).filter(|_| concerns_trust);
     Diagnosis::mistake(reason, fault.to_string()).fix(sentence(fault.remedy())).at(place.as_ref())
 }
 
-pub(super) fn saml(case: &Case<'_>, fault: &SamlFault) -> Diagnosis {
+pub(super) fn saml(exchange: &Exchange<'_>, fault: &SamlFault) -> Diagnosis {
     let (reason, concerns_trust) = match fault {
         SamlFault::Issuer { .. } => (Code::Issuer, true),
         SamlFault::Signature { .. } | SamlFault::CertificateTime { .. } => (Code::UnknownKey, true),
@@ -78,7 +74,7 @@ pub(super) fn saml(case: &Case<'_>, fault: &SamlFault) -> Diagnosis {
         }
         _ => (Code::Assertion, false),
     };
-    let place = trust(case).filter(|_| concerns_trust);
+    let place = trust(exchange).filter(|_| concerns_trust);
     let diagnosis = Diagnosis::mistake(reason, fault.to_string()).at(place.as_ref());
     match reason {
         Code::Expired => diagnosis.fix("Get a new assertion for each exchange. To judge this one at another time, pass `--at`."),
@@ -87,9 +83,8 @@ pub(super) fn saml(case: &Case<'_>, fault: &SamlFault) -> Diagnosis {
 }
 
 /// The expression for a name that the certificate has. SPIFFE's, for one, have no common name.
-pub(super) fn certificate_name(case: &Case<'_>) -> &'static str {
-    let has =
-        |claim, path| case.request.claims.get(claim).and_then(|it| it.pointer(path)).is_some();
+pub(super) fn certificate_name(exchange: &Exchange<'_>) -> &'static str {
+    let has = |claim, path| exchange.claims.get(claim).and_then(|it| it.pointer(path)).is_some();
     match (has("subject", "/dn/cn"), has("san", "/uri"), has("san", "/dns")) {
         (false, true, _) => "assertion.san.uri",
         (false, false, true) => "assertion.san.dns",
@@ -98,8 +93,8 @@ pub(super) fn certificate_name(case: &Case<'_>) -> &'static str {
 }
 
 /// Where the provider says whom it trusts. The text there is too long to show.
-fn trust(case: &Case<'_>) -> Option<Span> {
-    match case.written.kind.known()? {
+fn trust(exchange: &Exchange<'_>) -> Option<Span> {
+    match exchange.written.kind.known()? {
         ProviderKind::X509(x509) => Some(x509.trust_anchors.span.position()),
         ProviderKind::Saml(saml) => Some(saml.idp_metadata_xml.span.position()),
         _ => None,

@@ -1,18 +1,21 @@
 //! Fills in the provider and the account that a request leaves out.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
-use federant_core::Setup;
+use federant_core::Model;
 use federant_core::credential::{CredentialRules, Form, Token};
-use federant_core::issuers::{IssuerModel, without_final_slash};
+use federant_core::issuers::{IssuerModel, KUBERNETES, without_final_slash};
+use federant_core::member::Member;
+use federant_core::model::{Grant, Grantee};
 use federant_core::names::ProviderName;
 use federant_core::policy::Provider;
-use federant_core::setup::Binding;
+use federant_core::setup::Reach;
 use federant_core::text::quoted_list;
 use serde_json::{Map, Value};
 
-use super::catalog::Catalog;
 use super::request::{Credential, Request, Target};
+use super::{gke, names};
 
 /// The request leaves out something that cannot be told from the set-up.
 #[derive(Debug, thiserror::Error)]
@@ -38,35 +41,47 @@ fn first_few(choices: &[String]) -> String {
     }
 }
 
-/// The `audience` of the exchange.
-pub(super) fn audience(catalog: &Catalog<'_>, request: &Request) -> Result<String, Incomplete> {
-    match (&request.provider, &request.credential) {
-        (Some(name), Credential::Addressed(_)) => {
-            catalog.audience(name).map_err(|names| ambiguous("provider", names))
+/// The `audience` of the exchange, or for a pod its pool.
+pub(super) fn audience(model: &Model, request: &Request) -> Result<String, Incomplete> {
+    let Some(name) = &request.provider else { return obvious_audience(model, request) };
+    let name = model.setup().symbols.with_stand_ins(name);
+    match request.credential {
+        Credential::Addressed(_) | Credential::Typical(..) => {
+            names::audience_for(model, &name).map_err(|names| ambiguous("provider", names))
         }
         // In a real request, a short name may be the very mistake.
-        (Some(name), _) => Ok(Catalog::audience_as_sent(name)),
-        (None, _) => obvious_audience(catalog, request),
+        _ => Ok(names::audience_as_sent(&name)),
     }
 }
 
 /// That of the only provider, or of the one that the credential is evidently for.
-fn obvious_audience(catalog: &Catalog<'_>, request: &Request) -> Result<String, Incomplete> {
-    let credential = &request.credential;
-    let mut candidates: Vec<_> = catalog.providers().collect();
-    let named = credential.audiences().iter().find_map(|aud| ProviderName::parse_any_form(aud));
-    if let Some(name) = named
+fn obvious_audience(model: &Model, request: &Request) -> Result<String, Incomplete> {
+    let (credential, audiences) = (&request.credential, request.credential.audiences());
+    let mut candidates: Vec<_> = names::providers(model).map(|it| it.compiled).collect();
+    if let Some(name) = audiences.iter().find_map(|aud| ProviderName::parse_any_form(aud))
         && (candidates.is_empty() || candidates.iter().any(|provider| *provider.name() == name))
     {
         return Ok(name.audience());
     }
-    let claims = credential.claims(None);
+    if let Some(pool) = audiences.iter().find_map(|aud| gke::pool_in(aud)) {
+        return Ok(pool.to_owned());
+    }
+    let claims = credential.claims(None, &model.setup().symbols);
+    let is_taken = candidates.iter().any(|provider| takes_kind(provider, credential, &claims));
+    if !is_taken && KUBERNETES.name_in(KUBERNETES.workload, &claims).is_some() {
+        let pools = gke::pools(model, claims.get("iss").and_then(Value::as_str));
+        match Vec::from_iter(pools).as_slice() {
+            [] => {}
+            [only] => return Ok(only.clone()),
+            several => return Err(ambiguous("provider", several)),
+        }
+    }
     prefer(&mut candidates, |provider| takes_kind(provider, credential, &claims));
     prefer(&mut candidates, |provider| credential.fault(provider, request.now).is_none());
     match candidates.as_slice() {
         [only] => Ok(only.name().audience()),
         [] => {
-            let unread = catalog.setup.unknown_parts.first().map(|part| &part.unknown.value);
+            let unread = model.setup().unknown_parts.first().map(|part| &part.unknown.value);
             let unread = unread.map(|part| format!(", but {}: {}", part.cause, part.remedy));
             Err(Incomplete::NoProvider(unread))
         }
@@ -106,36 +121,41 @@ fn takes_kind(provider: &Provider, credential: &Credential, claims: &Map<String,
 }
 
 /// `target` with its account or resource filled in, and each account named by its email or id.
-pub(super) fn target(setup: &Setup, target: &Target) -> Result<Target, Incomplete> {
-    let mut target = target.clone();
-    // Terraform and the API write `projects/-/serviceAccounts/EMAIL`.
+pub(super) fn target(model: &Model, target: &Target, audience: &str) -> Result<Target, Incomplete> {
+    let (mut target, symbols) = (target.clone(), &model.setup().symbols);
     for name in target.service_account.iter_mut().chain(&mut target.delegates) {
-        if let Some((_, email)) = name.split_once("/serviceAccounts/") {
-            *name = email.to_owned();
-        }
+        // Terraform and the API write `projects/-/serviceAccounts/EMAIL`.
+        *name =
+            symbols.with_stand_ins(name.split_once("/serviceAccounts/").map_or(name, |it| it.1));
     }
+    target.resource = target.resource.map(|name| symbols.with_stand_ins(&name));
     if !target.infer || target.service_account.is_some() || target.resource.is_some() {
         return Ok(target);
     }
 
-    let may_be_federated = |bindings: &[Binding]| {
-        let mut members = bindings.iter().flat_map(|binding| &binding.members);
-        members.any(|member| member.known().is_none_or(|text| text.starts_with("principal")))
+    let is_for_pod = gke::pool_in(audience).is_some();
+    let may_be_for_caller = |grant: &&Grant| match &grant.grantee {
+        Grantee::Member(Member::Gke(_)) | Grantee::Unknown(Reach::Gke) => is_for_pod,
+        Grantee::Member(Member::Federated(_))
+        | Grantee::Unknown(Reach::Federated)
+        | Grantee::Invalid(_) => !is_for_pod,
+        _ => false,
     };
-    let mut accounts: Vec<_> = setup.service_accounts.iter().collect();
-    let mut resources: Vec<_> = setup.resources.iter().filter_map(|it| it.name.known()).collect();
-    resources.dedup();
-    if !resources.is_empty() || accounts.iter().any(|it| may_be_federated(&it.bindings)) {
-        accounts.retain(|account| may_be_federated(&account.bindings));
+    let bound = model.grants().iter().filter(may_be_for_caller).map(|grant| &grant.target);
+    let bound: BTreeSet<_> = bound.filter(|it| it.unknown().is_none()).collect();
+    let (accounts, others): (Vec<_>, Vec<_>) = bound.into_iter().partition(|it| it.is_account());
+    let mut accounts: Vec<_> = accounts.iter().map(|account| account.name()).collect();
+    let resources: Vec<_> =
+        others.iter().filter(|it| !it.is_container()).map(|it| it.unique_name()).collect();
+    if accounts.is_empty() && resources.is_empty() {
+        accounts.extend(model.setup().service_accounts.iter().map(|it| it.email.value.as_str()));
     }
     match (accounts.as_slice(), resources.as_slice()) {
-        ([only], _) => target.service_account = Some(only.email.value.clone()),
-        ([], [only]) => target.resource = Some((*only).clone()),
+        ([only], _) => target.service_account = Some((*only).to_owned()),
+        ([], [only]) => target.resource = Some((*only).to_owned()),
         ([], []) => {}
         ([], several) => return Err(ambiguous("resource", several)),
-        (several, _) => {
-            return Err(ambiguous("service account", several.iter().map(|it| &it.email.value)));
-        }
+        (several, _) => return Err(ambiguous("service account", several)),
     }
     Ok(target)
 }

@@ -1,9 +1,10 @@
 //! The credential stage: issuer, audience, times and the AWS account.
 
 use chrono::{SecondsFormat, TimeDelta};
-use federant_core::credential::CredentialRules;
+use federant_core::credential::{CredentialRules, time_claim};
 use federant_core::diagnostic::Code;
 use federant_core::issuers::{IssuerModel, without_final_slash};
+use federant_core::model::ResolvedProvider;
 use federant_core::names::{IAM_HOST, ProviderName};
 use federant_core::policy::Provider;
 use federant_core::refusal::{AwsFault, CredentialFault, Defect, TimeFault};
@@ -13,16 +14,19 @@ use federant_core::wire::sts::OAuthError;
 use federant_core::{Refusal, Stage, Time};
 use serde_json::Value;
 
-use super::caller::literal;
-use super::catalog::NameParts;
-use super::{Case, Credential, Diagnosis, Kind, Query, Step, certificates, plain};
+use super::answer::{Diagnosis, Kind, Step};
+use super::names::{self, NameParts};
+use super::query::{Exchange, Query};
+use super::request::Credential;
+use super::words::{field, literal, plain};
+use super::{certificates, made_up};
 
 /// The claims to judge by.
-pub(super) fn claims_json(request: Query<'_>, provider: &Provider) -> String {
-    let mut claims = request.claims.clone();
+pub(super) fn claims_json(query: &Query<'_>, provider: &Provider) -> String {
+    let mut claims = query.claims.clone();
     let is_oidc = matches!(provider.credential(), Ok(CredentialRules::Oidc(_)));
-    if is_oidc && request.credential.is_described() {
-        let now = request.now.timestamp();
+    if is_oidc && query.credential.is_described() {
+        let now = query.now.timestamp();
         let seconds = |name| claims.get(name).and_then(Value::as_f64).map(|time| time as i64);
         let issued = seconds("exp").map_or(now, |expiry| expiry.min(now));
         claims.entry("iat").or_insert(issued.into());
@@ -32,7 +36,7 @@ pub(super) fn claims_json(request: Query<'_>, provider: &Provider) -> String {
     // twice.
     let bare =
         |name: &str| name.trim_start_matches("https:").trim_start_matches(IAM_HOST).to_owned();
-    let asked = bare(request.audience);
+    let asked = bare(query.audience);
     if asked != provider.name().as_str()
         && claims.get("aud").and_then(Value::as_str).is_some_and(|aud| bare(aud) == asked)
     {
@@ -41,38 +45,41 @@ pub(super) fn claims_json(request: Query<'_>, provider: &Provider) -> String {
     Value::Object(claims).to_string()
 }
 
-pub(super) fn step(case: &Case<'_>) -> Step {
+pub(super) fn step(exchange: &Exchange<'_>) -> Step {
     let verified =
-        case.request.credential.fault(case.provider, case.request.now).map(Refusal::from);
-    let verified = verified.or_else(|| certificates::obstacle(case));
+        exchange.credential.fault(exchange.provider.compiled, exchange.now).map(Refusal::from);
+    let verified = verified.or_else(|| certificates::obstacle(exchange));
     // Without claims, the claim rules have nothing to add.
-    let unread = verified.is_some() && case.request.claims.is_empty();
-    let judged = case.refusals(Stage::Credential).filter(|refusal| {
+    let unread = verified.is_some() && exchange.claims.is_empty();
+    let judged = exchange.refusals(Stage::Credential).filter(|refusal| {
         !unread && verified.as_ref().is_none_or(|other| other.to_string() != refusal.to_string())
     });
     let found = judged.chain(&verified).map(|refusal| {
-        let diagnosis = diagnose(case, refusal);
+        let diagnosis = diagnose(exchange, refusal);
         let google_error = diagnosis.refuses().then(|| OAuthError::from(refusal).to_string());
         Diagnosis { google_error, ..diagnosis }
     });
-    let passed = match (case.request.credential, case.provider.credential()) {
+    let passed = match (exchange.credential, exchange.provider.compiled.credential()) {
         (Credential::Exchanged { .. }, _) => "accepted at the exchange".to_owned(),
         (_, Ok(CredentialRules::Oidc(rules))) => {
             format!("issued by `{}` for this provider", rules.issuer().unwrap_or_default())
         }
         (_, Ok(CredentialRules::Aws(_))) => {
-            format!("from the AWS account `{}`", case.caller.text("account").unwrap_or_default())
+            format!(
+                "from the AWS account `{}`",
+                exchange.caller.text("account").unwrap_or_default()
+            )
         }
         (_, Ok(rules @ (CredentialRules::X509(_) | CredentialRules::Saml(_)))) => {
-            certificates::passed(case, rules)
+            certificates::passed(exchange, rules)
         }
         _ => "taken to be genuine".to_owned(),
     };
     Step::new(Stage::Credential, passed, found.collect())
 }
 
-fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
-    let oidc = match case.written.kind.known() {
+fn diagnose(exchange: &Exchange<'_>, refusal: &Refusal) -> Diagnosis {
+    let oidc = match exchange.written.kind.known() {
         Some(ProviderKind::Oidc(oidc)) => Some(&**oidc),
         _ => None,
     };
@@ -85,22 +92,24 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
     };
     match fault {
         CredentialFault::Issuer { actual, expected } => {
-            issuer(case, actual.as_deref(), expected).at(oidc.map(|oidc| &oidc.issuer_uri.span))
+            issuer(exchange, actual.as_deref(), expected).at(oidc.map(|oidc| &oidc.issuer_uri.span))
         }
-        CredentialFault::Audience { actual, expected } => audience(case, oidc, actual, expected),
-        CredentialFault::Time { fault, .. } => time(case, fault),
+        CredentialFault::Audience { actual, expected } => {
+            audience(exchange, oidc, actual, expected)
+        }
+        CredentialFault::Time { fault, .. } => time(exchange, fault),
         CredentialFault::Aws(AwsFault::Account { actual, expected }) => {
-            aws_account(case, actual, expected)
+            aws_account(exchange, actual, expected)
         }
-        CredentialFault::X509(fault) => certificates::x509(case, fault),
-        CredentialFault::Saml(fault) => certificates::saml(case, fault),
+        CredentialFault::X509(fault) => certificates::x509(exchange, fault),
+        CredentialFault::Saml(fault) => certificates::saml(exchange, fault),
         CredentialFault::TokenType { actual, expected } => Diagnosis::mistake(
             Code::CredentialType,
             "the provider takes another kind of credential",
         )
         .comparing(format!("its type is `{actual}`"), format!("`{expected}`"))
         .fix("Send it to a provider of its kind, with that kind's `subject_token_type`.")
-        .at(&case.written.kind.span.position()),
+        .at(&exchange.written.kind.span.position()),
         CredentialFault::KeyNotUploaded { .. } => {
             let keys = oidc.and_then(|oidc| Some(oidc.jwks_json.as_ref()?.span.position()));
             Diagnosis::mistake(Code::UnknownKey, fault.to_string())
@@ -128,22 +137,22 @@ fn diagnose(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
     }
 }
 
-fn issuer(case: &Case<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
+fn issuer(exchange: &Exchange<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
     let diagnosis = Diagnosis::mistake(Code::Issuer, "the provider trusts another issuer");
     let Some(actual) = actual else {
-        let fix = match case.caller.text("arn") {
+        let fix = match exchange.caller.text("arn") {
             Some(_) => "This is an AWS identity: send it to a provider with an `aws` block.",
             None => "Present an ID token. In claims that you wrote down, add `iss`.",
         };
         return diagnosis.comparing("the token has no `iss`", format!("`{expected}`")).fix(fix);
     };
     let diagnosis = diagnosis.comparing(format!("iss is `{actual}`"), format!("`{expected}`"));
-    let trusts_it = |provider: &&Provider| match provider.credential() {
+    let trusts_it = |provider: &ResolvedProvider<'_>| match provider.compiled.credential() {
         Ok(CredentialRules::Oidc(rules)) => rules.issuer().is_ok_and(|issuer| issuer == actual),
         _ => false,
     };
-    if let Some(other) = case.catalog.providers().find(trusts_it) {
-        let name = other.name();
+    if let Some(other) = names::providers(exchange.model).find(trusts_it) {
+        let name = other.compiled.name();
         return diagnosis
             .fix(format!("Have the workload ask for `{name}`, which trusts this issuer."));
     }
@@ -163,12 +172,12 @@ fn issuer(case: &Case<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
     };
     let pin = IssuerModel::shared(actual).map(|model| {
         let claim = model.tenant_claim;
-        let value = case.caller.text(claim).map_or("'YOURS'".to_owned(), literal);
+        let value = exchange.caller.text(claim).map_or("'YOURS'".to_owned(), literal);
         format!(
             " Anyone can get a token from {}, so the provider then needs the condition `{} == \
              {value}`.",
             model.name,
-            super::mapping::field("assertion", claim)
+            field("assertion", claim)
         )
     });
     diagnosis.details(background.map(str::to_owned)).fix(format!(
@@ -180,7 +189,7 @@ fn issuer(case: &Case<'_>, actual: Option<&str>, expected: &str) -> Diagnosis {
 }
 
 fn audience(
-    case: &Case<'_>,
+    exchange: &Exchange<'_>,
     oidc: Option<&Oidc>,
     actual: &[String],
     expected: &[String],
@@ -188,10 +197,10 @@ fn audience(
     let listed = oidc.and_then(|oidc| oidc.allowed_audiences.as_ref());
     let listed = listed.filter(|list| list.known().is_some_and(|list| !list.is_empty()));
     let wanted = expected.first().map_or("", String::as_str);
-    let name = case.provider.name();
+    let name = exchange.provider.compiled.name();
     let diagnosis = Diagnosis::mistake(Code::Audience, "the token was issued for another audience")
         .comparing(
-            match (actual, case.request.claims.get("aud")) {
+            match (actual, exchange.claims.get("aud")) {
                 ([], None) => "the token has no `aud`".to_owned(),
                 ([], Some(other)) => format!("aud is `{}`", plain(other)),
                 _ => format!("aud is {}", quoted_list(actual)),
@@ -201,13 +210,13 @@ fn audience(
                 _ => format!("`{wanted}`"),
             },
         )
-        .at(listed.map_or(&case.written.kind.span, |list| &list.span));
+        .at(listed.map_or(&exchange.written.kind.span, |list| &list.span));
     let ask = format!("Have the workload request its token with the audience `{wanted}`.");
 
     if let Some(own) = actual.iter().find(|aud| name.is_named_by(aud)) {
         return diagnosis
             .detail("A list of `allowed_audiences` replaces the default, the provider's own name.")
-            .fix(format!("Add `{own}` to `allowed_audiences`. Or: {}", ask.replacen('H', "h", 1)));
+            .fix(format!("Add `{own}` to `allowed_audiences`, or have the workload request its token with the audience `{wanted}`."));
     }
     let diagnosis = diagnosis.details(listed.is_none().then(|| {
         "With no `allowed_audiences`, it must be the provider's own name, with or without `https:`."
@@ -221,7 +230,8 @@ fn audience(
         }
         Some(_)
             if project.is_some_and(|it| {
-                it != name.pool().project() && case.catalog.is_in(&name.pool(), it)
+                it != name.pool().project()
+                    && exchange.model.project(it) == exchange.model.project(name.pool().project())
             }) =>
         {
             diagnosis.detail("The token's has the project id, where the number belongs.").fix(ask)
@@ -235,13 +245,18 @@ fn audience(
     }
 }
 
-fn time(case: &Case<'_>, fault: &TimeFault) -> Diagnosis {
+fn time(exchange: &Exchange<'_>, fault: &TimeFault) -> Diagnosis {
     const FRESH: &str = "Have the workload fetch a new token for each exchange, instead of saving \
                          one. To judge this one at another time, pass `--at`.";
     let after = |now: &Time| format!("a time after `{}`", stamp(*now));
     match fault {
         TimeFault::Expired { at, now } => {
-            let life = case.issue_time().map(|issued| span_of(*at - issued));
+            let life = exchange
+                .claims
+                .contains_key("iat")
+                .then(|| time_claim(exchange.parsed, "iat"))
+                .flatten();
+            let life = life.map(|issued| span_of(*at - issued));
             Diagnosis::mistake(
                 Code::Expired,
                 format!("the token expired {} ago", span_of(*now - *at)),
@@ -274,8 +289,8 @@ fn time(case: &Case<'_>, fault: &TimeFault) -> Diagnosis {
     }
 }
 
-fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
-    let place = match case.written.kind.known() {
+fn aws_account(exchange: &Exchange<'_>, actual: &str, expected: &str) -> Diagnosis {
+    let place = match exchange.written.kind.known() {
         Some(ProviderKind::Aws(aws)) => Some(&aws.account_id.span),
         _ => None,
     };
@@ -288,15 +303,17 @@ fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
             )
             .at(place);
     }
-    let trusts_it = |provider: &&Provider| {
-        let written = case.catalog.named(&provider.name().audience());
-        matches!(written.and_then(|(_, written)| written.kind.known()), Some(ProviderKind::Aws(aws))
+    let trusts_it = |provider: &ResolvedProvider<'_>| {
+        matches!(provider.written().and_then(|written| written.kind.known()), Some(ProviderKind::Aws(aws))
             if aws.account_id.known().is_some_and(|id| id == actual))
     };
-    let (kind, fix) = match case.catalog.providers().find(trusts_it) {
+    let (kind, fix) = match names::providers(exchange.model).find(trusts_it) {
         Some(other) => (
             Kind::Mistake,
-            format!("Have the workload ask for `{}`, which trusts this account.", other.name()),
+            format!(
+                "Have the workload ask for `{}`, which trusts this account.",
+                other.compiled.name()
+            ),
         ),
         None if actual.trim_start_matches('0') == expected => (
             Kind::Mistake,
@@ -312,10 +329,11 @@ fn aws_account(case: &Case<'_>, actual: &str, expected: &str) -> Diagnosis {
             ),
         ),
     };
-    Diagnosis::new(kind, Code::AwsAccount, "the caller is in another AWS account")
+    let diagnosis = Diagnosis::new(kind, Code::AwsAccount, "the caller is in another AWS account")
         .comparing(format!("account is `{actual}`"), format!("`{expected}`"))
         .fix(fix)
-        .at(place)
+        .at(place);
+    made_up::ask_for_real(exchange, actual, Some(expected), &diagnosis).unwrap_or(diagnosis)
 }
 
 fn stamp(time: Time) -> String {

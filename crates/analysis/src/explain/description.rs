@@ -7,6 +7,7 @@ use federant_core::issuers::{
 };
 use federant_core::jose::Jwt;
 use federant_core::policy::Provider;
+use federant_core::symbols::Symbols;
 use federant_core::text::{closest, quoted_list};
 use serde_json::{Map, Value};
 
@@ -49,6 +50,26 @@ impl Base {
 }
 
 impl Description {
+    pub(super) fn of(shape: Shape, settings: &[(String, String)]) -> Self {
+        Self { base: Base::Shape(shape), settings: settings.to_vec() }
+    }
+
+    pub(super) fn with_stand_ins(mut self, symbols: &Symbols) -> Self {
+        self.settings.iter_mut().for_each(|(_, text)| *text = symbols.with_stand_ins(text));
+        if let Base::Claims(claims) = &mut self.base {
+            let mut pending: Vec<_> = claims.values_mut().collect();
+            while let Some(claim) = pending.pop() {
+                match claim {
+                    Value::String(text) => *text = symbols.with_stand_ins(text),
+                    Value::Array(items) => pending.extend(items),
+                    Value::Object(fields) => pending.extend(fields.values_mut()),
+                    _ => {}
+                }
+            }
+        }
+        self
+    }
+
     /// The claims, with nothing filled in.
     pub fn claims(&self) -> Map<String, Value> {
         let settings = self.settings.iter().map(|(name, text)| (name.as_str(), text.as_str()));

@@ -1,222 +1,200 @@
 //! The mapping stage: an expression that gives nothing, the wrong type, or too much.
 
+use federant_core::cel::Type;
 use federant_core::credential::CredentialRules;
-use federant_core::diagnostic::Code;
-use federant_core::policy::{GROUPS, Identity, SUBJECT};
+use federant_core::diagnostic::{Code, Fix};
+use federant_core::member::attribute_name;
+use federant_core::policy::{GROUPS, Provider, SUBJECT};
 use federant_core::refusal::{Defect, MappingFault};
-use federant_core::source::Span;
-use federant_core::text::closest;
+use federant_core::setup::Mapping;
 use federant_core::wire::sts::OAuthError;
-use federant_core::{Refusal, Stage};
-use serde_json::{Map, Value};
+use federant_core::{Diagnostic, Refusal, Stage};
 
-use super::caller::literal;
-use super::{Case, Diagnosis, Step, one_line};
+use super::advice::{Advice, works};
+use super::answer::{Diagnosis, Step};
+use super::certificates::certificate_name;
+use super::claims::{Missing, source_for, unsafe_to_mend};
+use super::query::{Change, Exchange};
+use super::words::{field, one_line, sentence};
 
-pub(super) fn step(case: &Case<'_>) -> Step {
-    let found = case.refusals(Stage::Mapping).map(|refusal| {
-        let diagnosis = match refusal {
-            Refusal::Mapping(fault) => diagnose(case, fault).at(place(case, fault.key())),
-            Refusal::Defect { defect: Defect::Invalid(problem), .. } => {
-                Diagnosis::invalid(problem, expression_at(case, &problem.span))
-            }
-            Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
-                return Diagnosis::unknown("the mapping of the subject", unknown);
-            }
-            other => Diagnosis::mistake(Code::InvalidSetting, other.to_string()),
-        };
-        Diagnosis { google_error: Some(OAuthError::from(refusal).to_string()), ..diagnosis }
+const REBIND: &str = "Members that name a subject must change with it.";
+
+pub(super) fn step(exchange: &Exchange<'_>) -> Step {
+    let found = exchange.refusals(Stage::Mapping).map(|refusal| match refusal {
+        Refusal::Mapping(fault) => {
+            let place = match (fault.key(), &exchange.written.attribute_mapping) {
+                (None, Some(mapping)) => &mapping.span,
+                (key, _) => exchange.provider.mapping_span(key.unwrap_or_default()),
+            };
+            diagnose(exchange, fault).at(place).told_as(&OAuthError::from(refusal))
+        }
+        Refusal::Defect { defect: Defect::Invalid(problem), .. } => invalid(exchange, problem),
+        Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
+            Diagnosis::unknown("the mapping of the subject", unknown)
+        }
+        other => Diagnosis::mistake(Code::InvalidSetting, other.to_string()),
     });
-    Step::new(Stage::Mapping, "the claims become", found.collect()).showing(case.values.clone())
+    Step::new(Stage::Mapping, "the claims become", found.collect()).showing(exchange.values.clone())
 }
 
-/// Each mapped key with its value, and `google.groups` once for each group.
-pub(super) fn values(identity: &Identity) -> impl Iterator<Item = (String, String)> {
-    let subject = Some(&identity.subject).filter(|subject| !subject.is_empty());
-    let subject = subject.map(|subject| (SUBJECT.to_owned(), subject.clone()));
-    let groups = identity.groups.iter().flatten().map(|group| (GROUPS.to_owned(), group.clone()));
-    let attributes = identity
-        .attributes
-        .iter()
-        .map(|(name, value)| (format!("attribute.{name}"), value.clone()));
-    subject.into_iter().chain(attributes).chain(groups)
-}
+fn invalid(exchange: &Exchange<'_>, problem: &Diagnostic) -> Diagnosis {
+    let written = exchange.written.attribute_mapping.as_ref().and_then(|it| it.known());
+    let entries = written.map_or(&[][..], Vec::as_slice);
+    let is_key = |text: &str| [SUBJECT, GROUPS].contains(&text) || attribute_name(text).is_some();
 
-/// Where the expression for `key` was written, or else the whole mapping.
-pub(super) fn place<'a>(case: &Case<'a>, key: Option<&str>) -> &'a Span {
-    let Some(mapping) = &case.written.attribute_mapping else { return &case.written.id.span };
-    let entry = mapping.known().into_iter().flatten().find(|it| Some(it.key.value.as_str()) == key);
-    entry.map_or(&mapping.span, |entry| &entry.expression.span)
-}
-
-fn expression_at<'a>(case: &Case<'a>, span: &Span) -> Option<&'a str> {
-    let entries = case.written.attribute_mapping.as_ref()?.known()?;
-    let mut expressions = entries.iter().map(|entry| &entry.expression).filter(|expression| {
-        expression.span.file() == span.file()
-            && expression.span.range().contains(&span.range().start)
+    if let Some(Mapping { key, expression }) = entries.iter().find(|it| !is_key(&it.key.value))
+        && problem.code == Code::InvalidMappingKey
+    {
+        let diagnosis = Diagnosis::invalid(problem, None)
+            .told_as(&format_args!("400: Invalid mapped attribute key: {}", key.value));
+        return match expression.known().filter(|text| is_key(text)) {
+            Some(meant) => diagnosis.fix(turned_around(exchange, meant, &key.value)),
+            None => diagnosis,
+        };
+    }
+    let mut at_fault = entries.iter().map(|entry| &entry.expression).filter(|expression| {
+        expression.span.file() == problem.span.file()
+            && expression.span.range().contains(&problem.span.range().start)
     });
     // A mapping that was computed has one place for all its entries.
-    expressions.next().filter(|_| expressions.next().is_none())?.known().map(String::as_str)
+    let only = at_fault.next().filter(|_| at_fault.next().is_none());
+    Diagnosis::invalid(problem, only.and_then(|it| it.known()).map(String::as_str))
 }
 
-fn diagnose(case: &Case<'_>, fault: &MappingFault) -> Diagnosis {
+/// The fix for an entry that has the claim as its key, and `key` as its expression.
+fn turned_around(exchange: &Exchange<'_>, key: &str, claim: &str) -> String {
+    let mut members = exchange.model.grants_of(exchange.provider.compiled.pool());
+    let source = members.find_map(|grant| {
+        grant.federated().filter(|member| member.selector.key().is_some_and(|it| it == key))?;
+        source_for(exchange, key, grant.value())
+    });
+    if exchange.may_be_stranger("") {
+        return unsafe_to_mend(exchange, "this entry, whose key and expression are swapped,");
+    }
+    match source.filter(|source| source != claim) {
+        Some(source) => format!(
+            "The key comes first and the claim second: map `{key}` to `{source}`. That claim has \
+             the value that a member names, and `{claim}` does not."
+        ),
+        None => format!("The key comes first and the claim second: map `{key}` to `{claim}`."),
+    }
+}
+
+fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
     match fault {
         MappingFault::NoValue { key, expression, cause } => {
             let headline = format!("{key} gets no value from `{}`", one_line(expression));
-            let fix = match missing_claim(case, key) {
-                Some((claim, Some(meant))) => format!("Write `{meant}` in place of `{claim}`."),
-                _ if key == SUBJECT => format!(
-                    "Map `{SUBJECT}` from a claim that all of this issuer's tokens have, such as \
-                     `{}`.{}",
-                    usual_subject(case),
-                    REBIND
-                ),
-                _ => {
-                    format!("Correct the expression for `{key}`, or remove it if nothing reads it.")
+            let respelt =
+                Missing::in_mapping(exchange, key).and_then(|it| it.mend_mapping(exchange, key));
+            let fix = respelt.unwrap_or_else(|| {
+                if key != SUBJECT {
+                    let text = "Correct the expression, or remove it if nothing reads it.";
+                    return text.into();
                 }
-            };
-            Diagnosis::mistake(Code::NoValue, headline)
-                .detail(super::report::sentence(cause))
-                .fix(fix)
+                let usual = usual_subject(exchange);
+                let text = format!(
+                    "Map `{SUBJECT}` from a claim that all of this issuer's tokens have, such as \
+                     `{usual}`. {REBIND}"
+                );
+                remap(exchange, key, usual, text)
+            });
+            Diagnosis::mistake(Code::NoValue, headline).detail(sentence(cause)).fix(fix)
         }
         MappingFault::WrongType { key, expression, expected, actual } => {
             let expression = one_line(expression);
             Diagnosis::mistake(Code::WrongType, format!("{key} is mapped to the wrong type"))
                 .comparing(format!("`{expression}` gives {actual}"), expected)
-                .fix(retyped(case, key, &expression, actual))
+                .fix(retyped(exchange, key, &expression))
         }
         MappingFault::SubjectTooLong { subject } => {
-            let short = case.caller.workload.id.map(|(claim, _)| claim).or_else(|| {
-                ["userid", "oid", "sub"]
-                    .into_iter()
-                    .find(|claim| case.caller.text(claim).is_some_and(|value| value.len() <= 127))
-            });
-            let short = match short {
-                Some(claim) => format!("`assertion.{claim}`"),
-                None => {
-                    "the part of it that identifies the workload, taken with `extract`".to_owned()
-                }
-            };
+            let limit = Provider::MAX_SUBJECT_BYTES;
             Diagnosis::mistake(Code::SubjectTooLong, format!("{SUBJECT} is too long"))
                 .comparing(
                     format!("`{subject}` has {} bytes", subject.len()),
-                    "a value of at most 127 bytes",
+                    format!("a value of at most {limit} bytes"),
                 )
-                .fix(format!(
-                    "Map `{SUBJECT}` to something short that is still unique: {short}. Do not cut \
-                     it to length, or two workloads could become one.{REBIND}"
-                ))
+                .fix(shorter_subject(exchange))
         }
         MappingFault::TooManyGroups { .. } => {
             Diagnosis::mistake(Code::TooManyGroups, fault.to_string())
                 .fix("Map only the groups that bindings name, with `.filter(g, g in [...])`.")
         }
         MappingFault::TooLarge { .. } => {
-            let largest = case.values.iter().max_by_key(|(_, value)| value.len());
+            let largest = exchange.values.iter().max_by_key(|(_, value)| value.len());
+            let largest =
+                largest.map(|(key, it)| format!("The largest is {key}, at {} bytes.", it.len()));
             Diagnosis::mistake(Code::TooLarge, fault.to_string())
-                .details(
-                    largest.map(|(key, value)| {
-                        format!("The largest is {key}, at {} bytes.", value.len())
-                    }),
-                )
+                .details(largest)
                 .fix("Map only what bindings name: a condition can read any claim without it.")
         }
     }
 }
 
-const REBIND: &str = " Members that name a subject must change with it.";
+/// `text`, if mapping `key` to `expression` is proved to be safe.
+fn remap(exchange: &Exchange<'_>, key: &str, expression: &str, text: String) -> Fix {
+    match Advice::first(exchange, [Change::mapping(key, expression)]) {
+        Some(advice) => advice.give(text, None),
+        None => unsafe_to_mend(exchange, &format!("the mapping of `{key}`")).into(),
+    }
+}
 
-fn retyped(case: &Case<'_>, key: &str, expression: &str, actual: &str) -> String {
-    let compares = ["==", "!=", " in ", "With(", ".matches(", ".contains("];
-    let is_test = compares.iter().any(|operator| expression.contains(operator));
-    match (key, actual) {
-        (GROUPS, "a string") => {
-            format!("Make it a list: `[{expression}]`, or `{expression}.split(',')`.")
+fn shorter_subject(exchange: &Exchange<'_>) -> Fix {
+    let caller = &exchange.caller;
+    let fits =
+        |claim: &&str| caller.text(claim).is_some_and(|it| it.len() <= Provider::MAX_SUBJECT_BYTES);
+    let id = caller.workload.id.map(|(claim, _)| claim);
+    let text = |short: &str| {
+        format!(
+            "Map `{SUBJECT}` to something short that is still unique: {short}. Do not cut it to \
+             length, or two workloads could become one. {REBIND}"
+        )
+    };
+    match id.into_iter().chain(["userid", "oid", "sub"]).find(fits) {
+        Some(claim) => {
+            let expression = field("assertion", claim);
+            remap(exchange, SUBJECT, &expression, text(&format!("`{expression}`")))
         }
-        (GROUPS, _) => format!("Map `{GROUPS}` from a claim that is a list of strings."),
-        (SUBJECT, "a boolean") if is_test => format!(
-            "A test belongs in the condition: map `{SUBJECT}` to `{}`, and add `{expression}` to \
-             `attribute_condition` with `&&`.",
-            usual_subject(case)
-        ),
-        (_, "a boolean") if is_test => format!(
-            "A test belongs in the condition: add `{expression}` to `attribute_condition` with \
-             `&&`. To bind on its result, map `{key}` to `string({expression})`."
-        ),
-        (_, "a boolean") => format!("Map `{key}` to `string({expression})`."),
-        (_, "a number") => format!("Map `{key}` to `string(int({expression}))`."),
-        (_, "a list") => format!(
-            "Map `{key}` to one item, `{expression}[0]`. To bind on any of the items, map the \
-             list to `{GROUPS}`."
-        ),
-        _ => format!("Map `{key}` to one field that holds a string."),
+        None => text("the part of it that identifies the workload, taken with `extract`").into(),
     }
 }
 
-fn usual_subject(case: &Case<'_>) -> &'static str {
-    match (case.provider.credential(), case.caller.text("arn")) {
-        (Ok(CredentialRules::X509(_)), _) => super::certificates::certificate_name(case),
-        (Ok(CredentialRules::Saml(_)), _) => "assertion.subject",
-        (_, Some(_)) => "assertion.arn",
-        (_, None) => "assertion.sub",
-    }
-}
-
-/// A claim that the mapping of `key` reads and the token lacks, with the one it probably misspells.
-pub(super) fn missing_claim(case: &Case<'_>, key: &str) -> Option<(String, Option<String>)> {
-    let (_, expression) = case.provider.mappings().find(|(mapped, _)| *mapped == key)?;
-    let mut read = expression?.reads().fields("assertion");
-    let claim = read.find(|claim| !case.request.claims.contains_key(*claim))?;
-    Some(match unbracketed(case, expression?.text()) {
-        Some((written, meant)) => (written, Some(meant)),
-        None => (field("assertion", claim), misspelt(case, claim).map(|it| field("assertion", it))),
-    })
-}
-
-/// A claim with a dot in its name, which CEL takes for a path: as written, and as it must be.
-pub(super) fn unbracketed(case: &Case<'_>, expression: &str) -> Option<(String, String)> {
-    let dotted = case.request.claims.keys().filter(|name| name.contains('.'));
-    let mut forms = dotted.map(|name| (format!("assertion.{name}"), field("assertion", name)));
-    forms.find(|(written, _)| expression.contains(written))
-}
-
-/// The token's claim that `claim` is a slip for. One that the issuer has in other tokens is no
-/// slip.
-pub(super) fn misspelt<'a>(case: &Case<'a>, claim: &str) -> Option<&'a str> {
-    if case.issuer_has(claim) {
-        return None;
-    }
-    let names = || case.request.claims.keys().map(String::as_str);
-    let is_shortened = |name: &&str| claim.len() > 3 && name.starts_with(claim);
-    let by_spelling = closest(claim, names()).filter(|_| claim.len() > 3);
-    by_spelling.or_else(|| names().filter(is_shortened).min_by_key(|name| name.len()))
-}
-
-/// The expression for a claim, however nested, that has this value. One called `name` is preferred.
-pub(super) fn source_of(claims: &Map<String, Value>, name: &str, value: &str) -> Option<String> {
-    let mut found = Vec::new();
-    let mut pending = std::collections::VecDeque::from([("assertion".to_owned(), claims)]);
-    while let Some((path, object)) = pending.pop_front() {
-        for (key, claim) in object {
-            match claim {
-                Value::String(text) if text == value => {
-                    found.push((key != name, field(&path, key)))
-                }
-                Value::Object(inner) => pending.push_back((field(&path, key), inner)),
-                _ => {}
-            }
+/// Tries each conversion on the engine, and advises the first that gives a value of the right type.
+fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
+    if exchange.mapping(key).is_some_and(|it| it.result() == Type::Bool) {
+        let test = format!(
+            "A test belongs in the condition: add `{expression}` to `attribute_condition` with `&&`"
+        );
+        return match key {
+            SUBJECT => format!("{test}, and map `{SUBJECT}` to `{}`.", usual_subject(exchange)),
+            _ => format!("{test}, and remove `{key}`."),
         }
+        .into();
     }
-    found.into_iter().min_by_key(|(other_name, _)| *other_name).map(|(_, path)| path)
+    let conversions = match key {
+        GROUPS => vec![(format!("[{expression}]"), " If it holds several, use `.split(',')`.")],
+        _ => vec![
+            (format!("string(int({expression}))"), ""),
+            (format!("string({expression})"), ""),
+            (format!("{expression}[0]"), " To bind on any item, map the list to `google.groups`."),
+        ],
+    };
+    let works = |(converted, _): &(String, &str)| works(exchange, &Change::mapping(key, converted));
+    match conversions.into_iter().find(works) {
+        Some((converted, more)) => {
+            remap(exchange, key, &converted, format!("Map `{key}` to `{converted}`.{more}"))
+        }
+        None if key == GROUPS => {
+            format!("Map `{key}` from a claim that is a list of strings.").into()
+        }
+        None => format!("Map `{key}` to one field that holds a string.").into(),
+    }
 }
 
-/// `parent.name`, or `parent['name']` where CEL needs that.
-pub(super) fn field(parent: &str, name: &str) -> String {
-    const RESERVED: [&str; 2] = ["namespace", "package"];
-    let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
-        && name.starts_with(|c: char| !c.is_ascii_digit());
-    match is_plain && !RESERVED.contains(&name) {
-        true => format!("{parent}.{name}"),
-        false => format!("{parent}[{}]", literal(name)),
+fn usual_subject(exchange: &Exchange<'_>) -> &'static str {
+    match exchange.provider.compiled.credential() {
+        Ok(CredentialRules::X509(_)) => certificate_name(exchange),
+        Ok(CredentialRules::Saml(_)) => "assertion.subject",
+        Ok(CredentialRules::Aws(_)) => "assertion.arn",
+        _ => "assertion.sub",
     }
 }

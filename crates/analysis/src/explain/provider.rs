@@ -1,68 +1,103 @@
-//! The provider stage: a name that is malformed, names nothing, or names something disabled.
+//! The provider stage: a name that is malformed, or names something missing, disabled or forbidden.
 
 use federant_core::diagnostic::Code;
+use federant_core::model::ResolvedProvider;
 use federant_core::names::{IAM_HOST, ProviderName, is_number};
 use federant_core::refusal::ProviderFault;
-use federant_core::setup::{PartKind, UnknownPart};
+use federant_core::setup::{Listing, PartKind, UnknownPart};
 use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
 use federant_core::wire::sts::OAuthError;
 use federant_core::{Refusal, Stage};
 
-use super::catalog::{Catalog, Found, NameParts};
-use super::report::some_of;
-use super::{Credential, Diagnosis, Kind, Query, Step, binding};
+use super::answer::{Diagnosis, Kind, Step};
+use super::binding::closed_pool;
+use super::names::{self, NameParts};
+use super::query::Query;
+use super::request::Credential;
+use super::words::some_of;
 
 const FULL_NAME: &str = "projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/ID";
 
 /// The step, and the provider by which to judge the later stages.
-pub(super) fn step<'a>(catalog: &Catalog<'a>, request: Query<'_>) -> (Step, Option<Found<'a>>) {
-    let mut meant = match request.credential {
-        Credential::Exchanged { .. } => catalog.named(request.audience),
-        _ => catalog.meant(request.audience),
-    };
-    let (verdict, told) = match request.credential {
+pub(super) fn step<'a>(query: &Query<'a>) -> (Step, Option<ResolvedProvider<'a>>) {
+    let (policy, named) = (query.model.policy(), names::named(query.model, query.audience));
+    let (mut meant, verdict, told) = match query.credential {
         Credential::Exchanged { identity, .. } => {
             let told = ApiError::unauthenticated().to_string();
-            (catalog.policy.check_pool(&identity.provider.pool()), Some(told))
+            (named, policy.check_pool(&identity.provider.pool()), Some(told))
         }
-        _ => (catalog.policy.provider(request.audience).map(drop), None),
+        _ => (
+            names::meant(query.model, query.audience),
+            policy.provider(query.audience).map(drop),
+            None,
+        ),
     };
     let Err(refusal) = verdict else {
-        let passed = meant.map_or("the pool is enabled".to_owned(), |(it, _)| {
-            format!("`{}` in the pool `{}`", it.name().id(), it.pool().id())
+        let passed = meant.map_or("the pool is enabled".to_owned(), |it| {
+            format!("`{}` in the pool `{}`", it.compiled.name().id(), it.compiled.pool().id())
         });
-        return (Step::new(Stage::Provider, passed, Vec::new()), meant);
+        let forbidden = meant.and_then(|provider| forbidden(query, provider));
+        return (Step::new(Stage::Provider, passed, Vec::from_iter(forbidden)), meant);
     };
 
     let mut found = Vec::new();
-    if catalog.named(request.audience).is_none() {
-        let diagnosis = misnamed(catalog, request, &refusal, meant);
-        // What may exist unseen is not to be judged by the rules of its neighbour.
+    if named.is_none() {
+        let diagnosis = misnamed(query, &refusal, meant);
+        // A provider that may exist unseen must not be judged by the rules of its neighbour.
         meant = meant.filter(|_| diagnosis.refuses());
         found.push(diagnosis);
     }
-    found.extend(meant.into_iter().flat_map(|meant| switched_off(catalog, meant)));
+    found.extend(meant.into_iter().flat_map(switched_off));
     let told = told.unwrap_or_else(|| OAuthError::from(&refusal).to_string());
     (Step::stopped(Stage::Provider, found).told_as(&told), meant)
 }
 
-fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Diagnosis> {
-    let pool = catalog.pools.get(provider.pool()).and_then(|(_, pool)| pool.disabled.as_ref());
+/// Says so if an organization policy keeps the provider from being created.
+fn forbidden(query: &Query<'_>, provider: ResolvedProvider<'_>) -> Option<Diagnosis> {
+    let model = query.model;
+    // A provider that Google lists has been created, and a later policy does not stop it.
+    let project = model.project(provider.compiled.pool().project()).name().to_owned();
+    if query.is_complete || model.setup().listings.contains(&Listing::Pools { project }) {
+        return None;
+    }
+    let policy = match model.policy_against(&provider) {
+        Ok(policy) => policy?,
+        Err(unknown) => {
+            return Some(Diagnosis::unknown(
+                "whether an organization policy allows the issuer",
+                &unknown,
+            ));
+        }
+    };
+    let (constraint, origin) = (format!("constraints/{}", policy.constraint), provider.origin());
+    let diagnosis =
+        Diagnosis::mistake(Code::OrgPolicy, "an organization policy forbids this provider")
+            .detail(format!(
+                "`{constraint}` on `{}` does not allow `{origin}`, so Google refuses to create or \
+             update the provider. One that is older than the policy keeps working.",
+                policy.parent.shown()
+            ))
+            .fix(format!(
+                "Ask the policy's owner to allow `{origin}` in `{constraint}` for this project."
+            ));
+    Some(diagnosis.at(&policy.rule.span))
+}
+
+fn switched_off(provider: ResolvedProvider<'_>) -> Vec<Diagnosis> {
+    let Some((pool, written)) = provider.declared else { return Vec::new() };
+    let suspended =
+        "Its providers exchange no tokens, and the tokens that it has issued are suspended.";
     let switches = [
-        (
-            "pool",
-            provider.pool().id(),
-            pool,
-            "Its providers exchange no tokens, and the tokens that it has issued are suspended.",
-        ),
-        ("provider", provider.name().id(), written.disabled.as_ref(), "It exchanges no tokens."),
+        ("pool", &pool.id.value, &pool.disabled, suspended),
+        ("provider", &written.id.value, &written.disabled, "It exchanges no tokens."),
     ];
-    let diagnoses = switches.into_iter().filter_map(|(what, id, disabled, effect)| {
-        let disabled = disabled?;
+    let mut found = Vec::new();
+    for (what, id, disabled, effect) in switches {
+        let Some(disabled) = disabled else { continue };
         match disabled.get() {
-            Ok(false) => None,
-            Ok(true) => Some(
+            Ok(false) => {}
+            Ok(true) => found.push(
                 Diagnosis::mistake(Code::Disabled, format!("the {what} `{id}` is disabled"))
                     .detail(effect)
                     .fix(format!(
@@ -71,31 +106,30 @@ fn switched_off(catalog: &Catalog<'_>, (provider, written): Found<'_>) -> Vec<Di
                     ))
                     .at(&disabled.span),
             ),
-            Err(unknown) => Some(Diagnosis::unknown(
+            Err(unknown) => found.push(Diagnosis::unknown(
                 &format!("whether the {what} `{id}` is disabled"),
                 &unknown,
             )),
         }
-    });
-    diagnoses.collect()
+    }
+    found
 }
 
 fn misnamed(
-    catalog: &Catalog<'_>,
-    request: Query<'_>,
+    query: &Query<'_>,
     refusal: &Refusal,
-    meant: Option<Found<'_>>,
+    meant: Option<ResolvedProvider<'_>>,
 ) -> Diagnosis {
-    let given = redacted(request.audience.strip_prefix(IAM_HOST).unwrap_or(request.audience));
+    let given = redacted(query.audience.strip_prefix(IAM_HOST).unwrap_or(query.audience));
     let parts = NameParts::of(&given);
-    let well_formed = request.audience.strip_prefix(IAM_HOST).and_then(ProviderName::parse);
-    let is_pool_id = catalog.pools.keys().any(|pool| pool.id() == given);
+    let well_formed = query.audience.strip_prefix(IAM_HOST).and_then(ProviderName::parse);
+    let is_pool_id = query.model.pools().iter().any(|pool| pool.id() == given);
     let diagnosis = match (&well_formed, parts.project) {
         (Some(_), Some(project)) if !is_number(project) => {
             Diagnosis::mistake(Code::ProjectId, "the provider's name has the project id")
                 .detail(format!("Google takes only the project number, not `projects/{project}`."))
         }
-        (Some(name), _) => match missing(catalog, request, name, refusal, meant) {
+        (Some(name), _) => match missing(query, name, refusal, meant) {
             unknown if !unknown.refuses() => return unknown,
             diagnosis => diagnosis,
         },
@@ -115,72 +149,75 @@ fn misnamed(
     };
 
     let actual = format!("the request names `{given}`");
-    if let Some((provider, written)) = meant {
-        let name = provider.name();
+    if let Some(provider) = meant {
+        let name = provider.compiled.name();
         return (diagnosis.comparing(actual, format!("`{name}`")))
             .fix(format!(
                 "Have the workload ask for `{name}`, the `name` of the provider resource."
             ))
-            .at(&written.id.span);
+            .at(provider.span);
     }
-    let in_pool: Vec<_> =
-        catalog.providers().filter(|it| Some(it.pool().id()) == parts.pool).collect();
-    let choices = if in_pool.is_empty() { catalog.providers().collect() } else { in_pool };
+    let mut choices: Vec<_> = names::providers(query.model).map(|it| it.compiled.name()).collect();
+    if choices.iter().any(|name| Some(name.pool().id()) == parts.pool) {
+        choices.retain(|name| Some(name.pool().id()) == parts.pool);
+    }
     let fix = match choices.as_slice() {
         [] => "Declare the provider, or add the input that does.".to_owned(),
-        _ => format!(
-            "Have the workload ask for a provider that exists: {}.",
-            some_of(choices.iter().map(|provider| provider.name()))
-        ),
+        _ => format!("Have the workload ask for a provider that exists: {}.", some_of(choices)),
     };
     diagnosis.comparing(actual, "the full name of a provider that exists").fix(fix)
 }
 
 /// A well-formed name that the set-up does not have.
 fn missing(
-    catalog: &Catalog<'_>,
-    request: Query<'_>,
+    query: &Query<'_>,
     name: &ProviderName,
     refusal: &Refusal,
-    meant: Option<Found<'_>>,
+    meant: Option<ResolvedProvider<'_>>,
 ) -> Diagnosis {
+    let model = query.model;
+    let may_be_it = |it: ResolvedProvider<'_>| {
+        query.may_equal(name.as_str(), it.compiled.name().as_str(), it.span)
+    };
+    if let Some(unknown) = names::providers(model).find_map(may_be_it) {
+        return Diagnosis::unknown("the name of a provider that may be this one", &unknown);
+    }
     let hides_providers =
-        |gap: &&UnknownPart| matches!(gap.kind, PartKind::Anything | PartKind::Providers);
+        |part: &&UnknownPart| matches!(part.kind, PartKind::Anything | PartKind::Providers);
     let needed = format!("the provider `{}` of the pool `{}`", name.id(), name.pool().id());
-    if let Some(gap) = catalog.setup.unknown_parts.iter().find(hides_providers) {
-        return Diagnosis::gap(&needed, &gap.unknown);
+    if let Some(part) = model.setup().unknown_parts.iter().find(hides_providers) {
+        return Diagnosis::unread(&needed, &part.unknown);
     }
     let Refusal::Provider(ProviderFault::UnknownPool { pool }) = refusal else {
         return Diagnosis::mistake(Code::NoSuchProvider, refusal.to_string());
     };
     let project = pool.project();
-    if catalog.complete || catalog.pools.keys().any(|other| other.project() == project) {
-        let headline = format!("the project {project} has no pool `{}`", pool.id());
+    if query.is_complete
+        || !model.is_outside(pool)
+        || model.pools().iter().any(|it| it.project() == project)
+    {
+        let headline = format!("the project `{project}` has no pool `{}`", pool.id());
         return Diagnosis::mistake(Code::NoSuchPool, headline);
     }
 
-    let twin = meant.map(|(provider, _)| provider.pool()).filter(|twin| twin.id() == pool.id());
-    match twin {
-        Some(twin) if binding::is_closed_to(catalog, request.target, pool) => Diagnosis::mistake(
+    let twin = meant.map(|it| it.compiled.pool()).filter(|twin| twin.id() == pool.id());
+    if let Some(twin) = twin.filter(|_| closed_pool(query, pool).is_some()) {
+        return Diagnosis::mistake(
             Code::ProjectNumber,
             "the provider's name has another project's number",
         )
         .detail(format!(
-            "The pool `{}` is declared in the project {}. If the project {project} has one \
-                     too, no binding names it.",
+            "The pool `{}` is declared in the project `{}`. If the project `{project}` has one \
+                 too, no binding names it.",
             twin.id(),
             twin.project()
-        )),
-        _ => {
-            let headline = format!("no input declares the pools of the project {project}");
-            Diagnosis::new(Kind::Unknown, Code::UndeclaredProject, headline)
-                .detail(format!("So {needed} may or may not exist."))
-                .details(twin.map(|twin| {
-                    format!("There is a pool of that id in the project {}.", twin.project())
-                }))
-                .fix(format!(
-                    "Check the number, or add the input that declares `{pool}` as another SETUP."
-                ))
-        }
+        ));
     }
+    let headline = format!("no input declares the pools of the project `{project}`");
+    Diagnosis::new(Kind::Unknown, Code::UndeclaredProject, headline)
+        .detail(format!("So {needed} may or may not exist."))
+        .details(
+            twin.map(|it| format!("There is a pool of that id in the project `{}`.", it.project())),
+        )
+        .fix(format!("Check the number, or add the input that declares `{pool}` as another SETUP."))
 }

@@ -4,10 +4,11 @@ use chrono::{DateTime, NaiveDate, NaiveTime};
 use federant_core::Time;
 use federant_core::credential::saml::Message;
 use federant_core::credential::{Form, Token};
-use federant_core::issuers::Shape;
+use federant_core::issuers::{Part, Role, Shape};
 use federant_core::policy::{Identity, Provider};
 use federant_core::refusal::CredentialFault;
 use federant_core::roles::Permission;
+use federant_core::symbols::Symbols;
 use serde_json::{Map, Value};
 
 use super::description::{Base, Description};
@@ -26,6 +27,9 @@ pub enum Credential {
     Written(Description),
     /// Like `Written`, but an absent `iss` or `aud` is the one that the provider expects.
     Addressed(Description),
+    /// Like `Addressed`, for a token of this shape with these settings. Since it is a guess at the
+    /// real one, an allowed answer also says which usual variations of it would be refused.
+    Typical(Shape, Vec<(String, String)>),
     /// A real credential, with the function that checks its form and signature.
     Token(Token, Inspect),
     /// What a server read from a real credential, and what it found wrong with it.
@@ -46,9 +50,11 @@ pub struct Target {
     pub call: Permission,
     /// The accounts to go through on the way, in order.
     pub delegates: Vec<String>,
+    /// What the account then uses or, without an account, the workload itself.
     pub resource: Option<String>,
-    /// What must be held on the resource. Without it, any role will do.
+    /// What must be held on the resource. With neither, any role will do.
     pub role: Option<String>,
+    pub permission: Option<String>,
     /// Whether naming neither an account nor a resource means the only one in the set-up.
     pub infer: bool,
 }
@@ -61,6 +67,7 @@ impl Default for Target {
             delegates: Vec::new(),
             resource: None,
             role: None,
+            permission: None,
             infer: false,
         }
     }
@@ -83,16 +90,23 @@ impl Request {
 }
 
 impl Credential {
-    /// The claims, as they would be sent to `provider`.
-    pub(super) fn claims(&self, provider: Option<&Provider>) -> Map<String, Value> {
-        match (self, provider) {
-            (Self::Addressed(description), Some(provider)) => description.claims_for(provider),
-            (Self::Addressed(description) | Self::Written(description), _) => description.claims(),
-            (Self::Token(Token { claims, .. }, _), _)
-            | (Self::Presented { claims, .. } | Self::Exchanged { claims, .. }, _) => {
-                claims.clone()
-            }
-        }
+    /// The claims, as they would be sent to `provider`. A symbol that was copied from an answer,
+    /// such as `${var.owner}`, stands for itself.
+    pub(super) fn claims(
+        &self,
+        provider: Option<&Provider>,
+        symbols: &Symbols,
+    ) -> Map<String, Value> {
+        let (description, provider) = match self {
+            Self::Written(description) => (description.clone(), None),
+            Self::Addressed(description) => (description.clone(), provider),
+            Self::Typical(shape, settings) => (Description::of(*shape, settings), provider),
+            Self::Token(Token { claims, .. }, _)
+            | Self::Presented { claims, .. }
+            | Self::Exchanged { claims, .. } => return claims.clone(),
+        };
+        let description = description.with_stand_ins(symbols);
+        provider.map_or_else(|| description.claims(), |it| description.claims_for(it))
     }
 
     /// Whom it says that it is for.
@@ -100,7 +114,7 @@ impl Credential {
         if let Self::Token(Token { form: Form::Saml { xml }, .. }, _) = self {
             return Message::parse(xml).map(|message| message.audiences()).unwrap_or_default();
         }
-        let listed = match self.claims(None).remove("aud") {
+        let listed = match self.claims(None, &Symbols::default()).remove("aud") {
             Some(Value::Array(audiences)) => audiences,
             other => Vec::from_iter(other),
         };
@@ -117,23 +131,38 @@ impl Credential {
     }
 
     pub(super) fn is_described(&self) -> bool {
-        matches!(self, Self::Written(_) | Self::Addressed(_))
+        matches!(self, Self::Written(_) | Self::Addressed(_) | Self::Typical(..))
     }
 
     /// For a made-up token, its shape and the settings that the user gave.
-    pub fn typical(&self) -> Option<(Shape, &[(String, String)])> {
+    pub(super) fn typical(&self) -> Option<(Shape, &[(String, String)])> {
         match self {
             Self::Addressed(Description { base: Base::Shape(shape), settings }) => {
                 Some((*shape, settings))
             }
+            Self::Typical(shape, settings) => Some((*shape, settings)),
             _ => None,
         }
+    }
+
+    /// The names and ids of a made-up token that no setting gives, nor its shape.
+    pub(super) fn made_up(&self) -> Vec<(&'static Part, String)> {
+        let Some((shape, settings)) = self.typical() else { return Vec::new() };
+        let mut parts = shape.unset(settings.iter().map(|(name, it)| (name.as_str(), it.as_str())));
+        parts.retain(|(part, _)| !matches!(part.role, Role::Switch | Role::Listed));
+        parts
     }
 
     /// Sentences on what was taken for granted about it, given the claims that were judged.
     pub(super) fn assumptions(&self, claims: &Map<String, Value>) -> Vec<String> {
         let unchecked = match self {
             Self::Addressed(description) => return description.assumptions(claims),
+            Self::Typical(shape, settings) => {
+                let note =
+                    format!("The claims are those of a typical `{shape}` token, except as set.");
+                return [vec![note], Description::of(*shape, settings).assumptions(claims)]
+                    .concat();
+            }
             Self::Token(Token { form: Form::Jwt { .. }, .. }, _) => {
                 "The token's signature was not checked."
             }

@@ -83,7 +83,7 @@ fn report(check: &mut Check<'_, '_>, member: &FederatedMember, grant: &Grant) {
         }
         (Admitted::OwnOnly, Severity::Error) => {
             let edit = Edit { span: span.clone(), old, new: WORKLOAD_IDENTITY_USER.to_owned() };
-            Fix { text: grant_it, edits: vec![edit] }
+            Fix { text: grant_it, edits: vec![edit], ..Fix::default() }
         }
         _ => format!("if the workload is meant to act as this account, {grant_it}").into(),
     };

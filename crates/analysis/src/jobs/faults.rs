@@ -106,7 +106,10 @@ fn no_permission(login: &Login) -> Option<Diagnosis> {
         PermissionsPlace::IdToken(level) => {
             let (span, old) = (level.span.clone(), level.value.clone());
             let edits = vec![Edit { span, old, new: "write".to_owned() }];
-            ("Only `write` will do.", Fix { text: "Write `id-token: write`.".to_owned(), edits })
+            (
+                "Only `write` will do.",
+                Fix { text: "Write `id-token: write`.".to_owned(), edits, ..Fix::default() },
+            )
         }
     };
     let diagnosis = Diagnosis::mistake(Code::NoIdToken, "the job lacks `id-token: write`")

@@ -58,7 +58,7 @@ impl<'a> Jobs<'a> {
             provider: *it.provider,
             symbolic: it.symbolic,
         });
-        let explainer = Explainer::new(model.setup(), model.policy());
+        let explainer = Explainer::new(model);
         Self { model, solver, providers: providers.collect(), explainer, given, now }
     }
 

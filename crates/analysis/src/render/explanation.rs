@@ -5,20 +5,26 @@ use federant_core::Stage;
 use federant_core::text::printable;
 
 use super::{BAD, BOLD, DIM, GOOD, UNSURE, WIDTH, hanging, lay_out, list, paragraphs, place, wrap};
-use crate::explain::{AsIssued, Diagnosis, Explanation, Kind, Status, Step, verdict};
+use crate::explain::{AsIssued, Diagnosis, Explanation, Kind, Status, Step, Variation, verdict};
 
 /// Of one stage. An identity can have 400 groups.
 const MAX_VALUES: usize = 12;
 
 /// All that `explain` prints, without a final newline.
 pub fn explanation(explanation: &Explanation) -> String {
+    let variations = explanation.refused_variations.iter().map(|variation| {
+        let Variation { options, stage, cause } = variation;
+        format!("With `{options}`, at the {stage} stage: {cause}.")
+    });
+    let variations: Vec<_> = variations.collect();
     let sections = [
         heading(explanation),
         explanation.steps.iter().map(step).collect::<Vec<_>>().join("\n"),
         diagnoses(explanation),
         as_issued(explanation).unwrap_or_default(),
+        list("This token is made up, and yours may differ. These would be refused:", &variations),
         list(
-            "If Google refuses it all the same, the cause lies outside the set-up:",
+            "If Google refuses this very token all the same, the cause lies outside the inputs:",
             &explanation.outside_causes,
         ),
         list("Assumed:", &explanation.assumptions),
@@ -49,6 +55,9 @@ fn heading(explanation: &Explanation) -> String {
         (true, _) => ", as the set-up seems to intend".to_owned(),
         (false, []) if *allowed == Some(true) && is_exchange_only => {
             ", as far as the exchange".to_owned()
+        }
+        (false, []) if !explanation.refused_variations.is_empty() => {
+            ", for this made-up token".to_owned()
         }
         (false, []) => String::new(),
         (false, later) => format!(", and would be at {} too", later.join(" and ")),

@@ -17,13 +17,14 @@ use crate::explain::{Base, CALLS, Credential, Description, Request, Target, pars
 const VERSION: &str = "1";
 
 /// The keys that `defaults` shares with a test.
-const REQUEST_KEYS: [&str; 10] = [
+const REQUEST_KEYS: [&str; 11] = [
     "provider",
     "service_account",
     "for",
     "delegates",
     "resource",
     "role",
+    "permission",
     "as",
     "claims",
     "set",
@@ -114,8 +115,9 @@ impl File<'_> {
     }
 
     fn expectation(&mut self, fields: &Fields<'_>) -> Option<Expectation> {
-        let stage =
-            self.choice(fields.get("stage"), &Stage::ALL.map(|stage| (stage.name(), stage)));
+        let stages = Stage::ALL.into_iter().chain([Stage::Resource]);
+        let stages: Vec<_> = stages.map(|stage| (stage.name(), stage)).collect();
+        let stage = self.choice(fields.get("stage"), &stages);
         let expect = self.reader.required(fields, "expect");
         match (
             self.choice(expect, &[("allowed", true), ("refused", false)])?,
@@ -132,9 +134,7 @@ impl File<'_> {
 
     /// `defaults`, with whatever `fields` says in their place.
     fn draft(&mut self, fields: &Fields<'_>, defaults: &Draft) -> Draft {
-        for (one, other) in
-            [("as", "claims"), ("service_account", "resource"), ("service_account", "role")]
-        {
+        for (one, other) in [("as", "claims"), ("role", "permission")] {
             if let (Some(_), Some((key, _))) = (fields.get(one), fields.entry(other)) {
                 self.reader.error(&key.span, format!("`{other}` cannot go with `{one}`"));
             }
@@ -142,13 +142,16 @@ impl File<'_> {
         let mut text = |key| self.reader.text(fields.get(key)).map(|text| text.value);
         let (provider, service_account) = (text("provider"), text("service_account"));
         let (resource, role) = (text("resource"), text("role"));
+        let permission = text("permission");
         let mut target = match (service_account, resource) {
             (None, None) => defaults.target.clone(),
             (service_account, resource) => {
                 Target { service_account, resource, ..defaults.target.clone() }
             }
         };
-        target.role = role.or(target.role);
+        if role.is_some() || permission.is_some() {
+            (target.role, target.permission) = (role, permission);
+        }
         target.call = self.choice(fields.get("for"), &CALLS).unwrap_or(target.call);
         if let Some(node) = fields.get("delegates") {
             target.delegates = self.reader.texts(node).value.unwrap_or_default();

@@ -77,6 +77,7 @@ codes! { findings {
     NoSuchProvider "no-such-provider" "The provider is not there"
     NoSuchAccount "no-such-account" "The service account is not there"
     Disabled "disabled" "A pool, a provider or an account is switched off"
+    OrgPolicy "org-policy" "An organization policy forbids the provider"
     Issuer "issuer" "The provider trusts another issuer"
     Audience "audience" "The token was issued for another audience"
     AwsAccount "aws-account" "The caller is in another AWS account"

@@ -37,6 +37,17 @@ pub struct Fix {
     pub text: String,
     /// The same advice as data, where it comes down to new values. They hold only together.
     pub edits: Vec<Edit>,
+    /// The part of the advice that is not written anywhere yet.
+    pub additions: Vec<Addition>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "add", rename_all = "snake_case")]
+pub enum Addition {
+    /// An entry of the `attribute_mapping` of the provider with this full name.
+    Mapping { provider: String, key: String, expression: String },
+    /// A binding on an account's email, or on a resource's full name.
+    Grant { target: String, role: String, member: String },
 }
 
 /// A new value for one setting. How that is written in the file is for the file's format to say.
@@ -105,7 +116,7 @@ impl Severity {
 
 impl From<String> for Fix {
     fn from(text: String) -> Self {
-        Self { text, edits: Vec::new() }
+        Self { text, ..Self::default() }
     }
 }
 

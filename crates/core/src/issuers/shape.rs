@@ -66,6 +66,34 @@ impl Shape {
         self,
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Map<String, Value> {
+        let (model, (set, verbatim)) = (self.model, self.read(settings));
+        let mut claims = model.render(&|part| self.value(part, &set).to_owned());
+        claims.remove("aud");
+        for (path, value) in verbatim {
+            insert_claim(&mut claims, path, value);
+        }
+        claims
+    }
+
+    /// The parts that neither the settings nor the choice of shape gives, each with its value.
+    pub fn unset<'a>(
+        self,
+        settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Vec<(&'static Part, String)> {
+        let (set, _) = self.read(settings);
+        let presets: Vec<_> = self.model.shapes.iter().flat_map(|(_, parts)| *parts).collect();
+        let is_unset = |part: &&Part| {
+            !set.contains_key(part.name) && presets.iter().all(|(name, _)| *name != part.name)
+        };
+        let unset = self.model.parts.iter().filter(is_unset);
+        unset.map(|part| (part, self.value(part, &set).to_owned())).collect()
+    }
+
+    /// The parts that the settings give, and the claims that they give as they stand.
+    fn read<'a>(
+        self,
+        settings: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> (Values, Vec<(Vec<&'a str>, Value)>) {
         let model = self.model;
         let mut set = Values::new();
         let mut verbatim = Vec::new();
@@ -86,12 +114,7 @@ impl Shape {
                 (None, None) => verbatim.push((vec![name], claim_value(name, text))),
             }
         }
-        let mut claims = model.render(&|part| self.value(part, &set).to_owned());
-        claims.remove("aud");
-        for (path, value) in verbatim {
-            insert_claim(&mut claims, path, value);
-        }
-        claims
+        (set, verbatim)
     }
 
     fn value<'a>(self, part: &Part, set: &'a Values) -> &'a str {
@@ -125,7 +148,13 @@ impl Shape {
             let gives = self.model.render_cases(&self.model.cases(path), &value)?;
             (gives == text).then_some(found)
         };
-        cases.iter().find_map(fitting).unwrap_or_default()
+        // A workflow of another repository is a called one, and does not rename the caller's.
+        let agrees = |found: &Values| {
+            found.iter().all(|(part, value)| set.get(part).is_none_or(|earlier| earlier == value))
+        };
+        let mut fits = cases.iter().filter_map(fitting);
+        let Some(first) = fits.next() else { return Values::new() };
+        if agrees(&first) { first } else { fits.find(agrees).unwrap_or(first) }
     }
 }
 

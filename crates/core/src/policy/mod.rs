@@ -2,7 +2,6 @@
 
 mod bindings;
 mod compile;
-mod direct;
 mod identity;
 mod mapping;
 mod provider;
@@ -13,7 +12,6 @@ use std::collections::HashMap;
 
 pub use bindings::Allowed;
 pub use compile::members::invalid_member;
-pub use direct::{DirectGrant, direct_grants};
 pub use identity::Identity;
 pub use mapping::{GROUPS, SUBJECT};
 pub use provider::{Provider, Trace};

@@ -31,6 +31,8 @@ pub enum Stage {
     Mapping,
     Condition,
     Binding,
+    /// Whether the account may then use a resource. Only the analyser has this stage.
+    Resource,
 }
 
 impl Stage {
@@ -45,6 +47,7 @@ impl Stage {
             Self::Mapping => "mapping",
             Self::Condition => "condition",
             Self::Binding => "binding",
+            Self::Resource => "resource",
         }
     }
 }

@@ -120,7 +120,7 @@ impl From<&Refusal> for OAuthError {
                      be because the pool or provider is disabled or deleted or because it doesn't exist.",
                 ),
                 Stage::Mapping => no_value(SUBJECT),
-                Stage::Condition | Stage::Binding => Self::new(
+                Stage::Condition | Stage::Binding | Stage::Resource => Self::new(
                     "unauthorized_client",
                     "The given credential is rejected by the attribute condition.",
                 ),

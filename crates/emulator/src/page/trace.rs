@@ -109,7 +109,7 @@ impl Decision {
         }
         let request =
             Request { provider: Some(audience.into()), credential, target, now: self.time };
-        let explainer = Explainer::new(snapshot.model.setup(), snapshot.model.policy()).complete();
+        let explainer = Explainer::new(&snapshot.model).complete();
         let mut explanation = explainer.explain(&request).ok()?;
         let stage = self.refusal.as_ref().map(Refusal::stage);
         if caller.is_none() {

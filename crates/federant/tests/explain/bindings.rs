@@ -237,7 +237,7 @@ fn a_fix_that_would_open_the_way_for_strangers_says_so() {
     let answer = unguarded().bound("*").provider(&["disabled"], true).explain();
     answer
         .is("refused provider: disabled, open-issuer")
-        .says(&["Require `assertion.repository_owner_id"]);
+        .says(&["`assertion.repository_owner_id == "]);
 }
 
 #[test]
@@ -360,7 +360,6 @@ fn an_allowed_request_shows_what_was_tested_and_what_is_loose() {
     let both = unguarded().binding("members", [member(REPOSITORY), member("*")]);
     both.explain().is("allowed: open-issuer, whole-pool").says(&[REPOSITORY]);
     unguarded().bound("*").stranger().explain().is("allowed: open-issuer, whole-pool");
-    Scene::github().shape("github:pull-request").explain().is("allowed: pull-request-access");
     let prefix = Scene::github().condition("assertion.sub.startsWith('repo:ac')").bound("*");
     prefix.explain().is("allowed: loose-prefix, open-issuer, whole-pool").says(&["'repo:ac/'"]);
 }

@@ -55,7 +55,12 @@ fn slips_in_a_literal_are_mended() {
             "assertion.sub.startsWith('repo:acme/')",
         ),
         ("assertion.repository == 'app'", "value-form", "assertion.repository == 'acme/app'"),
-        ("assertion.ref == 'main'", "value-form", "assertion.ref == 'refs/heads/main'"),
+        // Mended as it stands, this would let in everyone's main branch.
+        (
+            "assertion.ref == 'main'",
+            "value-form",
+            "assertion.ref == 'refs/heads/main' && assertion.repository_owner_id == '1000001'",
+        ),
         (
             "assertion.repository_owner_id == 1000001",
             "wrong-type",
@@ -170,11 +175,7 @@ fn a_condition_that_invites_pull_requests_is_told_where_their_branch_is() {
         let answer = scene.clone().condition(condition(on_ref)).explain();
         let advice =
             answer.is("refused condition: pull-request").says(&[claim, "few roles"]).advised("(");
-        scene
-            .clone()
-            .condition(condition(&advice))
-            .explain()
-            .is("allowed: name-not-id, pull-request-access");
+        scene.clone().condition(condition(&advice)).explain().is("allowed");
     }
 }
 

@@ -5,18 +5,18 @@ use federant_core::names::ProviderName;
 use federant_core::policy::Identity;
 use federant_core::refusal::CredentialFault;
 use federant_core::source::Source;
-use federant_core::{Policy, Stage};
+use federant_core::{Model, Stage};
 use serde_json::{Map, Value, json};
 
 use crate::scene::{ACCOUNT, PROVIDER, Scene};
 
 fn explain(scene: &Scene, credential: Credential, account: &str) -> Explanation {
     let (setup, _) = federant_setup::config::read(&Source::new("setup", scene.setup.to_string()));
-    let (policy, _) = Policy::compile(&setup);
+    let model = Model::new(setup);
     let target = Target { service_account: Some(account.into()), ..Target::default() };
     let request =
         Request { provider: Some(PROVIDER.into()), credential, target, now: chrono::Utc::now() };
-    Explainer::new(&setup, &policy).complete().explain(&request).unwrap()
+    Explainer::new(&model).complete().explain(&request).unwrap()
 }
 
 #[test]

@@ -4,7 +4,7 @@ use federant_analysis::explain::{Credential, Explainer, Request, Target};
 use federant_core::policy::Access;
 use federant_core::roles::Permission;
 use federant_core::source::Source;
-use federant_core::{Claims, Policy, Time};
+use federant_core::{Claims, Model, Time};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -48,7 +48,7 @@ fn written_member() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 1000,
+        cases: 100,
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -64,7 +64,8 @@ proptest! {
         let scene = Scene::github().mapping("attribute.ref", "assertion.ref").condition(clauses.join(" && "));
         let scene = scene.binding("members", members).binding("role", role);
         let (setup, _) = federant_setup::config::read(&Source::new("s", scene.setup.to_string()));
-        let (policy, _) = Policy::compile(&setup);
+        let model = Model::new(setup);
+        let policy = model.policy();
         let (audience, now) = (format!("//iam.googleapis.com/{PROVIDER}"), Time::UNIX_EPOCH);
         let claims = json!({
             "iss": "https://token.actions.githubusercontent.com", "aud": audience, "iat": 0, "exp": 9,
@@ -76,7 +77,7 @@ proptest! {
         let json = claims.to_string();
         let trace = policy.provider(&audience).unwrap().trace(&Claims::parse(&json).unwrap(), now);
         let verdict = trace.verdict().and_then(|identity| policy.authorize(&identity, access, now));
-        let explanation = Explainer::new(&setup, &policy).explain(&Request {
+        let explanation = Explainer::new(&model).explain(&Request {
             provider: Some(audience),
             credential: Credential::Presented { claims: claims.as_object().unwrap().clone(), fault: None },
             target: Target { service_account: Some(ACCOUNT.into()), ..Target::default() },

@@ -1,129 +1,102 @@
-//! Acting as a service account, which must exist and be enabled before its bindings count.
+//! A service account, which must exist before its bindings count.
 
+use federant_core::Model;
 use federant_core::diagnostic::Code;
+use federant_core::model::Principal;
 use federant_core::names::{AccountEmail, is_number};
-use federant_core::policy::{Access, Allowed};
+use federant_core::policy;
 use federant_core::refusal::BindingFault;
+use federant_core::roles::Permission;
+use federant_core::setup::Listing;
+use federant_core::source::Located;
+use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
-use federant_core::{Refusal, Stage};
 
-use super::{Holder, terms, unknowns};
-use crate::explain::report::some_of;
-use crate::explain::{Case, Catalog, Diagnosis, Kind, Step};
+use super::access::Access;
+use super::grant::{self, Outcome};
+use crate::explain::answer::{Diagnosis, Kind};
+use crate::explain::query::Query;
+use crate::explain::words::{is_misspelling, some_of};
 
-pub(super) fn step(case: &Case<'_>, access: Access<'_>) -> (Step, Option<String>) {
-    let (policy, now) = (case.catalog.policy, case.request.now);
-    let holder = Holder::of(case.catalog, case.request.target);
-    let refusal = match (policy.authorize(case.identity(), access, now), &holder) {
-        (Ok(allowed), Some(holder)) => {
-            return holder.admits(case, allowed.member(), allowed.role());
-        }
-        (Ok(allowed), None) => return admitted_plainly(&allowed),
-        (Err(refusal), _) => refusal,
-    };
-    let one = |diagnosis| Step::stopped(Stage::Binding, vec![diagnosis]);
-    let step = match (&refusal, holder) {
-        (Refusal::Binding(BindingFault::UnknownAccount { account }), _) => {
-            one(undeclared(case.catalog, account))
-        }
-        (Refusal::Binding(BindingFault::NoBinding { account, .. }), Some(holder))
-            if account.as_str() == holder.name =>
-        {
-            holder.refuses(case)
-        }
-        (Refusal::Binding(BindingFault::NoBinding { account, permission, caller, .. }), _) => {
-            let link = Holder::of_account(case.catalog, account.as_str(), *permission);
-            one(link.and_then(|link| unknowns::about_link(case, &link)).unwrap_or_else(|| {
-                let role = permission.narrowest_role();
-                Diagnosis::mistake(Code::NoBinding, refusal.to_string())
-                    .fix(format!("Grant `{role}` on `{account}` to {caller}."))
-            }))
-        }
-        (_, holder) => {
-            let is_bound = |holder: &Holder<'_>| terms::has_sound_seat(case, holder);
-            let besides = holder.filter(|holder| !is_bound(holder)).map(|it| it.refuses(case));
-            let besides = besides.into_iter().flat_map(|step| step.diagnoses);
-            let found = std::iter::once(disabled(case, &refusal)).chain(besides);
-            Step::stopped(Stage::Binding, found.collect())
-        }
-    };
-    (step.told_as(&ApiError::refused(&refusal, access.permission)), None)
+const CREDENTIALS_API: &str = "iamcredentials.googleapis.com";
+
+/// The email of the account that has this email or unique id.
+pub(super) fn email<'a>(model: &'a Model, name: &'a str) -> &'a str {
+    let mut accounts = model.setup().service_accounts.iter();
+    let has_id = |id: &Option<Located<String>>| id.as_ref().is_some_and(|id| id.value == name);
+    let by_id = is_number(name).then(|| accounts.find(|account| has_id(&account.unique_id)));
+    by_id.flatten().map_or(name, |account| &account.email.value)
 }
 
-/// For a workload that has no provider to describe it by.
-pub(super) fn admitted_plainly(allowed: &Allowed) -> (Step, Option<String>) {
-    let grant = format!("`{}` holds `{}`", allowed.member(), allowed.role());
-    let cause = format!("The member {grant}.");
-    (Step::new(Stage::Binding, grant, Vec::new()), Some(cause))
-}
-
-fn disabled(case: &Case<'_>, refusal: &Refusal) -> Diagnosis {
-    if let Some(unknown) = refusal.unknown() {
-        return Diagnosis::unknown("whether the account is disabled", unknown);
+pub(super) fn decide<'a>(
+    query: &Query<'a>,
+    access: &Access<'_>,
+    permission: Permission,
+    assumptions: &mut Vec<String>,
+) -> Outcome<'a> {
+    let (model, email) = (query.model, access.target.name());
+    let is_declared = model.account(email).is_some();
+    if !is_declared && let Some(missing) = missing(access) {
+        let refusal = BindingFault::UnknownAccount { account: redacted(email) }.into();
+        return Outcome::Stopped(vec![missing.told_as(&ApiError::refused(&refusal, permission))]);
     }
-    let written = match refusal {
-        Refusal::Binding(BindingFault::AccountDisabled { account }) => {
-            case.catalog.account(account.as_str())
+    let outcome = grant::decide(query, access);
+    match (&outcome, is_declared) {
+        (Outcome::Admitted(_), false) => {
+            assumptions
+                .push(format!("No input declares the account `{email}`; it is taken to exist."));
         }
-        _ => None,
-    };
-    Diagnosis::mistake(Code::Disabled, refusal.to_string())
-        .fix(
-            "Find out why it was switched off. If it should be on, make `disabled` false on the \
-             account.",
-        )
-        .at(written.and_then(|account| Some(&account.disabled.as_ref()?.span)))
+        (Outcome::Admitted(_), true) => {
+            let asked = policy::Access { account: email, permission, delegates: &[] };
+            if let Principal::Workload(identity) = access.principal
+                && model.policy().authorize(identity, asked, query.now).is_err()
+            {
+                assumptions.push(
+                    "This answer is Google's. `federant serve` is stricter, and does not honour \
+                     this grant."
+                        .to_owned(),
+                );
+            }
+        }
+        (Outcome::Stopped(found), false) if found.iter().any(|it| it.code == Code::Denied) => {}
+        (_, false) => return Outcome::Stopped(vec![undeclared(access)]),
+        (_, true) => {}
+    }
+    match outcome {
+        Outcome::Admitted(_) if let Some(off) = api_is_off(access, assumptions) => {
+            Outcome::Stopped(vec![off])
+        }
+        outcome => outcome,
+    }
 }
 
-/// An account that no input lists may well be declared elsewhere, unless its name is a slip.
-fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
-    let email = AccountEmail::parse(name);
-    let listed = || catalog.setup.service_accounts.iter().map(|account| &account.email);
-    let id = |email: &str| email.split('@').next().unwrap_or(email).to_lowercase();
-    // Accounts that differ in a digit or a last letter, as `shard-a` and `shard-b` do, come in
-    // series.
-    let stem = |email: &str| {
-        let id = id(email).replace(|c: char| c.is_ascii_digit(), "");
-        id.rsplit_once('-')
-            .filter(|(_, last)| last.len() <= 2)
-            .map_or(id.clone(), |it| it.0.to_owned())
+/// Says so if the name cannot be an account's, or is a slip for a declared one's.
+fn missing(access: &Access<'_>) -> Option<Diagnosis> {
+    let (model, name) = (access.query.model, access.target.name());
+    let listed = || model.setup().service_accounts.iter().map(|account| &account.email);
+    let project = |email: &'_ str| email.split_once('@').map(|(_, host)| host.to_owned());
+    let misspelt =
+        listed().find(|it| is_misspelling(name, &it.value) && project(name) == project(&it.value));
+    let is_malformed = match AccountEmail::parse(name) {
+        Some(email) => {
+            name.ends_with(".iam.gserviceaccount.com")
+                && email.project().is_some_and(|it| is_number(&it))
+        }
+        None => !is_number(name),
     };
-    let is_typo_of = |other: &str| {
-        other.len().abs_diff(name.len()) <= 1
-            && strsim::osa_distance(name, other) == 1
-            && other.split('@').nth(1) == name.split('@').nth(1)
-            && stem(name) != stem(other)
-    };
-    let typo = listed().find(|other| is_typo_of(&other.value));
-    let similar = typo.or_else(|| listed().find(|other| id(&other.value) == id(name)));
-    let has_number = name.ends_with(".iam.gserviceaccount.com")
-        && email.as_ref().and_then(AccountEmail::project).is_some_and(|it| is_number(&it));
-    let is_malformed = has_number || email.is_none() && !is_number(name);
-
-    let hint = similar.map(|other| format!("The set-up has `{}`.", other.value));
-    let gap = catalog.setup.unknown_parts.iter().find(|gap| unknowns::may_bind(gap, Some(name)));
-    let diagnosis = match gap {
-        _ if is_malformed => Diagnosis::mistake(
+    let shown = redacted(name);
+    let diagnosis = if is_malformed {
+        Diagnosis::mistake(
             Code::NoSuchAccount,
-            format!("`{name}` is not a service account's email"),
+            format!("`{shown}` is not a service account's email"),
         )
-        .detail("The form is `NAME@PROJECT_ID.iam.gserviceaccount.com`, in lower case."),
-        Some(gap) => {
-            return Diagnosis::gap(&format!("the account `{name}`"), &gap.unknown).details(hint);
-        }
-        None if typo.is_some() || catalog.complete => {
-            Diagnosis::mistake(Code::NoSuchAccount, format!("the set-up has no account `{name}`"))
-        }
-        None => {
-            let headline = format!("no input declares the account `{name}`, or a binding on it");
-            return Diagnosis::new(Kind::Unknown, Code::UndeclaredAccount, headline)
-                .details(hint)
-                .fix(
-                    "Check the address, or add the input that holds its bindings as another SETUP.",
-                );
-        }
+        .detail("The form is `NAME@PROJECT_ID.iam.gserviceaccount.com`, in lower case.")
+    } else if (misspelt.is_some() || access.query.is_complete) && access.unread().next().is_none() {
+        Diagnosis::mistake(Code::NoSuchAccount, format!("the set-up has no account `{shown}`"))
+    } else {
+        return None;
     };
-    match similar {
+    Some(match misspelt.or_else(|| namesake(model, name)) {
         Some(other) => {
             diagnosis.fix(format!("Have the workload ask for `{}`.", other.value)).at(&other.span)
         }
@@ -134,5 +107,59 @@ fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
             "Declare it, or have the workload ask for one that exists: {}.",
             some_of(listed().map(|email| &email.value))
         )),
+    })
+}
+
+/// An account that no input lists may well be declared elsewhere.
+fn undeclared(access: &Access<'_>) -> Diagnosis {
+    let (model, name) = (access.query.model, redacted(access.target.name()));
+    let hint = namesake(model, &name).map(|other| format!("The set-up has `{}`.", other.value));
+    let mut listed = model.setup().service_accounts.iter().map(|account| &account.email);
+    if let Some(unknown) = listed.find_map(|it| access.query.may_equal(&name, &it.value, &it.span))
+    {
+        return Diagnosis::unknown("the address of an account that may be this one", &unknown);
     }
+    if let Some(part) = access.unread().next() {
+        return Diagnosis::unread(&format!("the account `{name}`"), &part.unknown).details(hint);
+    }
+    let headline = format!("no input declares the account `{name}`, or a binding on it");
+    Diagnosis::new(Kind::Unknown, Code::UndeclaredAccount, headline)
+        .details(hint)
+        .fix("Check the address, or add the input that holds its bindings as another SETUP.")
+}
+
+/// A declared account with the same name before the `@`.
+fn namesake<'a>(model: &'a Model, name: &str) -> Option<&'a Located<String>> {
+    let id = |email: &str| email.split('@').next().unwrap_or(email).to_lowercase();
+    let mut listed = model.setup().service_accounts.iter().map(|account| &account.email);
+    listed.find(|other| id(&other.value) == id(name))
+}
+
+/// Says so if the inputs list the APIs of the caller's project in full, and lack the one that makes
+/// tokens. If they list only some, that is noted.
+fn api_is_off(access: &Access<'_>, assumptions: &mut Vec<String>) -> Option<Diagnosis> {
+    let model = access.query.model;
+    let project = match access.principal {
+        Principal::Workload(identity) => model.project(identity.provider.pool().project()),
+        Principal::Pod(pod) => model.project(pod.pool.strip_suffix(".svc.id.goog")?),
+        Principal::Account(_) | Principal::Anonymous => return None,
+    };
+    let (id, setup) = (project.name(), model.setup());
+    let enabled: Vec<_> = setup.services.iter().filter(|service| service.project == id).collect();
+    if enabled.is_empty()
+        || enabled.iter().any(|it| it.name.known().is_none_or(|it| it == CREDENTIALS_API))
+    {
+        return None;
+    }
+    let enable = format!("gcloud services enable {CREDENTIALS_API} --project {id}");
+    if !setup.listings.contains(&Listing::Services { project: id.to_owned() }) {
+        assumptions.push(format!(
+            "The inputs enable other APIs in `{id}`, but not `{CREDENTIALS_API}`, which this call \
+             needs. It is taken to be on; if it is not, run `{enable}`."
+        ));
+        return None;
+    }
+    let headline = format!("the API `{CREDENTIALS_API}` is not enabled in the project `{id}`");
+    let diagnosis = Diagnosis::mistake(Code::Disabled, headline).fix(format!("Run `{enable}`."));
+    Some(diagnosis.told_as(&"403 PERMISSION_DENIED: IAM Service Account Credentials API has not been used in the project before or it is disabled."))
 }

@@ -1,310 +1,133 @@
-//! The binding stage: on an account, or directly on a resource.
+//! The binding stage, and the resource stage that may follow it.
 
+mod access;
 mod account;
-mod fit;
-mod members;
-mod narrow;
+mod grant;
+mod member;
+mod narrowest;
+mod nearest;
+mod others;
 mod resource;
-mod terms;
-mod unknowns;
 
-use federant_core::diagnostic::Code;
-use federant_core::member::{FederatedMember, Selector};
-use federant_core::names::{IAM_HOST, PoolName, ProviderName};
-use federant_core::policy::{Access, Identity, SUBJECT};
+use federant_core::Stage;
+use federant_core::model::{Grant, Need, Principal, Target};
 use federant_core::roles::Permission;
-use federant_core::setup::{Binding, Setting};
-use federant_core::source::Span;
-use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
-use federant_core::{Refusal, Stage};
 
-pub(super) use narrow::narrowest;
+use super::answer::Step;
+use super::query::{Exchange, Query};
+use super::words::one_line;
+use access::Access;
+use grant::Outcome;
 
-use super::report::some_of;
-use super::{Case, Catalog, Credential, Diagnosis, Goal, Kind, Query, Status, Step, admitted};
-use fit::{Fit, Reading};
+pub(super) use others::closed_pool;
 
-/// The bindings in question, and what one of them would have to give.
-struct Holder<'a> {
-    /// An account's email, or a resource's name.
-    name: &'a str,
-    span: &'a Span,
-    own: Vec<&'a Binding>,
-    inherited: &'a [Binding],
-    need: Need<'a>,
+/// The steps after the condition's.
+#[derive(Default)]
+pub(super) struct Route<'a> {
+    pub(super) steps: Vec<Step>,
+    /// The grants that take in the caller itself, narrowest first.
+    pub(super) grants: Vec<&'a Grant>,
+    /// For each grant on the way, a phrase such as "`MEMBER`, which holds `ROLE` on `ACCOUNT`".
+    pub(super) admitted_by: Vec<String>,
+    pub(super) assumptions: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
-enum Need<'a> {
-    Permission(Permission),
-    /// Any role, if none is named.
-    Role(Option<&'a str>),
-}
-
-/// One member of one binding.
-#[derive(Clone, Copy)]
-struct Seat<'a> {
-    binding: &'a Binding,
-    member: &'a Setting<String>,
-    inherited: bool,
-}
-
-impl<'a> Holder<'a> {
-    fn of_account(catalog: &Catalog<'a>, name: &str, permission: Permission) -> Option<Self> {
-        let account = catalog.account(name)?;
-        Some(Self {
-            name: &account.email.value,
-            span: &account.email.span,
-            own: account.bindings.iter().collect(),
-            inherited: catalog.inherited(&account.email.value),
-            need: Need::Permission(permission),
-        })
-    }
-
-    /// The first thing that the workload must be let into.
-    fn of(catalog: &Catalog<'a>, target: Goal<'a>) -> Option<Self> {
-        match target {
-            Goal::Exchange => None,
-            Goal::Account(Access { delegates: [first, ..], .. }) => {
-                Self::of_account(catalog, first, Permission::ImplicitDelegation)
+/// Follows `caller` to the account, the resource, or through the one to the other.
+pub(super) fn follow<'a>(
+    query: &Query<'a>,
+    exchange: Option<&Exchange<'_>>,
+    caller: Principal<'_>,
+) -> Route<'a> {
+    let mut route = Route::default();
+    let wanted = query.target;
+    match (&wanted.service_account, &wanted.resource) {
+        (None, None) => {
+            route.steps.push(Step::skipped(Stage::Binding, "no account or resource was asked for"));
+        }
+        (None, Some(name)) => route.to_resource(query, exchange, caller, name, Stage::Binding),
+        (Some(account), resource) => {
+            route.to_account(query, exchange, caller, account);
+            if let Some(name) = resource {
+                let account = Principal::Account(account::email(query.model, account));
+                route.to_resource(query, None, account, name, Stage::Resource);
             }
-            Goal::Account(access) => Self::of_account(catalog, access.account, access.permission),
-            Goal::Resource { name, role } => resource::find(catalog, name, role),
         }
     }
+    route
+}
 
-    fn seats(&self) -> impl Iterator<Item = Seat<'a>> {
-        let own = self.own.iter().map(|&binding| (binding, false));
-        own.chain(self.inherited.iter().map(|binding| (binding, true))).flat_map(
-            |(binding, inherited)| {
-                binding.members.iter().map(move |member| Seat { binding, member, inherited })
-            },
-        )
+impl<'a> Route<'a> {
+    fn to_account(
+        &mut self,
+        query: &Query<'a>,
+        mut exchange: Option<&Exchange<'_>>,
+        caller: Principal<'_>,
+        account: &str,
+    ) {
+        let delegates = query.target.delegates.iter();
+        let links = delegates.map(|name| (name.as_str(), Permission::ImplicitDelegation));
+        let (mut principal, mut first) = (caller, None);
+        for (name, permission) in links.chain([(account, query.target.call)]) {
+            let email = account::email(query.model, name);
+            let (target, need) = (Target::account(email), Need::Permission(permission.name()));
+            let access =
+                Access { query: *query, exchange: exchange.take(), principal, target, need };
+            let outcome = account::decide(query, &access, permission, &mut self.assumptions);
+            let is_admitted = matches!(outcome, Outcome::Admitted(_));
+            let step = self.step(Stage::Binding, &access, outcome);
+            if !is_admitted {
+                return self.steps.push(step.told_as(&ApiError::permission_denied(permission)));
+            }
+            first.get_or_insert(step);
+            principal = Principal::Account(email);
+        }
+        self.steps.extend(first);
     }
 
-    /// The instruction to give `member` what is needed, in lower case.
-    fn grant(&self, member: &str) -> String {
-        let role = match self.need {
-            Need::Permission(permission) => format!("`{}`", permission.narrowest_role()),
-            Need::Role(Some(role)) => format!("`{role}`"),
-            Need::Role(None) => "the role that it needs".to_owned(),
+    fn to_resource(
+        &mut self,
+        query: &Query<'a>,
+        exchange: Option<&Exchange<'_>>,
+        principal: Principal<'_>,
+        name: &str,
+        stage: Stage,
+    ) {
+        let need = match (&query.target.permission, &query.target.role) {
+            (Some(permission), _) => Need::Permission(permission),
+            (None, Some(role)) => Need::Role(role),
+            (None, None) => Need::AnyRole,
         };
-        format!("grant {role} on `{}` to {member}", self.name)
-    }
-
-    /// The fix where nothing shows that the caller was ever meant.
-    fn offer(&self, case: &Case<'_>) -> String {
-        format!("If this caller is meant to get in, {}.", self.grant(&narrowest(case)))
-    }
-
-    fn email(&self) -> Option<&str> {
-        matches!(self.need, Need::Permission(_)).then_some(self.name)
-    }
-
-    /// The step for a caller whom `member` admits with `role`, and the cause to give.
-    fn admits(&self, case: &Case<'_>, member: &str, role: &str) -> (Step, Option<String>) {
-        let seat = self.seats().find(|seat| {
-            seat.member.known().is_some_and(|it| it == member)
-                && seat.binding.role.known().is_some_and(|it| it == role)
-        });
-        let on = match seat {
-            Some(Seat { inherited: true, .. }) => format!("the project of `{}`", self.name),
-            _ => format!("`{}`", self.name),
+        let step = match resource::find(query.model, name) {
+            Ok(target) => {
+                let access = Access { query: *query, exchange, principal, target, need };
+                let outcome = resource::decide(query, &access, name, &mut self.assumptions);
+                self.step(stage, &access, outcome)
+            }
+            Err(ambiguous) => Step::stopped(stage, vec![*ambiguous]),
         };
-        let mut grant = format!("`{role}` on {on}");
-        if let Some(condition) =
-            seat.and_then(|seat| seat.binding.condition.as_ref()?.expression.known())
-        {
-            grant += &format!(" while `{}`", super::one_line(condition));
-        }
-        // The narrowest member gives the verdict, but a member for the whole pool says more.
-        let whole_pool = members_of(case.identity()).pop().map(|member| member.to_string());
-        let widest = self.seats().find(|seat| {
-            seat.member.known() == whole_pool.as_ref()
-                && terms::role_suffices(case, self.need, seat.binding) == Some(true)
-        });
-        let cautions =
-            widest.or(seat).map(|seat| admitted::cautions(case, seat.member)).unwrap_or_default();
-        let facts = [("member", member.to_owned())].into_iter();
-        let facts = facts.chain(seat.map(|seat| ("written at", seat.member.span.to_string())));
-        let step = Step::new(Stage::Binding, format!("a member holds {grant}"), cautions)
-            .showing(facts.map(|(name, value)| (name.to_owned(), value)));
-        (step, Some(admitted::cause(case, Some((member, &grant)))))
+        self.steps
+            .push(step.told_as(&"403 PERMISSION_DENIED, in the words of the resource's own API"));
     }
 
-    /// The step for a caller whom core finds no binding for.
-    fn refuses(&self, case: &Case<'_>) -> Step {
-        let unknowns = unknowns::find(case, self);
-        if !unknowns.is_empty() {
-            // A slip in what is known is worth telling, though it cannot decide.
-            let slips = self
-                .diagnose(case)
-                .into_iter()
-                .filter(|it| it.kind == Kind::Mistake && it.code != Code::NoBinding);
-            let slips = slips.filter(|_| case.provider.unknown_in(|_| true).is_none());
-            let slips = slips.map(|slip| Diagnosis {
-                kind: Kind::Unknown,
-                headline: format!("in what is known, {}", slip.headline),
-                ..slip
-            });
-            return Step::stopped(Stage::Binding, unknowns.into_iter().chain(slips).collect());
-        }
-        if let Some(key) = self.unmapped_by_failure(case) {
-            return Step::skipped(
-                Stage::Binding,
-                format!("a member reads {key}, which could not be mapped"),
-            );
-        }
-        Step::stopped(Stage::Binding, self.diagnose(case))
-    }
-
-    /// A key that a member selects on, and whose mapping failed at its own stage.
-    fn unmapped_by_failure(&self, case: &Case<'_>) -> Option<String> {
-        let failed: Vec<_> = (case.refusals(Stage::Mapping))
-            .map(|refusal| match refusal {
-                Refusal::Mapping(fault) => fault.key(),
-                _ => None,
-            })
-            .collect();
-        let seats = self.seats().filter(|_| !failed.is_empty());
-        let mut keys = seats.filter_map(|seat| Reading::of(seat.member.known()?)?.key());
-        let is_unset = |key: &str| case.value_of(key).is_none();
-        keys.find(|key| {
-            is_unset(key) && failed.iter().any(|failed| failed.is_none_or(|it| it == key))
-        })
-    }
-
-    fn diagnose(&self, case: &Case<'_>) -> Vec<Diagnosis> {
-        let judged = self.seats().filter_map(|seat| {
-            let reading = Reading::of(seat.member.known()?)?;
-            let fit = Fit::of(case, &reading);
-            let role_is_wrong = terms::role_suffices(case, self.need, seat.binding) == Some(false);
-            // Most roles on a project were never meant to have anything to do with accounts.
-            let is_meant =
-                !role_is_wrong || !seat.inherited || terms::is_about_accounts(seat.binding);
-            is_meant.then(|| (fit.rank(role_is_wrong, seat.inherited), seat, reading, fit))
-        });
-        let judged: Vec<_> = judged.collect();
-        let Some((_, seat, reading, fit)) = judged.iter().min_by_key(|(rank, ..)| *rank) else {
-            return vec![self.unbound(case).details(elsewhere(case, self.name))];
+    fn step(&mut self, stage: Stage, access: &Access<'_>, outcome: Outcome<'a>) -> Step {
+        let grants = match outcome {
+            Outcome::Admitted(grants) => grants,
+            Outcome::Stopped(diagnoses) => return Step::stopped(stage, diagnoses),
+            Outcome::Skipped(why) => return Step::skipped(stage, why),
         };
-        let rivals = judged.iter().map(|(_, _, other, _)| other);
-        let mut found = Vec::from_iter(members::diagnose(case, self, *seat, reading, fit, rivals));
-        if fit.is_meant_for_caller() {
-            found.extend(terms::diagnose(case, self, *seat, reading));
-        } else if let Some(first) = found.first_mut() {
-            first.details.extend(elsewhere(case, self.name));
+        let Some(&grant) = grants.first() else { return Step::stopped(stage, Vec::new()) };
+        let mut held = format!("`{}` on {}", grant.role(), access.place_of(grant));
+        if let Some(condition) = &grant.terms.condition {
+            held += &format!(" while `{}`", one_line(&condition.shown()));
         }
-        found
-    }
-
-    fn unbound(&self, case: &Case<'_>) -> Diagnosis {
-        let others = self.own.iter().flat_map(|binding| &binding.members);
-        let others = some_of(others.filter_map(|member| member.known()));
-        let headline = format!("no binding on `{}` has a federated member", self.name);
-        let subject = &case.identity().subject;
-        Diagnosis::mistake(Code::NoBinding, headline)
-            .details((!subject.is_empty()).then(|| format!("The caller's subject is `{subject}`.")))
-            .details((!others.is_empty()).then(|| format!("Its members are {others}.")))
-            .fix(self.offer(case))
-            .at(self.span)
-    }
-}
-
-/// The step and, if the caller gets what it asks for, the cause to give.
-pub(super) fn step(case: &Case<'_>) -> (Step, Option<String>) {
-    match case.request.target {
-        Goal::Exchange => (
-            Step::skipped(Stage::Binding, "no account or resource was asked for"),
-            Some(admitted::cause(case, None)),
-        ),
-        Goal::Account(access) => account::step(case, access),
-        Goal::Resource { name, role } => resource::step(case, name, role),
-    }
-}
-
-/// Every member that takes in `identity`, narrowest first.
-fn members_of(identity: &Identity) -> Vec<FederatedMember> {
-    let selectors = super::mapping::values(identity).map(|(key, value)| selector(&key, value));
-    let pool = identity.provider.pool();
-    let member = |selector| FederatedMember { pool: pool.clone(), selector };
-    selectors.chain([Selector::WholePool]).map(member).collect()
-}
-
-fn selector(key: &str, value: String) -> Selector {
-    match key.strip_prefix("attribute.") {
-        Some(name) => Selector::Attribute { name: name.to_owned(), value },
-        None if key == SUBJECT => Selector::Subject(value),
-        None => Selector::Group(value),
-    }
-}
-
-/// The other accounts that the caller can have: it may have asked for the wrong one.
-fn elsewhere(case: &Case<'_>, asked: &str) -> Option<String> {
-    let members = members_of(case.identity());
-    let accounts = members.iter().flat_map(|it| case.catalog.accounts_open_to(&it.to_string()));
-    let accounts: std::collections::BTreeSet<_> =
-        accounts.filter(|it| **it != asked).take(100).collect();
-    (!accounts.is_empty()).then(|| format!("The caller is bound on {} instead.", some_of(accounts)))
-}
-
-/// Whether it is certain that no member on the target names `pool`.
-pub(super) fn is_closed_to(catalog: &Catalog<'_>, target: Goal<'_>, pool: &PoolName) -> bool {
-    Holder::of(catalog, target).is_some_and(|holder| {
-        let names_pool = |seat: Seat<'_>| match &seat.member.value {
-            Ok(text) => text.contains(&format!("{pool}/")),
-            Err(unknown) => unknowns::could_name(unknown, pool),
-        };
-        !holder.seats().any(names_pool)
-            && !catalog
-                .setup
-                .unknown_parts
-                .iter()
-                .any(|gap| unknowns::may_bind(gap, holder.email()))
-    })
-}
-
-/// What can be said of a request whose provider the set-up does not have.
-pub(super) fn without_provider(
-    catalog: &Catalog<'_>,
-    request: Query<'_>,
-    provider: Status,
-) -> Option<(Step, Option<String>)> {
-    // A token outlives the provider that issued it.
-    let (Credential::Exchanged { identity, .. }, Goal::Account(access)) =
-        (request.credential, request.target)
-    else {
-        let refusal = (provider == Status::Unknown).then(|| closed_pool(catalog, request))?;
-        return Some((refusal?, None));
-    };
-    Some(match catalog.policy.authorize(identity, access, request.now) {
-        Ok(allowed) => account::admitted_plainly(&allowed),
-        Err(refusal) => {
-            let fix = format!("If it is meant to get in, bind `{}`.", identity.principal());
-            let step = Step::stopped(
-                Stage::Binding,
-                vec![Diagnosis::mistake(Code::NoBinding, refusal.to_string()).fix(fix)],
-            );
-            (step.told_as(&ApiError::refused(&refusal, access.permission)), None)
+        self.admitted_by.push(format!("`{}`, which holds {held}", grant.member.shown()));
+        if !matches!(access.principal, Principal::Account(_)) {
+            self.grants = grants;
         }
-    })
-}
-
-/// The refusal that awaits a request whether or not its unknown provider exists.
-fn closed_pool(catalog: &Catalog<'_>, request: Query<'_>) -> Option<Step> {
-    let pool = ProviderName::parse(request.audience.strip_prefix(IAM_HOST)?)?.pool();
-    let holder = Holder::of(catalog, request.target)?;
-    is_closed_to(catalog, request.target, &pool).then(|| {
-        let headline =
-            format!("no member on `{}` names the pool `{}`", holder.name, redacted(pool.as_str()));
-        let diagnosis = Diagnosis::mistake(Code::OtherPool, headline)
-            .detail("So the request is refused whether or not that pool exists.")
-            .fix(
-                "Check the provider's name. If it is right, add the input that declares the pool \
-                 as another SETUP, to see which member to bind.",
-            )
-            .at(holder.span);
-        Step::stopped(Stage::Binding, vec![diagnosis])
-    })
+        let facts =
+            [("member", grant.member.shown()), ("written at", grant.member.span.to_string())];
+        Step::new(stage, format!("a member holds {held}"), Vec::new())
+            .showing(facts.map(|(name, value)| (name.to_owned(), value)))
+    }
 }

@@ -1,107 +1,83 @@
-//! Roles that a workload holds on a resource or a project itself.
+//! A bucket, a secret, a project or the like, which people name in several ways.
 
-use federant_core::Stage;
+use federant_core::Model;
 use federant_core::diagnostic::Code;
-use federant_core::policy::{DirectGrant, direct_grants};
-use federant_core::setup::{Binding, Project, Resource};
+use federant_core::model::{Need, Target};
 use federant_core::text::{closest, redacted};
 
-use super::{Holder, Need};
-use crate::explain::report::some_of;
-use crate::explain::{Case, Catalog, Diagnosis, Kind, Step};
+use super::access::Access;
+use super::grant::{self, Outcome};
+use crate::explain::answer::{Diagnosis, Kind};
+use crate::explain::query::Query;
+use crate::explain::words::some_of;
 
-/// The resources that `name` stands for, in full or by its last part.
-pub(super) fn find<'a>(
-    catalog: &Catalog<'a>,
-    name: &str,
-    role: Option<&'a str>,
-) -> Option<Holder<'a>> {
-    let last_part = |name: &str| name.trim_end_matches('/').rsplit('/').next().map(str::to_owned);
-    let named = |fits: &dyn Fn(&str) -> bool| -> Vec<&'a Resource> {
-        let resources = catalog.setup.resources.iter();
-        resources.filter(|it| it.name.known().is_some_and(|known| fits(known))).collect()
-    };
-    let holder =
-        |name, span, own| Holder { name, span, own, inherited: &[], need: Need::Role(role) };
-
-    let mut found = named(&|known| known == name);
-    if found.is_empty()
-        && let Some(project) = catalog.project(name.strip_prefix("projects/").unwrap_or(name))
-    {
-        return Some(holder(
-            &project.id.value,
-            &project.id.span,
-            project.bindings.iter().collect(),
-        ));
-    }
+/// The resource that `name` stands for, in full or by its last part. It may have no grants.
+pub(super) fn find(model: &Model, name: &str) -> Result<Target, Box<Diagnosis>> {
+    let mut found = model.targets_named(name.trim_end_matches('/'));
     if found.is_empty() {
-        let is_short =
-            |name: &str| !name.trim_start_matches("gs://").trim_end_matches('/').contains('/');
-        found = named(&|known| {
-            (is_short(known) || is_short(name)) && last_part(known) == last_part(name)
-        });
+        let ends_so = |target: &&Target| target.full_name().rsplit('/').next() == Some(name);
+        found.extend(model.targets().filter(ends_so).cloned());
     }
-    let first = found.first()?;
-    let is_one =
-        found.iter().all(|it| it.kind == first.kind && it.name.known() == first.name.known());
-    let own = found.iter().flat_map(|resource| &resource.bindings).collect();
-    is_one.then_some(holder(first.name.known()?, &first.name.span, own))
+    if found.len() > 1 {
+        let headline = format!("`{}` is the name of several resources", redacted(name));
+        let names = some_of(found.iter().map(Target::full_name));
+        let diagnosis = Diagnosis::new(Kind::Unknown, Code::UndeclaredResource, headline);
+        return Err(diagnosis.fix(format!("Give the full name of one: {names}.")).into());
+    }
+    Ok(found.pop().unwrap_or_else(|| Target::named(name)))
 }
 
-pub(super) fn step(case: &Case<'_>, name: &str, role: Option<&str>) -> (Step, Option<String>) {
-    let held = |binding: &Binding| -> Vec<DirectGrant> {
-        let mut grants =
-            direct_grants(std::slice::from_ref(binding), case.identity(), case.request.now);
-        grants.retain(|grant| role.is_none_or(|role| role == grant.role));
-        grants
-    };
-    let holder = find(case.catalog, name, role);
-    if let Some(holder) = &holder
-        && let Some(grant) = holder.own.iter().flat_map(|binding| held(binding)).next()
-    {
-        return holder.admits(case, &grant.member, &grant.role);
+pub(super) fn decide<'a>(
+    query: &Query<'a>,
+    access: &Access<'_>,
+    name: &str,
+    assumptions: &mut Vec<String>,
+) -> Outcome<'a> {
+    let (model, target) = (query.model, &access.target);
+    let outcome = grant::decide(query, access);
+    let is_declared = model.own_grants(target).next().is_some()
+        || model.setup().projects.iter().any(|it| model.project(&it.id.value) == *target);
+    match &outcome {
+        Outcome::Admitted(grants) if !matches!(access.need, Need::Permission(_)) => {
+            if access.need == Need::AnyRole && grants.iter().all(|it| it.target != *target) {
+                assumptions.push(
+                    "Any role is taken to do, even one for other services. To ask about one, pass \
+                     `--role` or `--permission`."
+                        .to_owned(),
+                );
+            }
+            let may_deny = |rule| {
+                !matches!(model.rule_applies_to(rule, target), Ok(false))
+                    && !matches!(model.rule_names(rule, access.principal), Ok(false))
+            };
+            if model.setup().deny_rules.iter().any(may_deny) {
+                assumptions.push(
+                    "A deny policy may take some of the role's permissions away. To ask about one, \
+                     pass `--permission`."
+                        .to_owned(),
+                );
+            }
+        }
+        // A resource that no input binds may have bindings elsewhere.
+        Outcome::Stopped(found)
+            if !is_declared
+                && !found.iter().any(|it| it.kind == Kind::Unknown || it.code == Code::Denied) =>
+        {
+            return Outcome::Stopped(vec![undeclared(model, name)]);
+        }
+        _ => {}
     }
-
-    // The inputs do not say which project a resource is in.
-    let is_project = case.catalog.project(name.strip_prefix("projects/").unwrap_or(name)).is_some();
-    let mut projects = case.catalog.setup.projects.iter().filter(|_| !is_project);
-    let through_project = projects.find_map(|project| {
-        let mut grants = project.bindings.iter().flat_map(held);
-        Some(project_grant(project, &grants.find(|it| !it.role.starts_with("roles/iam."))?.role))
-    });
-    let unnamed = case.catalog.setup.resources.iter().find_map(|resource| {
-        let unknown = resource.name.get().err().filter(|unknown| unknown.value.could_be(name))?;
-        resource.bindings.iter().flat_map(held).next()?;
-        Some(Diagnosis::unknown("the name of a resource that admits the caller", &unknown))
-    });
-    let step = match (through_project.or(unnamed), holder) {
-        (Some(unknown), _) => Step::stopped(Stage::Binding, vec![unknown]),
-        (None, Some(holder)) => holder.refuses(case),
-        (None, None) => Step::stopped(Stage::Binding, vec![undeclared(case.catalog, name)]),
-    };
-    (step.told_as(&"403 PERMISSION_DENIED, in the words of the resource's own API"), None)
+    outcome
 }
 
-fn undeclared(catalog: &Catalog<'_>, name: &str) -> Diagnosis {
-    let names = || catalog.setup.resources.iter().filter_map(|it| Some(it.name.known()?.as_str()));
+fn undeclared(model: &Model, name: &str) -> Diagnosis {
+    let names = || model.targets().filter(|it| !it.is_account()).map(Target::unique_name);
     let hint = match closest(name, names()) {
         Some(similar) => Some(format!("The set-up has `{similar}`.")),
         None => names().next().map(|_| format!("Those with grants are {}.", some_of(names()))),
     };
-    let headline = format!(
-        "`{}` is not the name of exactly one resource with federated members",
-        redacted(name)
-    );
+    let headline = format!("no input has a binding on `{}`", redacted(name));
     Diagnosis::new(Kind::Unknown, Code::UndeclaredResource, headline).details(hint).fix(
-        "Give its name as the set-up does, or add the input that holds its bindings as \
-             another SETUP.",
+        "Give its name as the set-up does, or add the input that holds its bindings as another SETUP.",
     )
-}
-
-fn project_grant(Project { id, .. }: &Project, role: &str) -> Diagnosis {
-    let headline = format!("the caller holds `{role}` on the project `{}`", id.value);
-    Diagnosis::new(Kind::Unknown, Code::ProjectGrant, headline)
-        .detail("No binding on the resource admits it, but one in that project inherits the role.")
-        .fix(format!("To see that grant, pass `--resource projects/{}`.", id.value))
-        .at(&id.span)
 }

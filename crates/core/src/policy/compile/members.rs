@@ -19,6 +19,7 @@ pub fn invalid_member(
         Some(meant) if setup.stand_in(meant.pool.project()).is_none() => Fix {
             text: format!("write `{meant}`"),
             edits: vec![Edit { span: span.clone(), old: text.to_owned(), new: meant.to_string() }],
+            ..Fix::default()
         },
         _ if has_project_id => "write `projects/NUMBER`; a pool's `name` attribute has it".into(),
         Some(meant) => {

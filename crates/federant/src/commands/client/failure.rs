@@ -7,7 +7,7 @@ use federant_analysis::explain::{Credential, Explainer, Request, Target};
 use federant_analysis::render;
 use federant_client::source::ambient::Missing;
 use federant_client::{Error, Refused, Wanted};
-use federant_core::Policy;
+use federant_core::Model;
 use federant_core::credential::Token;
 use federant_core::roles::Permission;
 use federant_core::text::printable;
@@ -150,8 +150,7 @@ impl Session {
         let mentioned = request.mentioned();
         let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
         let setup = self.diagnosing.options.read_for(&self.diagnosing.setup, &mentioned)?;
-        let (policy, _) = Policy::compile(&setup);
-        let explanation = Explainer::new(&setup, &policy).explain(&request)?;
+        let explanation = Explainer::new(&Model::new(setup)).explain(&request)?;
         failure.paragraphs.push(render::explanation(&explanation));
         if explanation.allowed == Some(true) {
             failure.paragraphs.push(

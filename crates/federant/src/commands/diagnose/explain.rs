@@ -48,13 +48,16 @@ pub(crate) struct Explain {
     /// An account to go through on the way; repeat it in the order of the chain
     #[arg(long, value_name = "EMAIL", requires = "service_account", help_heading = REQUEST)]
     delegate: Vec<String>,
-    /// A bucket, secret, project or the like on which the workload itself should hold a role
+    /// A bucket, secret, project or the like that the workload then uses: as the --service-account, or without one as itself
     #[arg(long, value_name = "NAME", help_heading = REQUEST)]
-    #[arg(conflicts_with_all = ["service_account", "call"])]
     resource: Option<String>,
     /// The role that it should hold on the resource [default: any]
     #[arg(long, requires = "resource", help_heading = REQUEST)]
     role: Option<String>,
+    /// The permission that it should have on the resource, such as storage.objects.get
+    #[arg(long, value_name = "NAME", requires = "resource", conflicts_with = "role")]
+    #[arg(help_heading = REQUEST)]
+    permission: Option<String>,
     /// When the request is made: RFC 3339, a day, or seconds since 1970 [default: now]
     #[arg(long, value_name = "TIME", value_parser = parse_time, help_heading = REQUEST)]
     at: Option<Time>,
@@ -78,17 +81,13 @@ impl Explain {
         }
         let request = self.request()?;
         let reading = self.setup.read_all(&request.mentioned())?;
-        let mut answers = match Explainers::new(&reading).explain(&request) {
+        let answers = match Explainers::new(&reading).explain(&request) {
             Err(error @ Incomplete::NoProvider(_)) if !reading.has_federation => {
                 print::status(format_args!("{error}\n{}", render::reading(&reading, &[])));
                 return Ok(Outcome::Unknown);
             }
             answers => answers?,
         };
-        if let Some((shape, _)) = request.credential.typical() {
-            let note = format!("The claims are those of a typical `{shape}` token, except as set.");
-            answers.iter_mut().for_each(|it| it.explanation.assumptions.insert(0, note.clone()));
-        }
         let Some(worst) = answers.first() else { return Ok(Outcome::Unknown) };
         match self.format {
             Format::Text => {
@@ -123,7 +122,9 @@ impl Explain {
                 Credential::Token(token.context("cannot read the token")?, federant_broker::inspect)
             }
             None => match self.claims.read()? {
-                shaped @ Description { base: Base::Shape(_), .. } => Credential::Addressed(shaped),
+                Description { base: Base::Shape(shape), settings } => {
+                    Credential::Typical(shape, settings)
+                }
                 written => Credential::Written(written),
             },
         };
@@ -133,6 +134,7 @@ impl Explain {
             delegates: self.delegate.clone(),
             resource: self.resource.clone(),
             role: self.role.clone(),
+            permission: self.permission.clone(),
             infer: true,
         };
         let now = self.at.unwrap_or_else(chrono::Utc::now);

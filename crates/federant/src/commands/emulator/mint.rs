@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, anyhow, bail};
-use federant_analysis::explain::{Base, Description, Explainer};
+use federant_analysis::explain::{Base, Description, audience_for};
 use federant_core::credential::CredentialRules;
 use federant_core::issuers::{self, IssuerModel};
 use federant_core::names::ProviderName;
 use federant_core::policy::Provider;
 use federant_core::text::{printable, quoted_list};
-use federant_core::{Policy, Setup};
+use federant_core::{Model, Setup};
 use federant_emulator::Variables;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value, json};
@@ -125,10 +125,9 @@ impl Mint {
         } else if self.run_token {
             return Ok(Kind::TerraformRun);
         }
-        let setup = only_near(mint.setup()?, self.provider.as_deref());
-        let policy = Policy::compile(&setup).0;
+        let model = Model::new(only_near(mint.setup()?, self.provider.as_deref()));
         let claims = description.claims();
-        let provider = match self.find(&setup, &policy) {
+        let provider = match self.find(&model) {
             Ok(provider) => provider,
             // A token for a provider that is missing shows how that is refused.
             Err(missing) if claims.contains_key("iss") => {
@@ -167,8 +166,8 @@ impl Mint {
         })
     }
 
-    fn find<'a>(&self, setup: &'a Setup, policy: &'a Policy) -> anyhow::Result<&'a Provider> {
-        let mut all: Vec<_> = policy.providers().collect();
+    fn find<'a>(&self, model: &'a Model) -> anyhow::Result<&'a Provider> {
+        let mut all: Vec<_> = model.policy().providers().collect();
         all.sort_by_key(|provider| provider.name());
         let names = || quoted_list(all.iter().take(10).map(|provider| provider.name()));
         let name = match (&self.provider, &all[..]) {
@@ -177,7 +176,7 @@ impl Mint {
             (None, _) => bail!("choose a `--provider`, such as {}", names()),
             (Some(name), _) => name,
         };
-        let audience = (Explainer::new(setup, policy).catalog().audience(name))
+        let audience = audience_for(model, name)
             .map_err(|several| anyhow!("`{name}` could mean {}", quoted_list(several)))?;
         let found = all.iter().find(|provider| provider.name().is_named_by(&audience));
         found

@@ -1,11 +1,14 @@
 //! What an explanation holds. Values stand between backticks, as in every message.
 
-use federant_core::diagnostic::{Code, Fix};
+use federant_core::diagnostic::{Code, Edit, Fix};
 use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
 use federant_core::{Diagnostic, Stage, Time};
 use serde::Serialize;
 use serde::ser::{SerializeStruct, Serializer};
+use serde_json::json;
+
+use super::words::{one_line, sentence};
 
 /// The most characters in `cause` and `fix` together.
 const BUDGET: usize = 1190;
@@ -29,11 +32,22 @@ pub struct Explanation {
     pub steps: Vec<Step>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub as_issued: Option<AsIssued>,
+    /// For a made-up token that is allowed, the usual variations of it that are not.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refused_variations: Vec<Variation>,
     /// What was taken for granted or left unchecked.
     pub assumptions: Vec<String>,
     /// For an allowed request, what could still make Google refuse it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outside_causes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Variation {
+    /// What to pass in order to see it, such as `--as github:environment`.
+    pub options: String,
+    pub stage: Stage,
+    pub cause: String,
 }
 
 /// The verdict on a token that is too old, as of the moment it was issued.
@@ -84,7 +98,7 @@ pub struct Diagnosis {
     pub compared: Option<Comparison>,
     /// Whole sentences.
     pub details: Vec<String>,
-    #[serde(serialize_with = "words")]
+    #[serde(flatten, serialize_with = "advice")]
     pub fix: Fix,
     #[serde(serialize_with = "position")]
     pub place: Option<Span>,
@@ -141,7 +155,7 @@ impl Diagnosis {
     }
 
     /// `needed` names what may lie in a part of the inputs that could not be read.
-    pub(crate) fn gap(needed: &str, unknown: &UnknownValue) -> Self {
+    pub(crate) fn unread(needed: &str, unknown: &UnknownValue) -> Self {
         let headline = format!("{needed} may be in a part of the set-up that is unknown");
         Self { code: Code::UnreadInput, headline, ..Self::unknown(needed, unknown) }
     }
@@ -149,7 +163,7 @@ impl Diagnosis {
     /// A part of a provider that Google would not have created.
     pub(crate) fn invalid(problem: &Diagnostic, written: Option<&str>) -> Self {
         Self::mistake(Code::InvalidSetting, &problem.message)
-            .details(written.map(|text| format!("It reads `{}`.", super::one_line(text))))
+            .details(written.map(|text| format!("It reads `{}`.", one_line(text))))
             .detail("Google refuses to create or update a provider that is written so.")
             .fix(sentence(problem.advice().unwrap_or("correct it, and apply again")))
             .at(&problem.span)
@@ -175,6 +189,11 @@ impl Diagnosis {
 
     pub(crate) fn at<'a>(self, span: impl Into<Option<&'a Span>>) -> Self {
         Self { place: span.into().cloned(), ..self }
+    }
+
+    /// Says what the workload is told.
+    pub(crate) fn told_as(self, google_error: &impl ToString) -> Self {
+        Self { google_error: Some(google_error.to_string()), ..self }
     }
 
     pub fn refuses(&self) -> bool {
@@ -321,34 +340,14 @@ fn length(text: &str) -> usize {
     text.chars().count()
 }
 
-/// A clause as a sentence. A name such as `google.subject` keeps its case.
-pub(crate) fn sentence(clause: &str) -> String {
-    let first_word = clause.split([' ', ',']).next().unwrap_or_default();
-    let mut sentence = clause.to_owned();
-    if first_word.bytes().all(|b| b.is_ascii_lowercase())
-        && let Some(initial) = sentence.get_mut(..1)
-    {
-        initial.make_ascii_uppercase();
-    }
-    if !sentence.ends_with(['.', '?']) {
-        sentence.push('.');
-    }
-    sentence
-}
-
-/// The first few items, quoted, and a count of the rest.
-pub(crate) fn some_of(items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    const SHOWN: usize = 4;
-    let mut items = items.into_iter();
-    let shown = federant_core::text::quoted_list(items.by_ref().take(SHOWN));
-    match items.count() {
-        0 => shown,
-        rest => format!("{shown} and {rest} more"),
-    }
-}
-
-fn words<S: Serializer>(fix: &Fix, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&fix.text)
+/// `fix` is the words, so that people and older programs can read it. The data stands beside it.
+fn advice<S: Serializer>(fix: &Fix, serializer: S) -> Result<S::Ok, S::Error> {
+    let edit = |Edit { span, old, new }: &Edit| {
+        let (file, line, column) = (span.file(), span.line(), span.column());
+        json!({ "file": file, "line": line, "column": column, "old": old, "new": new })
+    };
+    let edits: Vec<_> = fix.edits.iter().map(edit).collect();
+    json!({ "fix": fix.text, "edits": edits, "additions": fix.additions }).serialize(serializer)
 }
 
 fn position<S: Serializer>(span: &Option<Span>, serializer: S) -> Result<S::Ok, S::Error> {

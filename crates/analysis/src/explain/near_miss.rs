@@ -2,12 +2,14 @@
 
 use federant_core::diagnostic::Code;
 use federant_core::setup::Unknown;
+use percent_encoding::percent_decode_str;
 
-use super::Case;
-use super::caller::{Caller, repository_part, without_ids};
+use super::answer::Diagnosis;
+use super::caller::{Caller, Level, repository_part, without_ids};
+use super::query::Exchange;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Slip {
+pub(super) enum NearMiss {
     Case,
     Padding,
     Wildcard,
@@ -21,8 +23,12 @@ pub(super) enum Slip {
     Surplus,
 }
 
-impl Slip {
-    pub(super) fn reason(self) -> Code {
+impl NearMiss {
+    pub(super) fn diagnosis(self) -> Diagnosis {
+        Diagnosis::mistake(self.code(), self.headline()).detail(self.background())
+    }
+
+    fn code(self) -> Code {
         match self {
             Self::Case => Code::LetterCase,
             Self::Wildcard => Code::LiteralWildcard,
@@ -33,7 +39,7 @@ impl Slip {
         }
     }
 
-    pub(super) fn headline(self) -> &'static str {
+    fn headline(self) -> &'static str {
         match self {
             Self::Case => "the values differ only in letter case",
             Self::Padding => "the expected value has stray spaces or quotes",
@@ -49,7 +55,7 @@ impl Slip {
         }
     }
 
-    pub(super) fn background(self) -> &'static str {
+    fn background(self) -> &'static str {
         match self {
             Self::Case => "Comparisons are case-sensitive.",
             Self::Wildcard => "It is compared literally, like any other character.",
@@ -70,58 +76,59 @@ impl Slip {
 }
 
 /// What to check before taking the advice, with a space before it.
-pub(super) fn caveat(case: &Case<'_>, slip: Slip, actual: &str, expected: &str) -> String {
+pub(super) fn caveat(
+    exchange: &Exchange<'_>,
+    miss: NearMiss,
+    actual: &str,
+    expected: &str,
+) -> String {
     let refs = [actual, expected].map(|value| value.split_once("refs/").map(|(_, name)| name));
-    let caller = &case.caller;
-    let names_nobody =
-        case.shares_issuer() && caller.is_pinned_by(actual) && !caller.is_pinned_by(expected);
-    match (slip, refs) {
-        (Slip::Case, [Some(actual), Some(expected)]) if !actual.starts_with(expected) => {
+    let names_nobody = exchange.may_be_stranger(expected) && !exchange.may_be_stranger(actual);
+    match (miss, refs) {
+        (NearMiss::Case, [Some(actual), Some(expected)]) if !actual.starts_with(expected) => {
             " Check first that they are one branch: to Git, these are two names.".to_owned()
         }
-        (Slip::Wildcard | Slip::Template | Slip::Part, _) if names_nobody => {
-            format!(
-                " Check first that the caller is yours: `{}` names no {}.",
-                expected.replace("/*", "/…"),
-                caller.owner.noun
-            )
-        }
+        (NearMiss::Wildcard | NearMiss::Template | NearMiss::Part, _) if names_nobody => format!(
+            " Check first that the caller is yours: `{}` names no {}.",
+            expected.replace("/*", "/…"),
+            exchange.caller.owner.noun
+        ),
         _ => String::new(),
     }
 }
 
-/// The slip by which `expected` was meant to be all of `actual`.
-pub(super) fn whole(caller: &Caller<'_>, actual: &str, expected: &str) -> Option<Slip> {
-    if let Some((slip, _)) = partial(caller, actual, expected).filter(|(_, meant)| meant == actual)
+/// The near miss by which `expected` was meant to be all of `actual`.
+pub(super) fn whole(caller: &Caller<'_>, actual: &str, expected: &str) -> Option<NearMiss> {
+    if let Some((miss, _)) = partial(caller, actual, expected).filter(|(_, meant)| meant == actual)
     {
-        return Some(slip);
+        return Some(miss);
     }
-    let decoded = |text: &str| {
-        [("%2F", "/"), ("%2f", "/"), ("%3A", ":"), ("%3a", ":"), ("%40", "@"), ("%20", " ")]
-            .iter()
-            .fold(text.to_owned(), |text, (escape, plain)| text.replace(escape, plain))
-    };
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy();
     let either_format = [actual.into(), without_ids(actual)];
     let fits = |pattern: &str| either_format.iter().any(|actual| glob(pattern, actual));
     Some(match expected {
         _ if expected.is_empty() || expected == actual => return None,
-        _ if expected.contains('*') && fits(expected) => Slip::Wildcard,
+        _ if expected.contains('*') && fits(expected) => NearMiss::Wildcard,
         _ if placeholders_as_stars(expected).is_some_and(|pattern| fits(&pattern)) => {
-            Slip::Template
+            NearMiss::Template
         }
         // Bitbucket writes its ids in braces.
-        _ if actual.replace(['{', '}'], "") == expected => Slip::Part,
-        _ if decoded(expected) == decoded(actual) => Slip::Escaped,
-        _ if is_role_arn_of(actual, expected) => Slip::RoleArn,
-        _ if is_other_claim(caller, actual, expected) => Slip::OtherClaim,
-        _ if is_part(caller, actual, expected) => Slip::Part,
-        _ if is_surplus(actual, expected) => Slip::Surplus,
+        _ if actual.replace(['{', '}'], "") == expected => NearMiss::Part,
+        _ if decoded(expected) == decoded(actual) => NearMiss::Escaped,
+        _ if is_role_arn_of(actual, expected) => NearMiss::RoleArn,
+        _ if is_other_claim(caller, actual, expected) => NearMiss::OtherClaim,
+        _ if is_part(caller, actual, expected) => NearMiss::Part,
+        _ if is_surplus(actual, expected) => NearMiss::Surplus,
         _ => return None,
     })
 }
 
-/// The slip by which `expected` was meant to be some stretch of `actual`, and that stretch.
-pub(super) fn partial(caller: &Caller<'_>, actual: &str, expected: &str) -> Option<(Slip, String)> {
+/// The near miss by which `expected` was meant to be some stretch of `actual`, and that stretch.
+pub(super) fn partial(
+    caller: &Caller<'_>,
+    actual: &str,
+    expected: &str,
+) -> Option<(NearMiss, String)> {
     let trimmed = expected.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\''));
     let in_case_of = |text: &str, wanted: &str| {
         let start = text.to_ascii_lowercase().find(&wanted.to_ascii_lowercase())?;
@@ -130,9 +137,9 @@ pub(super) fn partial(caller: &Caller<'_>, actual: &str, expected: &str) -> Opti
     if trimmed.is_empty() || actual.contains(expected) {
         return None;
     } else if actual.contains(trimmed) {
-        return Some((Slip::Padding, trimmed.to_owned()));
+        return Some((NearMiss::Padding, trimmed.to_owned()));
     } else if let Some(meant) = in_case_of(actual, expected) {
-        return Some((Slip::Case, meant));
+        return Some((NearMiss::Case, meant));
     }
 
     let (bare_actual, bare_expected) = (without_ids(actual), without_ids(expected));
@@ -149,14 +156,15 @@ pub(super) fn partial(caller: &Caller<'_>, actual: &str, expected: &str) -> Opti
                 known.push_str(with_id);
                 rest = after;
             }
-            Some((Slip::IdsAdded, known + rest))
+            Some((NearMiss::IdsAdded, known + rest))
         }
         (false, true) => {
-            let mut ids = repository_part(expected).split('/').zip([caller.owner, caller.workload]);
+            let mut ids =
+                repository_part(expected).split('/').zip([&caller.owner, &caller.workload]);
             let same = ids.all(|(part, level)| {
                 level.id.is_none_or(|(_, id)| part.split_once('@').is_none_or(|(_, its)| its == id))
             });
-            same.then_some((Slip::IdsAbsent, meant))
+            same.then_some((NearMiss::IdsAbsent, meant))
         }
         _ => None,
     }
@@ -190,23 +198,20 @@ fn is_role_arn_of(actual: &str, expected: &str) -> bool {
 /// A name for an id, or the reverse. Only what a stranger cannot choose counts: anyone can name a
 /// branch, or a repository, after someone else.
 fn is_other_claim(caller: &Caller<'_>, actual: &str, expected: &str) -> bool {
-    let [owner_id, workload_id] = [caller.owner, caller.workload].map(|level| Some(level.id?.1));
-    let path = caller.workload.name.filter(|name| name.contains('/'));
-    let is_one_of = |value: &str, values: &[Option<&str>]| values.contains(&Some(value));
-    let is_own_name = |value| is_one_of(value, &[caller.owner.name, caller.workload.name]);
-    let name_for_id = [caller.owner, caller.workload]
-        .iter()
-        .any(|level| level.id.is_some_and(|(_, id)| id == actual) && level.name == Some(expected));
-    name_for_id
-        || is_one_of(expected, &[owner_id, workload_id, path])
-            && (is_own_name(actual)
-                || is_one_of(actual, &[owner_id, workload_id, caller.text("sub")]))
+    let levels = [&caller.owner, &caller.workload];
+    let is_name_for_id =
+        |level: &&Level<'_>| level.id_value() == Some(actual) && level.is(expected);
+    let path = caller.workload.name.as_deref().filter(|name| name.contains('/'));
+    let expects_caller =
+        path == Some(expected) || levels.iter().any(|it| it.id_value() == Some(expected));
+    let names_caller = caller.text("sub") == Some(actual) || levels.iter().any(|it| it.is(actual));
+    levels.iter().any(is_name_for_id) || expects_caller && names_caller
 }
 
 /// `main` for `refs/heads/main`, `app` for `acme/app`, or the front of a subject for all of it.
 fn is_part(caller: &Caller<'_>, actual: &str, expected: &str) -> bool {
     // Branches and groups nest, so there a part is another branch or group.
-    if expected.contains("refs/") || caller.owner.name == Some(actual) {
+    if expected.contains("refs/") || caller.owner.is(actual) {
         return false;
     }
     if actual.starts_with("refs/") || caller.text("ref") == Some(actual) {
@@ -248,31 +253,40 @@ mod tests {
             "repository": "acme/app", "repository_id": "2", "repository_owner": "acme",
             "repository_owner_id": "1", "ref": "refs/heads/main",
         });
-        let caller = Caller::new(claims.as_object().unwrap());
+        let caller =
+            Caller::new(claims.as_object().unwrap(), Some(&federant_core::issuers::GITHUB));
         let role = "arn:aws:sts::1:assumed-role/ci";
         for (actual, expected, slip) in [
-            ("acme/app", "Acme/App", Some(Slip::Case)),
-            ("acme/app", "acme/app\n", Some(Slip::Padding)),
-            ("acme/app", "acme/*", Some(Slip::Wildcard)),
+            ("acme/app", "Acme/App", Some(NearMiss::Case)),
+            ("acme/app", "acme/app\n", Some(NearMiss::Padding)),
+            ("acme/app", "acme/*", Some(NearMiss::Wildcard)),
             ("acme/app", "globex/*", None),
-            ("acme/app", "acme%2Fapp", Some(Slip::Escaped)),
-            ("acme/app", "${REPO}", Some(Slip::Template)),
-            ("acme/app", "app", Some(Slip::Part)),
+            ("acme/app", "acme%2Fapp", Some(NearMiss::Escaped)),
+            ("acme/app", "${REPO}", Some(NearMiss::Template)),
+            ("acme/app", "app", Some(NearMiss::Part)),
             ("acme/app", "acme/app2", None),
             ("acme/app", "globex/acme/app", None),
-            ("acme/app", "https://github.com/acme/app.git", Some(Slip::Surplus)),
-            ("2", "acme/app", Some(Slip::OtherClaim)),
-            ("acme", "1", Some(Slip::OtherClaim)),
+            ("acme/app", "https://github.com/acme/app.git", Some(NearMiss::Surplus)),
+            ("2", "acme/app", Some(NearMiss::OtherClaim)),
+            ("acme", "1", Some(NearMiss::OtherClaim)),
             ("acme", "app", None),
-            ("refs/heads/main", "main", Some(Slip::Part)),
+            ("refs/heads/main", "main", Some(NearMiss::Part)),
             ("refs/heads/x/main", "main", None),
             ("refs/heads/main/x", "refs/heads/main", None),
-            ("repo:acme@1/app@2:pull_request", "repo:acme/app:pull_request", Some(Slip::IdsAdded)),
-            ("repo:acme/app:pull_request", "repo:acme@1/app@2:pull_request", Some(Slip::IdsAbsent)),
+            (
+                "repo:acme@1/app@2:pull_request",
+                "repo:acme/app:pull_request",
+                Some(NearMiss::IdsAdded),
+            ),
+            (
+                "repo:acme/app:pull_request",
+                "repo:acme@1/app@2:pull_request",
+                Some(NearMiss::IdsAbsent),
+            ),
             ("repo:acme/app:pull_request", "repo:acme@7/app@8:pull_request", None),
-            (role, "arn:aws:iam::1:role/team/ci", Some(Slip::RoleArn)),
+            (role, "arn:aws:iam::1:role/team/ci", Some(NearMiss::RoleArn)),
             (role, "arn:aws:iam::2:role/ci", None),
-            (role, "ci", Some(Slip::Part)),
+            (role, "ci", Some(NearMiss::Part)),
         ] {
             assert_eq!(whole(&caller, actual, expected), slip, "{actual} against {expected}");
         }
@@ -281,7 +295,8 @@ mod tests {
     #[test]
     fn ids_go_into_a_prefix_only_after_whole_names() {
         let claims = serde_json::Map::new();
-        let meant = |prefix| partial(&Caller::new(&claims), "repo:acme@1/app@2:ref:x", prefix);
+        let meant =
+            |prefix| partial(&Caller::new(&claims, None), "repo:acme@1/app@2:ref:x", prefix);
         assert_eq!(meant("repo:acme/").unwrap().1, "repo:acme@1/");
         assert_eq!(meant("repo:acme/app:").unwrap().1, "repo:acme@1/app@2:");
     }

@@ -1,0 +1,385 @@
+//! What is wrong with the member that comes nearest to a federated caller, and what it should be.
+
+use std::collections::BTreeSet;
+
+use federant_core::diagnostic::{Code, Fix};
+use federant_core::member::MemberError;
+use federant_core::policy::SUBJECT;
+
+use super::access::Access;
+use super::narrowest;
+use super::nearest::{Candidate, Comparison, candidates, nearest};
+use crate::explain::advice::{Advice, Use, works};
+use crate::explain::answer::Diagnosis;
+use crate::explain::caller::without_ids;
+use crate::explain::claims::{Missing, unsafe_to_mend};
+use crate::explain::kept_out;
+use crate::explain::near_miss::{self, NearMiss};
+use crate::explain::query::{Change, Exchange};
+use crate::explain::words::{field, literal, mentions, one_line, sentence, some_of};
+
+/// A key that a member selects on, and whose mapping failed at its own stage.
+pub(super) fn key_that_failed(access: &Access<'_>, exchange: &Exchange<'_>) -> Option<String> {
+    exchange.trace.refusals.first()?;
+    candidates(access).iter().filter_map(Candidate::key).find(|key| exchange.failed_to_map(key))
+}
+
+pub(super) fn diagnose<'a>(access: &'a Access<'a>, exchange: &'a Exchange<'a>) -> Vec<Diagnosis> {
+    let candidates = candidates(access);
+    let Some((candidate, comparison)) = nearest(access, exchange, &candidates) else {
+        return vec![unbound(access, exchange).details(other_accounts(access))];
+    };
+    let key = candidate.key().unwrap_or_default();
+    let member = Nearest { access, exchange, candidate, key: &key, expected: candidate.value() };
+    let mut found = Vec::from_iter(member.diagnose(&comparison));
+    if comparison.is_meant_for_caller() {
+        let value = match &comparison {
+            Comparison::Near(_, actual)
+                if !exchange.caller.would_widen(actual, member.expected) =>
+            {
+                actual
+            }
+            _ => member.expected,
+        };
+        let as_written = (!key.is_empty()).then(|| Change::member(&key, value));
+        found.extend(
+            access
+                .wrong_role(candidate.grant)
+                .map(|it| it.fix(offer(access, exchange, as_written))),
+        );
+        found.extend(access.unmet_condition(candidate.grant));
+    } else if let Some(first) = found.first_mut() {
+        let rivals = candidates.iter().filter(|it| it.key().as_ref() == Some(&key));
+        let rivals = some_of(rivals.map(Candidate::value).filter(|it| *it != member.expected));
+        first.details.extend((!rivals.is_empty()).then(|| format!("Other members name {rivals}.")));
+        first.details.extend(other_accounts(access));
+    }
+    found
+}
+
+fn unbound<'a>(access: &Access<'_>, exchange: &'a Exchange<'a>) -> Diagnosis {
+    let (model, name) = (exchange.model, access.target.unique_name());
+    let grants = model.own_grants(&access.target);
+    let place = model.account(name).map(|account| &account.email.span);
+    let place = place.or(grants.clone().next().map(|grant| &grant.member.span));
+    let members = some_of(grants.map(|grant| grant.member.shown()));
+    let subject = exchange.value_of(SUBJECT);
+    Diagnosis::mistake(Code::NoBinding, format!("no binding on `{name}` takes in this caller"))
+        .details(subject.map(|subject| format!("The caller's subject is `{subject}`.")))
+        .details((!members.is_empty()).then(|| format!("Its members are {members}.")))
+        .fix(offer(access, exchange, None))
+        .at(place)
+}
+
+/// The other accounts that the caller can have: it may have asked for the wrong one.
+fn other_accounts(access: &Access<'_>) -> Option<String> {
+    let held = access.query.model.held_by(access.principal);
+    let grants = held.iter().filter(|held| held.unknown.is_none()).map(|held| held.grant);
+    let accounts: BTreeSet<_> = grants
+        .filter(|it| it.target.is_account() && it.target != access.target && it.creates_tokens())
+        .map(|grant| grant.target.name())
+        .collect();
+    (!accounts.is_empty()).then(|| format!("The caller is bound on {} instead.", some_of(accounts)))
+}
+
+/// The advice to add a binding for the caller, in lower case.
+fn grant<'a>(
+    access: &Access<'_>,
+    exchange: &'a Exchange<'a>,
+    preferred: Option<Change>,
+) -> Option<Fix> {
+    let advice = narrowest::member(exchange, preferred)?;
+    let granted = Use::IsGranted(&access.target, access.role());
+    Some(advice.give(access.grant_to(&advice.member()), Some(granted)))
+}
+
+/// The fix where nothing shows that the caller was ever meant.
+fn offer<'a>(access: &Access<'_>, exchange: &'a Exchange<'a>, preferred: Option<Change>) -> Fix {
+    match grant(access, exchange, preferred) {
+        Some(fix) => {
+            Fix { text: format!("If this caller is meant to get in, {}.", fix.text), ..fix }
+        }
+        None => unsafe_to_mend(exchange, "the binding").into(),
+    }
+}
+
+struct Nearest<'a> {
+    access: &'a Access<'a>,
+    exchange: &'a Exchange<'a>,
+    candidate: &'a Candidate<'a>,
+    /// Both are empty if it selects on nothing.
+    key: &'a str,
+    expected: &'a str,
+}
+
+impl Nearest<'_> {
+    /// What is wrong with the member itself, if anything.
+    fn diagnose(&self, comparison: &Comparison) -> Option<Diagnosis> {
+        let Self { access, exchange, candidate, key, expected } = *self;
+        let as_written = || (!key.is_empty()).then(|| Change::member(key, expected));
+        let form = self.about_form();
+        let at_fault = match (candidate.other_pool(exchange), &form) {
+            (Some(pool), Some(_)) => pool.as_str(),
+            (_, Some(_)) => "",
+            (_, None) => expected,
+        };
+        let diagnosis = match form {
+            Some(form) if candidate.is_foreign(exchange) && comparison.is_meant_for_caller() => {
+                let grant =
+                    grant(access, exchange, as_written()).unwrap_or_else(|| "bind it there".into());
+                let text = format!(
+                    "If the caller belongs in that pool, have it ask for a provider there. If it \
+                     is meant to get in from this one, {}.",
+                    grant.text
+                );
+                form.fix(Fix { text, ..grant })
+            }
+            form => match (self.about_value(comparison, form.is_some()), form) {
+                (Some(value), form) => value.details(form.map(|form| form.cause())),
+                (None, form) => {
+                    let (form, mut fix) = (form?, self.rewrite(as_written()));
+                    if candidate.grant.member.span.file().ends_with(".tf") {
+                        fix.text += " The pool resource's `name` gives `projects/…/POOL`.";
+                    }
+                    form.fix(fix)
+                }
+            },
+        };
+        // The last occurrence: a value such as `github` may also be the pool's id.
+        let start = candidate.text.rfind(at_fault).unwrap_or_default();
+        let place =
+            candidate.grant.member.span.narrow(&candidate.text, start..start + at_fault.len());
+        Some(diagnosis.detail(format!("The nearest member is `{}`.", candidate.text)).at(&place))
+    }
+
+    fn about_form(&self) -> Option<Diagnosis> {
+        const REFUSED: &str = "Google refuses such a policy, so the binding does not exist.";
+        let Self { exchange, candidate, .. } = *self;
+        let own = exchange.provider.compiled.pool();
+        if let Some(error) =
+            candidate.error.as_ref().filter(|it| !matches!(it, MemberError::ProjectId(_)))
+        {
+            let diagnosis = Diagnosis::mistake(Code::MalformedMember, "the member is malformed");
+            return Some(diagnosis.detail(sentence(&error.to_string())).detail(REFUSED));
+        }
+        let pool = candidate.other_pool(exchange)?;
+        let diagnosis = if candidate.error.is_some() {
+            let headline = "the member has the project id in place of the project number";
+            Diagnosis::mistake(Code::ProjectId, headline).detail(REFUSED)
+        } else if candidate.is_foreign(exchange) {
+            Diagnosis::mistake(Code::OtherPool, "the member is for another pool")
+        } else if pool.project() == own.project() {
+            let headline =
+                format!("the member names the pool `{}`, which does not exist", pool.id());
+            Diagnosis::mistake(Code::NoSuchPool, headline)
+        } else {
+            Diagnosis::mistake(Code::ProjectNumber, "the member names a pool in another project")
+                .detail("The number must be that of the pool's project, which need not be the account's.")
+        };
+        Some(diagnosis.comparing(format!("it names `{pool}`"), format!("`{own}`")))
+    }
+
+    fn about_value(&self, comparison: &Comparison, is_malformed: bool) -> Option<Diagnosis> {
+        let Self { access, exchange, key, expected, .. } = *self;
+        let diagnosis = match comparison {
+            Comparison::Same | Comparison::Unreadable => return None,
+            Comparison::Unmapped(source) => {
+                return Some(self.unmapped(source.as_deref(), is_malformed));
+            }
+            Comparison::Near(miss, actual) => self.near_miss(*miss, actual).details(self.origin()),
+            Comparison::UnderKey(other) => {
+                let headline = format!("the member looks for the value of {other} in {key}");
+                let fix = self.rewrite(Some(Change::member(other, expected)));
+                Diagnosis::mistake(Code::OtherClaim, headline).fix(fix)
+            }
+            Comparison::Chained => {
+                Diagnosis::mistake(Code::ChainedAttributes, "a member can name only one attribute")
+                    .detail("All that follows the first attribute's name is read as one value.")
+                    .fix(self.unchain())
+            }
+            Comparison::Unset => self.unset(),
+            Comparison::Other(actual) if actual.is_empty() => Diagnosis::mistake(
+                Code::NoValue,
+                format!("the mapping of {key} gives an empty value"),
+            )
+            .details(self.origin())
+            .detail("An empty claim does that, and so does an `extract` that finds nothing.")
+            .fix(offer(access, exchange, None)),
+            Comparison::Other(actual) => {
+                let caller = &exchange.caller;
+                let is_apt = caller.is_singled_out_by(actual) && caller.aws_role().is_none();
+                let admit = || grant(access, exchange, is_apt.then(|| Change::member(key, actual)));
+                kept_out::diagnose(exchange, "the binding", (actual, Some(expected)), admit)
+                    .details(self.origin())
+            }
+        };
+        let actual = match comparison {
+            Comparison::Near(_, actual) | Comparison::Other(actual) => Some(actual.as_str()),
+            _ => exchange.value_of(key),
+        };
+        let actual = match actual {
+            None => format!("{key} is not set"),
+            Some("") => format!("{key} is empty"),
+            Some(value) => format!("{key} is `{value}`"),
+        };
+        Some(diagnosis.comparing(actual, format!("`{expected}`")))
+    }
+
+    /// The advice to replace the member: with `preferred` if that is proved, or else a narrower one.
+    fn rewrite(&self, preferred: Option<Change>) -> Fix {
+        let Some(advice) = narrowest::member(self.exchange, preferred) else {
+            return unsafe_to_mend(self.exchange, "the member").into();
+        };
+        let words = if self.exchange.may_be_stranger(self.expected) {
+            "If this caller is meant to get in, write"
+        } else {
+            "Write"
+        };
+        self.replace(&advice, format!("{words} the member as {}.", advice.member()))
+    }
+
+    fn replace(&self, advice: &Advice<'_>, text: String) -> Fix {
+        advice.give(text, Some(Use::Replaces(&self.candidate.grant.member)))
+    }
+
+    /// Where the caller's value comes from, unless the key says so.
+    fn origin(&self) -> Option<String> {
+        self.exchange.written.attribute_mapping.as_ref()?;
+        let (key, text) = (self.key, self.exchange.mapping(self.key)?.text().trim());
+        let plain = key.replace(SUBJECT, "attribute.sub").replace("attribute.", "assertion.");
+        (text != plain).then(|| format!("{key} is mapped from `{}`.", one_line(text)))
+    }
+
+    fn near_miss(&self, miss: NearMiss, actual: &str) -> Diagnosis {
+        let Self { exchange, key, expected, .. } = *self;
+        let caller = &exchange.caller;
+        let has_session = caller.aws_role().is_some() && key == SUBJECT;
+        let is_apt = !has_session && !caller.would_widen(actual, expected);
+        let by_start = (miss == NearMiss::Part).then(|| self.by_start(actual)).flatten();
+        let mut fix = self.rewrite(is_apt.then(|| Change::member(key, actual)));
+        fix.text += &near_miss::caveat(exchange, miss, actual, expected);
+        fix.text += &by_start.unwrap_or_default();
+        if miss == NearMiss::Wildcard {
+            fix.text += " Give each further value a member of its own, or map the part that they share to an attribute.";
+        }
+        miss.diagnosis().fix(fix)
+    }
+
+    /// For a member that names the first segments of a path, how to admit all that starts so.
+    fn by_start(&self, actual: &str) -> Option<String> {
+        let Self { exchange, key, expected, .. } = *self;
+        let (expression, count) = (exchange.mapping(key)?.text(), expected.split('/').count());
+        if count != 2 || key == SUBJECT || !actual.starts_with(&format!("{expected}/")) {
+            return None;
+        }
+        let start = format!("{expression}.split('/')[0] + '/' + {expression}.split('/')[1]");
+        let change = Change::mapped_member(&format!("{key}_start"), &start, expected);
+        let advice = Advice::first(exchange, works(exchange, &change).then_some(change))?;
+        Some(format!(
+            " To admit all that starts with `{expected}/`, bind {} instead.",
+            advice.member()
+        ))
+    }
+
+    /// The advice for `attribute.a/x/attribute.b/y`. It keeps the author's values, be they the caller's or not.
+    fn unchain(&self) -> Fix {
+        let Self { exchange, key, expected, .. } = *self;
+        let mut links = expected.split("/attribute.");
+        let first = links.next().map(|value| (key.to_owned(), value));
+        let rest = links.filter_map(|link| link.split_once('/'));
+        let parts: Vec<_> = first
+            .into_iter()
+            .chain(rest.map(|(name, value)| (format!("attribute.{name}"), value)))
+            .collect();
+
+        let subject = &exchange.identity().subject;
+        let is_in_subject = |(key, value): &(String, &str)| {
+            exchange.value_of(key) == Some(value) && mentions(&without_ids(subject), value)
+        };
+        if parts.iter().all(is_in_subject) {
+            return self.rewrite(Some(Change::member(SUBJECT, subject)));
+        }
+        let (mut names, mut sources, mut values) = (Vec::new(), Vec::new(), Vec::new());
+        for (key, value) in &parts {
+            let name = key.rsplit('.').next().unwrap_or(key);
+            names.push(name);
+            values.push(*value);
+            sources.push(match exchange.mapping(key).map(|expression| expression.text()) {
+                Some(text) if text.contains('?') => format!("({text})"),
+                Some(text) => text.to_owned(),
+                None => field("assertion", name),
+            });
+        }
+        let (joined, source) = (
+            format!("attribute.{}", names.join("_and_")),
+            sources.join(&format!(" + {} + ", literal(":"))),
+        );
+        match Advice::first(exchange, [Change::mapped_member(&joined, &source, &values.join(":"))])
+        {
+            Some(advice) => self.replace(
+                &advice,
+                format!("Join them in one attribute: write the member as {}.", advice.member()),
+            ),
+            None => self.rewrite(None),
+        }
+    }
+
+    fn unmapped(&self, source: Option<&str>, is_malformed: bool) -> Diagnosis {
+        let Self { access, exchange, key, expected, .. } = *self;
+        let name = key.trim_start_matches("attribute.");
+        let mapping = source.map(|source| Change::mapped_member(key, source, expected));
+        let fix = match (source, Advice::first(exchange, mapping)) {
+            (_, Some(advice)) if is_malformed => {
+                self.replace(&advice, format!("Write the member as {}.", advice.member()))
+            }
+            (Some(source), Some(advice)) => advice.give(
+                format!("Map `{key}` to `{source}` in the provider's `attribute_mapping`."),
+                None,
+            ),
+            (Some(_), None) => {
+                let fix = offer(access, exchange, None);
+                Fix {
+                    text: format!("Mapping it could let in anyone with that value. {}", fix.text),
+                    ..fix
+                }
+            }
+            (None, _) => offer(access, exchange, None),
+        };
+        let is_default_lost = key == "attribute.aws_role";
+        let other_value = exchange.caller.text(name).filter(|_| source.is_none());
+        let headline = format!("the member selects on `{key}`, which the provider does not map");
+        Diagnosis::mistake(Code::UnmappedAttribute, headline)
+            .detail(format!(
+                "Members see only what is mapped, which here is {}.",
+                some_of(exchange.mapped_keys())
+            ))
+            .details(
+                is_default_lost.then(|| {
+                    "Any `attribute_mapping` replaces all of AWS's default one.".to_owned()
+                }),
+            )
+            .details(
+                other_value.map(|it| {
+                    format!("Mapping it would not be enough: the token's {name} is `{it}`.")
+                }),
+            )
+            .fix(fix)
+    }
+
+    fn unset(&self) -> Diagnosis {
+        let Self { access, exchange, key, expected, .. } = *self;
+        let missing = Missing::in_mapping(exchange, key);
+        let fix = missing.as_ref().and_then(|missing| {
+            let is_environment =
+                missing.written == "assertion.environment" && !expected.contains([':', '/']);
+            let name_it = || is_environment.then(|| kept_out::name_environment(expected).into());
+            missing.mend_mapping(exchange, key).or_else(name_it)
+        });
+        Diagnosis::mistake(
+            Code::MissingClaim,
+            "the member selects on something that this token does not have",
+        )
+        .details(missing.map(|it| format!("Its mapping reads `{}`, which is missing.", it.written)))
+        .fix(fix.unwrap_or_else(|| offer(access, exchange, None)))
+    }
+}

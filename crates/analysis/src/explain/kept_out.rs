@@ -1,0 +1,156 @@
+//! A condition or a member that says what its author meant, and does not mean this caller.
+
+use federant_core::diagnostic::{Code, Fix};
+
+use super::answer::{Diagnosis, Kind};
+use super::caller::Difference;
+use super::claims::source_of;
+use super::made_up;
+use super::query::Exchange;
+use super::words::{is_misspelling, mentions};
+
+/// `guard` is "the condition" or "the binding". `expected` is `None` if the guard has no value to
+/// compare from the start. `admit` gives the change that would let the caller in, in lower case.
+pub(super) fn diagnose(
+    exchange: &Exchange<'_>,
+    guard: &str,
+    (actual, expected): (&str, Option<&str>),
+    admit: impl FnOnce() -> Option<Fix>,
+) -> Diagnosis {
+    let expected = expected.map(|expected| filled_in(exchange, actual, expected));
+    let compared = expected.as_deref().unwrap_or(actual);
+    let (caller, difference) = (&exchange.caller, exchange.caller.difference(actual, compared));
+    let (code, who) = match &difference {
+        Difference::Owner => (Code::OtherOwner, format!("another {}", caller.owner.noun)),
+        Difference::Namesake => {
+            (Code::OtherOwner, format!("another {} of the same name", caller.workload.noun))
+        }
+        Difference::Workload => (Code::OtherWorkload, format!("another {}", caller.workload.noun)),
+        Difference::PullRequest => (Code::PullRequest, "a pull request".into()),
+        Difference::InEnvironment => (Code::SubjectShape, "a job that names an environment".into()),
+        Difference::OutsideEnvironment(_) => {
+            (Code::SubjectShape, "a job that names no environment".into())
+        }
+        Difference::Ref => (Code::OtherValue, "another branch or tag".into()),
+        Difference::Phase => (Code::OtherValue, "another phase of the run".into()),
+        Difference::Other => (Code::OtherValue, "this caller".into()),
+    };
+    let diagnosis = match difference {
+        Difference::InEnvironment => Diagnosis::mistake(
+            code,
+            format!("the token's `sub` has another shape than {guard} expects"),
+        ),
+        _ => Diagnosis::new(Kind::Intended, code, format!("{guard} keeps out {who}")),
+    };
+    let diagnosis = diagnosis.details(background(exchange, &difference, actual, compared));
+
+    let job = format!("This is {guard} doing its job");
+    match &difference {
+        Difference::PullRequest => return diagnosis.fix(for_pull_request(exchange, &job)),
+        Difference::OutsideEnvironment(name) => return diagnosis.fix(name_environment(name)),
+        Difference::InEnvironment => {}
+        _ => {
+            if let Some(asked) =
+                made_up::ask_for_real(exchange, actual, expected.as_deref(), &diagnosis)
+            {
+                return asked;
+            }
+        }
+    }
+    let admit = admit().unwrap_or_else(|| {
+        "give it a provider and a pool of its own: no change here was proved to keep strangers out"
+            .into()
+    });
+    let text = match (difference, &admit.text) {
+        (Difference::Owner | Difference::Namesake, admit) => {
+            let name = caller.workload.name.as_ref();
+            let name = name.map_or("the caller".to_owned(), |name| format!("`{name}`"));
+            format!("{job}: change nothing unless {name} is yours. If it is, {admit}.")
+        }
+        (Difference::InEnvironment, admit) => format!(
+            "Limit the environment to the branches that may deploy, as this subject names no \
+             branch, and {admit}."
+        ),
+        (_, admit) => format!("{job}, unless this caller is meant to get in. If it is, {admit}."),
+    };
+    diagnosis.fix(Fix { text, ..admit })
+}
+
+/// The fix for a job that lacks the `environment` claim that the set-up asks for.
+pub(super) fn name_environment(name: &str) -> String {
+    format!(
+        "Leave the set-up as it is, and add `environment: {name}` to the job, which puts it under \
+         that environment's rules."
+    )
+}
+
+fn for_pull_request(exchange: &Exchange<'_>, job: &str) -> String {
+    let mut fix = format!(
+        "{job}: a pull request runs code that nobody has approved. If it needs access, give it an \
+         account of its own with few roles, behind a pool of its own."
+    );
+    if let Some(branch) = exchange.caller.text("head_ref").filter(|branch| !branch.is_empty()) {
+        fix += &format!(
+            " The source branch, `{branch}`, is in `assertion.head_ref`, but whoever opens the \
+             pull request chooses it."
+        );
+    }
+    fix
+}
+
+/// What a reader needs to know of the difference, beyond the two values.
+fn background(
+    exchange: &Exchange<'_>,
+    difference: &Difference,
+    actual: &str,
+    expected: &str,
+) -> Option<String> {
+    let caller = &exchange.caller;
+    let own_name = caller.workload.name.as_ref().and_then(|path| Some(path.rsplit_once('/')?.1));
+    Some(match difference {
+        Difference::Owner if own_name.is_some_and(|name| mentions(expected, name)) => format!(
+            "The {} has the expected name under another {}, as after a fork or a transfer.",
+            caller.workload.noun, caller.owner.noun
+        ),
+        Difference::Namesake => {
+            "The names match and the ids do not, so a name was given up and taken again.".into()
+        }
+        Difference::PullRequest if caller.text("event_name") == Some("pull_request") => {
+            "In a pull request `ref` is the merge ref, not the source branch, and `sub` names no \
+             branch."
+                .into()
+        }
+        Difference::InEnvironment => {
+            "Once a job names an environment, GitHub puts that in `sub` in place of the ref.".into()
+        }
+        _ if is_misspelling(actual, expected) => {
+            "They differ by one letter, which may be a typo.".into()
+        }
+        Difference::Other if actual != expected => {
+            let source = source_of(caller.claims, "", expected)?;
+            format!("The token has the expected value in `{source}`.")
+        }
+        _ => return None,
+    })
+}
+
+/// Stands for the unknown parts of a member.
+pub(super) const HOLE: &str = "…";
+
+/// `expected` with the caller's own text in each part that is not known yet, so that only the known
+/// parts differ.
+fn filled_in(exchange: &Exchange<'_>, actual: &str, expected: &str) -> String {
+    let with_holes = exchange.model.setup().symbols.assuming(HOLE, expected);
+    let (mut filled, mut rest) = (String::new(), actual);
+    for (position, known) in with_holes.split(HOLE).enumerate() {
+        if position > 0 {
+            let end = known.chars().next().and_then(|next| rest.find(known).or(rest.find(next)));
+            let (own, after) = rest.split_at(end.unwrap_or(rest.len()));
+            filled.push_str(own);
+            rest = after;
+        }
+        filled.push_str(known);
+        rest = rest.strip_prefix(known).unwrap_or_default();
+    }
+    filled
+}
