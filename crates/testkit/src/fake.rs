@@ -101,7 +101,7 @@ impl Fake {
 
     /// A proxy that answers for Google's hosts itself, and lets nothing out.
     pub fn google_proxy(answer: impl Fn(&Call) -> Answer + Send + Sync + 'static) -> Self {
-        let (chain, key) = pki::certificate_for(&["*.googleapis.com"]);
+        let (chain, key) = pki::certificate_for(&["*.googleapis.com", "*.storage.googleapis.com"]);
         Self::start(None, Some(Tls::new(&chain, &key.into()).unwrap()), Box::new(answer))
     }
 

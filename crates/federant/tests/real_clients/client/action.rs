@@ -89,7 +89,9 @@ fn later_steps_follow_the_delegates() {
     let under_exec = |words: &[&'static str]| [&["federant", "exec", "--"], words].concat();
     let go =
         r#"gke-gcloud-auth-plugin --use_application_default_credentials | grep -o 'ya29[^"]*'"#;
-    for words in [under_exec(&python), under_exec(&gcloud), node, gcloud, vec!["sh", "-c", go]] {
+    for words in
+        [under_exec(&python), under_exec(&node), under_exec(&gcloud), gcloud, vec!["sh", "-c", go]]
+    {
         assert_eq!(
             rig.google.account_of(Ran::of(&mut later_step(&rig, &words)).success()),
             DELEGATED

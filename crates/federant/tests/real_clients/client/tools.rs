@@ -26,6 +26,9 @@ const GO_LIBRARIES: &str = "/usr/share/gocode";
 
 /// Google's APIs, as far as the tools call them.
 pub(super) fn google_apis(call: &Call) -> Answer {
+    if has_signed_url(call) {
+        return Answer::text(200, "");
+    }
     if !call.bearer_token().starts_with("ya29.minted-") {
         return error(401, "UNAUTHENTICATED", "Request had invalid authentication credentials.");
     }
@@ -34,6 +37,9 @@ pub(super) fn google_apis(call: &Call) -> Answer {
     let reply = match (call.header("host").split('.').next().unwrap(), on_account) {
         ("iamcredentials", Some("signBlob")) => json!({"keyId": "1", "signedBlob": SIGNATURE[1]}),
         ("iamcredentials", Some("signJwt")) => json!({"keyId": "1", "signedJwt": SIGNATURE[1]}),
+        ("iamcredentials", Some("generateAccessToken")) => {
+            json!({"accessToken": call.bearer_token(), "expireTime": "2999-01-01T00:00:00Z"})
+        }
         ("openidconnect", _) => json!({"email": ACCOUNT}),
         ("storage", _) if path == "/storage/v1/b" => {
             json!({"items": [{"id": BUCKET, "name": BUCKET}]})
@@ -43,6 +49,11 @@ pub(super) fn google_apis(call: &Call) -> Answer {
         _ => return error(404, "NOT_FOUND", "Not found"),
     };
     Answer::json(200, reply)
+}
+
+/// gcloud tries out a URL that it has signed.
+fn has_signed_url(call: &Call) -> bool {
+    call.query.contains(&format!("x-goog-signature={}", SIGNATURE[2]))
 }
 
 struct Machine {
@@ -81,7 +92,9 @@ impl Machine {
     #[track_caller]
     fn assert_row(&self, tool: &str, answers: &str) {
         let mut shown = BTreeSet::new();
-        for (column, value) in answers.lines().map(|line| line.trim().split_once(' ').unwrap()) {
+        for (column, value) in
+            answers.lines().map(|line| line.trim().split_once(' ').expect(answers))
+        {
             match column {
                 "access" => assert_eq!(self.rig.google.account_of(value), ACCOUNT),
                 "id" => {
@@ -113,8 +126,7 @@ impl Machine {
     #[track_caller]
     fn assert_no_other_identity_and_no_token_left(&self) {
         for call in self.apis.calls() {
-            // gcloud tries out a URL that it has signed.
-            if !call.query.to_lowercase().contains("x-goog-signature") {
+            if !has_signed_url(&call) {
                 assert!(call.bearer_token().starts_with("ya29.minted-"), "{call:?}");
                 assert_eq!(self.rig.google.account_of(call.bearer_token()), ACCOUNT);
             }
@@ -171,9 +183,10 @@ fn gcloud() {
         settings=configuration.properties.core
         read -r token email project < <(gcloud config config-helper \
             --format="value(credential.access_token, $settings.account, $settings.project)")
-        printf '%s %s\n' access "$token" email "$email" project "$project"
-        echo id "$(gcloud auth print-identity-token --audiences=https://app.example)"
-        echo signature "$(gcloud storage sign-url gs://acme-reports/january.csv --region=eu --format='value(signed_url)')""#;
+        id=$(gcloud auth print-identity-token --audiences=https://app.example)
+        url=$(gcloud storage sign-url gs://acme-reports/january.csv --region=eu \
+            --impersonate-service-account="$email" --format='value(signed_url)')
+        printf '%s %s\n' access "$token" email "$email" project "$project" id "$id" signature "$url""#;
     Machine::with_own_logins().assert_prints_row("gcloud", script);
 }
 
