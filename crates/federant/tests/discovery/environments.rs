@@ -138,7 +138,7 @@ fn environments_of_different_roots_meet_by_name_or_by_project() {
         let (_, report) = run(&sandbox, &["check"]);
         assert_eq!(texts(&report["read"]["environments"]).len(), 2);
         assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report:#}");
-        assert_has(&report["findings"], "a stranger reaches deployer@acme-dev");
+        assert_has(&report["findings"], "a stranger reaches `deployer@acme-dev");
     }
 }
 

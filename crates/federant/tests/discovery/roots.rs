@@ -14,7 +14,7 @@ fn a_binding_joins_the_pool_of_another_root() {
         with(&[("identity/main.tf", &pool(ACME, OPEN)), ("app/main.tf", &app(BY_NUMBER))]);
     let (_, report) = run(&sandbox, &["check"]);
     assert_eq!(texts(&report["read"]["roots"]), ["app", "identity"]);
-    assert_has(&report["findings"], "a stranger reaches deployer@acme-app");
+    assert_has(&report["findings"], "a stranger reaches `deployer@acme-app");
 }
 
 #[test]
@@ -30,7 +30,7 @@ fn each_root_means_its_own_pool_of_that_id() {
         ]);
         let (_, report) = run(&sandbox, &["check"]);
         assert_eq!(report["findings"].as_array().unwrap().len(), 1, "{report:#}");
-        assert_has(&report["findings"], "a stranger reaches deployer@acme-dev");
+        assert_has(&report["findings"], "a stranger reaches `deployer@acme-dev");
     }
 }
 
@@ -71,7 +71,7 @@ fn remote_state_is_followed_to_the_root_that_writes_it() {
         ]);
         let (_, report) = run(&sandbox, &["check"]);
         let reaches =
-            report["findings"].to_string().contains("a stranger reaches deployer@acme-app");
+            report["findings"].to_string().contains("a stranger reaches `deployer@acme-app");
         assert_eq!(
             (reaches, found(&report, "unknown").is_empty()),
             (is_followed, is_followed),

@@ -95,7 +95,7 @@ fn exports_are_read_as_gcloud_prints_them_by_default() {
         let (_, report) = run(&sandbox, inputs);
         assert_eq!(report["read"]["providers"], 2);
         assert_eq!(found(&report, "open-issuer"), ["audit/providers.yaml"]);
-        assert_has(&report["findings"], "reaches deployer@acme-prod");
+        assert_has(&report["findings"], "reaches `deployer@acme-prod");
         assert!(found(&report, "invalid-setup").is_empty(), "{report}");
     }
 }

@@ -30,8 +30,8 @@ fn modules_are_downloaded_into_a_cache_and_the_folder_is_left_as_it_is() {
     shell(&format!("(cd upstream && {commit}) && cd infra && {commit}")).success();
 
     assert_eq!(shell("cd infra && federant check").code, Some(3));
-    let ran = shell("cd infra && federant check --get-modules");
-    assert!(ran.code == Some(1) && ran.stdout.contains("error[open-issuer]"), "{ran}");
+    let ran = shell("cd infra && federant check --get-modules --fail-on warning");
+    assert!(ran.code == Some(1) && ran.stdout.contains("[open-issuer]"), "{ran}");
     assert!(
         shell("cd infra && federant diff --base HEAD --get-modules").success().starts_with("same")
     );
