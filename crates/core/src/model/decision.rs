@@ -2,6 +2,7 @@
 
 use super::{Grant, Known, Model, Principal, Target, both, unless};
 use crate::Time;
+use crate::cel::Request;
 use crate::setup::{DenyRule, UnknownValue};
 
 /// What a request needs on its target.
@@ -109,8 +110,34 @@ impl Grant {
             Need::AnyRole => Ok(true),
         };
         both(
-            both(has_role, terms.condition_holds(target, now)),
+            both(has_role, terms.condition_holds_for(&request(need, target, now))),
             unless(terms.maybe_absent.as_ref()),
         )
+    }
+}
+
+/// What a condition sees. The resource is known only for one call to Cloud Storage: asked about a
+/// bucket, a role or a permission on objects may still hold for some of the objects.
+fn request<'a>(need: Need<'_>, target: &'a Target, now: Time) -> Request<'a> {
+    let name = target.full_name();
+    let below_buckets =
+        name.strip_prefix("projects/_/buckets/").filter(|_| target.unknown().is_none());
+    let resource_type = match (need, below_buckets) {
+        (Need::Permission(_), Some(rest)) if rest.contains("/objects/") => {
+            "storage.googleapis.com/Object"
+        }
+        (Need::Permission(permission), Some(_))
+            if permission.starts_with("storage.buckets.")
+                || permission == "storage.objects.list" =>
+        {
+            "storage.googleapis.com/Bucket"
+        }
+        _ => return Request::at(now),
+    };
+    Request {
+        time: Some(now),
+        resource_name: Some(name),
+        resource_type: Some(resource_type),
+        resource_service: Some("storage.googleapis.com"),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Known, Target};
 use crate::Time;
-use crate::cel::{Expression, Scope};
+use crate::cel::{Expression, Request, Scope};
 use crate::roles::{Permission, Predefined, WORKLOAD_IDENTITY_USER, is_custom};
 use crate::setup::{Binding, CustomRole, Setting, Unknown, UnknownValue};
 use crate::source::Span;
@@ -212,12 +212,16 @@ impl Terms {
 
     /// Whether the condition, if there is one, holds for a request about `target` at `now`.
     pub fn condition_holds(&self, _target: &Target, now: Time) -> Known {
+        self.condition_holds_for(&Request::at(now))
+    }
+
+    pub(super) fn condition_holds_for(&self, request: &Request<'_>) -> Known {
         let (Some(compiled), Some(written)) = (&self.compiled, &self.condition) else {
             return Ok(true);
         };
         let expression = compiled.clone()?;
-        if expression.reads_only_the_time() {
-            return Ok(crate::policy::trial::unmet_clauses(&expression, now).is_empty());
+        if let Some(holds) = expression.decide(request) {
+            return Ok(holds);
         }
         let cause = format!("it depends on the binding's condition `{}`", expression.text());
         Err(written.span.holding(Unknown::new(cause, "review that condition")))

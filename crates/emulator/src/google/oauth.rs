@@ -147,7 +147,10 @@ fn user_info(services: &Services, call: &Call) -> Response {
 /// The admin's credential file holds the admin token as its refresh token.
 fn refresh(services: &Services, call: &Call) -> Response {
     let secret = &services.keys.secret;
-    if !call.parameter("refresh_token").is_some_and(|token| secret.is_admin_token(&token)) {
+    // Google's library for Rust sends JSON, and the others a form.
+    let fields = call.received().form_or_json::<Map<String, Value>>().unwrap_or_default();
+    let token = fields.get("refresh_token").and_then(Value::as_str);
+    if !token.is_some_and(|token| secret.is_admin_token(token)) {
         let cause = "The Federant emulator knows no real user and no service account key.";
         return server::json(400, &OAuthError::new("invalid_grant", cause));
     }

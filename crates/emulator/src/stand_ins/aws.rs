@@ -70,7 +70,7 @@ pub(crate) fn is_signed(headers: &HeaderMap) -> bool {
 
 pub(super) fn respond(secret: &Secret, call: &Call) -> Response {
     const NAMESPACE: &str = r#"xmlns="https://sts.amazonaws.com/doc/2011-06-15/""#;
-    let escaped = |text: &str| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let escaped = |text: &str| super::xml::escaped(text, false).unwrap_or_default();
     let (status, xml) = match caller(secret, call) {
         Ok(Session { arn, account, user_id, .. }) => {
             let [arn, account, user_id] = [arn, account, user_id].map(|text| escaped(&text));

@@ -5,6 +5,7 @@ mod github;
 mod saml;
 mod terraform;
 mod x509;
+mod xml;
 
 use std::path::Path;
 

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use secrecy::SecretString;
 use serde::Deserialize;
 
+use super::xml::escaped;
 use super::{Claims, required, validity};
 use crate::Error;
 use crate::keys::SigningKey;
@@ -74,18 +75,4 @@ fn signature(key: &SigningKey, assertion: &str) -> Result<String, Error> {
     Ok(format!(
         "<Signature xmlns=\"{DSIG}\">{signed_info}<SignatureValue>{value}</SignatureValue></Signature>"
     ))
-}
-
-/// Canonical XML escapes just these, which differ between text and attributes.
-fn escaped(text: &str, is_attribute: bool) -> Result<String, Error> {
-    let escape = |c| match (c, is_attribute) {
-        ('&', _) => Ok("&amp;".to_owned()),
-        ('<', _) => Ok("&lt;".to_owned()),
-        ('>', false) => Ok("&gt;".to_owned()),
-        ('"', true) => Ok("&quot;".to_owned()),
-        ('\r', _) | ('\t' | '\n', true) => Ok(format!("&#x{:X};", u32::from(c))),
-        ('\t' | '\n' | ' '.., _) => Ok(c.to_string()),
-        _ => Err(Error::Usage("XML cannot hold a control character".to_owned())),
-    };
-    text.chars().map(escape).collect()
 }
