@@ -105,7 +105,8 @@ impl PrivateCopy {
             list(WalkBuilder::new(folder).standard_filters(false), &mut files)?;
         }
         let place = self.place_of(&self.root).join(".terraform");
-        self.update("downloads", &files, |file| {
+        let root = fingerprint(self.root.as_os_str().as_encoded_bytes());
+        self.update(&format!("downloads-{root:.12}.json"), &files, |file| {
             place.join(file.strip_prefix(&real).unwrap_or(file))
         })
     }
@@ -118,18 +119,18 @@ impl PrivateCopy {
             list(WalkBuilder::new(path).hidden(false).ignore(false), &mut files)?;
         }
         files.retain(|file| !file.starts_with(self.root.join(".terraform")));
-        self.update("files", &files, |file| self.place_of(file))
+        // Roots share their modules, so they share one record too.
+        self.update("files.json", &files, |file| self.place_of(file))
     }
 
     /// Copies only what has really changed, so that what the trial did to a copy lasts.
     fn update(
         &self,
-        kind: &str,
+        record: &str,
         files: &BTreeSet<PathBuf>,
         place_of: impl Fn(&Path) -> PathBuf,
     ) -> Result<(), Error> {
-        let root = fingerprint(self.root.as_os_str().as_encoded_bytes());
-        let record = self.trial.join(format!("{kind}-{root:.12}.json"));
+        let record = self.trial.join(record);
         let earlier = fs::read(&record).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let earlier: Stamps = earlier.unwrap_or_default();
 
@@ -148,6 +149,8 @@ impl PrivateCopy {
         for (file, _) in stamps.iter().filter(|(file, stamp)| earlier.get(*file) != Some(stamp)) {
             self.copy_file(file, &place_of(file)).map_err(|cause| Error::file(file, cause))?;
         }
+        let others = earlier.into_iter().filter(|(file, _)| !files.contains(file) && file.exists());
+        stamps.extend(others);
         let json = serde_json::to_vec(&stamps).map_err(|cause| Error::file(&self.root, cause))?;
         fs::write(&record, json).map_err(|cause| Error::file(&record, cause))
     }
