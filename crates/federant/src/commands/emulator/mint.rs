@@ -16,7 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::USUAL_DIR;
 use crate::commands::Outcome;
-use crate::commands::diagnose::claims::ClaimsArgs;
+use crate::commands::diagnose::claims::{ClaimsArgs, SOURCE};
 use crate::print;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub(crate) struct Mint {
     #[arg(long, conflicts_with = "provider")]
     run_token: bool,
     /// Make default credentials of a service account, as a program on Google Cloud has them
-    #[arg(long, value_name = "EMAIL", conflicts_with_all = ["provider", "run_token", "ClaimsArgs"])]
+    #[arg(long, value_name = "EMAIL", group = SOURCE, conflicts_with_all = ["provider", "run_token"])]
     service_account: Option<String>,
     /// The emulator's folder
     #[arg(long, env = "FEDERANT_DIR", default_value = USUAL_DIR)]

@@ -50,7 +50,8 @@ run
 gcloud storage buckets list --format='value(name)'"#,
     );
     assert_eq!(ran.success(), "no account\nno role\nacme-assets");
-    assert!(ran.stderr.contains("no identity for workspace: acme/other"), "{ran}");
+    assert!(ran.stderr.contains("no identity for workspace:"), "{ran}");
+    emulator.await_log("by `token-service@demo-project.iam.gserviceaccount.com`");
     emulator.await_log("Permission 'storage.buckets.create' denied");
 }
 
@@ -66,6 +67,7 @@ fn the_move_from_the_cloud_function_is_rehearsed_as_the_manual_says() {
     let [function, broker, back] = said[..] else { panic!("{ran}") };
     assert!(function.starts_with("https://") && function.ends_with(" works"), "{ran}");
     assert_eq!((broker, back), ("http://127.0.0.1:8470 works", function));
+    assert!(ran.stderr.contains("by `token-function@"), "{ran}");
 }
 
 #[test]

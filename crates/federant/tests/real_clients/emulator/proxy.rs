@@ -22,8 +22,7 @@ fn other_hosts_are_refused_and_missing_apis_say_so() {
     }
     emulator.await_log("`--allow s3.amazonaws.com` lets it through");
 
-    let storage =
-        "python -c 'from google.cloud import storage; storage.Client().get_bucket(\"b\")'";
+    let storage = "python -c 'from google.cloud import storage; storage.Client().get_service_account_email()'";
     let deep =
         "curl -sS https://pubsub.europe-west1.rep.googleapis.com/v1/projects/demo-project >&2";
     for client in [storage, "gcloud pubsub topics list", deep] {

@@ -49,7 +49,10 @@ resource "google_project_iam_member" "viewer" {
 }
 
 const GRANTS: &str = r#"
-variable "permissions" { default = ["storage.objects.list"] }
+variable "permissions" {
+  type    = list(string)
+  default = ["storage.objects.list"]
+}
 resource "google_iam_workload_identity_pool" "ci" { workload_identity_pool_id = "ci-pool" }
 locals { jobs = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.ci.name}/*" }
 
