@@ -46,6 +46,7 @@ pub(crate) fn respond(services: &Services, call: &Call) -> Option<Response> {
         | ["resumable", "upload", "storage", "v1", "b", name, "o"] => {
             Bucket::find(admin, name).and_then(uploads::route)
         }
+        ["storage" | "download", "v1" | "storage", ..] => return None,
         // Go's library reads objects through the XML API.
         [name, ref object @ ..]
             if call.host() == HOST && admin.action == "GET" && !object.concat().is_empty() =>

@@ -126,11 +126,10 @@ fn roles_buckets_folders_and_deny_policies_are_applied_changed_and_destroyed() {
     assert!(emulator.state().contains("storage.objects.get"));
     emulator.shell("terraform destroy -auto-approve").success();
     assert!(!emulator.state().contains("ci-pool") && !emulator.state().contains("storage"));
-    assert!(
-        !sandbox.read("emulator.log").contains("not emulated"),
-        "{}",
-        sandbox.read("emulator.log")
-    );
+    // The provider asks Compute Engine for a bucket's project, and does without an answer.
+    let log = sandbox.read("emulator.log");
+    let mut missing = log.lines().filter(|line| line.contains("not emulated"));
+    assert!(missing.all(|line| line.contains("compute.googleapis.com")), "{log}");
 }
 
 #[test]
