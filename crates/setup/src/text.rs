@@ -17,7 +17,10 @@ pub struct ReadError {
 /// Reads UTF-8, or UTF-16 that starts with a byte-order mark, as PowerShell writes it.
 pub fn read_file(path: &Path) -> Result<String, ReadError> {
     File::open(path)
-        .and_then(decode)
+        .and_then(|file| match file.metadata()?.len() {
+            0..=MAX_BYTES => decode(file),
+            _ => Err(too_large()),
+        })
         .map_err(|cause| ReadError { name: path.display().to_string(), cause })
 }
 
@@ -46,10 +49,14 @@ pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
     Ok(files)
 }
 
+fn too_large() -> io::Error {
+    io::Error::other("it is larger than 512 MiB")
+}
+
 fn decode(input: impl Read) -> io::Result<String> {
     let mut bytes = Vec::new();
     if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(io::Error::other("it is larger than 512 MiB"));
+        return Err(too_large());
     }
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),

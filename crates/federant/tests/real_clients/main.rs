@@ -7,6 +7,7 @@ mod broker;
 mod client;
 mod emulator;
 mod modules;
+mod expressions;
 mod report;
 mod terminal;
 mod x509_and_saml;

@@ -72,7 +72,7 @@ impl Evidence {
         }
     }
 
-    fn add_resource(&mut self, resource: &Resource) -> Option<()> {
+    fn add_resource(&mut self, resource: &Resource) {
         let text = |name| Some(resource.get(name)?.to_text()?.into_owned());
         let own = |name| resource.get(name).cloned();
         match resource.sort {
@@ -81,22 +81,21 @@ impl Evidence {
             Sort::Role => self.roles.extend(own("name")),
             _ => {}
         }
-        let project = resource.project()?.clone();
+        let Some(project) = resource.project().cloned() else { return };
         if matches!(resource.sort, Sort::Pool | Sort::Provider | Sort::Number) {
             let in_name = || Some(pool_in(&text("name")?)?.project().to_owned());
             self.numbers.extend(text("number").or_else(in_name).map(|n| (project.clone(), n)));
         }
         match resource.sort {
             Sort::Pool | Sort::Provider => {
-                self.pools.push((project, own("workload_identity_pool_id")?))
+                self.pools.extend(own("workload_identity_pool_id").map(|id| (project, id)))
             }
             Sort::Account => {
                 self.unique_ids.extend(text("unique_id").zip(text("email")));
-                self.accounts.push((project, own("account_id")?));
+                self.accounts.extend(own("account_id").map(|id| (project, id)));
             }
             _ => {}
         }
-        Some(())
     }
 
     pub(crate) fn add_setup(&mut self, setup: &Setup) {

@@ -194,32 +194,32 @@ impl Names {
         }
     }
 
-    /// Only if just one of `ids` can be `wanted`, and it has one symbol.
-    fn take_value(&mut self, ids: &[Value], wanted: &str) -> Option<()> {
-        let mut fitting =
-            ids.iter().filter(|id| id.as_str() == Some(wanted) || could_be(id, wanted));
-        let (first, others) = (fitting.next()?, fitting);
-        let unknown = first.as_unknown()?;
-        let ([hole], fragments) = (&unknown.holes()[..], unknown.fragments()) else { return None };
-        let is_alone = others
-            .map(Value::as_unknown)
-            .all(|it| it.is_some_and(|it| it.identity == unknown.identity));
-        let text = match &fragments[..] {
-            [before, after] => wanted.strip_prefix(before)?.strip_suffix(after)?,
-            _ => wanted,
-        };
-        if is_alone
-            && hole.name().is_some()
-            && !text.contains("${")
-            && !self.stand_ins.is_settled(hole)
-        {
-            self.stand_ins.settle_as_requested(hole, text);
-            let sentence = format!(
-                "{}, so it is taken to be `{text}`, as in the request; {}",
-                hole.cause, hole.remedy
-            );
-            self.assumptions.push(first.span.holding(setup::Assumption::Other(sentence)));
+    fn take_value(&mut self, ids: &[Value], wanted: &str) {
+        let Some((id, symbol, text)) = only_symbol(ids, wanted) else { return };
+        if !text.contains("${") && !self.stand_ins.is_settled(symbol) {
+            self.stand_ins.settle_as_requested(symbol, text);
+            let Unknown { cause, remedy, .. } = symbol;
+            let sentence =
+                format!("{cause}, so it is taken to be `{text}`, as in the request; {remedy}");
+            self.assumptions.push(id.span.holding(setup::Assumption::Other(sentence)));
         }
-        Some(())
     }
+}
+
+/// The only one of `ids` that can be `wanted`, with its only symbol and what that must then be.
+fn only_symbol<'v, 'w>(
+    ids: &'v [Value],
+    wanted: &'w str,
+) -> Option<(&'v Value, &'v Unknown, &'w str)> {
+    let mut fitting = ids.iter().filter(|id| id.as_str() == Some(wanted) || could_be(id, wanted));
+    let id = fitting.next()?;
+    let unknown = id.as_unknown()?;
+    let [symbol] = unknown.holes()[..] else { return None };
+    let is_alone =
+        fitting.all(|it| it.as_unknown().is_some_and(|it| it.identity == unknown.identity));
+    let text = match &unknown.fragments()[..] {
+        [before, after] => wanted.strip_prefix(before)?.strip_suffix(after)?,
+        _ => wanted,
+    };
+    (is_alone && symbol.name().is_some()).then_some((id, symbol, text))
 }

@@ -2,25 +2,8 @@
 
 use super::syntax::{Expr, ExprKind};
 use super::{Fault, Outcome};
-use crate::value::{Entry, Kind, Shape, Value};
-
-pub(super) enum Type {
-    Any,
-    String,
-    Number,
-    Bool,
-    /// A list, a set or a map.
-    Of(Shape, Box<Type>),
-    Tuple(Vec<Type>),
-    Object(Vec<Attribute>),
-}
-
-pub(super) struct Attribute {
-    name: Value,
-    of: Type,
-    /// What an optional attribute is when it is left out.
-    default: Option<Value>,
-}
+pub(super) use crate::value::Type;
+use crate::value::{Attribute, Entry, Form, Kind, Shape, Value};
 
 impl Type {
     /// `constant` evaluates the defaults of optional attributes.
@@ -38,7 +21,7 @@ impl Type {
             };
         };
         let [inner] = arguments.as_slice() else { return Err(not_a_type()) };
-        let mut of = |shape| Ok(Self::Of(shape, Box::new(Self::read(inner, constant)?)));
+        let mut of = |shape| Ok(Self::of(shape, Self::read(inner, constant)?));
         match (&**name, &inner.kind) {
             ("list", _) => of(Shape::List),
             ("set", _) => of(Shape::Set),
@@ -49,18 +32,16 @@ impl Type {
             }
             ("object", ExprKind::Object(pairs)) => {
                 let attributes = pairs.iter().map(|(key, of)| Attribute::read(key, of, constant));
-                attributes.collect::<Outcome<_>>().map(Self::Object)
+                let mut attributes = attributes.collect::<Outcome<Vec<_>>>()?;
+                attributes.sort_by(|a, b| a.name.cmp(&b.name));
+                Ok(Self::Object(attributes.into()))
             }
             _ => Err(not_a_type()),
         }
     }
 
     pub(super) fn any(shape: Shape) -> Self {
-        Self::Of(shape, Box::new(Self::Any))
-    }
-
-    pub(super) fn is_primitive(&self) -> bool {
-        matches!(self, Self::String | Self::Number | Self::Bool)
+        Self::of(shape, Self::Any)
     }
 
     pub(super) fn convert(&self, value: &Value) -> Outcome {
@@ -68,69 +49,57 @@ impl Type {
         let mismatch = || {
             Fault::invalid(span, format!("expected {}, found {}", self.described(), value.sort()))
         };
-        let is_opaque = value.as_unknown().is_some() && value.shape().is_none();
-        let converted = match self {
-            Self::Any => return Ok(value.clone()),
-            _ if value.is_null() => return Ok(value.clone()),
-            Self::String if let Some(text) = value.as_unknown().and_then(|it| it.as_string()) => {
-                Value::unknown(text, span)
+        let converted = match (self, &value.kind) {
+            (Self::Any | Self::Unsure, _)
+            | (Self::String, Kind::Text(_))
+            | (Self::Number, Kind::Number(_)) => return Ok(value.clone()),
+            (_, Kind::Null(_)) => Value::new(Kind::Null(self.clone()), span),
+            (Self::Of(Shape::Set, element), Kind::Unknown(unknown)) if unknown.is_opaque() => {
+                let typed = Value::unknown(unknown.typed(self), span);
+                collection(Shape::Set, element, typed.entries().unwrap_or_default(), value)?
             }
-            Self::Of(Shape::Set, _) if is_opaque => {
-                Value::collect(Shape::Set, value.entries().ok_or_else(mismatch)?, span)
+            (_, Kind::Unknown(unknown)) if unknown.is_opaque() => {
+                Value::unknown(unknown.typed(self), span)
             }
-            _ if is_opaque => return Ok(value.clone()),
-            Self::String if value.as_str().is_some() => return Ok(value.clone()),
-            Self::String => Value::text(&*value.to_text().ok_or_else(mismatch)?, span),
-            Self::Number => match (value.as_str(), value.to_number()) {
-                (_, None) => return Err(mismatch()),
-                (Some(text), _) => Value::numeral(text, span),
-                (None, _) => return Ok(value.clone()),
-            },
-            Self::Bool => Value::bool(value.to_bool().ok_or_else(mismatch)?, span),
-            _ if value.shape().is_none_or(|shape| shape.is_keyed() != self.is_keyed()) => {
+            (_, Kind::Unknown(unknown)) if matches!(unknown.form, Form::Text(_)) => {
+                return if self.is_primitive() { Ok(value.clone()) } else { Err(mismatch()) };
+            }
+            (Self::String, _) => Value::text(&*value.to_text().ok_or_else(mismatch)?, span),
+            (Self::Number, Kind::Text(text)) if could_be_number(text) => Value::numeral(text, span),
+            (Self::Bool, _) => Value::bool(value.to_bool().ok_or_else(mismatch)?, span),
+            _ if value.shape().map(Shape::is_keyed) != self.shape().map(Shape::is_keyed) => {
                 return Err(mismatch());
             }
-            Self::Of(shape, element) => {
-                let entries = value.entries().unwrap_or_default();
-                let element = element.unified(&entries);
-                let entries = entries
-                    .into_iter()
-                    .map(|entry| Ok(Entry { value: element.convert(&entry.value)?, ..entry }));
-                Value::collect(*shape, entries.collect::<Outcome<_>>()?, span)
+            (Self::Number, _) => return Err(mismatch()),
+            (Self::Of(shape, element), _) => {
+                collection(*shape, element, value.entries().unwrap_or_default(), value)?
             }
-            Self::Tuple(types) => match value.as_collection().map(|tuple| tuple.values()) {
-                None => return Ok(value.clone()),
-                Some(items) if items.len() != types.len() => return Err(mismatch()),
-                Some(items) => {
-                    let items = types.iter().zip(items).map(|(of, item)| of.convert(item));
-                    Value::sequence(Shape::Tuple, items.collect::<Outcome<_>>()?, span)
+            (Self::Tuple(types), Kind::Collection(items)) => {
+                if items.values().len() != types.len() {
+                    return Err(mismatch());
                 }
-            },
-            Self::Object(_) if value.as_collection().is_none() => return Ok(value.clone()),
-            Self::Object(attributes) => {
+                let items = types.iter().zip(items.values()).map(|(of, item)| of.convert(item));
+                Value::sequence(Shape::Tuple, items.collect::<Outcome<_>>()?, span)
+            }
+            (Self::Object(attributes), Kind::Collection(_)) => {
                 let pairs = attributes.iter().map(|attribute| attribute.take(value));
                 Value::keyed(Shape::Object, pairs.collect::<Outcome<_>>()?, span)
             }
+            (Self::Tuple(_) | Self::Object(_), _) => return Ok(value.clone()),
         };
         Ok(Value { sensitive: value.sensitive, ..converted })
     }
 
-    /// Among primitives of which one is a string, `any` means string.
-    fn unified(&self, entries: &[Entry]) -> &Self {
-        let kinds = || entries.iter().map(|entry| &entry.value.kind);
-        let mixed = matches!(self, Self::Any)
-            && kinds().any(|kind| matches!(kind, Kind::Text(_)))
-            && !entries.iter().any(|entry| entry.value.shape().is_some());
-        if mixed { &Self::String } else { self }
-    }
-
-    fn is_keyed(&self) -> bool {
-        matches!(self, Self::Of(Shape::Map, _) | Self::Object(_))
+    /// The one type for all of `values`. Where some types are not known, it may be `Unsure`.
+    pub(super) fn common<'a>(values: impl IntoIterator<Item = &'a Value>) -> Option<Self> {
+        let types: Vec<_> = values.into_iter().map(Value::type_of).collect();
+        let is_unsure = || types.iter().any(|of| of.has(&Self::Unsure)).then_some(Self::Unsure);
+        Self::unify(&Vec::from_iter(&types)).or_else(is_unsure)
     }
 
     fn described(&self) -> &'static str {
         match self {
-            Self::Any | Self::String => "a string",
+            Self::Any | Self::Unsure | Self::String => "a string",
             Self::Number => "a number",
             Self::Bool => "`true` or `false`",
             Self::Of(Shape::Map, _) | Self::Object(_) => "a map",
@@ -140,9 +109,34 @@ impl Type {
     }
 }
 
+/// Terraform also takes `Inf` and binary exponents, whose values stay unknown here.
+fn could_be_number(text: &str) -> bool {
+    text.replace(['p', 'P'], "e").parse::<f64>().is_ok_and(|number| !number.is_nan())
+}
+
+/// The `entries` of `whole` as a list, a set or a map, whose elements all have one type.
+fn collection(shape: Shape, element: &Type, entries: Vec<Entry>, whole: &Value) -> Outcome {
+    let convert = |to: &Type, entries: Vec<Entry>| -> Outcome<Vec<Entry>> {
+        entries.into_iter().map(|it| Ok(Entry { value: to.convert(&it.value)?, ..it })).collect()
+    };
+    let mut entries = convert(element, entries)?;
+    let mut element = element.clone();
+    if element.has(&Type::Any) {
+        let common = match whole.type_of() {
+            Type::Of(_, own) if entries.is_empty() && element == Type::Any => Some((*own).clone()),
+            _ if entries.is_empty() => Some(element),
+            _ => Type::common(entries.iter().map(|entry| &entry.value)),
+        };
+        let mixed = || Fault::invalid(&whole.span, "the elements must all have the same type");
+        element = common.ok_or_else(mixed)?;
+        entries = convert(&element, entries)?;
+    }
+    Ok(Value::collect(shape, entries, &whole.span).with_elements_of(element))
+}
+
 impl Attribute {
     fn read(key: &Expr, of: &Expr, constant: &mut dyn FnMut(&Expr) -> Outcome) -> Outcome<Self> {
-        let name = Value::text(key.as_name().unwrap_or_default(), &key.span);
+        let name = key.as_name().unwrap_or_default().into();
         let (of, default) = match &of.kind {
             ExprKind::Call { name, arguments, .. } if &**name == "optional" => {
                 match arguments.as_slice() {
@@ -162,17 +156,16 @@ impl Attribute {
     }
 
     fn take(&self, object: &Value) -> Outcome<(Value, Value)> {
-        let name = self.name.as_str().unwrap_or_default();
-        let given = super::eval::element(object, &self.name, &object.span).ok();
-        let value = match (given, &self.default) {
+        let written = object.as_collection().and_then(|object| object.pair(&self.name));
+        let key = written.map_or_else(|| Value::text(&*self.name, &object.span), |it| it.0.clone());
+        let value = match (super::eval::element(object, &key, &object.span).ok(), &self.default) {
             (Some(value), Some(default)) if value.is_null() => default.clone(),
             (Some(value), _) => value,
             (None, Some(default)) => default.clone(),
             (None, None) => {
-                return Err(Fault::invalid(&object.span, format!("`{name}` is missing")));
+                return Err(Fault::invalid(&object.span, format!("`{}` is missing", self.name)));
             }
         };
-        let key = object.as_collection().and_then(|object| object.pair(name));
-        Ok((key.map_or(&self.name, |(key, _)| key).clone(), self.of.convert(&value)?))
+        Ok((key, self.of.convert(&value)?))
     }
 }

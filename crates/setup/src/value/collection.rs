@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use federant_core::source::Span;
 
-use super::{Digest, Form, Kind, Size, Unknown, Value};
+use super::{Digest, Form, Kind, Size, Type, Unknown, Value};
 
 /// Terraform tells these apart: a `list(string)` never equals the tuple `[]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,8 @@ pub(crate) struct Collection {
     values: Vec<Value>,
     /// The address of the resource that this is, which has more attributes than were written.
     pub(crate) resource: Option<Rc<str>>,
+    /// The type that its elements would have, if it has none.
+    pub(super) empty_of: Type,
     first_unknown: Option<Rc<Unknown>>,
     size: Size,
     digest: OnceCell<Digest>,
@@ -88,10 +90,18 @@ impl Collection {
         if self.shape != other.shape || self.values.len() != other.values.len() {
             return Some(false);
         }
+        // Inside a collection, types count even where there are no values to differ.
         let mut equal = Some(true);
+        if self.values.is_empty() && !matches!(self.shape, Shape::Tuple | Shape::Object) {
+            return self.empty_of.equals(&other.empty_of);
+        }
         for (a, b) in self.keys.iter().zip(&other.keys).chain(self.values.iter().zip(&other.values))
         {
-            match a.equals(b) {
+            let same = match (&a.kind, &b.kind) {
+                (Kind::Null(a), Kind::Null(b)) => a.equals(b),
+                _ => a.equals(b),
+            };
+            match same {
                 Some(true) => {}
                 Some(false) => return Some(false),
                 None => equal = None,
@@ -103,6 +113,7 @@ impl Collection {
     pub(super) fn rewritten(&self, span: &Span, change: &mut impl FnMut(Value) -> Value) -> Value {
         let mut all = |parts: &[Value]| parts.iter().map(|part| part.rewritten(change)).collect();
         build(self.shape, all(&self.keys), all(&self.values), self.resource.clone(), span)
+            .with_elements_of(self.empty_of.clone())
     }
 }
 
@@ -149,6 +160,17 @@ impl Value {
     ) -> Self {
         let pairs = fields.into_iter().map(|(name, value)| (Self::text(name, &value.span), value));
         Self::keyed(Shape::Object, pairs.collect(), span)
+    }
+
+    /// The same collection, whose elements have this type even if there are none.
+    #[must_use]
+    pub(crate) fn with_elements_of(mut self, of: Type) -> Self {
+        if let Kind::Collection(collection) = &mut self.kind
+            && let Some(collection) = Rc::get_mut(collection)
+        {
+            collection.empty_of = of;
+        }
+        self
     }
 
     /// The same object with `fields` added or replaced.
@@ -226,7 +248,7 @@ impl Value {
                     let key = match collection.keys.get(at) {
                         Some(key) => key.clone(),
                         None if collection.shape == Shape::Set => value.clone(),
-                        None => Self::number(at as f64, &value.span),
+                        None => Self::count(at, &value.span),
                     };
                     Entry::of(key, value.clone())
                 });
@@ -266,6 +288,7 @@ fn build(
         first_unknown: values.iter().find_map(Value::first_unknown).cloned(),
         size: Size::around(keys.iter().chain(&values)),
         digest: OnceCell::new(),
+        empty_of: Type::Unsure,
         shape,
         keys,
         values,
@@ -282,11 +305,11 @@ fn set_order(a: &Value, b: &Value) -> Ordering {
         Kind::Text(_) => 2,
         Kind::Collection(_) => 3,
         Kind::Unknown(_) => 4,
-        Kind::Null => 5,
+        Kind::Null(_) => 5,
     };
     match (&a.kind, &b.kind) {
         (Kind::Bool(a), Kind::Bool(b)) => a.cmp(b),
-        (Kind::Number(a), Kind::Number(b)) => a.total_cmp(b),
+        (Kind::Number(a), Kind::Number(b)) => a.cmp(b),
         (Kind::Text(a), Kind::Text(b)) => a.cmp(b),
         (Kind::Collection(a), Kind::Collection(b)) => {
             let mut orders = (a.keys.iter().chain(&a.values))

@@ -1,15 +1,21 @@
 //! Terraform's values, each with the place where it was written.
 
 mod collection;
+mod number;
 mod symbol;
+mod types;
 mod unknown;
 
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use bigdecimal::ToPrimitive;
 use federant_core::source::Span;
+use icu_normalizer::ComposingNormalizerBorrowed;
 
 pub(crate) use collection::{Collection, Entry, Shape};
+pub(crate) use number::{Number, is_binary};
+pub(crate) use types::{Attribute, Type};
 pub(crate) use unknown::{Digest, Form, Unknown};
 
 /// What a value weighs besides its text.
@@ -25,9 +31,9 @@ pub(crate) struct Value {
 
 #[derive(Clone, Debug)]
 pub(crate) enum Kind {
-    Null,
+    Null(Type),
     Bool(bool),
-    Number(f64),
+    Number(Rc<Number>),
     Text(Rc<str>),
     Collection(Rc<Collection>),
     Unknown(Rc<Unknown>),
@@ -57,28 +63,25 @@ impl Value {
     }
 
     pub(crate) fn null(span: &Span) -> Self {
-        Self::new(Kind::Null, span)
+        Self::new(Kind::Null(Type::Any), span)
     }
 
     pub(crate) fn bool(value: bool, span: &Span) -> Self {
         Self::new(Kind::Bool(value), span)
     }
 
-    pub(crate) fn number(value: f64, span: &Span) -> Self {
-        Self::new(Kind::Number(value), span)
-    }
-
-    /// A number as it is spelt. An integer too long for a float stays text, and so keeps its digits.
-    pub(crate) fn numeral(text: &str, span: &Span) -> Self {
-        const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
-        match text.parse::<f64>() {
-            Ok(number) if number.abs() < EXACT => Self::number(number, span),
-            _ => Self::text(text, span),
-        }
-    }
-
     pub(crate) fn text(text: impl Into<Rc<str>>, span: &Span) -> Self {
         Self::new(Kind::Text(text.into()), span)
+    }
+
+    /// Terraform keeps all text in Unicode's composed form.
+    #[must_use]
+    pub(crate) fn composed(self) -> Self {
+        let text = self.as_str().filter(|text| !text.is_ascii());
+        match text.map(|text| ComposingNormalizerBorrowed::new_nfc().normalize(text)) {
+            Some(Cow::Owned(text)) => Self { kind: Kind::Text(text.into()), ..self },
+            _ => self,
+        }
     }
 
     pub(crate) fn unknown(unknown: Rc<Unknown>, span: &Span) -> Self {
@@ -91,7 +94,7 @@ impl Value {
     }
 
     pub(crate) fn is_null(&self) -> bool {
-        matches!(self.kind, Kind::Null)
+        matches!(self.kind, Kind::Null(_))
     }
 
     pub(crate) fn as_str(&self) -> Option<&str> {
@@ -125,18 +128,22 @@ impl Value {
         match &self.kind {
             Kind::Text(text) => Some(Cow::Borrowed(text)),
             Kind::Bool(value) => Some(value.to_string().into()),
-            // Adding zero turns a negative zero into a plain one.
-            Kind::Number(value) => Some((value + 0.0).to_string().into()),
+            Kind::Number(value) => Some(number::to_text(value).into()),
             _ => None,
         }
     }
 
-    pub(crate) fn to_number(&self) -> Option<f64> {
+    pub(crate) fn to_number(&self) -> Option<Number> {
         match &self.kind {
-            Kind::Number(value) => Some(*value),
-            Kind::Text(text) => text.parse().ok().filter(|number: &f64| number.is_finite()),
+            Kind::Number(value) => Some(Number::clone(value)),
+            Kind::Text(text) => number::parse(text),
             _ => None,
         }
+    }
+
+    /// A whole number from 0 up.
+    pub(crate) fn to_count(&self) -> Option<usize> {
+        self.to_number().filter(Number::is_integer).as_ref().and_then(ToPrimitive::to_usize)
     }
 
     pub(crate) fn to_bool(&self) -> Option<bool> {
@@ -158,7 +165,7 @@ impl Value {
         match (&self.kind, &other.kind) {
             (Kind::Unknown(unknown), _) => unknown.rules_out(other).then_some(false),
             (_, Kind::Unknown(unknown)) => unknown.rules_out(self).then_some(false),
-            (Kind::Null, Kind::Null) => Some(true),
+            (Kind::Null(_), Kind::Null(_)) => Some(true),
             (Kind::Bool(a), Kind::Bool(b)) => Some(a == b),
             (Kind::Number(a), Kind::Number(b)) => Some(a == b),
             (Kind::Text(a), Kind::Text(b)) => Some(a == b),
@@ -179,7 +186,7 @@ impl Value {
     /// Its type, as a message would name it.
     pub(crate) fn sort(&self) -> &'static str {
         match &self.kind {
-            Kind::Null => "null",
+            Kind::Null(_) => "null",
             Kind::Bool(_) => "a bool",
             Kind::Number(_) => "a number",
             Kind::Text(_) => "a string",
@@ -212,7 +219,7 @@ impl Value {
                 }
             },
             Kind::Text(_) | Kind::Number(_) => visit(&self.to_text().unwrap_or_default()),
-            Kind::Null | Kind::Bool(_) => {}
+            Kind::Null(_) | Kind::Bool(_) => {}
         }
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use federant_core::symbols::Missing;
 
-use super::{Entry, Form, Shape, Unknown, Value};
+use super::{Entry, Form, Shape, Type, Unknown, Value};
 
 /// What an unknown value is, beyond being unknown.
 #[derive(Clone, Debug, Default)]
@@ -16,11 +16,11 @@ pub(crate) enum Meaning {
         name: Rc<str>,
         /// Whether it stands for each element of a collection that is a symbol.
         is_element: bool,
-        /// Whether a type says that it is a string.
-        is_string: bool,
     },
     /// The doubt about how many elements such a collection has.
     Length,
+    /// A number of which only the last digits are open.
+    Near(f64),
 }
 
 impl Unknown {
@@ -30,8 +30,7 @@ impl Unknown {
             Missing::Computed(address) => address.clone(),
         };
         let (cause, remedy) = Missing::describe([&missing]).unwrap_or_default();
-        let meaning =
-            Meaning::Symbol { name: harmless(&name).into(), is_element: false, is_string: false };
+        let meaning = Meaning::Symbol { name: harmless(&name).into(), is_element: false };
         // A variable is the same symbol whether it has a placeholder or no default at all.
         let identity = super::Digest::of(&name, []);
         Rc::new(Self { meaning, identity, missing: [missing].into(), ..Self::bare(cause, remedy) })
@@ -45,7 +44,7 @@ impl Unknown {
     pub(crate) fn name(&self) -> Option<&str> {
         match &self.meaning {
             Meaning::Symbol { name, .. } => Some(name),
-            Meaning::Nameless | Meaning::Length => None,
+            _ => None,
         }
     }
 
@@ -65,28 +64,26 @@ impl Unknown {
         };
         let is_element = holes.iter().any(|hole| hole.is_element())
             || operands.into_iter().any(Value::has_element);
-        let meaning =
-            Meaning::Symbol { name: harmless(&rename(name)).into(), is_element, is_string: false };
+        let meaning = Meaning::Symbol { name: harmless(&rename(name)).into(), is_element };
         Rc::new(Self { meaning, ..derived })
     }
 
     /// The one entry that stands for all those of a collection of which nothing is known.
     pub(super) fn any_entry(self: &Rc<Self>, span: &federant_core::source::Span) -> Entry {
-        let part = |part, rename: fn(&str) -> String| {
+        let part = |part, of, rename: fn(&str) -> String| {
             let meaning = self.name().map_or(Meaning::Nameless, |name| Meaning::Symbol {
                 name: rename(name).into(),
                 is_element: true,
-                is_string: false,
             });
-            Value::unknown(Rc::new(Self { meaning, ..self.derived(part, []) }), span)
+            Value::unknown(Rc::new(Self { meaning, of, ..self.derived(part, []) }), span)
         };
         let maybe_absent = match self.name() {
             Some(_) => Rc::new(Self { meaning: Meaning::Length, ..self.derived("length", []) }),
             None => Rc::clone(self),
         };
         Entry {
-            key: part("key", |name| format!("keys({name})[*]")),
-            value: part("element", |name| format!("{name}[*]")),
+            key: part("key", Type::Unsure, |name| format!("keys({name})[*]")),
+            value: part("element", self.of.element(None), |name| format!("{name}[*]")),
             maybe_absent: Some(maybe_absent),
         }
     }
@@ -99,17 +96,6 @@ impl Unknown {
             }
             Form::Opaque | Form::Collection(..) => vec![self],
         }
-    }
-
-    pub(crate) fn is_string_symbol(&self) -> bool {
-        matches!(self.meaning, Meaning::Symbol { is_string: true, .. })
-    }
-
-    /// The same symbol, once it has been converted to a string.
-    pub(crate) fn as_string(&self) -> Option<Rc<Self>> {
-        let Meaning::Symbol { name, is_element, .. } = self.meaning.clone() else { return None };
-        let meaning = Meaning::Symbol { name, is_element, is_string: true };
-        Some(Rc::new(Self { meaning, ..self.like(self.identity, Form::Opaque, self.size) }))
     }
 
     fn is_element(&self) -> bool {

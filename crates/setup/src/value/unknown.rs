@@ -9,7 +9,7 @@ use federant_core::source::Span;
 use federant_core::symbols::Missing;
 
 use super::symbol::Meaning;
-use super::{Entry, Kind, Shape, Size, Value};
+use super::{Entry, Kind, Shape, Size, Type, Value};
 
 #[derive(Debug)]
 pub(crate) struct Unknown {
@@ -20,6 +20,7 @@ pub(crate) struct Unknown {
     pub(crate) form: Form,
     pub(super) size: Size,
     pub(super) meaning: Meaning,
+    pub(super) of: Type,
     /// The values that would make it known, if that is all that it lacks.
     pub(crate) missing: Rc<[Missing]>,
 }
@@ -51,9 +52,9 @@ impl Digest {
         add(b'l', label.as_bytes());
         for value in values {
             match &value.kind {
-                Kind::Null => add(b'0', &[]),
+                Kind::Null(_) => add(b'0', &[]),
                 Kind::Bool(value) => add(b'b', &[u8::from(*value)]),
-                Kind::Number(value) => add(b'n', &value.to_le_bytes()),
+                Kind::Number(value) => add(b'n', super::number::to_text(value).as_bytes()),
                 Kind::Text(text) => add(b't', text.as_bytes()),
                 Kind::Collection(collection) => add(b'c', &collection.digest().0),
                 Kind::Unknown(unknown) => add(b'u', &unknown.identity.0),
@@ -77,6 +78,7 @@ impl Unknown {
             form: Form::Opaque,
             size: Size::around([]),
             meaning: Meaning::Nameless,
+            of: Type::Unsure,
             missing: Rc::default(),
         }
     }
@@ -129,6 +131,16 @@ impl Unknown {
         all
     }
 
+    /// The same opaque value, once it has been converted to a type.
+    pub(crate) fn typed(&self, of: &Type) -> Rc<Self> {
+        let same = self.like(self.identity, Form::Opaque, self.size);
+        let meaning = match (&self.meaning, of) {
+            (Meaning::Near(_), Type::String) => Meaning::Nameless,
+            (meaning, _) => meaning.clone(),
+        };
+        Rc::new(Self { meaning, of: of.clone(), ..same })
+    }
+
     pub(crate) fn is_opaque(&self) -> bool {
         matches!(self.form, Form::Opaque)
     }
@@ -165,7 +177,16 @@ impl Unknown {
     pub(super) fn like(&self, identity: Digest, form: Form, size: Size) -> Self {
         let (cause, remedy) = (Rc::clone(&self.cause), Rc::clone(&self.remedy));
         let missing = Rc::clone(&self.missing);
-        Self { cause, remedy, identity, form, size, meaning: Meaning::Nameless, missing }
+        Self {
+            cause,
+            remedy,
+            identity,
+            form,
+            size,
+            meaning: Meaning::Nameless,
+            of: Type::Unsure,
+            missing,
+        }
     }
 
     /// The known text before, between and after the holes; nothing unless this is a string.

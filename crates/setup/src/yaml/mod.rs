@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use federant_core::source::{Located, Span};
 
-pub(crate) use parse::{REFERENCE, parse_pipeline};
+pub(crate) use parse::{REFERENCE, parse_pipeline, parse_unmerged};
 pub use parse::{parse, parse_all};
 pub(crate) use plain::Plain;
 pub use reader::{Fields, Reader};

@@ -13,6 +13,9 @@ use super::{Content, Node};
 const MAX_DEPTH: usize = 64;
 const MAX_EXPANDED_BYTES: usize = 1 << 30;
 
+/// How much aliases may add to a document.
+const MAX_ALIASED_BYTES: usize = 64 << 20;
+
 /// What a value costs its reader besides its text.
 const NODE_OVERHEAD: usize = 128;
 
@@ -21,7 +24,15 @@ const QUOTING_HELP: &str = "a value that holds `: ` or ` #`, or starts with a qu
 
 /// Parses one document. An empty one gives a null.
 pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
-    let mut documents = parse_all(source)?;
+    only(source, parse_all(source)?)
+}
+
+/// Like [`parse`], but `<<` stays a key, since Terraform merges in its own way.
+pub(crate) fn parse_unmerged(source: &Arc<Source>) -> Result<Node, Diagnostic> {
+    only(source, documents(source, Dialect::Terraform)?)
+}
+
+fn only(source: &Arc<Source>, mut documents: Vec<Node>) -> Result<Node, Diagnostic> {
     if let Some(second) = documents.get(1) {
         return Err(Diagnostic::error(&second.span, "the file must hold only one YAML document"));
     }
@@ -30,26 +41,34 @@ pub fn parse(source: &Arc<Source>) -> Result<Node, Diagnostic> {
 
 /// The documents that are not empty.
 pub fn parse_all(source: &Arc<Source>) -> Result<Vec<Node>, Diagnostic> {
-    documents(source, false)
+    documents(source, Dialect::Plain)
 }
 
 /// Like [`parse`], but with GitLab's additions: a header document may come first, and
 /// `!reference [a, b]` becomes a map from [`REFERENCE`] to that list.
 pub(crate) fn parse_pipeline(source: &Arc<Source>) -> Result<Node, Diagnostic> {
-    let last = documents(source, true)?.pop();
+    let last = documents(source, Dialect::Pipeline)?.pop();
     Ok(last.unwrap_or_else(|| Node { span: source.span(0..0), content: Content::Null }))
 }
 
 pub(crate) const REFERENCE: &str = "!reference";
 
-fn documents(source: &Arc<Source>, is_pipeline: bool) -> Result<Vec<Node>, Diagnostic> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Plain,
+    Pipeline,
+    Terraform,
+}
+
+fn documents(source: &Arc<Source>, dialect: Dialect) -> Result<Vec<Node>, Diagnostic> {
     let mut builder = Builder {
         source,
         parser: Parser::new_from_str(source.text()),
         anchors: HashMap::new(),
         bytes: 0,
         deepest: 0,
-        is_pipeline,
+        dialect,
+        aliased_bytes: 0,
     };
     let mut documents = Vec::new();
     while let Some((event, span)) = builder.next_event()? {
@@ -70,8 +89,9 @@ struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Anchored>,
     bytes: usize,
+    aliased_bytes: usize,
     deepest: usize,
-    is_pipeline: bool,
+    dialect: Dialect,
 }
 
 struct Anchored {
@@ -100,7 +120,7 @@ impl<'a> Builder<'a> {
 
     fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Result<Node, Diagnostic> {
         let is_list = matches!(event, Event::SequenceStart { .. });
-        let is_reference = self.is_pipeline && is_list && event.tag().is_some();
+        let is_reference = self.dialect == Dialect::Pipeline && is_list && event.tag().is_some();
         // Read as a tag, the start of `!has(a) && b` would vanish from the condition.
         if !is_reference && event.tag().is_some_and(|tag| !tag.is_yaml_core_schema_tag("str")) {
             return Err(Diagnostic::error(&span, "YAML reads a leading `!` as a tag")
@@ -130,15 +150,20 @@ impl<'a> Builder<'a> {
             Event::SequenceStart { .. } => {
                 Node { content: Content::List(self.items(depth)?.into()), span }
             }
-            Event::MappingStart { .. } => {
-                Node { content: Content::Map(entries(self.items(depth)?)?.into()), span }
-            }
+            Event::MappingStart { .. } => Node {
+                content: Content::Map(entries(self.items(depth)?, self.dialect)?.into()),
+                span,
+            },
             Event::Alias { anchor_id, .. } => {
                 let anchored = self
                     .anchors
                     .get(&anchor_id)
                     .ok_or_else(|| Diagnostic::error(&span, "this alias contains itself"))?;
                 let node = anchored.node.clone();
+                self.aliased_bytes += anchored.bytes;
+                if self.aliased_bytes > MAX_ALIASED_BYTES {
+                    return Err(Diagnostic::error(&span, "the aliases stand for more than 64 MiB"));
+                }
                 self.spend(anchored.bytes, depth + anchored.height, &span)?;
                 node
             }
@@ -199,15 +224,16 @@ fn advice(text: &str, at: usize) -> &'static str {
 }
 
 /// Pairs keys with values, and applies `<<` merges, over which a map's own keys win.
-fn entries(items: Vec<Node>) -> Result<Vec<(Located<String>, Node)>, Diagnostic> {
+fn entries(items: Vec<Node>, dialect: Dialect) -> Result<Vec<(Located<String>, Node)>, Diagnostic> {
     let (mut entries, mut merged) = (Vec::with_capacity(items.len() / 2), Vec::new());
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
+        let merges = |key: &str| key == "<<" && dialect != Dialect::Terraform;
         match (&key.content, &value.content) {
-            (Content::Scalar { text, quoted: false }, Content::List(maps)) if &**text == "<<" => {
+            (Content::Scalar { text, quoted: false }, Content::List(maps)) if merges(text) => {
                 merged.extend_from_slice(maps)
             }
-            (Content::Scalar { text, quoted: false }, _) if &**text == "<<" => merged.push(value),
+            (Content::Scalar { text, quoted: false }, _) if merges(text) => merged.push(value),
             // A missing value has no place of its own to point at.
             (Content::Scalar { text, .. }, Content::Null) => {
                 entries

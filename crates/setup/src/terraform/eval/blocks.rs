@@ -159,9 +159,7 @@ impl<'a> Evaluator<'a> {
 
     fn count(&mut self, expr: &Expr, env: &Env) -> Outcome<Vec<Entry>> {
         let span = &expr.span;
-        let whole = |value: &Value| {
-            value.to_number().filter(|n| n.fract() == 0.0 && *n >= 0.0).map(|n| n as usize)
-        };
+        let whole = Value::to_count;
         let count = self.settle(expr, env)?;
         let (certain, possible) = match (whole(&count), count.as_unknown(), &expr.kind) {
             (Some(count), ..) => (count, count),
@@ -178,7 +176,7 @@ impl<'a> Evaluator<'a> {
         };
         self.budget.instances(possible, span)?;
         let entries = (0..possible).map(|at| Entry {
-            key: Value::number(at as f64, span),
+            key: Value::count(at, span),
             value: Value::null(span),
             maybe_absent: count.as_unknown().filter(|_| at >= certain).cloned(),
         });
@@ -189,7 +187,7 @@ impl<'a> Evaluator<'a> {
         let mut collection = self.settle(expr, env)?;
         // Terraform would have made a set of the list in `a ? toset(b) : []`.
         if collection.shape().is_some_and(|shape| !shape.is_keyed()) {
-            let strings = Type::Of(Shape::Set, Box::new(Type::String));
+            let strings = Type::of(Shape::Set, Type::String);
             collection = settled(strings.convert(&collection), &expr.span)?;
         }
         self.counted(rounds(&collection, &expr.span)?, &expr.span)

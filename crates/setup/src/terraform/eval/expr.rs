@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use federant_core::source::Span;
 
-use super::{Budget, Env, Evaluator, settled};
+use super::{Budget, Env, Evaluator, arithmetic, settled};
 use crate::terraform::syntax::{BinaryOperator, Expr, ExprKind, Part, UnaryOperator};
 use crate::terraform::types::Type;
 use crate::terraform::{Fault, Outcome};
@@ -49,18 +49,42 @@ impl Evaluator<'_> {
             },
             ExprKind::Unary(operator, operand) => unary(*operator, &self.eval(operand, env)?, span),
             ExprKind::Binary(operator, sides) => self.binary(*operator, sides, env, span),
-            ExprKind::Conditional(parts) => {
-                let [condition, then, otherwise] = &**parts;
-                match self.condition(condition, env)? {
-                    Ok(holds) => self.eval(if holds { then } else { otherwise }, env),
-                    Err(maybe_absent) => {
-                        let branches = [self.settle(then, env)?, self.settle(otherwise, env)?];
-                        branches.iter().try_for_each(|value| self.budget.spend_on(value, span))?;
-                        Ok(one_of(&maybe_absent, branches, span))
-                    }
-                }
-            }
+            ExprKind::Conditional(parts) => self.conditional(parts, env, span),
             ExprKind::For(comprehension) => self.comprehension(comprehension, env, span),
+        }
+    }
+
+    /// The result has the type that both branches convert to, whichever is taken.
+    fn conditional(&mut self, parts: &[Expr; 3], env: &Env, span: &Span) -> Outcome {
+        let [condition, then, otherwise] = parts;
+        let (taken, other) = match self.condition(condition, env)? {
+            Ok(true) => (then, otherwise),
+            Ok(false) => (otherwise, then),
+            Err(maybe_absent) => {
+                let [a, b] = [self.settle(then, env)?, self.settle(otherwise, env)?];
+                let branches = [self.alike(&a, &b, span)?, self.alike(&b, &a, span)?];
+                return Ok(one_of(&maybe_absent, branches, span));
+            }
+        };
+        let taken = self.eval(taken, env)?;
+        if taken.as_str().is_some() || taken.as_unknown().is_some() {
+            return Ok(taken);
+        }
+        let presumed = self.presumed.take();
+        let other = self.settle(other, env)?;
+        self.presumed = presumed;
+        self.alike(&taken, &other, span)
+    }
+
+    fn alike(&mut self, value: &Value, other: &Value, span: &Span) -> Outcome {
+        [value, other].into_iter().try_for_each(|it| self.budget.spend_on(it, span))?;
+        match Type::common([value, other]) {
+            Some(common) if common == value.type_of() => Ok(value.clone()),
+            Some(common) => common.convert(value),
+            None => {
+                let mixed = Fault::invalid(span, "the two results must have the same type");
+                settled(Err(mixed), span)
+            }
         }
     }
 
@@ -104,7 +128,7 @@ impl Evaluator<'_> {
         });
         let pieces = pieces.collect::<Outcome<Vec<_>>>()?;
         self.placeholders.joined(&pieces);
-        self.budget.joined(pieces, span)
+        Ok(self.budget.joined(pieces, span)?.composed())
     }
 
     fn call_expanded(
@@ -224,9 +248,7 @@ impl Evaluator<'_> {
                 truth(left, span)?;
                 Value::bool(truth(right, span)?, span)
             }
-            (None, [left, right]) => {
-                arithmetic(operator, number(left, span)?, number(right, span)?, span)?
-            }
+            (None, _) => arithmetic::apply(operator, &sides, span)?,
         };
         if sides.iter().any(|side| side.sensitive) { self.conceal(&value) } else { Ok(value) }
     }
@@ -252,38 +274,11 @@ fn unary(operator: UnaryOperator, operand: &Value, span: &Span) -> Outcome {
     match (operand.as_unknown(), operator) {
         (Some(unknown), _) => Ok(Value::unknown(unknown.derive(operator.as_str(), []), span)),
         (None, UnaryOperator::Not) => Ok(Value::bool(!truth(operand, span)?, span)),
-        (None, UnaryOperator::Neg) => Ok(Value::number(-number(operand, span)?, span)),
-    }
-}
-
-fn arithmetic(operator: BinaryOperator, a: f64, b: f64, span: &Span) -> Outcome {
-    use BinaryOperator::{Div, Greater, GreaterEq, Less, LessEq, Minus, Mul, Plus};
-    let result = match operator {
-        Less => return Ok(Value::bool(a < b, span)),
-        LessEq => return Ok(Value::bool(a <= b, span)),
-        Greater => return Ok(Value::bool(a > b, span)),
-        GreaterEq => return Ok(Value::bool(a >= b, span)),
-        Plus => a + b,
-        Minus => a - b,
-        Mul => a * b,
-        Div => a / b,
-        _ => a % b,
-    };
-    if result.is_finite() {
-        Ok(Value::number(result, span))
-    } else {
-        Err(Fault::invalid(span, "the result is not a number"))
+        (None, UnaryOperator::Neg) => arithmetic::negate(operand, span),
     }
 }
 
 fn truth(value: &Value, span: &Span) -> Outcome<bool> {
     let found = value.sort();
     value.to_bool().ok_or_else(|| Fault::invalid(span, format!("expected a bool, found {found}")))
-}
-
-fn number(value: &Value, span: &Span) -> Outcome<f64> {
-    let found = value.sort();
-    value
-        .to_number()
-        .ok_or_else(|| Fault::invalid(span, format!("expected a number, found {found}")))
 }

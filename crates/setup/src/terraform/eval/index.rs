@@ -77,7 +77,8 @@ pub(in crate::terraform) fn element(value: &Value, key: &Value, span: &Span) -> 
                 (Some(attribute), Kind::Text(_)) => format!("{name}.{attribute}"),
                 (index, _) => format!("{name}[{}]", index.as_deref().unwrap_or("*")),
             };
-            return unknown(whole.derive_symbol("[]", [key], rename));
+            let of = value.type_of().element(key.as_str());
+            return unknown(whole.derive_symbol("[]", [key], rename).typed(&of));
         }
         (Kind::Collection(_), Some(key)) => {
             return unknown(key.derive_symbol("of", [value], |name| format!("lookup({name})")));
@@ -87,9 +88,7 @@ pub(in crate::terraform) fn element(value: &Value, key: &Value, span: &Span) -> 
     let name = key.to_text().unwrap_or_default();
     let found = match collection.shape {
         Shape::Object | Shape::Map => collection.get(&name).filter(|_| !key.is_null()),
-        Shape::Tuple | Shape::List => {
-            name.parse().ok().and_then(|at: usize| collection.values().get(at))
-        }
+        Shape::Tuple | Shape::List => key.to_count().and_then(|at| collection.values().get(at)),
         Shape::Set => return Err(Fault::invalid(span, "a set has no indexes")),
     };
     match (found, &collection.resource) {

@@ -1,5 +1,6 @@
 //! The evaluator: lazy, with each named value worked out once.
 
+pub(super) mod arithmetic;
 mod blocks;
 mod broker;
 mod budget;

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use super::{Answer, Call, Stop};
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{Answer, Call, Stop, sets};
 use crate::terraform::Fault;
 use crate::terraform::eval::{Evaluator, element};
 use crate::terraform::types::Type;
@@ -12,6 +14,7 @@ use crate::value::{Digest, Entry, Shape, Unknown, Value};
 pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Option<Value>> {
     let span = call.span;
     let sequence = |at| call.entries(call.any(at)?, false);
+    let as_list = |at, of| call.converted(at, Shape::List, of);
     let converted = |to: Type| -> Answer { Ok(to.convert(call.any(0)?)?) };
     Ok(Some(match call.name {
         "tolist" => converted(Type::any(Shape::List))?,
@@ -22,65 +25,59 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
         "tobool" => converted(Type::Bool)?,
         "sensitive" => evaluator.conceal(call.any(0)?)?,
         "nonsensitive" => call.any(0)?.rewritten(&mut |part| Value { sensitive: false, ..part }),
+        "issensitive" => call.bool(call.known(0)?.sensitive),
+        "ephemeralasnull" => call.any(0)?.clone(),
         "length" => length(call)?,
         "lookup" => lookup(call)?,
         "element" => {
-            let items = call.items(0)?;
+            let items = ordered(call)?;
             let at = call.integer(1)?.checked_rem_euclid(items.len() as i64);
             let item = at.and_then(|at| items.get(at as usize));
             item.cloned().ok_or_else(|| call.invalid("needs a list that is not empty"))?
         }
         "one" => match call.items(0)? {
-            [] => Value::null(span),
+            [] => element_type(call.any(0)?).convert(&Value::null(span))?,
             [only] => only.clone(),
             _ => return Err(call.invalid("needs a list of at most one element")),
         },
         "keys" | "values" => keys_or_values(call)?,
         "merge" => merge(evaluator, call)?,
-        "concat" | "setunion" => {
-            let mut entries = Vec::new();
-            for at in 0..call.arguments.len() {
-                let more = sequence(at)?;
-                evaluator.budget.spend(more.len() / 4, span)?;
-                entries.extend(more);
-            }
-            let shape = match call.name {
-                "setunion" => Shape::Set,
-                _ if call.arguments.iter().all(|list| list.shape() == Some(Shape::List)) => {
-                    Shape::List
-                }
-                _ => Shape::Tuple,
-            };
-            Value::collect(shape, entries, span)
-        }
+        "concat" => concat(evaluator, call)?,
+        "setunion" | "setintersection" | "setsubtract" => sets::combine(call)?,
         "flatten" => {
             let mut flat = Vec::new();
             flatten(sequence(0)?, &mut flat);
             Value::collect(Shape::Tuple, flat, span)
         }
-        "compact" => compact(call, sequence(0)?),
-        "distinct" => distinct(call, sequence(0)?),
-        "sort" => sort(call, sequence(0)?)?,
-        "reverse" => call.list(call.items(0)?.iter().rev().cloned()),
+        "compact" => compact(call, call.entries(&as_list(0, Type::String)?, false)?),
+        "distinct" => distinct(call, &as_list(0, Type::Any)?)?,
+        "sort" => sort(call, call.entries(&as_list(0, Type::String)?, false)?)?,
+        "reverse" => like(call, call.any(0)?, call.items(0)?.iter().rev().cloned().collect()),
         "slice" => {
-            let part = call.items(0)?.get(call.count(1)?..call.count(2)?);
-            call.list(part.ok_or_else(|| call.invalid("reaches past the list"))?.iter().cloned())
+            let part = ordered(call)?.get(call.count(1)?..call.count(2)?);
+            like(
+                call,
+                call.any(0)?,
+                part.ok_or_else(|| call.invalid("reaches past the list"))?.to_vec(),
+            )
         }
         "chunklist" => {
-            let size = Some(call.count(1)?).filter(|size| *size > 0).unwrap_or(usize::MAX);
-            call.list(call.items(0)?.chunks(size).map(|chunk| call.list(chunk.iter().cloned())))
+            let (list, size) = (as_list(0, Type::Any)?, call.count(1)?);
+            let chunks = values(call, &list)?.chunks(if size == 0 { usize::MAX } else { size });
+            call.list(chunks.map(|chunk| call.list(chunk.to_vec())))
+                .with_elements_of(list.type_of())
         }
         "contains" => call.bool(contains(call, sequence(0)?)?),
         "index" => {
             let (_, wanted) = (call.known(0)?, call.known(1)?);
-            let at = call.items(0)?.iter().position(|item| item.equals(wanted) == Some(true));
-            Value::number(at.ok_or_else(|| call.invalid("finds no such element"))? as f64, span)
+            let at = ordered(call)?.iter().position(|item| item.equals(wanted) == Some(true));
+            Value::count(at.ok_or_else(|| call.invalid("finds no such element"))?, span)
         }
         "alltrue" | "anytrue" => {
             let decisive = call.name == "anytrue";
             let decides =
                 |item: &Value| item.to_bool().or(item.is_null().then_some(false)) == Some(decisive);
-            let decided = call.items(0)?.iter().any(decides);
+            let decided = values(call, &as_list(0, Type::Bool)?)?.iter().any(decides);
             if !decided {
                 call.known(0)?;
             }
@@ -89,50 +86,89 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
         "coalesce" | "coalescelist" => coalesce(call)?,
         "zipmap" => {
             let (keys, values) = (call.items(0)?, call.items(1)?);
+            if keys.iter().any(Value::is_null) {
+                return Err(call.invalid("needs keys that are not null"));
+            }
             if keys.len() != values.len() {
                 return Err(call.invalid("needs as many values as keys"));
             }
             let entries = keys.iter().zip(values);
             let entries = entries.map(|(k, v)| Ok(Entry::of(Type::String.convert(k)?, v.clone())));
-            Value::collect(Shape::Object, entries.collect::<Answer<_>>()?, span)
+            let shape =
+                if call.any(1)?.shape() == Some(Shape::List) { Shape::Map } else { Shape::Object };
+            Value::collect(shape, entries.collect::<Answer<_>>()?, span)
+                .with_elements_of(element_type(call.any(1)?))
         }
-        "setproduct" => product(evaluator, call)?,
-        "setintersection" | "setsubtract" => {
-            let (keep, mut kept) = (call.name == "setintersection", known_items(call, 0)?.to_vec());
-            for at in 1..call.arguments.len() {
-                let other: HashSet<_> = known_items(call, at)?.iter().map(digest).collect();
-                kept.retain(|item| other.contains(&digest(item)) == keep);
-            }
-            Value::sequence(Shape::Set, kept, span)
-        }
-        "matchkeys" => {
-            let wanted: HashSet<_> = known_items(call, 2)?.iter().map(digest).collect();
-            let pairs = call.items(0)?.iter().zip(known_items(call, 1)?);
-            call.list(
-                pairs.filter(|(_, key)| wanted.contains(&digest(key))).map(|(v, _)| v.clone()),
-            )
-        }
+        "setproduct" => sets::product(evaluator, call)?,
+        "matchkeys" => sets::matching(call)?,
         "transpose" => transpose(call)?,
         _ => return Ok(None),
     }))
 }
 
-fn digest(value: &Value) -> Digest {
+pub(super) fn digest(value: &Value) -> Digest {
     Digest::of("", [value])
 }
 
-fn known_items(call: Call<'_>, at: usize) -> Answer<&[Value]> {
-    call.known(at)?;
-    call.items(at)
+pub(super) fn element_type(collection: &Value) -> Type {
+    match collection.type_of() {
+        Type::Of(_, element) => Type::clone(&element),
+        _ => Type::Unsure,
+    }
+}
+
+pub(super) fn values<'v>(call: Call<'_>, list: &'v Value) -> Answer<&'v [Value]> {
+    list.as_collection().map(|list| list.values()).ok_or_else(|| call.expected("a list", list))
+}
+
+/// The elements of the first argument, which must not be a set.
+fn ordered(call: Call<'_>) -> Answer<&[Value]> {
+    match call.any(0)?.shape() {
+        Some(Shape::Set) => Err(call.invalid("needs a list, found a set")),
+        _ => call.items(0),
+    }
+}
+
+/// Some of the elements of `original`: a tuple if that is one, and otherwise a list.
+fn like(call: Call<'_>, original: &Value, items: Vec<Value>) -> Value {
+    match original.shape() {
+        Some(Shape::Tuple) => Value::sequence(Shape::Tuple, items, call.span),
+        _ => call.list(items).with_elements_of(element_type(original)),
+    }
+}
+
+/// Lists give a list, if their elements have one type. Anything else gives a tuple.
+fn concat(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
+    let are_lists = call.arguments.iter().all(|list| list.shape() == Some(Shape::List));
+    let common = are_lists.then(|| Type::common(call.arguments)).flatten();
+    let mut entries = Vec::new();
+    for list in call.arguments {
+        if list.as_collection().is_some_and(|it| it.shape == Shape::Set) {
+            return Err(call.invalid("needs lists, found a set"));
+        }
+        let converted =
+            common.as_ref().filter(|it| **it != list.type_of()).map(|it| it.convert(list));
+        let more = call.entries(converted.transpose()?.as_ref().unwrap_or(list), false)?;
+        evaluator.budget.spend(more.len() / 4, call.span)?;
+        entries.extend(more);
+    }
+    Ok(match common {
+        Some(Type::Of(_, element)) => {
+            Value::collect(Shape::List, entries, call.span).with_elements_of(Type::clone(&element))
+        }
+        Some(_) => Value::collect(Shape::List, entries, call.span),
+        None => Value::collect(Shape::Tuple, entries, call.span),
+    })
 }
 
 fn length(call: Call<'_>) -> Answer {
     let value = call.any(0)?;
-    let length = match value.as_collection() {
-        Some(collection) => collection.values().len(),
-        None => value.as_str().ok_or_else(|| call.expected("a collection", value))?.chars().count(),
+    let length = match (value.as_collection(), value.as_str()) {
+        (Some(collection), _) => collection.values().len(),
+        (_, Some(text)) => text.graphemes(true).count(),
+        _ => return Err(call.expected("a collection", value)),
     };
-    Ok(Value::number(length as f64, call.span))
+    Ok(Value::count(length, call.span))
 }
 
 fn lookup(call: Call<'_>) -> Answer {
@@ -140,8 +176,12 @@ fn lookup(call: Call<'_>) -> Answer {
     if !map.shape().is_some_and(Shape::is_keyed) || map.as_unknown().is_some() {
         return Err(call.expected("a map", map));
     }
-    match (element(map, call.known(1)?, call.span), call.arguments.get(2)) {
-        (Err(Fault::Invalid(_)), Some(default)) => Ok(default.clone()),
+    let default = match (call.arguments.get(2), map.shape()) {
+        (Some(default), Some(Shape::Map)) => Some(element_type(map).convert(default)?),
+        (default, _) => default.cloned(),
+    };
+    match (element(map, &call.string(call.text(1)?), call.span), default) {
+        (Err(Fault::Invalid(_)), Some(default)) => Ok(default),
         (found, _) => Ok(found?),
     }
 }
@@ -155,7 +195,8 @@ fn keys_or_values(call: Call<'_>) -> Answer {
         Entry { value, ..entry }
     });
     let shape = if map.shape() == Some(Shape::Object) { Shape::Tuple } else { Shape::List };
-    Ok(unordered(call, shape, entries.collect(), unsorted))
+    let of = if call.name == "keys" { Type::String } else { element_type(map) };
+    Ok(unordered(call, shape, entries.collect(), unsorted).with_elements_of(of))
 }
 
 /// A list of `entries`, whose order is unknown if there is a `doubt`.
@@ -181,12 +222,16 @@ fn merge(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
         evaluator.budget.spend(later.len() / 4, call.span)?;
         entries.extend(later);
     }
-    let shape =
-        if maps().all(|map| map.shape() == Some(Shape::Map)) { Shape::Map } else { Shape::Object };
+    // The result is a map only if all the arguments are maps of one type.
+    let first = maps().next().filter(|first| first.shape() == Some(Shape::Map));
+    let first =
+        first.filter(|first| call.arguments.iter().all(|it| it.type_of() == first.type_of()));
+    let shape = if first.is_some() { Shape::Map } else { Shape::Object };
     if maps().all(|map| map.as_collection().is_some()) {
         let resource = maps().find_map(|map| map.as_collection()?.resource.clone());
         let pairs = entries.into_iter().map(|entry| (entry.key, entry.value)).collect();
-        return Ok(Value::resource(resource, shape, pairs, call.span));
+        let of = first.map_or(Type::Unsure, element_type);
+        return Ok(Value::resource(resource, shape, pairs, call.span).with_elements_of(of));
     }
     // From the last to the first: an entry is gone if a later one surely has its key, and in doubt
     // if a later one may have it.
@@ -240,21 +285,24 @@ fn compact(call: Call<'_>, entries: Vec<Entry>) -> Value {
             Some(is_empty) => (!is_empty).then_some(entry),
             None => Some(entry.clone().within(entry.value.as_unknown())),
         });
-    Value::collect(Shape::List, kept.collect(), call.span)
+    Value::collect(Shape::List, kept.collect(), call.span).with_elements_of(Type::String)
 }
 
-fn distinct(call: Call<'_>, mut entries: Vec<Entry>) -> Value {
-    let mut seen = HashSet::new();
+fn distinct(call: Call<'_>, list: &Value) -> Answer {
+    let (mut entries, mut seen) = (call.entries(list, false)?, HashSet::new());
     entries.retain(|entry| entry.maybe_absent.is_some() || seen.insert(digest(&entry.value)));
     let maybe_absent = entries.iter().find_map(|entry| entry.value.first_unknown()).cloned();
-    unordered(call, Shape::List, entries, maybe_absent.as_ref())
+    Ok(unordered(call, Shape::List, entries, maybe_absent.as_ref())
+        .with_elements_of(element_type(list)))
 }
 
-fn sort(call: Call<'_>, entries: Vec<Entry>) -> Answer {
-    let as_text = |entry: Entry| Ok(Entry { value: Type::String.convert(&entry.value)?, ..entry });
-    let mut entries = entries.into_iter().map(as_text).collect::<Answer<Vec<_>>>()?;
+fn sort(call: Call<'_>, mut entries: Vec<Entry>) -> Answer {
+    if entries.iter().any(|entry| entry.value.is_null()) {
+        return Err(call.invalid("needs strings, found null"));
+    }
     entries.sort_by(|a, b| a.value.as_str().cmp(&b.value.as_str()));
-    Ok(unordered(call, Shape::List, entries, call.any(0)?.first_unknown()))
+    Ok(unordered(call, Shape::List, entries, call.any(0)?.first_unknown())
+        .with_elements_of(Type::String))
 }
 
 fn contains(call: Call<'_>, entries: Vec<Entry>) -> Answer<bool> {
@@ -274,43 +322,21 @@ fn contains(call: Call<'_>, entries: Vec<Entry>) -> Answer<bool> {
 
 fn coalesce(call: Call<'_>) -> Answer {
     let empty = call.string("");
+    let common = match call.name {
+        "coalesce" => Type::common(call.arguments),
+        _ => Some(Type::Any),
+    };
+    let common = common.ok_or_else(|| call.invalid("needs arguments of one type"))?;
     for value in call.arguments.iter().filter(|value| !value.is_null()) {
         let is_empty = match (call.name, value.as_collection()) {
             ("coalescelist", list) => list.map(|list| list.values().is_empty()),
             _ => value.equals(&empty),
         };
         if !is_empty.ok_or_else(|| call.expected("a list", value))? {
-            return Ok(value.clone());
+            return Ok(common.convert(value)?);
         }
     }
     Err(call.invalid("finds every argument empty"))
-}
-
-fn product(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
-    /// Each row is a collection of its own, which is a good deal more than a step's work.
-    const STEPS_PER_ROW: usize = 8;
-    let factors = call.arguments.iter().map(|factor| call.entries(factor, false));
-    let factors = factors.collect::<Answer<Vec<_>>>()?;
-    let count = factors.iter().fold(1usize, |count, factor| count.saturating_mul(factor.len()));
-    evaluator.budget.spend(count.saturating_mul(STEPS_PER_ROW + factors.len()), call.span)?;
-    let rows = (0..count).map(|mut rest| {
-        let mut row: Vec<&Entry> = Vec::new();
-        for factor in factors.iter().rev() {
-            row.extend(factor.get(rest % factor.len()));
-            rest /= factor.len();
-        }
-        let maybe_absent = row
-            .iter()
-            .fold(None, |all, one| Unknown::either(all.as_ref(), one.maybe_absent.as_ref()));
-        let values = row.into_iter().rev().map(|entry| entry.value.clone()).collect();
-        Entry {
-            key: Value::null(call.span),
-            value: Value::sequence(Shape::Tuple, values, call.span),
-            maybe_absent,
-        }
-    });
-    let has_set = call.arguments.iter().any(|factor| factor.shape() == Some(Shape::Set));
-    Ok(Value::collect(if has_set { Shape::Set } else { Shape::List }, rows.collect(), call.span))
 }
 
 fn transpose(call: Call<'_>) -> Answer {
@@ -322,5 +348,6 @@ fn transpose(call: Call<'_>) -> Answer {
         }
     }
     let pairs = inverse.into_iter().map(|(key, keys)| (call.string(key), call.list(keys)));
-    Ok(Value::keyed(Shape::Map, pairs.collect(), call.span))
+    let of = Type::of(Shape::List, Type::String);
+    Ok(Value::keyed(Shape::Map, pairs.collect(), call.span).with_elements_of(of))
 }

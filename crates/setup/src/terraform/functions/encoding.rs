@@ -9,15 +9,15 @@ use base64::engine::general_purpose::STANDARD;
 use federant_core::Diagnostic;
 use federant_core::source::Source;
 use md5::{Digest, Md5};
+use uuid::Uuid;
 
 use super::{Answer, Call};
 use crate::json::Json;
 use crate::terraform::eval::{Budget, Evaluator};
-use crate::value::{Kind, Shape, Value};
-use crate::yaml::{self, Content, Node};
+use crate::value::{Kind, Value};
+use crate::yaml;
 
 pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Option<Value>> {
-    let hash = |algorithm| -> Answer<_> { Ok(digest(algorithm, call.text(0)?.as_bytes())) };
     let text = match call.name {
         "jsonencode" => to_json(call.known(0)?),
         // The `policy_data` of a `google_iam_policy` is kept decoded.
@@ -25,6 +25,8 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             return Ok(Some(call.any(0)?.clone()));
         }
         "jsondecode" | "yamldecode" => return decode(evaluator, call).map(Some),
+        "csvdecode" => return from_csv(evaluator, call).map(Some),
+        "uuidv5" => uuid(call)?,
         "base64encode" => STANDARD.encode(&*call.text(0)?),
         "base64decode" => {
             let bytes = STANDARD.decode(call.text(0)?.replace(['\r', '\n'], "")).ok();
@@ -35,21 +37,61 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             .collect::<String>()
             .replace('*', "%2A")
             .replace("%7E", "~"),
-        "md5" => const_hex::encode(Md5::digest(call.text(0)?.as_bytes())),
-        "sha1" => const_hex::encode(hash(&SHA1_FOR_LEGACY_USE_ONLY)?),
-        "sha256" => const_hex::encode(hash(&SHA256)?),
-        "sha512" => const_hex::encode(hash(&SHA512)?),
-        "base64sha256" => STANDARD.encode(hash(&SHA256)?),
+        name if let Some(hash) = hash(name) => hash(call.text(0)?.as_bytes()),
         _ => return Ok(None),
     };
     evaluator.budget.text(text.len(), call.span)?;
     Ok(Some(call.string(text)))
 }
 
+/// The function of this name that hashes a string. Each has a twin for files.
+pub(super) fn hash(name: &str) -> Option<fn(&[u8]) -> String> {
+    Some(match name {
+        "md5" => |bytes| const_hex::encode(Md5::digest(bytes)),
+        "sha1" => |bytes| const_hex::encode(digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes)),
+        "sha256" => |bytes| const_hex::encode(digest(&SHA256, bytes)),
+        "sha512" => |bytes| const_hex::encode(digest(&SHA512, bytes)),
+        "base64sha256" => |bytes| STANDARD.encode(digest(&SHA256, bytes)),
+        "base64sha512" => |bytes| STANDARD.encode(digest(&SHA512, bytes)),
+        _ => return None,
+    })
+}
+
+fn uuid(call: Call<'_>) -> Answer<String> {
+    let namespace = match &*call.text(0)? {
+        "dns" => Uuid::NAMESPACE_DNS,
+        "url" => Uuid::NAMESPACE_URL,
+        "oid" => Uuid::NAMESPACE_OID,
+        "x500" => Uuid::NAMESPACE_X500,
+        other => other.parse().map_err(|_| call.invalid("needs a namespace"))?,
+    };
+    let named = [namespace.as_bytes(), call.text(1)?.as_bytes()].concat();
+    let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, &named);
+    let bytes = hash.as_ref().first_chunk().copied().unwrap_or_default();
+    Ok(uuid::Builder::from_sha1_bytes(bytes).into_uuid().to_string())
+}
+
+fn from_csv(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
+    let text = call.text(0)?.replace("\r\n", "\n");
+    let unreadable = |_| call.invalid("needs rows with as many fields as the first");
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let names = reader.headers().map_err(unreadable)?.clone();
+    if names.is_empty() {
+        return Err(call.invalid("needs a line of names"));
+    }
+    let mut rows = Vec::new();
+    for row in reader.records() {
+        evaluator.budget.spend(names.len(), call.span)?;
+        let row = row.map_err(unreadable)?;
+        rows.push(Value::object(names.iter().zip(row.iter().map(|it| call.string(it))), call.span));
+    }
+    Ok(call.list(rows))
+}
+
 /// As Terraform writes it, which includes escaping what HTML would act on.
 pub(super) fn to_json(value: &Value) -> String {
     match &value.kind {
-        Kind::Null | Kind::Unknown(_) => "null".to_owned(),
+        Kind::Null(_) | Kind::Unknown(_) => "null".to_owned(),
         Kind::Bool(_) | Kind::Number(_) => value.to_text().unwrap_or_default().into_owned(),
         Kind::Text(text) => ['<', '>', '&', '\u{2028}', '\u{2029}']
             .into_iter()
@@ -93,42 +135,8 @@ fn parse(
     if call.name == "jsondecode" {
         return Ok(Json::parse(source).and_then(Json::value));
     }
-    match yaml::parse(source) {
-        Ok(node) => from_yaml(budget, call, &node).map(Ok),
+    match yaml::parse_unmerged(source) {
+        Ok(node) => super::yaml::value(budget, call, &node).map(Ok),
         Err(problem) => Ok(Err(problem)),
     }
-}
-
-fn from_yaml(budget: &mut Budget, call: Call<'_>, node: &Node) -> Answer {
-    let span = &node.span;
-    budget.spend(1, call.span)?;
-    Ok(match &node.content {
-        Content::Null => Value::null(span),
-        Content::Scalar { text, quoted: true } => Value::text(Rc::clone(text), span),
-        Content::Scalar { text, quoted: false } => match &**text {
-            "true" | "True" | "TRUE" | "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" => {
-                Value::bool(true, span)
-            }
-            "false" | "False" | "FALSE" | "n" | "N" | "no" | "No" | "NO" | "off" | "Off"
-            | "OFF" => Value::bool(false, span),
-            _ => {
-                let based =
-                    |prefix, radix| u32::from_str_radix(text.strip_prefix(prefix)?, radix).ok();
-                match based("0x", 16).or_else(|| based("0o", 8)) {
-                    Some(number) => Value::number(number.into(), span),
-                    None => Value::numeral(text, span),
-                }
-            }
-        },
-        Content::List(items) => {
-            let items = items.iter().map(|item| from_yaml(budget, call, item));
-            Value::sequence(Shape::Tuple, items.collect::<Answer<_>>()?, span)
-        }
-        Content::Map(entries) => {
-            let pairs = entries.iter().map(|(key, node)| {
-                Ok((Value::text(key.value.as_str(), &key.span), from_yaml(budget, call, node)?))
-            });
-            Value::keyed(Shape::Object, pairs.collect::<Answer<_>>()?, span)
-        }
-    })
 }

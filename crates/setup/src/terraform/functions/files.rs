@@ -4,16 +4,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use federant_core::source::Source;
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
-use super::{Answer, Call, Stop};
+use super::{Answer, Call, Stop, encoding};
 use crate::terraform::eval::{Env, Evaluator};
 use crate::terraform::files::{Unreachable, real_path, tidy};
 use crate::terraform::{Fault, syntax};
 use crate::text;
-use crate::value::{Shape, Unknown, Value};
+use crate::value::{Shape, Type, Unknown, Value};
 
 const STEPS_PER_FILE: usize = 20;
 
@@ -24,8 +26,18 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             Value::text(text, &source.span(0..source.text().len()))
         }
         "fileexists" => call.bool(reach(evaluator, call)?.is_some_and(|real| real.is_file())),
-        "fileset" => Value::sequence(Shape::Set, matching(evaluator, call)?, call.span),
+        "fileset" => Value::sequence(Shape::Set, matching(evaluator, call)?, call.span)
+            .with_elements_of(Type::String),
+        "filebase64" => call.string(STANDARD.encode(bytes(evaluator, call)?)),
+        name if let Some(hash) = name.strip_prefix("file").and_then(encoding::hash) => {
+            call.string(hash(&bytes(evaluator, call)?))
+        }
         "templatefile" => template(evaluator, call)?,
+        "templatestring" => {
+            let template = syntax::template(&Source::confidential("", call.text(0)?));
+            let template = template.map_err(|_| call.invalid("needs a valid template"))?;
+            Type::String.convert(&render(evaluator, call, &template)?)?.at(call.span)
+        }
         "pathexpand" if !call.text(0)?.starts_with('~') => call.any(0)?.clone(),
         "abspath" => {
             let root = real_path(&evaluator.configuration.files.folder).unwrap_or_default();
@@ -49,10 +61,26 @@ fn reach(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Option<PathBuf
     }
 }
 
+/// The real place of the file in the first argument.
+fn existing(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<PathBuf> {
+    let (written, real) = (call.text(0)?, reach(evaluator, call)?.filter(|real| real.is_file()));
+    real.ok_or_else(|| call.invalid(&format!("finds no file `{written}`")))
+}
+
+fn bytes(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Vec<u8>> {
+    const MAX_BYTES: u64 = 1 << 20;
+    let real = existing(evaluator, call)?;
+    // An archive whose hash is asked for has no bearing on access.
+    if real.metadata().is_ok_and(|file| file.len() > MAX_BYTES) {
+        return Err(call.unsupported("so large a file in"));
+    }
+    let bytes = std::fs::read(real).map_err(|_| call.invalid("cannot read the file"))?;
+    evaluator.budget.text(bytes.len(), call.span)?;
+    Ok(bytes)
+}
+
 fn read(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<(PathBuf, Rc<str>, Arc<Source>)> {
-    let written = call.text(0)?;
-    let real = reach(evaluator, call)?.filter(|real| real.is_file());
-    let real = real.ok_or_else(|| call.invalid(&format!("finds no file `{written}`")))?;
+    let (written, real) = (call.text(0)?, existing(evaluator, call)?);
     if let Some((text, source)) = evaluator.caches.files.get(&real) {
         return Ok((real, Rc::clone(text), Arc::clone(source)));
     }
@@ -83,12 +111,16 @@ fn template(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
         }
     };
     evaluator.caches.templates.insert(real, Rc::clone(&template));
+    render(evaluator, call, &template)
+}
+
+fn render(evaluator: &mut Evaluator<'_>, call: Call<'_>, template: &syntax::Expr) -> Answer {
     let variables = call.any(1)?;
     let pairs = variables.as_collection().ok_or_else(|| call.expected("a map", variables))?.pairs();
     let env = pairs.fold(Env::default(), |env, (name, value)| {
         env.with(name.as_str().unwrap_or_default(), value.clone())
     });
-    Ok(evaluator.eval(&template, &env)?)
+    Ok(evaluator.eval(template, &env)?)
 }
 
 /// Links to folders are not followed, so the search stays inside the repository.

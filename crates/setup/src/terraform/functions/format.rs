@@ -2,11 +2,13 @@
 
 use std::sync::LazyLock;
 
+use bigdecimal::{RoundingMode, Signed, Zero};
 use regex::{Captures, Regex};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Answer, Call, encoding};
 use crate::terraform::eval::Evaluator;
-use crate::value::{Entry, Shape, Value};
+use crate::value::{Entry, Kind, Number, Shape, Type, Value, is_binary};
 
 #[expect(clippy::expect_used, reason = "a constant pattern")]
 static VERB: LazyLock<Regex> = LazyLock::new(|| {
@@ -53,12 +55,12 @@ fn format_list(evaluator: &mut Evaluator<'_>, call: Call<'_>, values: &[Value]) 
         });
         format(evaluator, call, &row.collect::<Vec<_>>())
     });
-    Ok(call.list(rows.collect::<Answer<Vec<_>>>()?))
+    Ok(call.list(rows.collect::<Answer<Vec<_>>>()?).with_elements_of(Type::String))
 }
 
 fn format(evaluator: &mut Evaluator<'_>, call: Call<'_>, values: &[Value]) -> Answer {
     let pattern = call.text(0)?;
-    let (mut pieces, mut done, mut next) = (Vec::new(), 0, 0);
+    let (mut pieces, mut done, mut next, mut used) = (Vec::new(), 0, 0, 0);
     for verb in VERB.captures_iter(&pattern) {
         let whole = verb.get_match();
         pieces.push(call.string(pattern.get(done..whole.start()).unwrap_or_default()));
@@ -70,11 +72,14 @@ fn format(evaluator: &mut Evaluator<'_>, call: Call<'_>, values: &[Value]) -> An
         let at = number(&verb, "index").map_or(next, |index| index.wrapping_sub(1));
         let value = values.get(at).ok_or_else(|| call.invalid("has more verbs than arguments"))?;
         next = at + 1;
+        used = next.max(used);
         let room = number(&verb, "width").max(number(&verb, "precision")).unwrap_or_default();
         evaluator.budget.text(room.saturating_add(value.size().weight), call.span)?;
         pieces.push(match value.first_unknown() {
             Some(_)
-                if value.as_unknown().is_some() && matches!(whole.as_str(), "%s" | "%v" | "%d") =>
+                if value.as_unknown().is_some()
+                    && value.near().is_none()
+                    && matches!(whole.as_str(), "%s" | "%v" | "%d") =>
             {
                 value.clone()
             }
@@ -82,7 +87,11 @@ fn format(evaluator: &mut Evaluator<'_>, call: Call<'_>, values: &[Value]) -> An
             None => Value { sensitive: value.sensitive, ..call.string(apply(call, &verb, value)?) },
         });
     }
+    if used < values.len() {
+        return Err(call.invalid("has more arguments than verbs"));
+    }
     pieces.push(call.string(pattern.get(done..).unwrap_or_default()));
+    evaluator.placeholders.joined(&pieces);
     Ok(evaluator.budget.joined(pieces, call.span)?)
 }
 
@@ -95,28 +104,65 @@ fn apply(call: Call<'_>, verb: &Captures<'_>, value: &Value) -> Answer<String> {
     let part = |name| verb.name(name).map_or("", |part| part.as_str());
     let (flags, precision) = (part("flags"), number(verb, "precision"));
     let clipped = || -> Answer<String> {
-        Ok(call.text_of(value)?.chars().take(precision.unwrap_or(usize::MAX)).collect())
+        let length = precision.filter(|length| *length > 0).unwrap_or(usize::MAX);
+        Ok(call.text_of(value)?.graphemes(true).take(length).collect())
     };
-    let integer = || match call.number_of(value)? {
-        number if number.fract() == 0.0 => Ok(number as i128),
+    let digits = |radix| match call.number_of(value)? {
+        _ if precision.is_some() => Err(call.unsupported("this verb of")),
+        number if number.is_integer() => {
+            Ok(number.with_scale(0).into_bigint_and_scale().0.to_str_radix(radix))
+        }
         _ => Err(call.invalid("needs a whole number")),
     };
-    let text = match part("verb") {
-        "v" if flags.contains('#') || value.to_text().is_none() => encoding::to_json(value),
+    let text = match (part("verb"), &value.kind) {
+        ("v", _) if flags.contains('#') => encoding::to_json(value),
+        ("v", Kind::Number(number)) => shortest(number),
+        ("v", Kind::Text(text)) => text.to_string(),
+        ("v", _) => encoding::to_json(value),
         _ if flags.contains(['+', ' ', '#']) => return Err(call.unsupported("these flags of")),
-        "s" | "v" | "t" => clipped()?,
-        "q" => encoding::to_json(&call.string(clipped()?)),
-        "d" => integer()?.to_string(),
-        "x" if integer()? >= 0 => format!("{:x}", integer()?),
-        "X" if integer()? >= 0 => format!("{:X}", integer()?),
-        "f" => format!("{:.*}", precision.unwrap_or(6).min(100), call.number_of(value)?),
+        // Terraform does not pad a bool.
+        ("t", _) => {
+            return Ok(value.to_bool().ok_or_else(|| call.expected("a bool", value))?.to_string());
+        }
+        ("s", _) => clipped()?,
+        ("q", _) => encoding::to_json(&call.string(clipped()?)),
+        ("b", _) => digits(2)?,
+        ("o", _) => digits(8)?,
+        ("d", _) => digits(10)?,
+        ("x", _) => digits(16)?,
+        ("X", _) => digits(16)?.to_uppercase(),
+        ("f", _) => fixed(&call.number_of(value)?, precision.unwrap_or(6))
+            .ok_or_else(|| call.unsupported("this rounding in"))?,
         _ => return Err(call.unsupported("this verb of")),
     };
-    let missing = number(verb, "width").unwrap_or_default().saturating_sub(text.chars().count());
-    Ok(match text.strip_prefix('-') {
+    let width = number(verb, "width").unwrap_or_default();
+    let missing = width.saturating_sub(text.graphemes(true).count());
+    let is_numeric = !matches!(part("verb"), "s" | "q" | "v");
+    Ok(match (text.strip_prefix('-').filter(|_| is_numeric), flags.contains('0')) {
+        (_, true) if flags.contains('-') => return Err(call.unsupported("these flags of")),
         _ if flags.contains('-') => text + &" ".repeat(missing),
-        Some(digits) if flags.contains('0') => format!("-{}{digits}", "0".repeat(missing)),
-        None if flags.contains('0') => "0".repeat(missing) + &text,
-        _ => " ".repeat(missing) + &text,
+        (Some(digits), true) => format!("-{}{digits}", "0".repeat(missing)),
+        (None, true) => "0".repeat(missing) + &text,
+        (_, false) => " ".repeat(missing) + &text,
     })
+}
+
+/// Go's `%g`, in which a repository's id becomes `2.000002e+06`.
+fn shortest(number: &Number) -> String {
+    let number = number.normalized();
+    let exponent = if number.is_zero() { 0 } else { number.order_of_magnitude() };
+    if (-4..6).contains(&exponent) {
+        return number.to_plain_string();
+    }
+    let (digits, scale) = number.into_bigint_and_scale();
+    format!("{}e{exponent:+03}", Number::new(digits, scale + exponent).to_plain_string())
+}
+
+/// `None` where the binary digits that Terraform has would decide the rounding or the sign.
+fn fixed(number: &Number, places: usize) -> Option<String> {
+    let places = i64::try_from(places).ok().filter(|places| *places <= 100)?;
+    let [even, up, down] = [RoundingMode::HalfEven, RoundingMode::HalfUp, RoundingMode::HalfDown]
+        .map(|mode| number.with_scale_round(places, mode));
+    let is_clear = (up == down || is_binary(number)) && !(even.is_zero() && number.is_negative());
+    is_clear.then(|| even.to_plain_string())
 }

@@ -4,10 +4,14 @@ mod collections;
 mod encoding;
 mod files;
 mod format;
+mod networks;
 mod numbers;
 mod patterns;
+mod sets;
 mod strings;
 mod symbols;
+mod times;
+mod yaml;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -15,13 +19,13 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use bigdecimal::ToPrimitive;
 use federant_core::source::{Source, Span};
-use regex::Regex;
 
 use super::eval::Evaluator;
 use super::syntax::Expr;
 use super::{Fault, Outcome};
-use crate::value::{Entry, Shape, Unknown, Value};
+use crate::value::{Entry, Number, Shape, Type, Unknown, Value};
 
 /// These only pick and arrange their arguments' elements: they need not look inside them, and each
 /// element stays as sensitive as it was.
@@ -44,7 +48,7 @@ const STRUCTURAL: [&str; 13] = [
 /// What is worth keeping between calls.
 #[derive(Default)]
 pub(super) struct Caches {
-    patterns: HashMap<String, Option<Regex>>,
+    patterns: HashMap<String, Option<Rc<patterns::Pattern>>>,
     files: HashMap<PathBuf, (Rc<str>, Arc<Source>)>,
     /// By the address of the text that `files` keeps alive.
     pub(super) sources: HashMap<usize, Arc<Source>>,
@@ -59,7 +63,8 @@ impl Evaluator<'_> {
         }
         let call = Call { name, arguments, span };
         let result = match self.dispatch(call) {
-            Ok(result) => result,
+            Ok(result) if is_structural => result,
+            Ok(result) => result.composed(),
             Err(Stop::Fault(fault)) => return Err(fault),
             Err(Stop::Unknown(unknown)) => symbols::result(call, &unknown),
         };
@@ -70,7 +75,8 @@ impl Evaluator<'_> {
         {
             self.budget.spend(made.values().len() / 4, span)?;
         }
-        let keeps_marks = is_structural || name == "nonsensitive" || result.sensitive;
+        let keeps_marks =
+            is_structural || matches!(name, "nonsensitive" | "issensitive") || result.sensitive;
         if !keeps_marks && arguments.iter().any(|argument| argument.sensitive) {
             return self.conceal(&result);
         }
@@ -79,7 +85,7 @@ impl Evaluator<'_> {
 
     fn dispatch(&mut self, call: Call<'_>) -> Answer {
         type Family = fn(&mut Evaluator<'_>, Call<'_>) -> Answer<Option<Value>>;
-        const FAMILIES: [Family; 8] = [
+        const FAMILIES: [Family; 10] = [
             symbols::call,
             collections::call,
             strings::call,
@@ -88,6 +94,8 @@ impl Evaluator<'_> {
             encoding::call,
             numbers::call,
             files::call,
+            networks::call,
+            times::call,
         ];
         for family in FAMILIES {
             if let Some(value) = family(self, call)? {
@@ -140,15 +148,24 @@ impl<'a> Call<'a> {
         value.to_text().ok_or_else(|| self.expected("a string", value))
     }
 
-    fn number_of(self, value: &Value) -> Answer<f64> {
-        value.to_number().ok_or_else(|| self.expected("a number", value))
+    fn number_of(self, value: &Value) -> Answer<Number> {
+        let number = Type::Number.convert(value).map_err(|_| self.expected("a number", value))?;
+        number.to_number().ok_or_else(|| self.expected("a number", &number))
     }
 
     fn integer(self, at: usize) -> Answer<i64> {
-        match self.number_of(self.any(at)?)? {
-            number if number.fract() == 0.0 => Ok(number as i64),
-            _ => Err(self.invalid("needs a whole number")),
+        let number = self.number_of(self.any(at)?)?;
+        let whole = number.to_i64().filter(|_| number.is_integer());
+        whole.ok_or_else(|| self.invalid("needs a whole number"))
+    }
+
+    /// An argument as a list, a set or a map whose elements have one type.
+    fn converted(self, at: usize, shape: Shape, element: Type) -> Answer {
+        let value = self.any(at)?;
+        if value.is_null() {
+            return Err(self.expected("a collection", value));
         }
+        Ok(Type::of(shape, element).convert(value)?)
     }
 
     fn count(self, at: usize) -> Answer<usize> {
@@ -180,6 +197,10 @@ impl<'a> Call<'a> {
 
     fn list(self, items: impl IntoIterator<Item = Value>) -> Value {
         Value::sequence(Shape::List, items.into_iter().collect(), self.span)
+    }
+
+    fn strings(self, items: impl IntoIterator<Item = impl Into<Rc<str>>>) -> Value {
+        self.list(items.into_iter().map(|item| self.string(item))).with_elements_of(Type::String)
     }
 
     fn expected(self, wanted: &str, found: &Value) -> Stop {

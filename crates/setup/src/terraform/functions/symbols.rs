@@ -2,7 +2,7 @@
 
 use super::{Answer, Call, encoding};
 use crate::terraform::eval::Evaluator;
-use crate::value::{Form, Kind, Unknown, Value};
+use crate::value::{Kind, Shape, Type, Unknown, Value};
 
 /// From a value of the owner's, these make another.
 const NAMING: [&str; 24] = [
@@ -120,10 +120,14 @@ fn json(call: Call<'_>, value: &Value) -> Option<Vec<Value>> {
             return Some(vec![call.string(encoding::to_json(value))]);
         }
         Kind::Collection(list) if !list.shape.is_keyed() => list.values().to_vec(),
-        Kind::Unknown(unknown) if matches!(unknown.form, Form::Collection(..)) => {
+        Kind::Unknown(_)
+            if value.shape().is_some() || value.type_of().shape() == Some(Shape::List) =>
+        {
             two_of_each(value)?
         }
-        Kind::Unknown(unknown) if is_text(value) || unknown.is_string_symbol() => {
+        Kind::Unknown(unknown)
+            if is_text(value) || (unknown.name().is_some() && value.type_of() == Type::String) =>
+        {
             let mut pieces = vec![call.string("\"")];
             for piece in value.pieces() {
                 let json = encoding::to_json(piece);

@@ -100,7 +100,9 @@ impl Place<'_> {
                 let spelling = spelling.unwrap_or_else(|| number.value().to_string());
                 ExprKind::Literal(Value::numeral(&spelling, &span))
             }
-            Expression::String(text) => ExprKind::Literal(Value::text(text.as_str(), &span)),
+            Expression::String(text) => {
+                ExprKind::Literal(Value::text(text.as_str(), &span).composed())
+            }
             Expression::Array(items) => {
                 ExprKind::Tuple(items.iter().map(|item| self.expr(item)).collect())
             }
@@ -138,6 +140,13 @@ impl Place<'_> {
     fn call(self, call: &FuncCall) -> ExprKind {
         let path = call.name.namespace.iter().chain([&call.name.name]);
         let name = path.map(|part| part.as_str()).collect::<Vec<_>>().join("::");
+        if name == mend::JOIN {
+            let pairs = call.args.iter().flat_map(|part| match self.expr(part).kind {
+                ExprKind::Object(pairs) => pairs,
+                _ => Vec::new(),
+            });
+            return ExprKind::Object(pairs.collect());
+        }
         ExprKind::Call {
             name: name.strip_prefix("core::").unwrap_or(&name).into(),
             arguments: call.args.iter().map(|argument| self.expr(argument)).collect(),
@@ -166,7 +175,7 @@ impl Place<'_> {
                     steps.push(Step::Index(Expr::literal(Value::text(name.as_str(), span))));
                 }
                 LegacyIndex(at) => {
-                    let at = Value::number(*at.value() as f64, span);
+                    let at = Value::number(*at.value(), span);
                     steps.push(Step::Index(Expr::literal(at)));
                 }
                 Index(key) => steps.push(Step::Index(self.expr(key))),
