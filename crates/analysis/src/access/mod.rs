@@ -4,6 +4,7 @@ mod answer;
 mod rights;
 mod sets;
 mod strangers;
+mod symbols;
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -36,6 +37,7 @@ pub struct Analysis<'a> {
     /// The pools of which some provider is too hard for the solver.
     unsolved_pools: Vec<PoolName>,
     spread: OnceCell<Spread<'a>>,
+    for_any_values: OnceCell<Box<Self>>,
 }
 
 /// The providers of one pool that map tokens alike, so that a member selects the same of each.
@@ -71,14 +73,24 @@ impl<'a> Analysis<'a> {
     }
 
     fn of(model: &'a Model, now: Time, providers: &[ResolvedProvider<'a>]) -> Self {
+        Self::with(Solver::new(), model, now, providers)
+    }
+
+    fn with(
+        solver: Solver,
+        model: &'a Model,
+        now: Time,
+        providers: &[ResolvedProvider<'a>],
+    ) -> Self {
         let mut analysis = Self {
             model,
             now,
-            solver: Solver::new(),
+            solver,
             providers: Vec::new(),
             groups: BTreeMap::new(),
             unsolved_pools: Vec::new(),
             spread: OnceCell::new(),
+            for_any_values: OnceCell::new(),
         };
         for pool in providers.chunk_by(|a, b| a.compiled.pool() == b.compiled.pool()) {
             analysis.add_pool(pool);

@@ -11,6 +11,7 @@ mod entry;
 mod lengths;
 mod onward;
 mod pair;
+mod symbols;
 mod tokens;
 mod trust;
 mod uncompiled;
@@ -68,7 +69,7 @@ impl Verdict {
 pub fn compare(old: &Model, new: &Model, now: Time) -> Comparison {
     let solver = Solver::new();
     let mut unreached = 0;
-    let [mut gains, losses] = [(new, old), (old, new)].map(|(this, other)| {
+    let [mut gains, mut losses] = [(new, old), (old, new)].map(|(this, other)| {
         let mut changes = Changes::default();
         tokens::add(&solver, this, other, now, &mut changes);
         unreached += onward::add(this, other, now, &mut changes);
@@ -76,6 +77,7 @@ pub fn compare(old: &Model, new: &Model, now: Time) -> Comparison {
         changes
     });
     uncompiled::add(new, old, &mut gains);
+    symbols::revise(old, new, now, &mut gains, &mut losses);
 
     let verdict = if !gains.shown.is_empty() {
         Verdict::Wider

@@ -20,6 +20,11 @@ pub(super) fn in_provider(
     if !symbolic.admitted.is_empty() || has_cause || !symbolic.wrong_types.is_empty() {
         return;
     }
+    if let Some(unknown) = check.analysis.may_admit(provider) {
+        let question = format!("whom `{}` admits", provider.label());
+        let finding = Finding::unknown(provider.condition_span(), &question, unknown.into());
+        return check.findings.push(finding.of(provider));
+    }
     let (span, fix) = if symbolic.condition.is_empty() {
         (
             provider.condition_span(),
@@ -42,7 +47,7 @@ pub(super) fn in_provider(
 pub(super) fn in_member(check: &mut Check<'_, '_>, written: &WrittenMember<'_>) -> Solved<bool> {
     let (analysis, member, value) = (check.analysis, written.member, written.first.value());
     let is_too_long = matches!(member.selector, Selector::Subject(_))
-        && value.len() > Provider::MAX_SUBJECT_BYTES;
+        && analysis.model.setup().symbols.assuming("a", value).len() > Provider::MAX_SUBJECT_BYTES;
     if !is_too_long && analysis.holders(written.first).next().transpose()?.is_some() {
         return Ok(false);
     }
@@ -60,6 +65,16 @@ pub(super) fn in_member(check: &mut Check<'_, '_>, written: &WrittenMember<'_>) 
     let is_mapped = groups
         .iter()
         .any(|group| group.selection(written.first.id).is_ok_and(|set| !set.is_empty()));
+    let is_settled = is_too_long || value.contains('*') || value.contains("/attribute.");
+    if let Some(unknown) = analysis.may_be_held(written.first).filter(|_| !is_settled) {
+        // A member and a condition that are written with different values are meant to agree.
+        if !is_mapped {
+            let question = format!("whether `{}` can match", member.selector);
+            let finding = Finding::unknown(written.span(), &question, unknown.into());
+            check.findings.push(finding.on(&written.grants));
+        }
+        return Ok(true);
+    }
     let unmapped = "no token is mapped to this value";
     let (reason, fix) = if groups.is_empty() {
         severity = Severity::Warning;

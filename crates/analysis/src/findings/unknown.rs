@@ -34,9 +34,18 @@ pub(super) fn in_provider(
     }
 }
 
-pub(super) fn in_member(check: &mut Check<'_, '_>, grant: &Grant) {
+pub(super) fn in_member<'a>(check: &mut Check<'_, 'a>, grant: &'a Grant) {
     if let (Grantee::Unknown(Reach::Federated), Err(unknown)) = (&grant.grantee, grant.member.get())
     {
+        // Nothing says that it is a workload, and its role leads to no token and no further grant.
+        let is_idle = unknown.value.fragments.concat().is_empty()
+            && grant.terms.role.known().is_some()
+            && grant.terms.unknown_contents().is_none()
+            && !grant.creates_tokens()
+            && check.analysis.spread().steps_by(grant).is_empty();
+        if is_idle {
+            return;
+        }
         let question = format!("who reaches {}", grant.target.quoted());
         check
             .findings

@@ -35,6 +35,7 @@ mod witness;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use federant_core::symbols::Symbols;
 use rustc_hash::FxHashMap;
 
 pub(crate) use index::Index;
@@ -66,6 +67,8 @@ pub(crate) struct Solver {
     regexes: RefCell<FxHashMap<String, Solved<Language>>>,
     issuers: RefCell<FxHashMap<issuer::IssuerKey, Rc<issuer::Issuer>>>,
     nothing: Language,
+    /// Those whose stand-ins are not taken for their values.
+    symbols: Symbols,
     budget: Cell<usize>,
 }
 
@@ -78,8 +81,14 @@ impl Solver {
             regexes: RefCell::default(),
             issuers: RefCell::default(),
             nothing: Language::nothing(),
+            symbols: Symbols::default(),
             budget: Cell::new(BUDGET),
         }
+    }
+
+    /// A solver to which a symbol may equal anything, so that an empty set is empty for every value.
+    pub(crate) fn for_any_values(symbols: Symbols) -> Self {
+        Self { symbols, ..Self::new() }
     }
 
     /// Runs one question with a budget of its own.

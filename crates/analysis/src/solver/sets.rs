@@ -59,6 +59,9 @@ impl Solver {
     /// The tokens in which `variable` has one of these values.
     pub(crate) fn having(&self, variable: Variable, values: &Language) -> Solved<Set> {
         let values = self.both(&self.domain(variable)?, values)?;
+        if let Some(word) = values.only_word().filter(|word| self.symbols.are_in(word)) {
+            return self.whether(super::Root::opaque("symbol", format!("{variable:?} {word}")));
+        }
         self.branch(variable, vec![(values, Set::ALL)])
     }
 

@@ -243,7 +243,36 @@ impl<'a> Analysis<'a> {
                 })
             }));
         }
+        if routes.is_empty() {
+            routes.extend(self.route_for_some_values(grant, blank, among));
+        }
         routes
+    }
+
+    /// Where no stand-in gets through, but the real values may.
+    fn route_for_some_values(
+        &self,
+        grant: &Grant,
+        blank: &Route,
+        among: &dyn Fn(SolvedProvider<'_, '_>) -> Solved<Set>,
+    ) -> Option<Route> {
+        let unknown = self.may_be_held(grant)?;
+        let group = self.groups(&grant.federated()?.pool).first()?;
+        let solved = self.solved(*group.providers.first()?).ok()?;
+        let selected = group.selection(grant.id).ok()?;
+        let is_other = among(solved)
+            .and_then(|among| self.solver.and(selected, among))
+            .is_ok_and(Set::is_empty);
+        if is_other && !selected.is_empty() && !self.model.setup().symbols.are_in(grant.value()) {
+            return None;
+        }
+        let who = (!selected.is_empty())
+            .then(|| describe(&self.solver, solved.symbolic, selected, &[selected]));
+        Some(Route {
+            who: who.and_then(Result::ok).unwrap_or_default(),
+            unknown: Some(UnknownAnswer::from(unknown).to_string()),
+            ..blank.clone()
+        })
     }
 
     fn route_through(

@@ -7,6 +7,7 @@ mod changes;
 mod findings;
 mod git;
 mod output;
+mod symbols;
 
 use federant_testkit::{Ran, Sandbox};
 use serde_json::{Value, json};

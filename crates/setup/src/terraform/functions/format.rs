@@ -83,6 +83,13 @@ fn format(evaluator: &mut Evaluator<'_>, call: Call<'_>, values: &[Value]) -> An
             {
                 value.clone()
             }
+            Some(unknown)
+                if whole.as_str() == "%q"
+                    && value.shape().is_none()
+                    && unknown.name().is_some() =>
+            {
+                Value::formatted("\"{}\"", &[value], call.span)
+            }
             Some(unknown) => Value::unknown(unknown.derive(whole.as_str(), [value]), call.span),
             None => Value { sensitive: value.sensitive, ..call.string(apply(call, &verb, value)?) },
         });
