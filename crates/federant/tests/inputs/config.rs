@@ -146,7 +146,10 @@ fn yaml_that_would_change_the_meaning_is_refused() {
         (WHOLE.replace("version: 1", "version:\u{a0}1"), "non-breaking space"),
         (WHOLE.replace("    number", "\tnumber"), "indent with spaces"),
         (String::new(), "`version: 1` is missing"),
-        (format!("a0: &a0 x\n{}", bomb.collect::<String>()), "larger than 1 GiB"),
+        (
+            format!("a0: &a0 x\n{}", bomb.collect::<String>()),
+            "the aliases stand for more than 64 MiB",
+        ),
         (format!("a: {}{}", "[".repeat(100), "]".repeat(100)), "more than 64 levels deep"),
     ] {
         assert_fails(&exported(text), 2, &[message, "federant.yaml:"]);

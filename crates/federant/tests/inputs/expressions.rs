@@ -66,8 +66,5 @@ fn a_repeated_key_does_not_shift_later_places() {
 
 #[test]
 fn try_does_not_hide_what_is_merely_not_evaluated() {
-    assert_eq!(
-        evaluate(&["try(cidrhost(\"10.0.0.0/8\", 1), \"other\")", "can(uuid())"]),
-        ["unknown"; 2]
-    );
+    assert_eq!(evaluate(&["try(yamlencode(1), \"other\")", "can(uuid())"]), ["unknown"; 2]);
 }

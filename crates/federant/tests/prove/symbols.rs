@@ -33,7 +33,10 @@ fn a_symbol_pins_a_tenant_and_never_makes_a_mismatch() {
         ("assertion.repository_owner == '${var.a}'", "attribute.repository/${var.b}"),
         ("assertion.repository_owner == '${var.a}'", "attribute.repository/acme/app"),
         ("assertion.repository in ${jsonencode(var.list)}", "attribute.repository/acme/app"),
-        ("assertion.sub == 'repo:${var.a}:ref:${var.b}'", "attribute.repository/${var.a}"),
+        (
+            "assertion.workflow_ref == '${var.a}/.github/workflows/ci.yml@${var.b}'",
+            "attribute.repository/${var.a}",
+        ),
     ] {
         assert_eq!(findings(condition, selector), [""; 0], "{condition} {selector}");
     }

@@ -297,7 +297,30 @@ fn build(
     Value { sensitive, ..Value::new(Kind::Collection(Rc::new(collection)), span) }
 }
 
-/// Terraform's order for primitives. It promises none for other elements.
+/// The text by which Terraform orders the collections in a set.
+fn spelling(value: &Value) -> String {
+    match &value.kind {
+        Kind::Null(_) => "~".to_owned(),
+        Kind::Bool(value) => if *value { "T" } else { "F" }.to_owned(),
+        Kind::Number(_) => value.to_text().unwrap_or_default().into_owned(),
+        Kind::Text(text) => format!("{text:?}"),
+        Kind::Unknown(unknown) => format!("?{}", const_hex::encode(unknown.identity.0)),
+        Kind::Collection(collection) => {
+            let items = collection.values.iter().enumerate().map(|(at, value)| {
+                let key = collection.keys.get(at).map(|key| spelling(key) + ":");
+                format!("{}{};", key.unwrap_or_default(), spelling(value))
+            });
+            let [open, close] = match collection.shape {
+                Shape::Tuple | Shape::Object => ['<', '>'],
+                Shape::List | Shape::Set => ['[', ']'],
+                Shape::Map => ['{', '}'],
+            };
+            format!("{open}{}{close}", items.collect::<String>())
+        }
+    }
+}
+
+/// Terraform's order for the elements of a set.
 fn set_order(a: &Value, b: &Value) -> Ordering {
     let rank = |value: &Value| match value.kind {
         Kind::Bool(_) => 0,
@@ -311,13 +334,7 @@ fn set_order(a: &Value, b: &Value) -> Ordering {
         (Kind::Bool(a), Kind::Bool(b)) => a.cmp(b),
         (Kind::Number(a), Kind::Number(b)) => a.cmp(b),
         (Kind::Text(a), Kind::Text(b)) => a.cmp(b),
-        (Kind::Collection(a), Kind::Collection(b)) => {
-            let mut orders = (a.keys.iter().chain(&a.values))
-                .zip(b.keys.iter().chain(&b.values))
-                .map(|(a, b)| set_order(a, b));
-            let unequal = orders.find(|order| order.is_ne());
-            unequal.unwrap_or_else(|| a.size.weight.cmp(&b.size.weight))
-        }
+        (Kind::Collection(_), Kind::Collection(_)) => spelling(a).cmp(&spelling(b)),
         (Kind::Unknown(a), Kind::Unknown(b)) => a.identity.cmp(&b.identity),
         _ => rank(a).cmp(&rank(b)),
     }

@@ -67,6 +67,7 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             call.list(chunks.map(|chunk| call.list(chunk.to_vec())))
                 .with_elements_of(list.type_of())
         }
+        "contains" if call.any(1)?.is_null() => return Err(call.invalid("cannot look for null")),
         "contains" => call.bool(contains(call, sequence(0)?)?),
         "index" => {
             let (_, wanted) = (call.known(0)?, call.known(1)?);

@@ -25,7 +25,6 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             return Ok(Some(call.any(0)?.clone()));
         }
         "jsondecode" | "yamldecode" => return decode(evaluator, call).map(Some),
-        "csvdecode" => return from_csv(evaluator, call).map(Some),
         "uuidv5" => uuid(call)?,
         "base64encode" => STANDARD.encode(&*call.text(0)?),
         "base64decode" => {
@@ -69,23 +68,6 @@ fn uuid(call: Call<'_>) -> Answer<String> {
     let hash = digest(&SHA1_FOR_LEGACY_USE_ONLY, &named);
     let bytes = hash.as_ref().first_chunk().copied().unwrap_or_default();
     Ok(uuid::Builder::from_sha1_bytes(bytes).into_uuid().to_string())
-}
-
-fn from_csv(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
-    let text = call.text(0)?.replace("\r\n", "\n");
-    let unreadable = |_| call.invalid("needs rows with as many fields as the first");
-    let mut reader = csv::Reader::from_reader(text.as_bytes());
-    let names = reader.headers().map_err(unreadable)?.clone();
-    if names.is_empty() {
-        return Err(call.invalid("needs a line of names"));
-    }
-    let mut rows = Vec::new();
-    for row in reader.records() {
-        evaluator.budget.spend(names.len(), call.span)?;
-        let row = row.map_err(unreadable)?;
-        rows.push(Value::object(names.iter().zip(row.iter().map(|it| call.string(it))), call.span));
-    }
-    Ok(call.list(rows))
 }
 
 /// As Terraform writes it, which includes escaping what HTML would act on.

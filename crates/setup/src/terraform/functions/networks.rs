@@ -26,6 +26,9 @@ pub(super) fn call(_: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Option<Value
             let address = address.filter(|it| (first..=last).contains(it)).ok_or_else(no_room)?;
             call.string(address_in(prefix, address).to_string())
         }
+        "cidrsubnet" if call.integer(1)? < 0 || call.integer(2)? < 0 => {
+            return Err(call.unsupported("a negative argument of"));
+        }
         "cidrsubnet" => {
             let (prefix, more, number) = (prefix(call)?, call.count(1)?, call.count(2)?);
             let offset = size(prefix, more).and_then(|size| size.checked_mul(number as u128));

@@ -14,6 +14,7 @@ use crate::value::{Kind, Shape, Type, Value};
 const MAX_PATTERN_BYTES: usize = 1 << 20;
 const STEPS_PER_PATTERN: usize = 2_000;
 const BYTES_PER_STEP: usize = 64;
+const BYTES_READ_PER_STEP: usize = 8;
 
 pub(super) struct Pattern {
     regex: Regex,
@@ -94,7 +95,9 @@ impl Pattern {
             let found = self.meter.try_search_fwd(&mut cache, &Input::new(text).range(start..));
             let found = found.map_err(|_| call.unsupported("so large a search by"))?;
             let read = cache.search_total_len().saturating_sub(before);
-            evaluator.budget.spend(self.regex.captures_len() + read / BYTES_PER_STEP, call.span)?;
+            evaluator
+                .budget
+                .spend(self.regex.captures_len() + read / BYTES_READ_PER_STEP, call.span)?;
             let Some(found) = found else { break };
             (start, count) = (found.offset().max(start + 1), count + 1);
         }
