@@ -6,8 +6,8 @@
 mod broker;
 mod client;
 mod emulator;
-mod modules;
 mod expressions;
+mod modules;
 mod report;
 mod terminal;
 mod x509_and_saml;
