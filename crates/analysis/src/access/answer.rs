@@ -142,6 +142,12 @@ impl UnknownAnswer {
                     format!("no form of `sub` that Federant knows of this issuer fits `{text}`"),
                     "compare it with the `sub` of a real token, or test other claims",
                 )),
+                // `check` has a finding for the expression itself.
+                Root::Invalid(fault) => Some(Self {
+                    reason: format!("{fault}, and Google may accept more than it documents"),
+                    remedy: "mend that first".to_owned(),
+                    cause: Cause::NoWitness,
+                }),
                 Root::Request(text) => Some(Self::beyond(
                     format!("it depends on the binding's condition `{text}`"),
                     "review that condition",

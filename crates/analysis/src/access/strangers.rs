@@ -1,11 +1,12 @@
 //! Whether someone whom the set-up does not name gets in. Every command asks here.
 
 use federant_core::Time;
+use federant_core::issuers::Role;
 use federant_core::member::{FederatedMember, Selector};
 use federant_core::model::{Grant, ResolvedProvider};
 
 use super::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, solve};
-use crate::solver::{Holder, Set, Solved, Solver, TENANT};
+use crate::solver::{Holder, Literals, Set, Solved, Solver, TENANT};
 
 /// Whom a member would take in, if it were bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,10 +30,54 @@ impl Analysis<'_> {
         if !provider.compiled.is_shared() {
             return Ok(Answer::No);
         }
-        let literals = symbolic.literals.and(grant.value());
+        let literals = self.literals(solved, grant)?;
         let strangers =
             self.solver.unnamed(self.solver.and(symbolic.open_to, selected)?, TENANT, &literals)?;
         self.show(solved, strangers, Holder::Unnamed(TENANT, &literals), Some(grant))
+    }
+
+    /// What a provider and a member name together.
+    pub(crate) fn literals(
+        &self,
+        solved: SolvedProvider<'_, '_>,
+        grant: &Grant,
+    ) -> Solved<Literals> {
+        let SolvedProvider { provider, symbolic } = solved;
+        Ok(match self.issuer_of_id(grant)? {
+            Some(origin) if origin != provider.origin() => {
+                symbolic.literals.and_foreign(grant.value())
+            }
+            _ => symbolic.literals.and(grant.value()),
+        })
+    }
+
+    /// The issuer at which a member's id is the author's, if several issuers can give that id. It is
+    /// the first whose provider pins a customer by itself, or else the first.
+    fn issuer_of_id(&self, grant: &Grant) -> Solved<Option<String>> {
+        let solver = &self.solver;
+        let groups = grant.federated().map_or(&[][..], |member| self.groups(&member.pool));
+        let mut first = None;
+        for group in groups.iter().filter(|_| groups.len() > 1) {
+            let selected = group.selection(grant.id)?;
+            let is_id =
+                |variable| solver.part_of(variable).is_some_and(|it| it.role == Role::TenantId);
+            if !solver.support(selected).into_iter().any(is_id) {
+                continue;
+            }
+            let Some((position, _)) =
+                group.admitted.meeting(solver, selected).next().transpose()?
+            else {
+                continue;
+            };
+            let SolvedProvider { provider, symbolic } = self.solved(position)?;
+            if !provider.compiled.is_shared()
+                || solver.unnamed(symbolic.open_to, TENANT, &symbolic.literals)?.is_empty()
+            {
+                return Ok(Some(provider.origin()));
+            }
+            first = first.or(Some(provider.origin()));
+        }
+        Ok(first)
     }
 
     /// Tries a member before it is advised, at every provider of its pool.

@@ -11,6 +11,7 @@ use std::ops::Deref;
 
 use federant_core::Model;
 use federant_core::jobs::Job;
+use federant_core::model::ResolvedProvider;
 use federant_core::reading::{Environment, Reading};
 use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
@@ -75,7 +76,19 @@ impl Read {
 /// What the readers took for granted.
 pub fn assumptions(reading: &Reading) -> Vec<String> {
     distinct(reading, |model| {
-        model.setup().assumptions.iter().map(|it| it.value.to_string()).collect()
+        let of_readers = model.setup().assumptions.iter().map(|it| it.value.to_string());
+        of_readers.chain(model.providers().filter_map(|it| private_issuer(&it))).collect()
+    })
+}
+
+/// Nothing says who else can get tokens from an issuer that has no table, or is self-hosted.
+fn private_issuer(provider: &ResolvedProvider<'_>) -> Option<String> {
+    let (uri, compiled) = (provider.issuer_uri()?, provider.compiled);
+    let is_assumed = compiled
+        .issuer()
+        .is_none_or(|table| !table.shared_uris.is_empty() && compiled.condition().is_none());
+    (is_assumed && !compiled.is_shared()).then(|| {
+        format!("`{uri}` gives tokens only to you; if it serves others too, make the condition test a claim that only yours have")
     })
 }
 

@@ -86,7 +86,7 @@ impl<'c, 'a> Check<'c, 'a> {
             let tried = solver.ask(|| {
                 let Some((id, set)) = meeting.next().transpose()? else { return Ok(None) };
                 let grant = analysis.grant(id);
-                let literals = solved.symbolic.literals.and(grant.value());
+                let literals = analysis.literals(solved, grant)?;
                 let set = solver.unnamed(set, unnamed, &literals)?;
                 Ok(Some((
                     grant,

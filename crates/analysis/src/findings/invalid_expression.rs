@@ -1,6 +1,7 @@
 //! `invalid-expression`: a mapping or a condition does not compile, or cannot give the right type.
 
 use federant_core::cel::Flaw;
+use federant_core::cel::Type;
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::model::ResolvedProvider;
 
@@ -17,6 +18,23 @@ pub(super) fn check(
 ) {
     let mut is_reported = false;
     for problem in provider.compiled.problems(Flaw::InvalidExpression) {
+        if let Some(key) =
+            boolean_attributes(provider).find(|key| *provider.mapping_span(key) == problem.span)
+        {
+            let message = format!(
+                "`{key}` is mapped to a boolean, as in GitLab's guide, but Google's documentation asks for a string"
+            );
+            let fix = "put the expression in `string(...)`";
+            let finding = Finding::new(
+                Code::InvalidExpression,
+                Severity::Warning,
+                &problem.span,
+                message,
+                fix,
+            );
+            check.findings.push(finding.of(provider));
+            continue;
+        }
         let diagnostic = problem.clone().with_code(Code::InvalidExpression).or_help(TYPES);
         check.findings.push(Finding::from(diagnostic.with_severity(Severity::Error)).of(provider));
         is_reported = true;
@@ -34,4 +52,12 @@ pub(super) fn check(
                 .of(provider),
         );
     }
+}
+
+fn boolean_attributes<'a>(provider: &ResolvedProvider<'a>) -> impl Iterator<Item = &'a str> {
+    let booleans = provider
+        .compiled
+        .mappings()
+        .filter(|(_, it)| it.is_some_and(|it| it.result() == Type::Bool));
+    booleans.map(|(key, _)| key).filter(|key| key.starts_with("attribute."))
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod finding;
+mod narrowing;
 mod sarif;
 mod waivers;
 
@@ -97,7 +98,7 @@ fn check_routes<'a>(check: &mut Check<'_, 'a>, grants: &[&'a Grant]) {
     let analysis = check.analysis;
     for (provider, solved) in analysis.providers() {
         invalid_expression::check(check, provider, solved.ok());
-        unknown_claim::check(check, provider);
+        unknown_claim::check(check, provider, solved.ok());
         unmapped_attribute::in_condition(check, provider, solved.ok());
         unknown::in_provider(check, provider, solved.err());
     }

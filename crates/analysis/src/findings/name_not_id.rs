@@ -35,13 +35,12 @@ pub(super) fn check(
         !is_shared || solver.unnamed(symbolic.admitted, TENANT, &symbolic.literals)?.is_empty();
     // A repository that is created from now on has the immutable `sub`.
     let old_format = symbolic.issuer.part_is(solver, "sub_format", "legacy")?;
-    let id = model
-        .parts
-        .iter()
-        .find(|part| part.role == Role::TenantId && part.name == model.tenant_claim);
-    let fix = match id {
+    let fix = match model.owner.id {
         Some(_) => model.advice(),
-        None => "pin the workspace by its id, which nobody can take over".to_owned(),
+        None if model.workload.id.is_some() => {
+            format!("pin the {} by its id, which nobody can take over", model.workload.noun)
+        }
+        None => format!("keep the {}'s name, as these tokens have no id for it", model.owner.noun),
     };
     let note = |span, what: String| {
         let message =
@@ -51,7 +50,7 @@ pub(super) fn check(
 
     for met in by_name.meeting(solver, heirs) {
         let (grant, set) = met.map(|(position, set)| (check.analysis.grant(position), set))?;
-        let literals = symbolic.literals.and(grant.value());
+        let literals = check.analysis.literals(solved, grant)?;
         let set = solver.unnamed(set, IDS, &literals)?;
         if set.is_empty() || (!is_pinned && !solver.unnamed(set, TENANT, &literals)?.is_empty()) {
             continue;

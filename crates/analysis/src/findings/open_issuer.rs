@@ -6,7 +6,7 @@ use federant_core::diagnostic::{Code, Severity};
 use super::check::Check;
 use super::finding::Finding;
 use crate::access::{Answer, SolvedProvider};
-use crate::solver::{Holder, Index, Meaning, Solved, TENANT};
+use crate::solver::{Holder, Index, Meaning, Root, Solved, TENANT};
 
 pub(super) fn check(
     check: &mut Check<'_, '_>,
@@ -53,6 +53,8 @@ pub(super) fn check(
     let is_open = !by_condition.is_empty()
         && is_exact
         && (symbolic.open_to.is_empty() || !strangers.is_empty());
+    let is_invalid = |variable| matches!(solver.uncertainty(variable), Some(Root::Invalid(_)));
+    let has_invalid_part = solver.support(strangers).into_iter().any(is_invalid);
     let example = match check.analysis.show(
         solved,
         strangers,
@@ -62,6 +64,7 @@ pub(super) fn check(
         Answer::Yes(example) => Some(*example),
         _ if is_missing || is_open => None,
         Answer::No => return Ok(()),
+        Answer::Unknown(_) if has_invalid_part => return Ok(()),
         Answer::Unknown(why) => {
             check.findings.push(Finding::unknown(span, &question, why).of(provider));
             return Ok(());
@@ -71,6 +74,10 @@ pub(super) fn check(
         true => finding(
             Severity::Error,
             format!("no condition of `{label}` tests its claims, as Google requires"),
+        ),
+        false if provider.compiled.condition().is_none() => finding(
+            Severity::Warning,
+            format!("`{label}` has no condition to keep strangers out of the pool"),
         ),
         false => finding(
             Severity::Warning,

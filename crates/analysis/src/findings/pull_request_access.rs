@@ -1,164 +1,294 @@
-//! `pull-request-access`: unreviewed changes get what is meant for reviewed ones.
+//! `pull-request-access`: unreviewed code gets what a set-up tries to keep for reviewed code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use federant_core::diagnostic::{Code, Severity};
-use federant_core::issuers::{GITHUB, IssuerModel, Role, TERRAFORM};
-use federant_core::model::Grant;
+use federant_core::diagnostic::{Code, Fix, Severity};
+use federant_core::issuers::{Choices, IssuerModel, Role, RunKind, Unreviewed};
+use federant_core::model::{Grant, Target};
+use serde_json::Value;
 
 use super::check::Check;
 use super::finding::Finding;
-use crate::access::{MappingGroup, rights};
-use crate::solver::{Holder, Set, Solved};
+use super::narrowing::{self, Goal, Rewrite};
+use crate::access::{Right, SolvedProvider, Witness, rights};
+use crate::solver::{Holder, Set, Solved, TENANT};
 
-type Parts = &'static [(&'static str, &'static str)];
+/// Of the providers by which tokens hold one grant, this many are looked at.
+const MAX_PROVIDERS: usize = 8;
 
-struct Review {
-    model: &'static IssuerModel,
-    /// The tokens of changes that nobody has reviewed.
-    proposed: Parts,
-    /// A grant is tied to reviewed changes if it takes in some of these,
-    trusted: Parts,
-    /// and none of these.
-    arbitrary: Parts,
-    noun: &'static str,
-    tie: &'static str,
-    fix: &'static str,
+/// The tokens that hold one grant through one provider.
+struct Route<'s, 'a> {
+    grant: &'a Grant,
+    solved: SolvedProvider<'s, 'a>,
+    issuer: &'static IssuerModel,
+    tokens: Set,
+    unreviewed: Vec<(&'static Unreviewed, Set)>,
 }
 
-static REVIEWS: [Review; 2] = [
-    Review {
-        model: &GITHUB,
-        proposed: &[("trigger", "pull_request")],
-        trusted: &[("trigger", "branch")],
-        arbitrary: &[("trigger", "branch"), ("branch", "arbitrary.branch")],
-        noun: "pull requests",
-        tie: "a branch",
-        fix: "give pull requests an account of their own, with fewer roles",
-    },
-    // Run tokens have the same parts.
-    Review {
-        model: &TERRAFORM,
-        proposed: &[("terraform_run_phase", "plan")],
-        trusted: &[("terraform_run_phase", "apply")],
-        arbitrary: &[("terraform_run_phase", "plan")],
-        noun: "plans",
-        tie: "apply",
-        fix: "give plans, which pull requests can start, an account of their own with fewer roles",
-    },
-];
-
-pub(super) fn check(check: &mut Check<'_, '_>, grants: &[&Grant]) {
-    let analysis = check.analysis;
-    let targets: BTreeSet<_> = grants
-        .iter()
-        .filter(|grant| grant.federated().is_some())
-        .map(|grant| &grant.target)
-        .collect();
-    for target in targets {
-        let on_target = check.model.grants_on(target).into_iter().map(|held| held.grant);
-        let grants: Vec<_> = on_target
-            .filter(|it| it.federated().is_some() && !it.is_workspace() && check.is_useful(it))
-            .collect();
-        let pools: BTreeSet<_> =
-            grants.iter().filter_map(|grant| Some(&grant.federated()?.pool)).collect();
-        let groups: Vec<&MappingGroup> =
-            pools.into_iter().flat_map(|pool| analysis.groups(pool)).collect();
-        let Some(first) = grants.first() else { continue };
-        // A resource's roles are not alike: plans may well read what only applies write.
-        let mut by_right = std::collections::BTreeMap::<_, Vec<usize>>::new();
-        for grant in &grants {
-            by_right.entry(rights(grant).into_iter().next()).or_default().push(grant.id);
-        }
-        for grants in by_right.values() {
-            let question = format!("whether unreviewed changes reach {}", target.quoted());
-            check.attempt(&first.member.span, &question, |check| {
-                REVIEWS.iter().try_for_each(|review| check_review(check, review, &groups, grants))
-            });
-        }
-    }
+/// Why unreviewed code was not meant to pass.
+enum Breach {
+    /// Another member, or another clause, keeps this target for reviewed code.
+    Shared(Target),
+    /// The route itself tries to keep such code out.
+    Missed,
+    /// A test that was to keep it out is always true.
+    Unquoted(&'static str),
 }
 
-fn check_review(
-    check: &mut Check<'_, '_>,
-    review: &Review,
-    groups: &[&MappingGroup],
-    grants: &[usize],
-) -> Solved<()> {
-    let (analysis, solver) = (check.analysis, check.solver);
-    let is_concerned = |group: &&&MappingGroup| {
-        let solved = group.providers.first().and_then(|&at| analysis.solved(at).ok());
-        solved
-            .and_then(|solved| solved.symbolic.issuer.model)
-            .is_some_and(|model| std::ptr::eq(model.parts, review.model.parts))
-    };
-    let with = |parts: Parts| {
-        let is = |(name, value): &(&str, &str)| {
-            review
-                .model
-                .part(name)
-                .map_or(Ok(Set::NONE), |part| solver.is(solver.part(part), value))
-        };
-        solver.all(parts.iter().map(is).collect::<Solved<Vec<_>>>()?)
-    };
-    // The repositories or workspaces that a set has a token of.
-    let holders = |set, parts| {
-        let names_holder = |role| matches!(role, Role::TenantId | Role::TenantName | Role::Name);
-        solver.forget(solver.and(set, with(parts)?)?, |v| {
-            !solver.part_of(v).is_some_and(|part| names_holder(part.role))
-        })
-    };
-    let mut reached = Vec::new();
-    let mut tied = Set::NONE;
-    for group in groups.iter().filter(is_concerned) {
-        for &grant in grants {
-            let selected = group.selection(grant)?;
-            if !selected.is_empty() {
-                let set = solver.and(selected, group.admitted.union(solver)?)?;
-                tied = solver.or(
-                    tied,
-                    solver.minus(holders(set, review.trusted)?, holders(set, review.arbitrary)?)?,
-                )?;
-                reached.push((group, grant, selected));
+/// For each target, issuer and right, the repositories or workspaces whose reviewed code is
+/// singled out. A resource's roles are not alike: plans may well read what only applies write.
+type Reserved = BTreeMap<(Target, &'static str), BTreeMap<Option<Right>, Set>>;
+
+pub(super) fn check<'a>(check: &mut Check<'_, 'a>, grants: &[&'a Grant]) {
+    let (mut reserved, mut looked_at) = (Reserved::new(), BTreeSet::new());
+    for &grant in grants {
+        let question = format!("whether unreviewed code reaches {}", grant.target.quoted());
+        check.attempt(&grant.member.span, &question, |check| {
+            let routes = routes(check, grant)?;
+            if routes.iter().all(|route| route.unreviewed.is_empty()) {
+                return Ok(());
             }
-        }
+            let reach = check.analysis.spread().reach(&[grant]);
+            let targets = Vec::from_iter(std::iter::once(&grant.target).chain(&reach.targets));
+            for &target in &targets {
+                if looked_at.insert(target.clone()) {
+                    reserve(check, target, &mut reserved)?;
+                }
+            }
+            for route in &routes {
+                let Some((runs, tokens, breach)) = breach(check, route, &targets, &reserved)?
+                else {
+                    continue;
+                };
+                let answer =
+                    check.analysis.show(route.solved, tokens, Holder::Anyone, Some(grant))?;
+                let Some(witness) = check.witness(answer, &grant.member.span, &question) else {
+                    continue;
+                };
+                let fix = fix(check, route, (runs, tokens), (&breach, &witness))?;
+                let message = message(route, runs, &breach);
+                let finding = Finding::new(
+                    Code::PullRequestAccess,
+                    Severity::Warning,
+                    &grant.member.span,
+                    message,
+                    fix,
+                );
+                let finding = finding.of(route.solved.provider).on(&[grant]);
+                check
+                    .findings
+                    .push(finding.reaching(grant.member.shown(), reach).shown_by(witness));
+                break;
+            }
+            Ok(())
+        });
     }
-    for (group, grant, selected) in reached.into_iter().filter(|_| !tied.is_empty()) {
-        let grant = analysis.grant(grant);
-        let proposed = solver.all([tied, selected, with(review.proposed)?])?;
-        let Some((provider, set)) = group.admitted.meeting(solver, proposed).next().transpose()?
-        else {
-            continue;
-        };
-        let solved = analysis.solved(provider)?;
-        let answer = analysis.show(solved, set, Holder::Anyone, Some(grant))?;
-        if let Some(witness) = check.witness(
-            answer,
-            &grant.member.span,
-            &format!("whether {} reach {}", review.noun, grant.target.quoted()),
-        ) {
-            let message = format!(
-                "{} reach {} through `{}`, though it is otherwise tied to {}",
-                review.noun,
-                grant.target.quoted(),
-                grant.short_member(),
-                review.tie
-            );
-            let finding = Finding::new(
-                Code::PullRequestAccess,
-                Severity::Warning,
-                &grant.member.span,
-                message,
-                review.fix,
-            );
-            check.findings.push(
-                finding
-                    .of(solved.provider)
-                    .on(&[grant])
-                    .reaching(grant.member.shown(), analysis.spread().reach(&[grant]))
-                    .shown_by(witness),
-            );
+}
+
+fn routes<'s, 'a>(check: &Check<'s, 'a>, grant: &'a Grant) -> Solved<Vec<Route<'s, 'a>>> {
+    let mut routes = Vec::new();
+    if grant.federated().is_none() || grant.is_workspace() || !check.is_useful(grant) {
+        return Ok(routes);
+    }
+    // A provider that is too hard has a finding of its own.
+    for (solved, tokens) in check.analysis.holders(grant).take(MAX_PROVIDERS).flatten() {
+        let Some(issuer) = solved.symbolic.issuer.model else { continue };
+        let unreviewed = solved.symbolic.unreviewed(check.solver, tokens)?;
+        routes.push(Route { grant, solved, issuer, tokens, unreviewed });
+    }
+    Ok(routes)
+}
+
+/// Notes for whom the grants on `target` take in reviewed code, but not any branch or plan.
+fn reserve(check: &Check<'_, '_>, target: &Target, reserved: &mut Reserved) -> Solved<()> {
+    let solver = check.solver;
+    for held in check.model.grants_on(target) {
+        for route in routes(check, held.grant)? {
+            let mut reviewed = workloads(check, route.choosing(check, route.issuer.reviewed)?)?;
+            for (runs, tokens) in &route.unreviewed {
+                if matches!(runs.kind, RunKind::Branch | RunKind::Plan) {
+                    reviewed = solver.minus(reviewed, workloads(check, *tokens)?)?;
+                }
+            }
+            let by_right = reserved.entry((target.clone(), route.issuer.id)).or_default();
+            let all = by_right.entry(first_right(held.grant)).or_insert(Set::NONE);
+            *all = solver.or(*all, reviewed)?;
         }
     }
     Ok(())
+}
+
+/// The worst kind of run that passes against the set-up's intent.
+fn breach(
+    check: &Check<'_, '_>,
+    route: &Route<'_, '_>,
+    targets: &[&Target],
+    reserved: &Reserved,
+) -> Solved<Option<(&'static Unreviewed, Set, Breach)>> {
+    let solver = check.solver;
+    for &(runs, tokens) in &route.unreviewed {
+        let mut flags =
+            route.solved.symbolic.unquoted_flags.iter().filter_map(|&it| solver.part_of(it));
+        if let Some(flag) = flags.find(|part| runs.when.iter().any(|(name, _)| *name == part.name))
+        {
+            return Ok(Some((runs, tokens, Breach::Unquoted(flag.name))));
+        }
+        for &target in
+            targets.iter().filter(|_| !matches!(runs.kind, RunKind::Fork | RunKind::Outsider))
+        {
+            let shared = solver.and(tokens, route.reserved_on(check, target, reserved)?)?;
+            if !shared.is_empty() {
+                return Ok(Some((runs, shared, Breach::Shared(target.clone()))));
+            }
+        }
+        let missed = route.missed(check, runs, tokens)?;
+        if !missed.is_empty() {
+            return Ok(Some((runs, missed, Breach::Missed)));
+        }
+    }
+    Ok(None)
+}
+
+impl Route<'_, '_> {
+    fn choosing(&self, check: &Check<'_, '_>, choices: Choices) -> Solved<Set> {
+        check.solver.and(self.tokens, self.solved.symbolic.choosing(check.solver, choices)?)
+    }
+
+    /// The workloads for whose reviewed code `target` is kept, with the right that this route gives.
+    fn reserved_on(
+        &self,
+        check: &Check<'_, '_>,
+        target: &Target,
+        reserved: &Reserved,
+    ) -> Solved<Set> {
+        let Some(by_right) = reserved.get(&(target.clone(), self.issuer.id)) else {
+            return Ok(Set::NONE);
+        };
+        if *target == self.grant.target {
+            return Ok(by_right.get(&first_right(self.grant)).copied().unwrap_or(Set::NONE));
+        }
+        check.solver.any(by_right.values().copied())
+    }
+
+    /// Those `tokens` of a kind of run that the route's own tests were written to keep out.
+    fn missed(&self, check: &Check<'_, '_>, runs: &Unreviewed, tokens: Set) -> Solved<Set> {
+        let solver = check.solver;
+        match runs.kind {
+            RunKind::Fork => {
+                // Where strangers pass in any case, `open-issuer` says so.
+                let literals = self.solved.symbolic.literals.and(self.grant.value());
+                let is_pinned = solver.unnamed(tokens, TENANT, &literals)?.is_empty();
+                return Ok(if is_pinned { tokens } else { Set::NONE });
+            }
+            RunKind::PullRequest => {}
+            // Every test of the default branch passes these, so only a test of the event is at fault.
+            RunKind::Outsider if self.is_on_base(runs) && self.tests_event(check, runs) => {}
+            RunKind::Outsider | RunKind::Branch | RunKind::Plan => return Ok(Set::NONE),
+        }
+        let reviewed = workloads(check, self.choosing(check, self.issuer.reviewed)?)?;
+        let lenient = workloads(check, self.choosing(check, self.issuer.usual_pull_request)?)?;
+        solver.and(tokens, solver.minus(reviewed, lenient)?)
+    }
+
+    fn is_on_base(&self, runs: &Unreviewed) -> bool {
+        let outline = &self.issuer.outline;
+        outline.on_base.is_some_and(|base| runs.when.contains(&(outline.switch, &[base])))
+    }
+
+    fn tests_event(&self, check: &Check<'_, '_>, runs: &Unreviewed) -> bool {
+        let mut tested =
+            check.solver.support(self.tokens).into_iter().filter_map(|it| check.solver.part_of(it));
+        tested.any(|part| {
+            part.role == Role::Listed && runs.when.iter().any(|(name, _)| *name == part.name)
+        })
+    }
+}
+
+/// All tokens of the repositories or workspaces that `set` has a token of.
+fn workloads(check: &Check<'_, '_>, set: Set) -> Solved<Set> {
+    let says_whose = |role| matches!(role, Role::TenantId | Role::TenantName | Role::Name);
+    check
+        .solver
+        .forget(set, |it| !check.solver.part_of(it).is_some_and(|part| says_whose(part.role)))
+}
+
+fn first_right(grant: &Grant) -> Option<Right> {
+    rights(grant).into_iter().next()
+}
+
+fn message(route: &Route<'_, '_>, runs: &Unreviewed, breach: &Breach) -> String {
+    let (target, member) = (&route.grant.target, route.grant.short_member());
+    let start = format!("{} reach {} through `{member}`", runs.words, target.quoted());
+    match breach {
+        Breach::Shared(kept) if kept == target => {
+            format!("{start}, though it is otherwise kept for reviewed code")
+        }
+        Breach::Shared(kept) => {
+            format!(
+                "{start}, and from there {}, which is otherwise kept for reviewed code",
+                kept.quoted()
+            )
+        }
+        Breach::Missed if runs.kind == RunKind::Fork => {
+            format!("{start}, as only the project that they run in is pinned")
+        }
+        Breach::Missed => format!("{start}, though other pull requests are kept out"),
+        Breach::Unquoted(claim) => {
+            format!("{start}, as `{claim}` is a string and equals neither `true` nor `false`")
+        }
+    }
+}
+
+fn fix(
+    check: &Check<'_, '_>,
+    route: &Route<'_, '_>,
+    (runs, tokens): (&Unreviewed, Set),
+    (breach, witness): (&Breach, &Witness),
+) -> Solved<Fix> {
+    let solver = check.solver;
+    let mut keep = route.choosing(check, route.issuer.reviewed)?;
+    for other in route.issuer.unreviewed {
+        keep = solver.minus(keep, route.choosing(check, other.when)?)?;
+    }
+    let (rewrites, advice) = match breach {
+        Breach::Shared(kept) if *kept != route.grant.target => {
+            let target = route.grant.target.quoted();
+            return Ok(
+                format!("take away the role by which {target} gets to {}", kept.quoted()).into()
+            );
+        }
+        Breach::Shared(_) => {
+            return Ok("give unreviewed code an account of its own, with fewer roles".into());
+        }
+        Breach::Unquoted(claim) => {
+            keep =
+                solver.and(keep, route.solved.symbolic.issuer.part_is(solver, claim, "true")?)?;
+            let quoted =
+                |flag| Rewrite::Replace { old: format!("{flag}"), new: format!("'{flag}'") };
+            (vec![quoted(false), quoted(true)], "put the value in quotes")
+        }
+        Breach::Missed if runs.kind == RunKind::Fork => {
+            let own =
+                check.analysis.show(route.solved, keep, Holder::Anyone, Some(route.grant))?.yes();
+            let ids = [route.issuer.owner.id, route.issuer.workload.id].into_iter().flatten();
+            let pins =
+                ids.filter_map(|claim| requirement(claim, "==", own.as_ref()?.claims.get(claim)?));
+            (pins.collect(), "pin the project that the code comes from as well")
+        }
+        Breach::Missed => {
+            let is_event = |value: &Value| {
+                runs.when.iter().any(|(_, values)| values.iter().any(|it| value == it))
+            };
+            let events = witness.claims.iter().filter(|(_, value)| is_event(value));
+            let refusals = events.filter_map(|(claim, value)| requirement(claim, "!=", value));
+            (refusals.collect(), "list the events that may pass, and not those that may not")
+        }
+    };
+    let proved =
+        narrowing::first_proved(check, route.solved, Goal { refuse: tokens, keep }, &rewrites);
+    Ok(proved.unwrap_or_else(|| advice.into()))
+}
+
+fn requirement(claim: &str, operator: &str, value: &Value) -> Option<Rewrite> {
+    Some(Rewrite::Require(format!("assertion.{claim} {operator} '{}'", value.as_str()?)))
 }

@@ -63,7 +63,6 @@ impl Evaluator<'_> {
         b: &Value,
         wanted: &dyn Fn(Ordering) -> bool,
     ) -> Solved<Option<Set>> {
-        // A bound such as `id <= 1000` names nobody, but a range of one id does.
         for bound in [a, b].into_iter().filter_map(Value::as_integer) {
             self.spell(&bound.to_string());
         }
@@ -169,6 +168,10 @@ impl Evaluator<'_> {
         let (a, b) = match (a, b) {
             (Value::Other, _) | (_, Value::Other) => return Ok(None),
             (Value::Text(a), Value::Text(b)) | (Value::Number(a), Value::Number(b)) => (a, b),
+            (Value::Text(text), Value::Bool(_)) | (Value::Bool(_), Value::Text(text)) => {
+                self.comparisons.borrow_mut().flags.push(text.clone());
+                return Ok(Some(Set::NONE));
+            }
             (Value::Count(_), Value::Count(_) | Value::Number(_))
             | (Value::Number(_), Value::Count(_)) => {
                 return self.solver.compare(a, b, &Ordering::is_eq);

@@ -230,10 +230,12 @@ impl Language {
         edges.flat_map(|edge| (edge.first..=edge.last).map(|byte| (byte, edge.to)))
     }
 
-    /// Whether it has a word that is this byte, repeated up to `longest` times.
-    pub(super) fn has_repeated(&self, byte: u8, longest: usize) -> bool {
-        let states = std::iter::successors(self.start(), |&state| self.run(state, &[byte]));
-        states.skip(1).take(longest).any(|state| self.accepts(state))
+    /// Whether it has a word of `before`, this byte up to `longest` times, and `after`.
+    pub(super) fn has_repeated(&self, before: &str, byte: u8, longest: usize, after: &str) -> bool {
+        let first = self.start().and_then(|start| self.run(start, before.as_bytes()));
+        let states = std::iter::successors(first, |&state| self.run(state, &[byte]));
+        let mut ends = states.skip(1).take(longest).filter_map(|it| self.run(it, after.as_bytes()));
+        ends.any(|end| self.accepts(end))
     }
 
     pub(crate) fn is_infinite(&self) -> bool {

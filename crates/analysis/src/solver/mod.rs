@@ -46,6 +46,7 @@ pub(crate) use provider::SymbolicProvider;
 pub(crate) use sets::Set;
 pub(crate) use strangers::{Literals, TENANT};
 pub(crate) use text::{Piece, Text};
+pub(crate) use unreviewed::Place;
 pub(crate) use variables::{Aspect, Meaning, Root, Variable};
 pub(crate) use witness::{Holder, Token};
 
@@ -101,7 +102,9 @@ impl Solver {
 
     /// The tokens that are in `set` whatever the values that a reader could not work out.
     pub(crate) fn surely(&self, set: Set) -> Solved<Set> {
-        let is_unknown = |variable| matches!(self.uncertainty(variable), Some(Root::Unknown(..)));
+        let is_unknown = |variable| {
+            matches!(self.uncertainty(variable), Some(Root::Unknown(..) | Root::Invalid(_)))
+        };
         if !self.support(set).into_iter().any(is_unknown) {
             return Ok(set);
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use federant_core::cel::Expression;
+use federant_core::cel::{Expression, Type};
 use federant_core::credential::CredentialRules;
 use federant_core::member::Selector;
 use federant_core::policy::{GROUPS, Provider, SUBJECT};
@@ -17,7 +17,7 @@ use super::language::Language;
 use super::strangers::{Comparisons, Literals};
 use super::text::{Piece, Text};
 use super::value::{Failure, Outcomes, Value};
-use super::variables::{Aspect, Meaning, Path, Root, UnknownInput};
+use super::variables::{Aspect, Meaning, Path, Root, UnknownInput, Variable};
 use super::{Set, Solved, Solver};
 
 /// The limits on the size of mapped values are left out, so the sets may hold tokens that the engine
@@ -39,6 +39,8 @@ pub(crate) struct SymbolicProvider<'a> {
     /// The keys, or `attribute_condition`, that give the wrong type whenever they give a value.
     pub(crate) wrong_types: Vec<&'a str>,
     pub(crate) literals: Literals,
+    /// The variables that the condition compares with `true` or `false`, though they are texts.
+    pub(crate) unquoted_flags: Vec<Variable>,
 }
 
 impl<'a> SymbolicProvider<'a> {
@@ -59,6 +61,7 @@ impl<'a> SymbolicProvider<'a> {
             mistyped: Set::NONE,
             wrong_types: Vec::new(),
             literals: Literals::default(),
+            unquoted_flags: Vec::new(),
         };
         let mapping = symbolic.run_mapping(solver)?;
         symbolic.condition = symbolic.run_condition(solver)?;
@@ -214,8 +217,7 @@ impl<'a> SymbolicProvider<'a> {
                     (declared, self.has_fixed_audience())
                 {
                     let literals = self.audiences(oidc).unwrap_or_default();
-                    self.literals =
-                        self.literals.with(Comparisons { literals, values: Vec::new() });
+                    self.literals = self.literals.with(Comparisons::of_literals(literals));
                 }
                 let refusal = rules.issuer().err();
                 let issuer = refusal
@@ -254,9 +256,17 @@ impl<'a> SymbolicProvider<'a> {
         let (mut passes, mut mapped) = (Set::ALL, BTreeMap::new());
         for (key, expression) in rules {
             let outcomes = match expression {
+                Ok(expression)
+                    if expression.result() == Type::Bool && key.starts_with("attribute.") =>
+                {
+                    let outcomes = self.mapping_outcomes(solver, expression)?;
+                    perhaps_as_text(solver, key, &outcomes)?
+                }
                 Ok(expression) => self.mapping_outcomes(solver, expression)?,
                 Err(Defect::Unknown(unknown)) => unknown_value(solver, unknown, key)?,
-                Err(Defect::Invalid(_)) => Failure::Other.into(),
+                Err(Defect::Invalid(_)) => {
+                    any_value(solver, invalid(self.written_mapping(key)), key)?
+                }
             };
             let is_kept = |value: &Value| match value {
                 Value::Text(_) => key != GROUPS,
@@ -290,7 +300,7 @@ impl<'a> SymbolicProvider<'a> {
         }
         let values = mapped.values().flat_map(Outcomes::texts).map(|(_, text)| text.clone());
         self.literals =
-            self.literals.with(Comparisons { literals: Vec::new(), values: values.collect() });
+            self.literals.with(Comparisons { values: values.collect(), ..Comparisons::default() });
         self.mapped = mapped;
         Ok(passes)
     }
@@ -316,13 +326,17 @@ impl<'a> SymbolicProvider<'a> {
     fn run_condition(&mut self, solver: &Solver) -> Solved<Set> {
         let (outcomes, comparisons) = match self.provider.condition() {
             None => return Ok(Set::ALL),
-            Some(Err(Defect::Invalid(_))) => return Ok(Set::NONE),
+            Some(Err(Defect::Invalid(_))) => {
+                let written = self.declared.and_then(|it| it.attribute_condition.as_ref()?.known());
+                return solver.whether(invalid(written));
+            }
             Some(Err(Defect::Unknown(unknown))) => {
                 return solver
                     .whether_unknown(unknown, &format!("holds with {}", self.mapping_identity()));
             }
             Some(Ok(condition)) => self.evaluate(solver, condition)?,
         };
+        self.unquoted_flags = comparisons.flags.iter().flat_map(Text::variables).collect();
         self.literals = self.literals.with(comparisons);
         let gives = |test: fn(&Value) -> bool| outcomes.iter().any(|(_, value)| test(value));
         if !gives(|value| matches!(value, Value::Bool(_)))
@@ -331,6 +345,22 @@ impl<'a> SymbolicProvider<'a> {
             self.wrong_types.push("attribute_condition");
         }
         solver.passing(&outcomes, |value| Ok((*value == Value::Bool(true)).into()))
+    }
+
+    fn written_mapping(&self, key: &str) -> Option<&'a String> {
+        let entries = self.declared?.attribute_mapping.as_ref()?.known()?;
+        entries.iter().find(|entry| entry.key.value == key)?.expression.known()
+    }
+
+    /// The tokens for which another condition would hold, and what it names.
+    pub(crate) fn try_condition(
+        &self,
+        solver: &Solver,
+        condition: &Expression,
+    ) -> Solved<(Set, Literals)> {
+        let (outcomes, comparisons) = self.evaluate(solver, condition)?;
+        let holds = solver.passing(&outcomes, |value| Ok((*value == Value::Bool(true)).into()))?;
+        Ok((holds, self.literals.with(comparisons)))
     }
 
     fn evaluate(
@@ -365,9 +395,26 @@ impl<'a> SymbolicProvider<'a> {
     }
 }
 
-/// A mapped value that may be anything of its type, or unset.
+fn invalid(written: Option<&String>) -> Root {
+    Root::Invalid(format!("`{}` does not compile", written.map_or("", |text| text.trim())))
+}
+
+/// Google asks for a string, yet GitLab's guide maps a boolean and binds `attribute.NAME/true`.
+fn perhaps_as_text(solver: &Solver, key: &str, outcomes: &Outcomes) -> Solved<Outcomes> {
+    let as_text = solver.each(outcomes, |value| match value {
+        Value::Bool(value) => Ok(Value::Text(Text::literal(&value.to_string())).into()),
+        other => Ok(other.clone().into()),
+    })?;
+    let is_taken = solver.whether(Root::Invalid(format!("`{key}` is mapped to a boolean")))?;
+    solver.first_of([(is_taken, as_text)], Failure::Other)
+}
+
 fn unknown_value(solver: &Solver, unknown: &UnknownValue, key: &str) -> Solved<Outcomes> {
-    let root = Root::Unknown(UnknownInput(unknown.clone()), key.to_owned());
+    any_value(solver, Root::Unknown(UnknownInput(unknown.clone()), key.to_owned()), key)
+}
+
+/// A mapped value that may be anything of its type, or unset.
+fn any_value(solver: &Solver, root: Root, key: &str) -> Solved<Outcomes> {
     let value = match key {
         GROUPS => Value::FreeList(root.clone().into()),
         _ => Value::Text(solver.variable(Meaning::Free(root.clone().into(), Aspect::Text)).into()),

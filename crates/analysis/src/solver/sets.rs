@@ -98,6 +98,11 @@ impl Solver {
         })
     }
 
+    /// The tokens of `set` that some other value of `variable` would put outside it.
+    pub(crate) fn depending_on(&self, set: Set, variable: Variable) -> Solved<Set> {
+        self.and(set, self.forget(self.not(set)?, |other| other == variable)?)
+    }
+
     /// `set` without the paths that take an unwanted edge.
     pub(crate) fn prune(
         &self,

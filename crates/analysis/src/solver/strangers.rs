@@ -26,6 +26,8 @@ pub(crate) const TENANT: &[Role] = &[Role::TenantId, Role::TenantName];
 pub(crate) struct Literals {
     /// A provider's own come first, and are shared by the copies that add a member's.
     groups: Vec<Rc<Group>>,
+    /// Texts whose ids belong to another issuer, so that they name only names.
+    foreign: Vec<Rc<Group>>,
 }
 
 /// The two sides of the tests that an expression makes.
@@ -33,6 +35,14 @@ pub(crate) struct Literals {
 pub(super) struct Comparisons {
     pub(super) literals: Vec<String>,
     pub(super) values: Vec<Text>,
+    /// Texts that are compared with `true` or `false`, which they never equal.
+    pub(super) flags: Vec<Text>,
+}
+
+impl Comparisons {
+    pub(super) fn of_literals(literals: Vec<String>) -> Self {
+        Self { literals, ..Self::default() }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -46,11 +56,16 @@ struct Group {
 
 impl Literals {
     pub(crate) fn and(&self, text: &str) -> Self {
-        self.with(Comparisons { literals: vec![text.to_owned()], values: Vec::new() })
+        self.with(Comparisons::of_literals(vec![text.to_owned()]))
+    }
+
+    /// Like [`Self::and`], for a member that was written for another issuer.
+    pub(crate) fn and_foreign(&self, text: &str) -> Self {
+        Self { groups: self.groups.clone(), foreign: Self::default().and(text).groups }
     }
 
     pub(super) fn with(&self, comparisons: Comparisons) -> Self {
-        let Comparisons { literals: written, values: compared } = comparisons;
+        let Comparisons { literals: written, values: compared, .. } = comparisons;
         if written.is_empty() && compared.is_empty() {
             return self.clone();
         }
@@ -60,7 +75,7 @@ impl Literals {
         let words = words.map(str::to_ascii_lowercase).collect();
         let mut groups = self.groups.clone();
         groups.push(Rc::new(Group { written, words, compared }));
-        Self { groups }
+        Self { groups, foreign: self.foreign.clone() }
     }
 
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
@@ -70,12 +85,15 @@ impl Literals {
     /// Whether the set-up names this value of `variable`.
     pub(crate) fn names(&self, solver: &Solver, variable: Variable, value: &str) -> Solved<bool> {
         let value = value.to_ascii_lowercase();
-        if self.groups.iter().any(|group| group.words.contains(&value)) {
+        let is_id = solver.part_of(variable).is_some_and(|part| part.role == Role::TenantId);
+        let groups = || self.groups.iter().chain(self.foreign.iter().filter(move |_| !is_id));
+        if groups().any(|group| group.words.contains(&value)) {
             return Ok(true);
         }
         let compared = self.groups.iter().flat_map(|group| &group.compared);
         for text in compared.filter(|text| text.variables().contains(&variable)) {
-            for written in self.texts().filter(|written| text.may_show(variable, &value, written)) {
+            let written = groups().flat_map(|group| &group.written);
+            for written in written.filter(|written| text.may_show(variable, &value, written)) {
                 if leaves_no_choice(solver, text, written, variable, &value)? {
                     return Ok(true);
                 }

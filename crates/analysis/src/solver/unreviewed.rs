@@ -50,20 +50,40 @@ impl SymbolicProvider<'_> {
     }
 }
 
+/// A place in a value, by the text on either side of it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Place<'a> {
+    pub(crate) before: &'a str,
+    pub(crate) after: &'a str,
+}
+
 impl Solver {
     /// Whether a test leaves a value to whoever picks it, as "not `main`" and `[a-z]+` do, and
     /// "starts with `release/`" does not.
-    ///
-    /// A value made of one repeated character has none of the text that a test could ask for. So a
-    /// test asks for no text if it passes such a value for most letters and digits.
     pub(crate) fn is_any(&self, variable: Variable, values: &Language) -> Solved<bool> {
+        self.takes_anything_at(variable, values, Place::default())
+    }
+
+    /// Whether a test lets anything stand at one place of a value.
+    ///
+    /// One repeated character is none of the text that a test could ask for. So a test asks for
+    /// nothing there if it passes that for most letters and digits.
+    pub(crate) fn takes_anything_at(
+        &self,
+        variable: Variable,
+        values: &Language,
+        place: Place<'_>,
+    ) -> Solved<bool> {
         const LONGEST: usize = 64;
+        if values.only_word().is_some() {
+            return Ok(false);
+        }
         let passing = |language: &Language| {
-            let characters = (b'a'..=b'z').chain(b'0'..=b'9');
-            characters.filter(|&byte| language.has_repeated(byte, LONGEST)).count()
+            let passes =
+                |&byte: &u8| language.has_repeated(place.before, byte, LONGEST, place.after);
+            (b'a'..=b'z').chain(b'0'..=b'9').filter(passes).count()
         };
-        let possible = passing(&self.domain(variable)?);
-        // A list of a few short values, such as the ids 1 to 9, is still a list.
-        Ok(2 * passing(values) > possible && values.words(1000).is_none())
+        // A list of short values, such as the ids 1 to 9, is still a list.
+        Ok(2 * passing(values) > passing(&self.domain(variable)?) && values.words(1000).is_none())
     }
 }

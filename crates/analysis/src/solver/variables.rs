@@ -58,6 +58,8 @@ pub(crate) enum Root {
     Opaque(Rc<(Term, String)>),
     /// A test of `sub` that no form in the issuer's table passes, though the issuer has others.
     Subject(String),
+    /// What Google makes of an expression that is invalid by its documentation. It may accept more.
+    Invalid(String),
     /// A binding's condition.
     Request(String),
     /// Something that a reader could not work out, and what it is used for.

@@ -47,6 +47,12 @@ impl fmt::Display for Clause {
 }
 
 impl Expression {
+    /// Whether `&& more` after it would hold for only a part of it.
+    pub fn needs_brackets(&self) -> bool {
+        let Expr::Call(call) = &self.program.expression().expr else { return false };
+        [op::LOGICAL_OR, op::CONDITIONAL].contains(&call.func_name.as_str())
+    }
+
     /// Every clause of the outermost `&&` that is not true. For a mapping that is the whole.
     pub(crate) fn failing_clauses(&self, inputs: &Inputs<'_>) -> Vec<Clause> {
         let mut conjuncts = Vec::new();

@@ -148,6 +148,7 @@ pub static GITHUB: IssuerModel = IssuerModel {
     forged_subjects: &[&["environment", "repo"], &["repo_property_repo", "pull_request"]],
     has_all_subjects: true,
     reviewed: &[("trigger", &["branch", "tag"])],
+    usual_pull_request: &[("trigger", &["pull_request"]), ("pull_request_event", &["pull_request"]), ("has_environment", &["no"])],
     unreviewed: &[
         Unreviewed {
             kind: RunKind::PullRequest,

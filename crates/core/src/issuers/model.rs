@@ -58,6 +58,8 @@ pub struct IssuerModel {
     pub has_all_subjects: bool,
     /// The runs that can be kept for reviewed code.
     pub reviewed: Choices,
+    /// The plainest pull request. A set-up that refuses it means to refuse them all.
+    pub usual_pull_request: Choices,
     /// The runs of code that nobody has reviewed, and those that outsiders can start.
     pub unreviewed: &'static [Unreviewed],
     /// At the issuer URIs that end so, a switch always stands so.
@@ -218,6 +220,7 @@ impl IssuerModel {
         forged_subjects: &[],
         has_all_subjects: false,
         reviewed: &[],
+        usual_pull_request: &[],
         unreviewed: &[],
         fixed_switches: &[],
     };

@@ -11,7 +11,12 @@ fn claims(shape: &str, settings: &[(&str, &str)]) -> Value {
 fn every_model_is_well_formed() {
     for model in IssuerModel::all() {
         let kinds = model.unreviewed.iter();
-        for (name, values) in kinds.clone().flat_map(|runs| runs.when).chain(model.reviewed) {
+        for (name, values) in kinds
+            .clone()
+            .flat_map(|runs| runs.when)
+            .chain(model.reviewed)
+            .chain(model.usual_pull_request)
+        {
             let examples = model.part(name).unwrap().examples;
             assert!(values.iter().all(|value| examples.contains(value)), "{name}");
         }

@@ -12,7 +12,7 @@ const PRIVATE: &str = "https://id.acme.example";
 
 /// Each finding as `severity id`. Witnesses are checked on the way.
 #[track_caller]
-fn findings(example: &Example) -> Vec<String> {
+pub(crate) fn findings(example: &Example) -> Vec<String> {
     let sandbox = sandbox!();
     example.write(&sandbox, "federant.yaml");
     let report = sandbox.run(&["check", "federant.yaml", "--format", "json"]).json();

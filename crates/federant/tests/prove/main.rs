@@ -6,8 +6,10 @@ mod cases;
 mod changes;
 mod findings;
 mod git;
+mod issuers;
 mod output;
 mod symbols;
+mod unreviewed;
 
 use federant_testkit::{Ran, Sandbox};
 use serde_json::{Value, json};
