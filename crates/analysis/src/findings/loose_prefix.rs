@@ -101,6 +101,9 @@ fn find(check: &Check<'_, '_>, solved: SolvedProvider<'_, '_>, set: Set) -> Solv
             found.extend(longer_names(check, set, (variable, noun), &tests, written)?);
         }
     }
+    // A pattern can yield one name in several texts.
+    let mut said = BTreeSet::new();
+    found.retain(|impostors| said.insert(impostors.words.clone()));
     Ok(found)
 }
 

@@ -50,6 +50,8 @@ pub(super) fn check(
         .support(by_condition)
         .into_iter()
         .all(|v| !matches!(*solver.meaning(v), Meaning::Free(..)));
+    let is_opaque = |variable| solver.part_of(variable).is_some_and(|part| part.is_opaque);
+    let is_exact = is_exact && !solver.support(by_condition).into_iter().any(is_opaque);
     let is_open = !by_condition.is_empty()
         && is_exact
         && (symbolic.open_to.is_empty() || !strangers.is_empty());

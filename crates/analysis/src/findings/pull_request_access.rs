@@ -246,10 +246,14 @@ fn fix(
     (breach, witness): (&Breach, &Witness),
 ) -> Solved<Fix> {
     let solver = check.solver;
-    let mut keep = route.choosing(check, route.issuer.reviewed)?;
+    // The condition serves every member, so it must go on admitting the reviewed code of all.
+    let symbolic = route.solved.symbolic;
+    let mut keep =
+        solver.and(symbolic.admitted, symbolic.choosing(solver, route.issuer.reviewed)?)?;
     for other in route.issuer.unreviewed {
-        keep = solver.minus(keep, route.choosing(check, other.when)?)?;
+        keep = solver.minus(keep, symbolic.choosing(solver, other.when)?)?;
     }
+    let mut refuse = tokens;
     let (rewrites, advice) = match breach {
         Breach::Shared(kept) if *kept != route.grant.target => {
             let target = route.grant.target.quoted();
@@ -268,8 +272,16 @@ fn fix(
             (vec![quoted(false), quoted(true)], "put the value in quotes")
         }
         Breach::Missed if runs.kind == RunKind::Fork => {
+            let own = solver.and(keep, route.tokens)?;
+            // A fork with one of the author's own ids is nobody else's.
+            for part in runs.any.iter().filter_map(|name| route.issuer.part(name)) {
+                let values = solver.values(own, solver.part(part))?;
+                if !values.is_infinite() {
+                    refuse = solver.minus(refuse, solver.having(solver.part(part), &values)?)?;
+                }
+            }
             let own =
-                check.analysis.show(route.solved, keep, Holder::Anyone, Some(route.grant))?.yes();
+                check.analysis.show(route.solved, own, Holder::Anyone, Some(route.grant))?.yes();
             let ids = [route.issuer.owner.id, route.issuer.workload.id].into_iter().flatten();
             let pins =
                 ids.filter_map(|claim| requirement(claim, "==", own.as_ref()?.claims.get(claim)?));
@@ -284,8 +296,7 @@ fn fix(
             (refusals.collect(), "list the events that may pass, and not those that may not")
         }
     };
-    let proved =
-        narrowing::first_proved(check, route.solved, Goal { refuse: tokens, keep }, &rewrites);
+    let proved = narrowing::first_proved(check, route.solved, Goal { refuse, keep }, &rewrites);
     Ok(proved.unwrap_or_else(|| advice.into()))
 }
 

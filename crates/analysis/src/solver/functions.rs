@@ -193,8 +193,11 @@ impl Evaluator<'_> {
     }
 
     fn starts_with(&self, text: &Text, start: &Text) -> Solved<Option<Set>> {
+        if let Some(literal) = start.constant() {
+            self.spell(literal);
+        }
         let Some((text, start)) = text.past_common_start(start) else { return Ok(Some(Set::NONE)) };
-        let language = start.constant().map(|start| Language::starting_with(self.spell(start)));
+        let language = start.constant().map(Language::starting_with);
         language.map(|language| self.solver.holds(&text, &language)).transpose()
     }
 

@@ -55,10 +55,6 @@ impl<K: Copy> Index<K> {
         })
     }
 
-    pub(crate) fn union(&self, solver: &Solver) -> Solved<Set> {
-        self.union_of(solver, 0, self.entries.len())
-    }
-
     fn union_of(&self, solver: &Solver, from: usize, to: usize) -> Solved<Set> {
         if to - from < 2 {
             return Ok(self.entries.get(from).map_or(Set::NONE, |(_, set)| *set));

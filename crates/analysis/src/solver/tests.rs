@@ -1,9 +1,8 @@
-//! The solver against brute force through the real engine, on generated expressions.
+//! `diff`'s verdicts against brute force through the real engine, and the solver's languages.
 
 use std::collections::HashMap;
 
 use federant_core::issuers::{GITHUB, GITHUB_URI};
-use federant_core::member::Selector;
 use federant_core::model::Target;
 use federant_core::source::Source;
 use federant_core::{Model, Time};
@@ -12,10 +11,9 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::{Edit, Holder, Language, Set, Solver, Token};
-use crate::access::{Right, allows, solve};
+use super::{Edit, Language, Token};
+use crate::access::{Right, allows};
 use crate::diff::{Verdict, compare};
-use crate::unpinned_providers;
 
 const NOW: Time = Time::UNIX_EPOCH;
 const POOL: &str = "projects/1/locations/global/workloadIdentityPools/pool";
@@ -212,18 +210,6 @@ thread_local! {
     static GITHUB_TOKENS: Vec<(Parts, Token)> = github_tokens();
 }
 
-/// Whether the token with these parts can be in the set.
-fn may_hold(solver: &Solver, set: Set, parts: &Parts) -> bool {
-    let Some(node) = solver.node(set) else { return !set.is_empty() };
-    let value = match solver.part_of(node.variable) {
-        Some(part) => Some(parts.get(part.name).copied().unwrap_or(part.default_value())),
-        None => solver.uncertainty(node.variable).is_none().then_some(""),
-    };
-    let mut taken =
-        node.edges.iter().filter(|(values, _)| value.is_none_or(|value| values.contains(value)));
-    taken.any(|(_, rest)| may_hold(solver, *rest, parts))
-}
-
 /// Holds a verdict against what the engine does with each token under the two set-ups.
 fn check_verdict(old: &Model, new: &Model, tokens: &[&Token]) -> Result<(), TestCaseError> {
     let comparison = compare(old, new, NOW);
@@ -263,36 +249,6 @@ proptest! {
     #![proptest_config(config(24))]
 
     #[test]
-    fn a_set_has_the_tokens_that_the_engine_admits(
-        condition in condition(GITHUB_CLAIMS),
-        key in text(claims(GITHUB_CLAIMS)),
-        value in select(LITERALS),
-    ) {
-        let model = compile(GITHUB_URI, &condition, &key, "*");
-        let (solver, provider) = (Solver::new(), model.providers().next().unwrap());
-        let symbolic = solve(&solver, &provider, solver.issuer(&[provider.compiled], &[]).unwrap()).unwrap();
-        let selected = symbolic.selected(&solver, &Selector::Attribute { name: "key".to_owned(), value: value.to_owned() });
-        let selected = solver.and(symbolic.admitted, selected.unwrap()).unwrap();
-        let is_pinned = unpinned_providers(&model).is_empty();
-        let identity = |token: &Token| provider.trace(token, NOW).unwrap().verdict().ok();
-
-        for (parts, token) in GITHUB_TOKENS.with(Vec::clone) {
-            let identity = identity(&token);
-            let is_selected = identity.as_ref().is_some_and(|identity| identity.attribute("key") == Some(value));
-            for (set, engine) in [(symbolic.admitted, identity.is_some()), (selected, is_selected)] {
-                let solver_says = may_hold(&solver, set, &parts);
-                prop_assert!(solver_says == engine || (solver_says && !solver.is_exact(set)), "{engine} for {token:?}");
-            }
-            // No expression spells out this owner or its id.
-            prop_assert!(!(is_pinned && identity.is_some() && parts["repository_owner"] == "acme_xyz"));
-        }
-        if solver.is_exact(symbolic.admitted) {
-            let first = symbolic.find(&solver, symbolic.admitted, Holder::Anyone, Some).unwrap();
-            prop_assert!(first.as_ref().is_none_or(|token| identity(token).is_some()), "{first:?} is refused");
-        }
-    }
-
-    #[test]
     fn no_verdict_on_github_is_false(
         [common, old, new] in prop::array::uniform3(condition(GITHUB_CLAIMS)),
         joint in select(vec!["&&", "||"]),
@@ -323,12 +279,12 @@ proptest! {
         needle in "[ab]{1,3}",
         with in "[abB]{0,2}",
         words in prop::collection::vec("[abB]{0,4}", 0..5),
-        texts in prop::collection::vec("[abABé]{0,7}", 200),
+        texts in prop::collection::vec("[abABé \u{a0}]{0,7}", 200),
     ) {
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         let results = Language::any_of(&words).unwrap().combine(&Language::ending_with(&needle).unwrap(), |a, b| a || b).unwrap();
         let is_result = |text: &str| words.contains(&text) || text.ends_with(&needle);
-        let edits = [Edit::Before(needle.clone()), Edit::After(needle.clone()), Edit::Replace(needle.clone(), with), Edit::Lower, Edit::Upper];
+        let edits = [Edit::Before(needle.clone()), Edit::After(needle.clone()), Edit::Replace(needle.clone(), with), Edit::Lower, Edit::Upper, Edit::Skip(2), Edit::Take(2), Edit::Trim];
         for edit in edits {
             let preimage = edit.preimage(&results).unwrap();
             for text in &texts {

@@ -296,7 +296,7 @@ fn a_new_expression_that_does_not_compile_never_passes_as_narrower() {
         Example::github(exotic, &[REPOSITORY]),
         sound.clone().map("attribute.repository_id", "assertion.?actor_id.orValue('')"),
     ] {
-        assert_eq!(verdicts(&sound, &broken), ["unknown", "wider"]);
+        assert_eq!(verdicts(&sound, &broken), ["unknown", "unknown"]);
         assert_eq!(verdicts(&broken, &broken), SAME);
     }
 }

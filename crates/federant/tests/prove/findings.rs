@@ -322,7 +322,7 @@ fn providers_collide_unless_prefixes_or_conditions_keep_them_apart() {
     assert_eq!(findings(&second("assertion.repository_owner == 'globex'")), [""; 0]);
     assert_eq!(
         findings(&second(&format!("{OWNER} && assertion.ref_type == 'tag'"))),
-        ["warning subject-collision"]
+        ["warning pull-request-access", "warning subject-collision"]
     );
 }
 

@@ -339,9 +339,9 @@ fn the_report_marks_findings_on_the_graph_and_needs_nothing_else() {
 }
 
 #[test]
-fn who_names_the_mistake_that_keeps_everyone_out() {
+fn who_names_the_mistake_that_leaves_its_answer_open() {
     let ran = Example::github("assertion.repository_id\u{a0}== '2'", &["*"]).run(&["who"]);
-    assert!(ran.stdout.contains("no federated workload"), "{ran}");
+    assert!(ran.stdout.contains("does not compile") && ran.code == Some(3), "{ran}");
     assert!(ran.stderr.contains("though it is invalid: invalid CEL"), "{ran}");
 }
 
