@@ -268,10 +268,10 @@ fn only_a_subject_with_a_free_ref_in_it_can_grow_too_long() {
     let by_sub = |condition: &str| {
         Example::github(condition, &[REPOSITORY]).map("google.subject", "assertion.sub")
     };
-    assert_eq!(findings(&by_sub(OWNER)), ["warning subject-too-long"]);
+    assert_eq!(findings(&by_sub(OWNER)), ["note subject-too-long"]);
     assert_eq!(
         findings(&by_sub(&format!("{OWNER} && assertion.ref.startsWith('refs/tags/v')"))),
-        ["warning subject-too-long"]
+        ["note subject-too-long"]
     );
     assert_eq!(
         findings(&by_sub(&format!("{OWNER} && assertion.environment == 'production'"))),
