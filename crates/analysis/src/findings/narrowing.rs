@@ -36,7 +36,11 @@ pub(super) fn first_proved(
     rewrites.iter().find_map(|rewrite| {
         let new = Expression::compile(&rewrite.apply(old)?, Scope::Condition).ok()?;
         let is_proved = check.solver.ask(|| meets(check, solved, &new, goal)).unwrap_or(false);
-        is_proved.then(|| Fix { text: rewrite.words(), edits: edits(check, solved, old, &new) })
+        is_proved.then(|| Fix {
+            text: rewrite.words(),
+            edits: edits(check, solved, old, &new),
+            ..Fix::default()
+        })
     })
 }
 
