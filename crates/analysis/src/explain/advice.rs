@@ -6,7 +6,7 @@ use federant_core::member::{FederatedMember, Selector};
 use federant_core::model::Target;
 use federant_core::policy::SUBJECT;
 use federant_core::setup::{Mapping, Pool, Project, Provider, Setting};
-use federant_core::{Model, Setup};
+use federant_core::{Model, Setup, Stage};
 
 use super::query::{Change, Exchange, mapped_values, selector};
 use crate::access::strangers_gain;
@@ -169,6 +169,8 @@ fn opens_to_strangers(solver: &Solver, exchange: &Exchange<'_>, change: &Change)
     if !change.clauses.is_empty() && strangers_gain(solver, Some(own), new, &Selector::WholePool)? {
         return Ok(true);
     }
+    // The solver leaves out the limits on size, so it can take a mapping that fails for one that works.
+    let old = exchange.refusals(Stage::Mapping).next().is_none().then_some(own);
     for grant in model.grants_of(own.compiled.pool()) {
         let Some(FederatedMember { selector, .. }) = grant.federated() else { continue };
         // A failed mapping refuses the whole token, so mending one can bring any member to life.
@@ -177,9 +179,7 @@ fn opens_to_strangers(solver: &Solver, exchange: &Exchange<'_>, change: &Change)
                 || !exchange.trace.refusals.is_empty()
                 || new.compiled.condition().is_some_and(|it| it.is_ok_and(|it| reads(it, key)))
         };
-        if change.mappings.iter().any(is_affected)
-            && strangers_gain(solver, Some(own), new, selector)?
-        {
+        if change.mappings.iter().any(is_affected) && strangers_gain(solver, old, new, selector)? {
             return Ok(true);
         }
     }

@@ -29,6 +29,7 @@ mod variations;
 mod words;
 
 use federant_core::Model;
+use federant_core::issuers::Role;
 use serde_json::Value;
 
 pub use answer::{
@@ -73,7 +74,11 @@ impl<'a> Explainer<'a> {
         let audience = &choose::audience(model, request)?;
         let target = &choose::target(model, &request.target, audience)?;
         let claims = &self.claims(credential, audience);
-        let made_up = &credential.made_up();
+        let mut made_up = credential.made_up();
+        // An id that a member names is the author's own, though no setting gives it.
+        made_up.retain(|(part, id)| {
+            part.role != Role::TenantId || model.grants().iter().all(|grant| grant.value() != id)
+        });
         let query = Query {
             model,
             solver: Some(&self.solver),
@@ -83,7 +88,7 @@ impl<'a> Explainer<'a> {
             credential,
             target,
             now: request.now,
-            made_up,
+            made_up: &made_up,
         };
 
         let run = stages::run(&query);

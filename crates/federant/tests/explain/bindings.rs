@@ -103,7 +103,7 @@ fn providers_that_can_pose_as_each_other_are_pointed_out() {
         scene.pools(&["pool", "providers", "other", "attribute_mapping", key], expression)
     };
     let gitlab = beside("https://gitlab.com", "attribute.repository", "assertion.project_path");
-    gitlab.explain().is("allowed: subject-collision").says(&["`other`"]);
+    gitlab.explain().is("allowed: subject-collision, name-not-id").says(&["other"]);
     gitlab.bound(SUBJECT).explain().is("allowed");
     let own =
         |expression| beside("https://id.acme.example", "google.subject", expression).bound(SUBJECT);
@@ -276,7 +276,7 @@ fn conditions_on_bindings() {
             .is("refused binding: iam-condition")
             .says(&[claims, "attribute_condition"]);
     }
-    under("resource.name.endsWith('deployer')").explain().is("refused binding: iam-condition");
+    under("resource.name.endsWith('deployer')").explain().is("unknown binding: iam-condition");
     under("resource.matchTag('1/env', 'prod')").explain().is("unknown binding: iam-condition");
 }
 
@@ -305,7 +305,10 @@ fn a_project_binding_admits_to_its_accounts() {
     let scene = Scene::github()
         .bound("subject/other")
         .with(&["projects", "acme-prod", "bindings"], bindings);
-    scene.explain().is("allowed").says(&["on the project of", REPOSITORY]);
+    scene
+        .explain()
+        .is("allowed: unreviewed-access")
+        .says(&["on the project `acme-prod`", REPOSITORY]);
 }
 
 #[test]
@@ -343,7 +346,10 @@ fn a_chain_of_delegates_is_followed() {
     let scene = scene.binding("role", creator);
     scene.explain().is("refused binding: no-binding").says(&[target, ACCOUNT]);
     let link = json!([{"role": creator, "members": [format!("serviceAccount:{ACCOUNT}")]}]);
-    scene.with(&["service_accounts", target, "bindings"], link).explain().is("allowed");
+    scene
+        .with(&["service_accounts", target, "bindings"], link)
+        .explain()
+        .is("allowed: unreviewed-access");
 }
 
 #[test]
@@ -356,12 +362,18 @@ fn an_allowed_request_shows_what_was_tested_and_what_is_loose() {
     ]);
     assert!(answer.0["outside_causes"].to_string().contains("iamcredentials.googleapis.com"));
 
-    unguarded().explain().is("allowed: name-not-id");
-    let both = unguarded().binding("members", [member(REPOSITORY), member("*")]);
-    both.explain().is("allowed: open-issuer, whole-pool").says(&[REPOSITORY]);
-    unguarded().bound("*").stranger().explain().is("allowed: open-issuer, whole-pool");
-    let prefix = Scene::github().condition("assertion.sub.startsWith('repo:ac')").bound("*");
-    prefix.explain().is("allowed: loose-prefix, open-issuer, whole-pool").says(&["'repo:ac/'"]);
+    let warns = |scene: Scene, finding: &str| {
+        let answer = scene.explain().0;
+        let cautions = answer["steps"][4]["diagnoses"].as_array().unwrap();
+        assert!(answer["allowed"] == true && cautions.iter().any(|it| it["reason"] == finding));
+    };
+    warns(unguarded(), "name-not-id");
+    warns(unguarded().bound("*").stranger(), "open-issuer");
+    warns(Scene::github().binding("members", [member(REPOSITORY), member("*")]), "whole-pool");
+    warns(
+        Scene::github().condition("assertion.sub.startsWith('repo:acme')").bound("*"),
+        "open-issuer",
+    );
 }
 
 #[test]

@@ -169,7 +169,9 @@ impl Answer {
         println!("{}\n  cause: {cause}\n  fix: {fix}", answer.0["stage"]);
         assert!(!cause.is_empty() && !fix.is_empty(), "{ran}");
         assert!(cause.chars().count() + fix.chars().count() < 1200, "{ran}");
-        assert_eq!(answer.0["steps"].as_array().unwrap().len(), 5);
+        let to_resource =
+            answer.0["service_account"].is_string() && answer.0["resource"].is_string();
+        assert_eq!(answer.0["steps"].as_array().unwrap().len(), 5 + usize::from(to_resource));
         for diagnosis in answer.diagnoses() {
             assert!(!diagnosis["fix"].as_str().unwrap().contains("/*`"), "{ran}");
         }

@@ -37,6 +37,8 @@ fn the_example_passes() {
     ok       the pipeline cannot sign as the account  refused at the binding stage: the member holds the wrong role
 
     6 passed, 0 failed, 0 unknown
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from federant.yaml
     "#);
 }
 
@@ -85,7 +87,7 @@ fn a_failure_comes_with_its_diagnosis() {
        =   Google: unauthorized_client: The given credential is rejected by the attribute condition.
        =      fix: This is the condition doing its job, unless this caller is meant to get in. If it is,
                    admit it alone, with
-                   `(assertion.ref == 'refs/heads/main' || assertion.repository_id == 'REPOSITORY_ID' && assertion.ref == 'refs/tags/v1.0.0')`
+                   `(assertion.ref == 'refs/heads/main' || assertion.repository_id == '2000002' && assertion.ref == 'refs/tags/v1.0.0')`
                    in place of the clause.
 
     ---- elsewhere (ci/tests.yaml:6)
@@ -110,6 +112,8 @@ fn a_failure_comes_with_its_diagnosis() {
      =      fix: Check the address, or add the input that holds its bindings as another SETUP.
 
     1 passed, 1 failed, 1 unknown
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from federant.yaml
     "#);
 }
 

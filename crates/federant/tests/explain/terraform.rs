@@ -125,7 +125,7 @@ fn a_later_refusal_settles_an_earlier_unknown() {
 
 #[test]
 fn a_missing_module_may_add_access_and_is_always_reported() {
-    let terraform = bound() + "module \"more\" { source = \"example/more/google\" }\n";
+    let terraform = bound() + "module \"more\" { source = \"example/iam/google\" }\n";
     assert!(explain(&terraform, &[]).is("allowed").0["assumptions"].to_string().contains("more"));
     explain(&terraform, &OTHER_REPOSITORY)
         .is("unknown binding: unread-input")

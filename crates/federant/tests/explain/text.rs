@@ -17,7 +17,7 @@ fn an_allowed_request() {
     insta::assert_snapshot!(explain(|text| text, &["--as", "github:push"]), @r#"
     exit code 0
     --- stdout
-    Allowed
+    Allowed, for this made-up token
       provider  projects/123456789012/locations/global/workloadIdentityPools/pipelines/providers/github
       account   deployer@acme-prod.iam.gserviceaccount.com
 
@@ -34,15 +34,25 @@ fn an_allowed_request() {
                              member      principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/pipelines/attribute.repository_id/2000002
                              written at  federant.yaml:23:13
 
-    If Google refuses it all the same, the cause lies outside the set-up:
+    This token is made up, and yours may differ. These would be refused:
+      - With `--as github:pull-request`, at the condition stage: the condition keeps out a pull request:
+        assertion.ref is `refs/pull/42/merge`.
+      - With `--as github:tag`, at the condition stage: the condition keeps out another branch or tag:
+        assertion.ref is `refs/tags/v1.0.0`.
+      - With `--set branch=feature`, at the condition stage: the condition keeps out another branch or
+        tag: assertion.ref is `refs/heads/feature`.
+
+    If Google refuses this very token all the same, the cause lies outside the inputs:
       - An API is disabled: `sts.googleapis.com` or `iamcredentials.googleapis.com`.
       - A change has not been applied, or has not yet propagated, which can take several minutes.
-      - The service account itself lacks a role on whatever the workload then calls.
+      - The service account lacks a role on whatever the workload then calls.
       - Google cannot reach the issuer's keys, or does not find the token's among them.
       - A deny policy, an organization policy or a VPC Service Controls perimeter is in the way.
 
     Assumed:
       - The claims are those of a typical `github:push` token, except as set.
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from federant.yaml
     "#);
 }
 
@@ -98,11 +108,14 @@ fn two_slips_in_one_round() {
        =     note: That role lacks `iam.serviceAccounts.getAccessToken`. It only lets one attach the
                    account to a resource.
        =   Google: 403 PERMISSION_DENIED: Permission 'iam.serviceAccounts.getAccessToken' denied on resource (or it may not exist).
-       =      fix: Grant `roles/iam.workloadIdentityUser` on
-                   `deployer@acme-prod.iam.gserviceaccount.com` to that member.
+       =      fix: If this caller is meant to get in, grant `roles/iam.workloadIdentityUser` on
+                   `deployer@acme-prod.iam.gserviceaccount.com` to
+                   `principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/pipelines/attribute.repository_id/2000002`.
 
     Assumed:
       - The claims are those of a typical `github:push` token, except as set.
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from federant.yaml
     "#);
 }
 
@@ -165,6 +178,8 @@ fn an_old_token_of_a_pull_request() {
 
     Assumed:
       - The claims are those of a typical `github:pull-request` token, except as set.
+    --- stderr
+    read: 1 provider, 1 account, 0 jobs, from federant.yaml
     "#);
 }
 

@@ -158,14 +158,6 @@ impl Access<'_> {
                      hold now, move the limit rather than remove it.",
             )
             .at(&place(written, clause))
-        } else if self.target.is_account() && condition.reads().may_read("resource", "name") {
-            Diagnosis::mistake(
-                Code::IamCondition,
-                "a service account has no `resource.name` to test",
-            )
-            .detail(format!("So `{shown}` never holds."))
-            .fix("Bind the role on the one account that is meant, with no condition.")
-            .at(&written.span)
         } else {
             let headline = "the binding's condition limits it to other resources";
             Diagnosis::new(Kind::Intended, Code::IamCondition, headline)

@@ -14,9 +14,22 @@ use crate::explain::words::some_of;
 /// The resource that `name` stands for, in full or by its last part. It may have no grants.
 pub(super) fn find(model: &Model, name: &str) -> Result<Target, Box<Diagnosis>> {
     let mut found = model.targets_named(name.trim_end_matches('/'));
-    if found.is_empty() {
-        let ends_so = |target: &&Target| target.full_name().rsplit('/').next() == Some(name);
-        found.extend(model.targets().filter(ends_so).cloned());
+    if found
+        .iter()
+        .all(|target| !target.is_container() && model.own_grants(target).next().is_none())
+    {
+        // Terraform names many resources by their last part alone.
+        let last = |name: &'_ str| name.trim_end_matches('/').rsplit('/').next().map(str::to_owned);
+        let is_short =
+            |name: &str| !name.trim_start_matches("gs://").trim_end_matches('/').contains('/');
+        let fits = |target: &&Target| {
+            let own = target.full_name();
+            (is_short(own) || !name.contains('/')) && last(own) == last(name)
+        };
+        let by_last_part: Vec<_> = model.targets().filter(fits).cloned().collect();
+        if !by_last_part.is_empty() {
+            found = by_last_part;
+        }
     }
     if found.len() > 1 {
         let headline = format!("`{}` is the name of several resources", redacted(name));
