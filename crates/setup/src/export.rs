@@ -39,6 +39,7 @@ pub fn export(setup: &Setup) -> Result<String, Vec<Diagnostic>> {
     let problems: Vec<_> = unknowns
         .chain(assumptions)
         .chain(setup.deny_rules_on_tokens())
+        .chain(judge.not_for_a_broker(setup))
         .filter(|it| seen.insert(it.to_string()))
         .collect();
     if problems.is_empty() { Ok(written.text) } else { Err(problems) }
@@ -76,6 +77,51 @@ impl<'a> Judge<'a> {
             PartKind::Bindings { binding: Some(binding), .. } => self.leads_to_token(binding),
             _ => true,
         }
+    }
+
+    /// What leads to tokens at Google, and has no certain place in a broker's set-up.
+    fn not_for_a_broker(&self, setup: &Setup) -> Vec<Diagnostic> {
+        let mut problems = Vec::new();
+        for resource in &setup.resources {
+            let has_accounts = matches!(
+                resource.kind.as_str(),
+                "google_project" | "google_folder" | "google_organization"
+            );
+            if !has_accounts
+                || !resource.bindings.iter().any(|binding| self.leads_to_token(binding))
+            {
+                continue;
+            }
+            problems.push(match &resource.maybe_absent {
+                Some(unknown) => Diagnostic::error(&unknown.span, &unknown.value.cause)
+                    .help(unknown.value.remedy.clone()),
+                None => {
+                    let message = format!(
+                        "the accounts under `{}` inherit a role that creates tokens",
+                        resource.full_name.shown()
+                    );
+                    Diagnostic::error(&resource.name.span, message)
+                        .help("grant the role on the account or on its project".to_owned())
+                }
+            });
+        }
+        for overwrite in &setup.overwrites {
+            if overwrite
+                .members
+                .iter()
+                .any(|member| Reach::of(&member.clone().into()) == Reach::Federated)
+            {
+                let message = format!(
+                    "`{}` removes the members that `{}` adds, so which hold depends on what was applied last",
+                    overwrite.remover.value, overwrite.adder.value
+                );
+                problems.push(
+                    Diagnostic::error(&overwrite.remover.span, message)
+                        .help("use `_iam_member` for both".to_owned()),
+                );
+            }
+        }
+        problems
     }
 
     fn prune(&self, mut setup: Setup) -> Setup {

@@ -142,6 +142,23 @@ impl Export {
                 Sort::Account,
                 vec![("account_id", Value::text(id, &email.span)), ("project", project)],
             )
+        } else if let Some(attachment) =
+            text.strip_prefix("policies/").and_then(|it| it.split_once("/denypolicies/"))
+        {
+            (Sort::DenyPolicy, vec![("parent", part(attachment.0))])
+        } else if let Some((parent, _)) =
+            text.split_once("/policies/").filter(|_| own.field("spec").is_some())
+        {
+            (Sort::OrgPolicy, vec![("parent", part(parent))])
+        } else if text.starts_with("folders/") && own.field("parent").is_some() {
+            (Sort::Folder, Vec::new())
+        } else if let ["projects", project, "services", service] =
+            text.split('/').collect::<Vec<_>>()[..]
+        {
+            if !is("state", "ENABLED") {
+                return Some(());
+            }
+            (Sort::Service, vec![("project", part(project)), ("service", part(service))])
         } else if text.starts_with("roles/") {
             return Some(());
         } else if federant_core::roles::is_custom(text) {

@@ -1,8 +1,14 @@
 //! Comments that accept a finding: `# federant:ignore ID[LIMITS] REASON`.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use federant_core::source::Source;
+use hcl_edit::Span;
+use hcl_edit::expr::Expression;
+use hcl_edit::visit::Visit;
+
+use crate::yaml::{self, Content, Node};
 
 pub const MARK: &str = "federant:ignore";
 
@@ -20,19 +26,59 @@ pub struct Waiver {
 
 /// A comment covers the line that it ends. On a line of its own, it covers the next line and all
 /// that is indented under that.
-pub fn in_file(source: &Source) -> Vec<Waiver> {
+pub fn in_file(source: &Arc<Source>) -> Vec<Waiver> {
     let text = source.text();
     if !text.contains(MARK) {
         return Vec::new();
     }
     let lines: Vec<&str> = text.lines().collect();
     let mut waivers = Vec::new();
-    for (at, line) in lines.iter().enumerate() {
+    let (quoted, mut start) = (quoted_text(source), 0);
+    for (at, line) in text.split_inclusive('\n').enumerate() {
+        let line_start = start;
+        start += line.len();
         let Some((code, rest)) = split_comment(line) else { continue };
+        if quoted.iter().any(|range| range.contains(&(line_start + code.len()))) {
+            continue;
+        }
         let covered = if code.trim().is_empty() { block_after(&lines, at) } else { Some((at, at)) };
         waivers.extend(covered.and_then(|(first, last)| parse(rest, first + 1..=last + 1)));
     }
     waivers
+}
+
+/// The places of the strings in a file. What looks like a comment inside one is none.
+fn quoted_text(source: &Arc<Source>) -> Vec<Range<usize>> {
+    fn scalars(node: &Node, found: &mut Vec<Range<usize>>) {
+        match &node.content {
+            Content::Scalar { text, .. } if text.contains(MARK) => found.push(node.span.range()),
+            Content::List(items) => items.iter().for_each(|item| scalars(item, found)),
+            Content::Map(entries) => entries.iter().for_each(|(_, value)| scalars(value, found)),
+            Content::Scalar { .. } | Content::Null => {}
+        }
+    }
+    let mut strings = Strings(Vec::new());
+    if let Ok(body) = hcl_edit::parser::parse_body(source.text()) {
+        strings.visit_body(&body);
+    } else {
+        yaml::parse_all(source).iter().flatten().for_each(|root| scalars(root, &mut strings.0));
+    }
+    strings.0
+}
+
+struct Strings(Vec<Range<usize>>);
+
+impl Visit for Strings {
+    fn visit_expr(&mut self, expr: &Expression) {
+        match expr {
+            Expression::String(_)
+            | Expression::StringTemplate(_)
+            | Expression::HeredocTemplate(_) => {
+                self.0.extend(expr.span());
+            }
+            _ => hcl_edit::visit::visit_expr(self, expr),
+        }
+    }
 }
 
 /// The code before a comment that starts with the mark, and the text after the mark.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use federant_core::diagnostic::Severity;
+use federant_core::setup::{Reach, Resource};
 use federant_core::{Diagnostic, Policy, Setup};
 
 use super::Outcome;
@@ -70,7 +71,14 @@ fn warn(setup: &Setup) {
     {
         print::status("The inputs declare no pool, so a broker with this file admits nobody.");
     }
-    if let Some(resource) = setup.resources.first() {
+    let is_direct = |resource: &&Resource| {
+        resource
+            .bindings
+            .iter()
+            .flat_map(|it| &it.members)
+            .any(|it| Reach::of(it) == Reach::Federated)
+    };
+    if let Some(resource) = setup.resources.iter().find(is_direct) {
         print::status(format_args!(
             "Direct grants, such as the one at {}, are left out: a broker's tokens reach resources \
              only through a service account.",

@@ -6,8 +6,11 @@ mod cases;
 mod changes;
 mod findings;
 mod git;
+mod hcl;
 mod issuers;
+mod naive_iam;
 mod output;
+mod spread;
 mod symbols;
 mod unreviewed;
 

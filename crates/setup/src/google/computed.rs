@@ -10,7 +10,8 @@ pub(crate) fn project_attribute(kind: &str) -> &'static str {
 
 /// Whether another resource may need an attribute that is derived for this type.
 pub(crate) fn has_computed(kind: &str) -> bool {
-    const KINDS: [&str; 6] = [
+    const KINDS: [&str; 7] = [
+        "cloud_identity_group",
         "artifact_registry_repository",
         "iam_policy",
         "pubsub_topic",
@@ -28,7 +29,10 @@ pub(crate) fn completed(
     project: Value,
     names: &mut Names,
 ) -> Value {
-    let mut added = computed(kind, attributes, &project, names).unwrap_or_default();
+    // A data source names an existing folder, whose number is no stand-in.
+    let is_looked_up = kind == "google_folder" && attributes.field("folder").is_some();
+    let mut added =
+        computed(kind, attributes, &project, names).filter(|_| !is_looked_up).unwrap_or_default();
     // What a plan already knows stays.
     added.retain(|(name, _)| attributes.field(name).is_none_or(|own| own.as_unknown().is_some()));
     added.push((project_attribute(kind), project));
@@ -80,6 +84,19 @@ fn computed(
         }
         "organization_iam_custom_role" => {
             name_and_id(text("organizations/{}/roles/{}", &[get("org_id")?, get("role_id")?]))
+        }
+        // Google numbers it, so its address stands in for the number.
+        "folder" => {
+            let id = Value::text(
+                attributes.as_collection()?.resource.as_deref()?.replace('/', "_"),
+                span,
+            );
+            [name_and_id(text("folders/{}", &[&id])), vec![("folder_id", id)]].concat()
+        }
+        // The API takes a group's email in place of its number.
+        "cloud_identity_group" => {
+            let key = get("group_key")?.as_collection()?.values().first()?;
+            name_and_id(text("groups/{}", &[key.field("id")?]))
         }
         "iam_policy" => vec![("policy_data", policy(attributes))],
         "storage_bucket" => {

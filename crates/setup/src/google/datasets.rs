@@ -1,9 +1,11 @@
 //! BigQuery's datasets, which have ways of their own to name a member and to give it a role.
 
+use federant_core::names::AccountEmail;
+
 use super::grants::entries_of;
 use super::resources::setting;
 use super::{Draft, Resource};
-use crate::value::Entry;
+use crate::value::{Entry, Value};
 
 pub(super) const KIND: &str = "google_bigquery_dataset";
 
@@ -14,7 +16,17 @@ impl Draft {
         let blocks = own.field("access").map(entries_of);
         for block in blocks.unwrap_or_else(|| vec![Entry::of(own.clone(), own.clone())]) {
             let Entry { value, maybe_absent, .. } = block.within(resource.maybe_absent.as_ref());
-            if let Some(member) = value.field("iam_member").filter(|it| it.as_str() != Some("")) {
+            let get = |name| value.field(name).filter(|it| it.as_str() != Some(""));
+            // `user_by_email` takes accounts as well as people.
+            let by_email =
+                |name, kind| Some(Value::formatted(kind, &[get(name)?], &get(name)?.span));
+            let is_person = get("user_by_email")
+                .and_then(Value::as_str)
+                .is_some_and(|it| AccountEmail::parse(it).is_none());
+            let account = by_email("user_by_email", "serviceAccount:{}").filter(|_| !is_person);
+            if let Some(member) =
+                get("iam_member").cloned().or(account).or(by_email("group_by_email", "group:{}"))
+            {
                 let maybe_absent =
                     maybe_absent.map(|maybe_absent| resource.header.holding(maybe_absent));
                 let members = vec![Entry::of(member.clone(), member.clone())];

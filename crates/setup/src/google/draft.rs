@@ -1,10 +1,10 @@
 //! One set-up, put together from all the inputs.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use federant_core::setup::{
-    Assumption, Binding, CustomRole, Labels, PartKind, Pool, Project, Provider, Resource,
-    ServiceAccount, Setting, Unknown, UnknownPart,
+    Assumption, Binding, CustomRole, Labels, PartKind, Pool, Project, Provider, ServiceAccount,
+    Setting, Unknown, UnknownPart,
 };
 use federant_core::source::{Located, Span};
 use federant_core::{Diagnostic, Setup};
@@ -23,7 +23,10 @@ pub(crate) struct Draft {
     /// The accounts whose emails are unknown, by project.
     pub(super) unnamed_accounts: IndexMap<String, Vec<Setting<String>>>,
     roles: IndexMap<String, CustomRole>,
-    pub(super) resources: IndexMap<(String, String), Resource>,
+    /// By full name, where the certain bindings of each resource are in the set-up.
+    pub(super) resource_positions: HashMap<String, usize>,
+    /// The emails of groups, by their `groups/ID`.
+    pub(super) group_emails: HashMap<String, Setting<String>>,
     pub(super) overwrites: Overwrites,
     pub(super) problems: Vec<Diagnostic>,
 }
@@ -53,7 +56,8 @@ impl Draft {
             accounts: IndexMap::new(),
             unnamed_accounts: IndexMap::new(),
             roles: IndexMap::new(),
-            resources: IndexMap::new(),
+            group_emails: HashMap::new(),
+            resource_positions: HashMap::new(),
             overwrites: Overwrites::default(),
             problems: Vec::new(),
         }
@@ -66,6 +70,7 @@ impl Draft {
         }
         self.add_pipelines(&declared.resources);
         self.setup.unknown_parts.extend(declared.unknown_parts);
+        self.setup.uninterpreted.extend(declared.uninterpreted);
         self.setup.assumptions.extend(declared.assumptions);
     }
 
@@ -85,6 +90,11 @@ impl Draft {
         setup.service_accounts.into_iter().for_each(|account| self.add_account(account));
         setup.custom_roles.into_iter().for_each(|role| self.add_role(role));
         self.setup.terraform_workspaces.extend(setup.terraform_workspaces);
+        self.setup.resources.extend(setup.resources);
+        self.setup.placements.extend(setup.placements);
+        self.setup.group_memberships.extend(setup.group_memberships);
+        self.setup.deny_rules.extend(setup.deny_rules);
+        self.setup.listings.extend(setup.listings);
         self.setup.sensitive.values.extend(setup.sensitive.values);
     }
 
@@ -204,6 +214,7 @@ impl Draft {
             return Err(self.problems);
         }
         self.hide_unnamed_accounts();
+        self.name_groups();
         for id in self.names.used_numbers() {
             self.project(&id);
         }
@@ -234,12 +245,11 @@ impl Draft {
                 number.map(|(number, _)| written.as_ref().unwrap_or(&id.span).holding(number));
             setup.projects.push(Project { id, number, pools, bindings });
         }
-        setup.assumptions.extend(self.overwrites.conflicts());
+        setup.overwrites = self.overwrites.conflicts();
         let mut seen = HashSet::new();
         setup.assumptions.retain(|assumption| seen.insert(assumption.value.to_string()));
         setup.service_accounts = self.accounts.into_values().map(|(account, _)| account).collect();
         setup.custom_roles = self.roles.into_values().collect();
-        setup.resources = self.resources.into_values().collect();
         Ok(setup)
     }
 }

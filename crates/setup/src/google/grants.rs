@@ -10,7 +10,7 @@ use federant_core::source::{Located, Source};
 use super::resources::{block, mismatch, setting, unknown_setting};
 use super::{Draft, Extent, Resource, datasets};
 use crate::json::Json;
-use crate::value::{Digest, Entry, Unknown, Value};
+use crate::value::{Entry, Unknown, Value};
 
 /// A binding, and why it may not exist.
 pub(super) type Grant = (Binding, Option<Located<Rc<Unknown>>>);
@@ -45,7 +45,7 @@ impl Draft {
             "google_project" => self.on_project(resource, &grants),
             _ => self.on_other(resource, on, &grants),
         };
-        self.overwrites.add(format!("{on} {}", target?), resource, extent, &grants);
+        self.overwrites.add(target?, resource, extent, &grants);
         Some(())
     }
 
@@ -82,7 +82,8 @@ impl Draft {
             let member = match Reach::of(&setting(&value)) {
                 Reach::Other if value.as_unknown().is_some() => continue,
                 Reach::Federated => self.pool_reference(&value),
-                _ => setting(&self.names.filled(&value)),
+                Reach::Gke | Reach::Group => setting(&self.names.name(&value)),
+                Reach::Account | Reach::Other => setting(&self.names.filled(&value)),
             };
             match Unknown::either(
                 own.as_ref(),
@@ -118,6 +119,7 @@ impl Draft {
         })
     }
 
+    /// Each of these three gives the target's full name, if that is known.
     fn on_account(
         &mut self,
         resource: &Resource,
@@ -125,60 +127,45 @@ impl Draft {
         grants: &[Grant],
     ) -> Option<String> {
         let email = self.email(account);
-        let known = email.known().map(|known| email.span.holding(known.clone()));
-        for (binding, maybe_absent) in
-            grants.iter().filter(|(binding, _)| !binding.members.is_empty())
+        for grant @ (binding, maybe_absent) in
+            grants.iter().filter(|(it, _)| !it.members.is_empty())
         {
-            match (known.as_ref().map(|email| self.account(email)), maybe_absent) {
-                (Some(account), None) => account.bindings.push(binding.clone()),
-                (_, Some(maybe_absent)) => self.hide(
-                    Some(&email),
-                    binding,
-                    maybe_absent.span.holding(maybe_absent.value.to_model()),
-                ),
-                (None, None) => self.hide(
-                    Some(&email),
-                    binding,
-                    resource.header.holding(email.get().err()?.value),
-                ),
+            let unknown = match (email.get(), maybe_absent) {
+                (Ok(known), None) => {
+                    self.account(&email.span.holding(known.clone())).bindings.push(binding.clone());
+                    continue;
+                }
+                (_, Some(unknown)) => unknown.span.holding(unknown.value.to_model()),
+                (Err(unknown), None) => resource.header.holding(unknown.value),
+            };
+            if bears_on_tokens(binding) {
+                let kind = PartKind::Bindings {
+                    account: Some(email.clone()),
+                    binding: Some(Box::new(binding.clone())),
+                };
+                self.setup.unknown_parts.push(UnknownPart { kind, unknown });
+            } else {
+                self.add_grant("service_account", [&email, &email], grant);
             }
         }
-        known.map(|email| email.value)
+        email.value.ok()
     }
 
     fn on_project(&mut self, resource: &Resource, grants: &[Grant]) -> Option<String> {
-        let mut id = None;
-        for (binding, maybe_absent) in
-            grants.iter().filter(|(binding, _)| !binding.members.is_empty())
+        let id = self.project_of(resource)?;
+        let full_name = format!("projects/{}", id.value);
+        for grant @ (binding, maybe_absent) in
+            grants.iter().filter(|(it, _)| !it.members.is_empty())
         {
-            let is_known = binding.role.known().is_some()
-                && binding.members.iter().all(|m| m.known().is_some());
-            if !bears_on_tokens(binding) && (maybe_absent.is_some() || !is_known) {
-                continue;
-            }
-            let project = id.insert(self.project_of(resource)?).clone();
             match maybe_absent {
-                None => self.project_bindings(&project).push(binding.clone()),
-                Some(maybe_absent) => {
-                    let any = Value::unknown(
-                        maybe_absent.value.derive("account", []),
-                        &maybe_absent.span,
-                    );
-                    let domain = Value::text(project.value.as_str(), &maybe_absent.span);
-                    let account = setting(&Value::formatted(
-                        "{}@{}.iam.gserviceaccount.com",
-                        &[&any, &domain],
-                        &maybe_absent.span,
-                    ));
-                    self.hide(
-                        Some(&account),
-                        binding,
-                        maybe_absent.span.holding(maybe_absent.value.to_model()),
-                    );
+                None => self.project_bindings(&id).push(binding.clone()),
+                Some(_) => {
+                    let names = [id.clone().into(), id.span.holding(full_name.clone()).into()];
+                    self.add_grant("google_project", names.each_ref(), grant);
                 }
             }
         }
-        id.map(|id| id.value)
+        Some(full_name)
     }
 
     pub(super) fn on_other(
@@ -187,87 +174,45 @@ impl Draft {
         kind: &str,
         grants: &[Grant],
     ) -> Option<String> {
-        let name = self.names.name(&resource_name(resource, kind));
-        let key = name
-            .as_str()
-            .map_or_else(|| const_hex::encode(Digest::of("", [&name]).0), str::to_owned);
-        let name = setting(&name);
-        for (binding, maybe_absent) in grants {
-            // Which accounts lie under a folder or an organization is not known here.
-            if matches!(kind, "google_folder" | "google_organization")
-                && binding.may_create_tokens()
-            {
-                let cause = format!(
-                    "`{}` grants a role that the accounts under it inherit",
-                    resource.address()
-                );
-                let unknown =
-                    Unknown::new(cause, "grant the role on the account or on its project");
-                self.hide(
-                    None,
-                    binding,
-                    resource
-                        .header
-                        .holding(unknown.derive(&key, [&resource.attributes]).to_model()),
-                );
-            }
-            let federated =
-                binding.members.iter().filter(|member| Reach::of(member) == Reach::Federated);
-            let members: Vec<_> =
-                federated.map(|member| in_doubt(member, maybe_absent.as_ref())).collect();
-            if !members.is_empty() {
-                let listed =
-                    self.resources.entry((kind.to_owned(), key.clone())).or_insert_with(|| {
-                        setup::Resource {
-                            kind: kind.to_owned(),
-                            name: name.clone(),
-                            full_name: name.clone(),
-                            maybe_absent: None,
-                            bindings: Vec::new(),
-                        }
-                    });
-                listed.bindings.push(Binding { members, ..binding.clone() });
-            }
+        let names = self.names_of(resource, kind);
+        for grant in grants.iter().filter(|(binding, _)| !binding.members.is_empty()) {
+            self.add_grant(kind, names.each_ref(), grant);
         }
-        Some(key)
+        let [_, full_name] = names;
+        full_name.value.ok()
     }
 
-    fn hide(
+    fn add_grant(
         &mut self,
-        account: Option<&Setting<String>>,
-        binding: &Binding,
-        maybe_absent: setup::UnknownValue,
+        kind: &str,
+        [name, full_name]: [&Setting<String>; 2],
+        (binding, maybe_absent): &Grant,
     ) {
-        if bears_on_tokens(binding) {
-            let kind = PartKind::Bindings {
-                account: account.cloned(),
-                binding: Some(Box::new(binding.clone())),
-            };
-            self.setup.unknown_parts.push(UnknownPart { kind, unknown: maybe_absent });
+        let resources = &mut self.setup.resources;
+        if let (Some(full_name), None) = (full_name.known(), maybe_absent) {
+            let position =
+                *self.resource_positions.entry(full_name.clone()).or_insert(resources.len());
+            if let Some(listed) = resources.get_mut(position) {
+                return listed.bindings.push(binding.clone());
+            }
         }
+        resources.push(setup::Resource {
+            kind: kind.to_owned(),
+            name: name.clone(),
+            full_name: full_name.clone(),
+            bindings: vec![binding.clone()],
+            maybe_absent: maybe_absent.as_ref().map(|it| it.span.holding(it.value.to_model())),
+        });
     }
 }
 
-/// Whether it may give a workload a role, or let one account act as another.
+/// Whether it may give a workload a role, or let one account create another's tokens.
 fn bears_on_tokens(binding: &Binding) -> bool {
     binding.members.iter().any(|member| match Reach::of(member) {
         Reach::Federated => true,
         Reach::Account => binding.may_create_tokens(),
         _ => false,
     })
-}
-
-/// A member that may not be bound, as an unknown that can be nothing else.
-fn in_doubt(
-    member: &Setting<String>,
-    maybe_absent: Option<&Located<Rc<Unknown>>>,
-) -> Setting<String> {
-    let (Some(maybe_absent), Some(text)) = (maybe_absent, member.known()) else {
-        return member.clone();
-    };
-    let (span, rest) =
-        (&member.span, Value::unknown(Rc::clone(&maybe_absent.value), &maybe_absent.span));
-    setting(&Value::joined([Value::text(text.as_str(), span), rest], span))
 }
 
 pub(super) fn entries_of(list: &Value) -> Vec<Entry> {
@@ -290,37 +235,5 @@ fn policy_bindings(policy: &Value) -> Vec<Entry> {
     match policy.as_unknown() {
         Some(unknown) => entries_of(&Value::unknown(unknown.derive("bindings", []), span)),
         None => policy.field("bindings").map(entries_of).unwrap_or_default(),
-    }
-}
-
-/// The attribute that says which resource it is: `bucket` for a `google_storage_bucket`.
-fn resource_name(resource: &Resource, kind: &str) -> Value {
-    const OTHERS: [&str; 12] = [
-        "condition",
-        "etag",
-        "id",
-        "location",
-        "member",
-        "members",
-        "policy_data",
-        "project",
-        "region",
-        "role",
-        "timeouts",
-        "zone",
-    ];
-    let pairs = resource.attributes.as_collection().into_iter().flat_map(|own| own.pairs());
-    let candidates = pairs.filter_map(|(key, value)| Some((key.as_str()?, value)));
-    let name = candidates
-        .filter(|(key, value)| !OTHERS.contains(key) && !value.is_null())
-        .min_by_key(|(key, _)| {
-            let noun = key.strip_suffix("_id").or(key.strip_suffix("_name")).unwrap_or(key);
-            (!kind.ends_with(noun), *key != "name")
-        });
-    let name = name.map(|(_, value)| value).or(resource.project());
-    let name = name.cloned().unwrap_or_else(|| Value::text(resource.address(), &resource.header));
-    match name.as_str().and_then(|name| name.strip_prefix("b/")) {
-        Some(bucket) => Value::text(bucket, &name.span),
-        None => name,
     }
 }

@@ -6,7 +6,10 @@ mod computed;
 mod datasets;
 mod draft;
 mod fitting;
+mod full_names;
 mod grants;
+mod guards;
+mod hierarchy;
 mod inference;
 mod names;
 mod overwrites;
@@ -19,7 +22,7 @@ mod workspaces;
 
 use std::rc::Rc;
 
-use federant_core::setup::{Assumption, UnknownPart};
+use federant_core::setup::{Assumption, Uninterpreted, UnknownPart, UnknownValue};
 use federant_core::source::{Located, Span};
 
 use crate::value::{Unknown, Value};
@@ -28,11 +31,37 @@ pub(crate) use draft::Draft;
 pub(crate) use inference::Evidence;
 pub(crate) use names::Names;
 
+/// The starts of the types, without `google_`, that grant or restrict access by other means than
+/// allow policies.
+const UNINTERPRETED: [&str; 20] = [
+    "access_context_manager_",
+    "gke_hub_membership",
+    "gke_hub_scope_rbac",
+    "iam_access_boundary_policy",
+    "iam_folders_policy_binding",
+    "iam_organizations_policy_binding",
+    "iam_principal_access_boundary_policy",
+    "iam_projects_policy_binding",
+    "iam_workload_identity_pool_",
+    "org_policy_custom_constraint",
+    "privileged_access_manager_",
+    "project_default_service_accounts",
+    "project_iam_member_remove",
+    "storage_bucket_access_control",
+    "storage_bucket_acl",
+    "storage_default_object_access_control",
+    "storage_default_object_acl",
+    "storage_object_access_control",
+    "storage_object_acl",
+    "tags_",
+];
+
 /// What one input declares.
 #[derive(Default)]
 pub(crate) struct Declared {
     pub(crate) resources: Vec<Resource>,
     pub(crate) unknown_parts: Vec<UnknownPart>,
+    pub(crate) uninterpreted: Vec<Uninterpreted>,
     pub(crate) assumptions: Vec<Located<Assumption>>,
     pub(crate) sensitive: Vec<String>,
 }
@@ -63,8 +92,18 @@ pub(crate) enum Sort {
     Role,
     /// Roles on a BigQuery dataset, given in its own terms.
     DatasetAccess,
-    /// It matters only for the project number that it may tell.
+    /// It matters only for the project number that it may tell, and for a project's parent.
     Number,
+    Folder,
+    Bucket,
+    Group,
+    Membership,
+    Cluster,
+    Service,
+    DenyPolicy,
+    OrgPolicy,
+    /// It may bear on access in a way that is not modelled.
+    Uninterpreted,
     /// A resource of this type that configures GitHub or HCP Terraform, or Google's `provider`.
     Pipeline(Rc<str>),
     /// Bindings on a resource of the type `on`.
@@ -89,6 +128,9 @@ impl Sort {
         if pipelines::is_read(kind, is_data) {
             return Some(Self::Pipeline(kind.into()));
         }
+        if kind.starts_with("googleworkspace_group_member") && !is_data {
+            return Some(Self::Uninterpreted);
+        }
         match kind.strip_prefix("google_")? {
             "project" => Some(Self::Number),
             "iam_workload_identity_pool" | "iam_workload_identity_pool_provider" if is_data => {
@@ -101,14 +143,51 @@ impl Sort {
             "service_account_key" => Some(Self::Key),
             "project_iam_custom_role" | "organization_iam_custom_role" => Some(Self::Role),
             "bigquery_dataset" | "bigquery_dataset_access" => Some(Self::DatasetAccess),
+            "folder" => Some(Self::Folder),
+            "storage_bucket" => Some(Self::Bucket),
+            "cloud_identity_group" => Some(Self::Group),
+            "cloud_identity_group_membership" => Some(Self::Membership),
+            "container_cluster" => Some(Self::Cluster),
+            "project_service" => Some(Self::Service),
+            "iam_deny_policy" => Some(Self::DenyPolicy),
+            "org_policy_policy"
+            | "organization_policy"
+            | "folder_organization_policy"
+            | "project_organization_policy" => Some(Self::OrgPolicy),
+            other
+                if UNINTERPRETED.iter().any(|start| other.starts_with(start))
+                    && !["_iam_member", "_iam_binding", "_iam_policy"]
+                        .iter()
+                        .any(|end| other.ends_with(end)) =>
+            {
+                Some(Self::Uninterpreted)
+            }
             _ => grant("_iam_member", Extent::Member)
                 .or_else(|| grant("_iam_binding", Extent::Role))
                 .or_else(|| grant("_iam_policy", Extent::Policy)),
         }
     }
+
+    /// Whether any of its attributes can decide a request.
+    pub(crate) fn decides_access(&self) -> bool {
+        !matches!(
+            self,
+            Self::Number
+                | Self::Bucket
+                | Self::Cluster
+                | Self::Service
+                | Self::Group
+                | Self::Key
+                | Self::Pipeline(_)
+        )
+    }
 }
 
 impl Resource {
+    fn why_maybe_absent(&self) -> Option<UnknownValue> {
+        self.maybe_absent.as_ref().map(|unknown| self.header.holding(unknown.to_model()))
+    }
+
     /// Such as `module.ci.google_service_account.deployer`.
     fn address(&self) -> &str {
         self.attributes.as_collection().and_then(|own| own.resource.as_deref()).unwrap_or_default()

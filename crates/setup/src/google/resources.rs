@@ -24,7 +24,17 @@ impl Draft {
             Sort::Role => self.role_resource(resource),
             Sort::Grant { on, extent } => self.grant(resource, on, *extent),
             Sort::DatasetAccess => self.dataset_access(resource),
-            Sort::Number | Sort::Pipeline(_) => None,
+            Sort::Number => self.project_placement(resource),
+            Sort::Folder => self.folder(resource),
+            Sort::Bucket => self.bucket(resource),
+            Sort::Group => self.group(resource),
+            Sort::Membership => self.membership(resource),
+            Sort::Cluster => self.cluster(resource),
+            Sort::Service => self.service(resource),
+            Sort::DenyPolicy => self.deny_policy(resource),
+            Sort::OrgPolicy => self.org_policy(resource),
+            Sort::Uninterpreted => self.uninterpreted(resource),
+            Sort::Pipeline(_) => None,
         };
     }
 
@@ -255,7 +265,7 @@ impl Draft {
         text
     }
 
-    fn texts(
+    pub(super) fn texts(
         &mut self,
         list: &Value,
         read: fn(&mut Self, &Value) -> Setting<String>,

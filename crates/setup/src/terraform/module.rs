@@ -158,6 +158,7 @@ fn name_of(block: &Block) -> Result<Option<String>, Diagnostic> {
     Ok(Some(match (kind, block.labels.as_slice()) {
         ("resource", [of, name]) => format!("{of}.{name}"),
         ("data" | "ephemeral", [of, name]) => format!("{kind}.{of}.{name}"),
+        ("removed", []) => format!("removed.{}", block.header),
         ("variable", [name]) => format!("var.{name}"),
         ("locals", [name]) => format!("local.{name}"),
         ("module" | "output", [name]) => format!("{kind}.{name}"),

@@ -99,6 +99,9 @@ impl<'a> Evaluator<'a> {
                     });
                 }
                 if let Some(sort) = Sort::of(kind, is_data) {
+                    if sort.decides_access() {
+                        this.note_ignored(&address, block, &attributes);
+                    }
                     let (header, whole) = (block.header.clone(), block.whole.clone());
                     let (mut attributes, mut maybe_absent) = (attributes.clone(), maybe_absent);
                     if this.names.has_symbols() {

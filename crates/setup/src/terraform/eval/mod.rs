@@ -12,6 +12,7 @@ mod missing;
 mod modules;
 mod placeholders;
 mod references;
+mod unapplied;
 mod workspaces;
 
 use std::collections::HashMap;
@@ -197,6 +198,7 @@ impl Evaluator<'_> {
         let tree = self.scope(scope).tree;
         self.note_broker(scope)?;
         for (name, block) in &tree.module.declarations {
+            self.note_unapplied(name, block);
             if matters(block) {
                 self.named(scope, name, &block.header)?;
             }
