@@ -51,7 +51,9 @@ def including(name: str, roles: Roles) -> list[str]:
 
 def main() -> None:
     if len(sys.argv) > 1:
-        described = [json.loads(f.read_text()) for f in Path(sys.argv[1]).glob("*.json")]
+        described = [
+            json.loads(f.read_text()) for f in Path(sys.argv[1]).glob("*.json")
+        ]
     else:
         described = from_google()
     # A role that comes without its permissions stays unknown.
@@ -65,11 +67,13 @@ def main() -> None:
     wider = {name: including(name, roles) for name in roles}
     rows = []
     for name, held in roles.items():
-        numbers = [str(at) for at, permission in enumerate(tracked) if permission in held]
+        numbers = [
+            str(at) for at, permission in enumerate(tracked) if permission in held
+        ]
         nearest = [
             other
             for other in wider[name]
-            if not any(roles[name] < roles[mid] < roles[other] for mid in wider[name])
+            if not any(held < roles[mid] < roles[other] for mid in wider[name])
         ]
         rows.append(f"{name}|{' '.join(numbers)}|{' '.join(nearest)}".rstrip("|"))
     TABLE.write_text("\n\n".join([*head, "\n".join(rows)]) + "\n")

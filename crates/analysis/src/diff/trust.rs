@@ -37,6 +37,13 @@ pub(super) fn trust_change(
         (Ok(ProviderKind::Saml(a)), Ok(ProviderKind::Saml(b))) => {
             value(&a.idp_metadata_xml) == value(&b.idp_metadata_xml) || trusts_no_more(ours, theirs)
         }
+        (Ok(ProviderKind::Aws(a)), Ok(ProviderKind::Aws(b)))
+            if b.require_signed_target && !a.require_signed_target =>
+        {
+            let reason =
+                "it takes requests that were signed for another service, or no longer does";
+            return Some(UnknownAnswer::beyond(reason, "review `require_signed_target`"));
+        }
         (Err(a), Err(b)) if a.value == b.value => true,
         (a, b) => return a.and(b).err().map(UnknownAnswer::from),
     };

@@ -84,7 +84,18 @@ impl Step<'_> {
 
     /// The step in words, unless it only names one of the accounts that the last step led to.
     pub(crate) fn told(&self, holder: &str) -> Option<String> {
-        let held = |grant: &Grant| format!("`{}` on `{}`", grant.role(), grant.target.full_name());
+        let object = match &self.to {
+            Node::Account(it)
+            | Node::Delegate(it)
+            | Node::Administrator(it)
+            | Node::Accounts { scope: it, .. } => Some(it),
+            Node::Pool(_) | Node::Pods(_) => None,
+        };
+        let held = |grant: &Grant| {
+            let place =
+                (object != Some(&grant.target)).then(|| format!(" on {}", grant.target.quoted()));
+            format!("`{}`{}", grant.role(), place.unwrap_or_default())
+        };
         let grants: Vec<_> = self.grant.into_iter().chain(self.with).map(held).collect();
         match (grants.as_slice(), &self.to) {
             ([], Node::Account(_) | Node::Delegate(_) | Node::Accounts { .. }) => None,

@@ -1,10 +1,10 @@
 //! Who holds one grant, in words.
 
 use federant_core::member::{GkeMember, GkeSelector, Member};
-use federant_core::model::{Grant, Grantee, Principal};
+use federant_core::model::{Grant, Grantee, Principal, Target};
 use federant_core::names::{AccountEmail, PoolName, ProviderName};
 use federant_core::roles::WORKLOAD_IDENTITY_USER;
-use federant_core::setup::{Reach, Setting};
+use federant_core::setup::{Listing, Reach, Setting};
 use federant_core::source::Span;
 use serde::Serialize;
 
@@ -152,7 +152,15 @@ impl<'a> Analysis<'a> {
 
     /// Whether no input says who can act as an account. Google's own accounts serve only Google.
     fn is_outside_account(&self, email: &str) -> bool {
+        let project = self.model.ancestors(&Target::account(email)).into_iter().next();
+        let is_all_listed = project.is_some_and(|it| {
+            self.model
+                .setup()
+                .listings
+                .contains(&Listing::Bindings { project: it.name().to_owned() })
+        });
         self.model.account(email).is_none()
+            && !is_all_listed
             && AccountEmail::parse(email)
                 .is_none_or(|email| !email.is_service_agent() && !email.is_default())
     }

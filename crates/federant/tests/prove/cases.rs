@@ -1,7 +1,7 @@
 //! The labelled cases.
 
 use federant_testkit::{repository, sandbox};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::is_allowed;
 
@@ -25,7 +25,9 @@ fn every_listed_finding_fires_and_every_witness_gets_in() {
             );
         }
         let has_error = findings.iter().any(|finding| finding["severity"] == "error");
-        assert_eq!(ran.code, Some(has_error.into()), "{ran}");
+        // Only a pool that another configuration may declare leaves a case open.
+        let is_open = case["findings"] == json!(["unknown-pool"]);
+        assert_eq!(ran.code, Some(if is_open { 3 } else { has_error.into() }), "{ran}");
         for witness in findings.iter().map(|finding| &finding["witness"]) {
             assert!(
                 witness["service_account"].is_null() || is_allowed(&sandbox, &setup, witness),

@@ -20,7 +20,8 @@ fn verdicts(old: &Example, new: &Example) -> [String; 2] {
         for witness in report["witnesses"].as_array().unwrap() {
             let is_plain =
                 ["permission", "at", "resource"].iter().all(|key| witness.get(key).is_none());
-            if is_plain && witness["through"] == json!([]) && !witness["target"].is_null() {
+            if is_plain && witness["through"] == json!([]) && witness["service_account"].is_string()
+            {
                 let is_gain = witness["change"] == "gained";
                 assert_eq!(
                     [from, to].map(|setup| is_allowed(&sandbox, &[setup], witness)),
@@ -81,7 +82,8 @@ fn the_condition_and_the_members_count_together() {
     let narrow = Example::github("assertion.repository == 'acme/app'", &member);
     assert_eq!(
         verdicts(&narrow, &Example::github("assertion.repository_owner == 'acme'", &member)),
-        SAME
+        WIDER,
+        "more repositories enter the pool, though no member here takes them in"
     );
     assert_eq!(
         verdicts(&narrow, &Example::github("assertion.repository == 'acme/app'", &["*"])),
@@ -225,7 +227,7 @@ fn unknown_values_count_as_the_same_only_where_they_are_used_alike() {
             [r#""assertion.repository_owner != '${var.owner}'""#, unknown[1]],
             ["", ""]
         ),
-        "narrower"
+        "wider"
     );
 
     let known = [r#""assertion.repository_owner == 'acme'""#, "attribute.repository/acme/app"];
@@ -245,7 +247,7 @@ fn unknown_values_count_as_the_same_only_where_they_are_used_alike() {
     );
     assert_eq!(verdict([known[0], "*"], known, same_module), "narrower");
     let wider = [r#""assertion.repository_owner in ['acme', 'globex']""#, known[1]];
-    assert_eq!(verdict(known, wider, same_module), "unknown");
+    assert_eq!(verdict(known, wider, same_module), "wider");
 }
 
 #[test]
@@ -305,11 +307,11 @@ fn a_new_expression_that_does_not_compile_never_passes_as_narrower() {
 fn a_member_that_takes_in_the_workloads_account_is_never_the_same() {
     let old = Example::github(OWNER, &[REPOSITORY]);
     for (member, verdict) in [
-        ("allUsers", "unknown"),
-        ("allAuthenticatedUsers", "unknown"),
+        ("allUsers", "wider"),
+        ("allAuthenticatedUsers", "wider"),
         (
             "principalSet://cloudresourcemanager.googleapis.com/projects/1/type/ServiceAccount",
-            "unknown",
+            "wider",
         ),
         ("serviceAccount:Deployer@acme.iam.gserviceaccount.com", "wider"),
     ] {

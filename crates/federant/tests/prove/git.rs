@@ -75,7 +75,7 @@ fn check_shows_only_new_findings_even_if_the_old_ones_move() {
             report["findings"].as_array().unwrap().iter().map(|finding| finding["id"].clone()),
         )
     };
-    assert_eq!(ids(&[]), ["service-account-key", "whole-pool"]);
+    assert_eq!(ids(&[]), ["whole-pool", "service-account-key"]);
     assert_eq!(ids(&["--base", "HEAD"]), ["service-account-key"]);
 }
 

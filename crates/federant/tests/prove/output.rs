@@ -20,7 +20,7 @@ fn check_underlines_the_place_and_shows_a_witness() {
     assert_snapshot!(with_terraform(&terraform(PREFIX, "*")).run(&[&["check", "main.tf"], &NUMBER[..]].concat()), @r#"
     exit code 1
     --- stdout
-    error[open-issuer]: anyone can get a token from GitHub Actions, and through `pool/github` a stranger reaches deployer@acme.iam.gserviceaccount.com
+    error[open-issuer]: anyone can get a token from GitHub Actions, and through `pool/github` a stranger reaches `deployer@acme.iam.gserviceaccount.com`
       --> main.tf:10:40
        |
     10 |   attribute_condition                = "assertion.repository_owner.startsWith('acme')"
@@ -29,7 +29,7 @@ fn check_underlines_the_place_and_shows_a_witness() {
        = witness: the subject `9000010`, with repository "acme-stranger/playground", repository_owner "acme-stranger"
        = fix: admit only your own tokens, with `assertion.repository_owner_id == '...'`
 
-    error[whole-pool]: every identity of the pool `pool`, strangers among them, has `roles/iam.workloadIdentityUser` on deployer@acme.iam.gserviceaccount.com
+    error[whole-pool]: every identity of the pool `pool`, strangers among them, reaches `deployer@acme.iam.gserviceaccount.com`
       --> main.tf:28:24
        |
     28 |   member             = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.pool.name}/*"
@@ -149,12 +149,17 @@ fn who_speaks_plainly_and_follows_chains() {
       GitHub Actions: any tag starting with `v` of repository 2000002 of owner 1000001
           by provider pool/first, member attribute.repository_id/2000002
           through deployer@acme.iam.gserviceaccount.com
-          with roles/iam.serviceAccountTokenCreator
+          `deployer@acme.iam.gserviceaccount.com` can create tokens for `admin@acme.iam.gserviceaccount.com`, with `roles/iam.serviceAccountTokenCreator`
+      holds roles/iam.workloadIdentityUser on root@acme.iam.gserviceaccount.com
+          so it can create tokens for `root@acme.iam.gserviceaccount.com`
 
     deployer@acme.iam.gserviceaccount.com
       GitHub Actions: any branch or pull request of repository 2000002 of owner 1000001
       GitHub Actions: any tag starting with `v` of repository 2000002 of owner 1000001
           by provider pool/first, member attribute.repository_id/2000002
+      holds roles/iam.serviceAccountTokenCreator on admin@acme.iam.gserviceaccount.com
+          so it can create tokens for `admin@acme.iam.gserviceaccount.com`
+      holds roles/iam.serviceAccountUser on idle@acme.iam.gserviceaccount.com
 
     idle@acme.iam.gserviceaccount.com
       no federated workload
@@ -168,6 +173,10 @@ fn who_speaks_plainly_and_follows_chains() {
       GitHub Actions: any tag starting with `v` of repository 2000002 of owner 1000001
           by provider pool/first, member attribute.repository_id/2000002
           through deployer@acme.iam.gserviceaccount.com, then admin@acme.iam.gserviceaccount.com
+          `deployer@acme.iam.gserviceaccount.com` can create tokens for `admin@acme.iam.gserviceaccount.com`, with `roles/iam.serviceAccountTokenCreator`
+          `admin@acme.iam.gserviceaccount.com` can create tokens for `root@acme.iam.gserviceaccount.com`, with `roles/iam.workloadIdentityUser`
+      holds roles/iam.workloadIdentityUser on deployer@acme.iam.gserviceaccount.com
+          so it can create tokens for `deployer@acme.iam.gserviceaccount.com`
     --- stderr
     read: 2 providers, 4 accounts, 0 jobs, from federant.yaml
     ");
@@ -245,15 +254,17 @@ fn diff_prints_text_and_markdown() {
     --- stdout
     wider: 1 route gained, 1 lost
 
-    + deployer@acme.iam.gserviceaccount.com
+    + `deployer@acme.iam.gserviceaccount.com`
         gained by any tag of any repository of owner 1000001
         witness: the subject `2000002`, with ref_type "tag", repository "acme/octo-app", repository_owner_id "1000001"
-        provider pool/github, at new/main.tf:10:40
+        provider `pool/github`, at new/main.tf:10:40
 
-    - deployer@acme.iam.gserviceaccount.com
+    - `deployer@acme.iam.gserviceaccount.com`
         lost by branch `main` of any repository of owner 1000001, also on events that outsiders cause, such as `pull_request_target` or `issue_comment`
         witness: the subject `2000002`, with ref "refs/heads/main", repository "acme/octo-app", repository_owner_id "1000001"
-        provider pool/github, at old/main.tf:10:40
+        provider `pool/github`, at old/main.tf:10:40
+
+    not compared: whatever is granted outside these inputs
     --- stderr
     read: 1 provider, 1 account, 0 jobs, from new
     "#);
@@ -263,7 +274,7 @@ fn diff_prints_text_and_markdown() {
 
     Result: 1 route gained, 1 lost.
 
-    - **Gained** `deployer@acme.iam.gserviceaccount.com`, by the provider `pool/github` at `new/main.tf:10:40`
+    - **Gained** `deployer@acme.iam.gserviceaccount.com`, provider `pool/github`, at new/main.tf:10:40
       - any tag of any repository of owner 1000001
 
       <details><summary>Witness</summary>
