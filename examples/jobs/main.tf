@@ -3,7 +3,7 @@ provider "google" {
 }
 
 resource "google_iam_workload_identity_pool" "ci" {
-  workload_identity_pool_id = "ci"
+  workload_identity_pool_id = "pipelines"
 }
 
 resource "google_iam_workload_identity_pool_provider" "github" {

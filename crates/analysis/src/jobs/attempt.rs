@@ -9,10 +9,11 @@ use federant_core::model::{Decision, Grant, Need, Principal, Target};
 use federant_core::names::{IAM_HOST, ProviderName, is_number};
 use federant_core::roles::Permission;
 use federant_core::setup::{Setting, Unknown, UnknownValue};
+use federant_core::text::quoted_list;
 
 use super::names::{Match, Names};
 use super::tokens::{Tokens, repository_claim};
-use super::verdict::{doubt, replace_step, undecided};
+use super::verdict::{add_to_binding, doubt, replace_step, undecided, without_made_up_ids};
 use super::{Jobs, direct, faults};
 use crate::explain::{self, Base, Credential, Description, Explanation, Request, Step};
 use crate::solver::{Meaning, Set, Solved, Token};
@@ -148,6 +149,16 @@ impl Attempt<'_, '_> {
             let cause = "another token of this trigger may get in";
             doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
         }
+        let account = target.service_account.as_deref();
+        if account.is_some_and(|email| tokens.model.account(email).is_none()) {
+            let usable = tokens.accounts_for(solver.and(own, admitted)?)?;
+            if !usable.is_empty() {
+                let hint =
+                    format!("The job may act as {}, which may be meant.", quoted_list(usable));
+                add_to_binding(&mut explanation, &hint);
+            }
+        }
+        without_made_up_ids(&mut explanation, tokens.unspelled_ids());
         Ok(Some(explanation))
     }
 
@@ -211,12 +222,9 @@ impl Attempt<'_, '_> {
                 .assumptions
                 .push(format!("The audience is taken to fit: {}.", unknown.value));
         }
-        if faults::is_delegation(self.login) {
-            let refusals = explanation.steps.iter_mut().filter(|step| step.stage == Stage::Binding);
-            for refusal in refusals.flat_map(|step| &mut step.diagnoses).filter(|it| it.refuses()) {
-                let why = "With `access_token_subject`, the action calls `signJwt` as the federated identity.";
-                refusal.details.insert(0, why.to_owned());
-            }
+        if faults::is_delegation(self.login) && explanation.stage == Some(Stage::Binding) {
+            let why = "With `access_token_subject`, the action calls `signJwt` as the federated identity.";
+            add_to_binding(&mut explanation, why);
         }
         explanation
     }

@@ -1,6 +1,8 @@
 //! A job's tokens as a set, and the part of it that gets in.
 
-use federant_core::issuers::Role;
+use std::collections::BTreeSet;
+
+use federant_core::issuers::{Part, Role};
 use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform};
 use federant_core::model::{Grant, Model, ResolvedProvider, Target};
 use federant_core::roles::Permission;
@@ -169,6 +171,27 @@ impl<'a> Tokens<'a> {
         mut suits: impl FnMut(&Token) -> bool,
     ) -> Solved<Option<Token>> {
         self.symbolic.find(self.solver, set, Holder::Anyone, |token| suits(&token).then_some(token))
+    }
+
+    /// The first few accounts that some of `admitted` may act as.
+    pub(super) fn accounts_for(&self, admitted: Set) -> Solved<BTreeSet<&'a str>> {
+        let mut emails = BTreeSet::new();
+        for grant in self.grants().filter(|it| it.target.is_account() && it.creates_tokens()) {
+            if emails.len() < 4 && !self.solver.and(admitted, self.selected(grant)?)?.is_empty() {
+                emails.insert(grant.target.name());
+            }
+        }
+        Ok(emails)
+    }
+
+    /// The ids whose example values are nowhere in the set-up, and so are made up in a token.
+    pub(super) fn unspelled_ids(&self) -> Vec<&'static Part> {
+        let is_spelled = |id: &str| {
+            let mut written = self.symbolic.literals.texts();
+            written.any(|text| text.contains(id)) || self.grants().any(|it| it.value().contains(id))
+        };
+        let parts = self.symbolic.issuer.model.into_iter().flat_map(|model| model.parts);
+        parts.filter(|it| it.role == Role::TenantId && !is_spelled(it.default_value())).collect()
     }
 
     /// Whether a variable says whose token it is.

@@ -1,6 +1,7 @@
 //! Adds what is known of a job to the explanation of one of its tokens.
 
 use federant_core::Stage;
+use federant_core::issuers::Part;
 use federant_core::jobs::Login;
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::setup::UnknownValue;
@@ -78,4 +79,36 @@ pub(super) fn with_number_of(explanation: &mut Explanation, written: &str, decla
     assumptions.retain(|assumption| !assumption.contains(stand_in.project()));
     assumptions
         .push(format!("The number of the pool's project is `{}`, as in the job.", real.project()));
+}
+
+/// Adds a sentence to what is wrong at the binding stage, and to the cause if it lies there.
+pub(super) fn add_to_binding(explanation: &mut Explanation, detail: &str) {
+    let steps = explanation.steps.iter_mut().filter(|step| step.stage == Stage::Binding);
+    for diagnosis in
+        steps.flat_map(|step| &mut step.diagnoses).filter(|it| it.kind != Kind::Caution)
+    {
+        diagnosis.details.push(detail.to_owned());
+    }
+    if explanation.stage == Some(Stage::Binding) {
+        explanation.cause += &format!(" {detail}");
+    }
+}
+
+/// Advice must not pin an id that was only made up, so it gets the claim's name in its place.
+pub(super) fn without_made_up_ids(explanation: &mut Explanation, ids: Vec<&Part>) {
+    for id in ids {
+        let named = |text: &str| {
+            text.replace(
+                &format!("'{}'", id.default_value()),
+                &format!("'{}'", id.name.to_uppercase()),
+            )
+        };
+        explanation.fix = named(&explanation.fix);
+        for diagnosis in explanation.steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
+            let text = named(&diagnosis.fix.text);
+            if text != diagnosis.fix.text {
+                diagnosis.fix = text.into();
+            }
+        }
+    }
 }

@@ -109,3 +109,16 @@ fn terraform_cannot_impersonate_the_account_that_it_already_is() {
         ["deploy push * allowed"]
     );
 }
+
+#[test]
+fn an_account_that_is_not_declared_brings_up_the_one_that_is_bound() {
+    with_steps(&["AUTH, service_account: other@acme-prod.iam.gserviceaccount.com}"])
+        .expect(&["deploy push * unknown"])
+        .mentions(&["may act as `deployer@acme-prod"]);
+}
+
+#[test]
+fn advice_never_pins_an_id_that_was_made_up() {
+    let repository = Repository::new("assertion.repository_owner == 'globex'", REPOSITORY);
+    repository.job("push", "", &["LOGIN"]).mentions(&["== 'REPOSITORY_ID'"]);
+}
