@@ -184,7 +184,8 @@ impl Attempt<'_, '_> {
         hop: Option<(&String, Permission)>,
     ) -> bool {
         let now = self.jobs.now;
-        let Some(Ok(identity)) = tokens.provider.trace(token, now).map(|it| it.verdict()) else {
+        let Some(identity) = tokens.provider.trace(token, now).and_then(|it| it.verdict().ok())
+        else {
             return false;
         };
         hop.is_none_or(|(email, call)| {
