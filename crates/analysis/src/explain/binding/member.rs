@@ -14,6 +14,7 @@ use crate::explain::answer::Diagnosis;
 use crate::explain::caller::without_ids;
 use crate::explain::claims::{Missing, unsafe_to_mend};
 use crate::explain::kept_out;
+use crate::explain::made_up;
 use crate::explain::near_miss::{self, NearMiss};
 use crate::explain::query::{Change, Exchange};
 use crate::explain::words::{field, literal, mentions, one_line, sentence, some_of};
@@ -253,6 +254,12 @@ impl Nearest<'_> {
     fn near_miss(&self, miss: NearMiss, actual: &str) -> Diagnosis {
         let Self { exchange, key, expected, .. } = *self;
         let caller = &exchange.caller;
+        if exchange.made_up.iter().any(|(_, value)| value == actual)
+            && let Some(asked) =
+                made_up::ask_for_real(exchange, actual, Some(expected), &miss.diagnosis())
+        {
+            return asked;
+        }
         let has_session = caller.aws_role().is_some() && key == SUBJECT;
         let is_apt = !has_session && !caller.would_widen(actual, expected);
         let by_start = (miss == NearMiss::Part).then(|| self.by_start(actual)).flatten();
