@@ -200,7 +200,7 @@ fn changed(exchange: &Exchange<'_>, change: &Change) -> Model {
     }
     if !change.mappings.is_empty() {
         let written = provider.attribute_mapping.as_ref().and_then(Setting::known);
-        let defaults = written.is_none().then(|| default_mapping(exchange)).unwrap_or_default();
+        let defaults = if written.is_none() { default_mapping(exchange) } else { Vec::new() };
         let mut entries = written.cloned().unwrap_or_default();
         for (key, expression) in defaults.into_iter().chain(change.mappings.clone()) {
             entries.retain(|entry| entry.key.value != key);

@@ -107,7 +107,7 @@ fn cautions(query: &Query<'_>, run: &Run<'_>, is_allowed: bool) -> Vec<Diagnosis
         let is_told =
             cautions.iter().any(|told| told.code == code && told.place.as_ref() == Some(&span));
         if finding.waiver.is_none() && !is_about_others && !is_told {
-            let fix = fix.unwrap_or_default();
+            let fix = *fix.unwrap_or_default();
             let fix = Fix { text: sentence(&fix.text), ..fix };
             cautions.push(Diagnosis::new(Kind::Caution, code, message).fix(fix).at(&span));
         }

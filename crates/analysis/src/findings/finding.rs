@@ -73,8 +73,11 @@ impl Finding {
         message: String,
         fix: impl Into<Fix>,
     ) -> Self {
-        Diagnostic { fix: Some(fix.into()), ..Diagnostic::new(code, severity, span, message) }
-            .into()
+        Diagnostic {
+            fix: Some(Box::new(fix.into())),
+            ..Diagnostic::new(code, severity, span, message)
+        }
+        .into()
     }
 
     /// `question` follows "cannot tell".

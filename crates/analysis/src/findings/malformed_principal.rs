@@ -14,7 +14,7 @@ pub(super) fn check(check: &mut Check<'_, '_>, grant: &Grant) {
     };
     let (mut diagnostic, meant) =
         invalid_member(check.model.setup(), text, &grant.member.span, error);
-    if let Some((meant, fix)) = meant.zip(diagnostic.fix.as_mut()) {
+    if let Some((meant, fix)) = meant.zip(diagnostic.fix.as_deref_mut()) {
         match check.analysis.admitted_by(&meant) {
             Admitted::OwnOnly => {}
             Admitted::Nobody => fix.edits.clear(),

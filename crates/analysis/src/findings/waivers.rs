@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use federant_core::diagnostic::{Fix, Severity};
+use federant_core::diagnostic::Severity;
 use federant_setup::waivers::{self, MARK, Waiver};
 
 use super::finding::Finding;
@@ -26,7 +26,7 @@ pub(super) fn apply(findings: &mut [Finding]) {
             None if meant.is_empty() => {}
             None => {
                 let comment = needed_comment(finding);
-                let Fix { text, .. } = finding.diagnostic.fix.get_or_insert_default();
+                let text = &mut finding.diagnostic.fix.get_or_insert_default().text;
                 text.push_str(&format!(
                     "; the comment here does not cover it, but `{comment}` would"
                 ));

@@ -29,7 +29,7 @@ pub(super) fn from_node<'a>(spread: &Spread<'a>, node: &Node) -> Vec<Step<'a>> {
     match node {
         Node::Accounts { scope, permission, method, denials } => {
             for (account, is_under) in spread.accounts_under(scope).iter() {
-                steps.to_account(
+                steps.reach_account(
                     account,
                     (permission, *method),
                     denials,
@@ -205,7 +205,7 @@ impl<'a> Steps<'_, 'a> {
             for (scope, works, with) in ways {
                 let (works, grants) = (both(held.clone(), works), [Some(role.grant), with]);
                 if scope.is_account() {
-                    self.to_account(&scope, (permission, method), &denials, works, grants);
+                    self.reach_account(&scope, (permission, method), &denials, works, grants);
                 } else if self.is_open_for_some(&scope, (permission, method)) {
                     let denials = denials.clone();
                     self.push(
@@ -272,7 +272,7 @@ impl<'a> Steps<'_, 'a> {
         ways
     }
 
-    fn to_account(
+    fn reach_account(
         &mut self,
         account: &Target,
         (permission, method): (&str, Method),
@@ -380,7 +380,7 @@ impl<'a> Steps<'_, 'a> {
     fn administer(&mut self, target: &Target) {
         let [(permission, method), ..] = method::ON_ACCOUNTS;
         if target.is_account() {
-            self.to_account(target, (permission, method), &Vec::new(), Ok(true), [None, None]);
+            self.reach_account(target, (permission, method), &Vec::new(), Ok(true), [None, None]);
         } else if target.is_container() {
             let accounts =
                 Node::Accounts { scope: target.clone(), permission, method, denials: Vec::new() };

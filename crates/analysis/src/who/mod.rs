@@ -193,10 +193,11 @@ impl<'r, 'a> Routes<'r, 'a> {
         let mut is_told = false;
         for arrival in &walk.arrivals {
             let Some(account) = arrival.step.to.account() else { continue };
-            let is_idle = || spread.held_by(&arrival.step.to).is_empty();
+            let is_idle_builder = arrival.step.method == Method::StartBuild
+                && spread.held_by(&arrival.step.to).is_empty();
             // The solver has judged a plain first step more exactly than the walk can.
             let is_plain = arrival.depth == 0 && arrival.step.is_plain() && listed.is_some();
-            if !is_plain && !(arrival.step.method == Method::StartBuild && is_idle()) {
+            if !is_plain && !is_idle_builder {
                 let routes = direct.iter().map(|route| route.continued(&walk, arrival));
                 self.by_target.entry(account.clone()).or_default().extend(routes);
                 is_told |= Some(account) == listed;

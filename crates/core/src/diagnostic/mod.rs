@@ -17,7 +17,7 @@ pub struct Diagnostic {
     pub severity: Severity,
     pub message: String,
     pub span: Span,
-    pub fix: Option<Fix>,
+    pub fix: Option<Box<Fix>>,
 }
 
 /// The gravest comes first.
@@ -81,13 +81,13 @@ impl Diagnostic {
     /// Adds a fix that is only words.
     #[must_use]
     pub fn help(self, help: impl Into<Option<String>>) -> Self {
-        Self { fix: help.into().map(Fix::from), ..self }
+        Self { fix: help.into().map(|text| Box::new(text.into())), ..self }
     }
 
     /// Like [`Self::help`], unless it has a fix already.
     #[must_use]
     pub fn or_help(self, help: &str) -> Self {
-        Self { fix: self.fix.or_else(|| Some(help.into())), ..self }
+        Self { fix: self.fix.or_else(|| Some(Box::new(help.into()))), ..self }
     }
 
     #[must_use]

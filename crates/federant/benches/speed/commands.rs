@@ -42,7 +42,7 @@ resource "google_service_account_iam_member" "rN" {
 }
 "#;
 
-fn resources(numbers: std::ops::Range<usize>) -> String {
+pub(crate) fn resources(numbers: std::ops::Range<usize>) -> String {
     numbers.map(|n| FOUR_RESOURCES.replace('N', &n.to_string())).collect()
 }
 
@@ -84,7 +84,7 @@ fn inputs(scale: usize) -> Sandbox {
 }
 
 /// The median milliseconds and the peak MiB.
-fn measure(sandbox: &Sandbox, command: &str) -> (f64, f64) {
+pub(crate) fn measure(sandbox: &Sandbox, command: &str) -> (f64, f64) {
     let words: Vec<&str> = command.split(' ').collect();
     let run = |command: &mut Command| {
         let start = Instant::now();
@@ -122,12 +122,8 @@ pub(crate) fn time() {
         println!("| `{}` | {time:.0} | {memory:.0} |", command.split(' ').next().unwrap());
     }
 
-    let (small, large) = (inputs(1), inputs(10));
-    println!(
-        "\n| Command | Larger input | ms | MiB | Time, against a tenth | Memory, against a tenth |\n|---|---|--:|--:|--:|--:|"
-    );
     let yaml = "1,000 providers, 100,000 members";
-    for (command, input) in [
+    let commands = [
         (format!("explain setup.yaml {ASK}"), yaml),
         ("test setup.yaml tests.yaml".to_owned(), yaml),
         ("check setup.yaml".to_owned(), yaml),
@@ -141,9 +137,20 @@ pub(crate) fn time() {
         (format!("explain deep {ASK}"), "modules 30 deep"),
         (format!("explain map {ASK}"), "one HCL map of 20,000 keys"),
         ("check state.json".to_owned(), "a 50 MB state"),
-    ] {
+    ];
+    print_growth([&inputs(1), &inputs(10)], commands);
+}
+
+pub(crate) fn print_growth(
+    [small, large]: [&Sandbox; 2],
+    commands: impl IntoIterator<Item = (String, &'static str)>,
+) {
+    println!(
+        "\n| Command | Larger input | ms | MiB | Time, against a tenth | Memory, against a tenth |\n|---|---|--:|--:|--:|--:|"
+    );
+    for (command, input) in commands {
         let ((tenth_time, tenth_memory), (time, memory)) =
-            (measure(&small, &command), measure(&large, &command));
+            (measure(small, &command), measure(large, &command));
         let name = command.split(' ').next().unwrap();
         println!(
             "| `{name}` | {input} | {time:.0} | {memory:.0} | {:.1} | {:.1} |",

@@ -9,6 +9,7 @@ mod client;
 mod commands;
 mod endpoints;
 mod load;
+mod repositories;
 mod soak;
 mod vault;
 mod x509_and_saml;
@@ -17,13 +18,24 @@ fn main() {
     let chosen: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     match &Vec::from_iter(chosen.iter().map(String::as_str))[..] {
-        [] => run_apart(&["vault", "endpoints", "x509-and-saml", "start", "client", "commands"]),
+        [] => run_apart(&[
+            "vault",
+            "endpoints",
+            "x509-and-saml",
+            "start",
+            "client",
+            "commands",
+            "trivy",
+            "growth",
+        ]),
         ["vault"] => vault::compare(),
         ["endpoints"] => endpoints::compare(),
         ["x509-and-saml"] => x509_and_saml::compare(),
         ["start"] => broker::start_up(),
         ["client"] => client::compare(),
         ["commands"] => commands::time(),
+        ["trivy"] => repositories::against_trivy(),
+        ["growth"] => repositories::growth(),
         ["soak"] => soak::run(),
         [other] => panic!("there is no section `{other}`"),
         several => run_apart(several),

@@ -4,7 +4,7 @@ use crate::*;
 
 fn module(condition: &str) -> String {
     let text = root(ACME, condition);
-    text[text.find("resource").unwrap()..].to_owned()
+    text.split_at(text.find("resource").unwrap()).1.to_owned()
 }
 
 fn call(source: &str, arguments: &str) -> String {

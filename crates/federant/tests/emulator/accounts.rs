@@ -164,7 +164,7 @@ fn bad_bindings_get_googles_errors() {
     assert_snapshot!(errors.join("\n"), @r"
     400 INVALID_ARGUMENT: The member repo:acme/app is of an unknown type. Please set a valid type prefix for the member.
     400 INVALID_ARGUMENT: Identity Pool does not exist (projects/123456789012/locations/global/workloadIdentityPools/absent). Please check that you specified a valid resource name as returned in the `name` attribute in the configuration API.
-    400 INVALID_ARGUMENT: invalid member: it has the project id in `projects/acme-prod`, where Google requires the project number; write `principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/pipelines/*`
+    400 INVALID_ARGUMENT: the member `principalSet://iam.googleapis.com/projects/acme-prod/locations/global/workloadIdentityPools/pipelines/*` is invalid: it has the project id in `projects/acme-prod`, where Google requires the project number; write `principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/pipelines/*`
     400 INVALID_ARGUMENT: `iam.workloadIdentityUser` is not the name of a role; did you mean `roles/iam.workloadIdentityUser`?
     400 INVALID_ARGUMENT: there are 1501 members in this policy, and Google's limit is 1500
     ");

@@ -78,12 +78,12 @@ fn a_role_that_no_input_defines_and_an_inherited_grant_are_doubts() {
             .replace("google_service_account_iam", "google_folder_iam")
             .replace("service_account_id", "folder"),
     );
-    assert_fails(&export(&sandbox, &["."]), 3, &["a role that the accounts under it inherit"]);
+    assert_fails(&export(&sandbox, &["."]), 3, &["inherit a role that creates tokens"]);
 }
 
 #[test]
 fn mistakes_are_written_as_they_are_with_a_warning() {
     let ran = export(&terraform(&binding(r#"["principalSet://pipelines/*"]"#)), &["."]);
     assert_has(ran.success(), "- principalSet://pipelines/*");
-    assert_has(&ran.stderr, "warning: invalid member");
+    assert_has(&ran.stderr, "warning: the member `principalSet://pipelines/*` is invalid");
 }

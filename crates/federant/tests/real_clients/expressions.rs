@@ -105,7 +105,7 @@ impl Dice {
         for part in parts {
             let depth = self.pick(&[0, depth - 1, depth - 1]);
             text += &self.expression(part.chars().next().unwrap(), depth);
-            text += &part[1..];
+            text += part.split_at(1).1;
         }
         format!("({text})")
     }

@@ -15,12 +15,15 @@ use crate::value::Value;
 /// Each root that is followed has an evaluator's frames on the stack.
 const MAX_DEPTH: usize = 16;
 
+/// The position of a part, and a workspace.
+type StateKey = (usize, Option<String>);
+
 /// The outputs of the roots, in one environment.
 pub(super) struct Outputs<'a> {
     parts: &'a [Part],
     tags: &'a BTreeSet<String>,
-    /// By part and workspace. `None` if they cannot be worked out, or are being worked out.
-    known: RefCell<HashMap<(usize, Option<String>), Option<Value>>>,
+    /// `None` if they cannot be worked out, or are being worked out.
+    known: RefCell<HashMap<StateKey, Option<Value>>>,
     depth: RefCell<usize>,
     followed: RefCell<BTreeSet<usize>>,
 }

@@ -59,15 +59,16 @@ pub(super) fn decide<'a>(query: &Query<'a>, access: &Access<'_>) -> Outcome<'a> 
         }
     }
     let Some(exchange) = access.exchange else {
-        found.extend((!is_open).then(|| others::diagnose(access)).unwrap_or_default());
+        if !is_open {
+            found.extend(others::diagnose(access));
+        }
         return Outcome::Stopped(found);
     };
 
     if is_open {
         // A mistake in what is known is worth telling, though it cannot decide.
         let is_mapping_known = exchange.provider.compiled.unknown_in(|_| true).is_none();
-        let known =
-            is_mapping_known.then(|| member::diagnose(access, exchange)).unwrap_or_default();
+        let known = if is_mapping_known { member::diagnose(access, exchange) } else { Vec::new() };
         let is_mistake = |it: &Diagnosis| it.kind == Kind::Mistake && it.code != Code::NoBinding;
         found.extend(known.into_iter().filter(is_mistake).map(|mistake| Diagnosis {
             kind: Kind::Unknown,

@@ -45,12 +45,12 @@ pub(super) fn follow<'a>(
         (None, None) => {
             route.steps.push(Step::skipped(Stage::Binding, "no account or resource was asked for"));
         }
-        (None, Some(name)) => route.to_resource(query, exchange, caller, name, Stage::Binding),
+        (None, Some(name)) => route.reach_resource(query, exchange, caller, name, Stage::Binding),
         (Some(account), resource) => {
-            route.to_account(query, exchange, caller, account);
+            route.reach_account(query, exchange, caller, account);
             if let Some(name) = resource {
                 let account = Principal::Account(account::email(query.model, account));
-                route.to_resource(query, None, account, name, Stage::Resource);
+                route.reach_resource(query, None, account, name, Stage::Resource);
             }
         }
     }
@@ -58,7 +58,7 @@ pub(super) fn follow<'a>(
 }
 
 impl<'a> Route<'a> {
-    fn to_account(
+    fn reach_account(
         &mut self,
         query: &Query<'a>,
         mut exchange: Option<&Exchange<'_>>,
@@ -85,7 +85,7 @@ impl<'a> Route<'a> {
         self.steps.extend(first);
     }
 
-    fn to_resource(
+    fn reach_resource(
         &mut self,
         query: &Query<'a>,
         exchange: Option<&Exchange<'_>>,

@@ -30,7 +30,7 @@ pub fn invalid_member(
     };
     let code = if has_project_id { Code::ProjectIdInPrincipal } else { Code::MalformedPrincipal };
     let diagnostic = Diagnostic::error(span, format!("the member `{text}` is invalid: {error}"));
-    (Diagnostic { code, fix: Some(fix), ..diagnostic }, meant)
+    (Diagnostic { code, fix: Some(Box::new(fix)), ..diagnostic }, meant)
 }
 
 fn with_number(
