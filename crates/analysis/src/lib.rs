@@ -5,6 +5,7 @@ pub mod diff;
 pub mod environments;
 pub mod explain;
 pub mod findings;
+pub mod fix;
 pub mod jobs;
 mod redact;
 pub mod render;

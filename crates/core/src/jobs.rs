@@ -7,6 +7,9 @@ use crate::issuers::{GITHUB, GITLAB, IssuerModel, TERRAFORM};
 use crate::setup::{Setting, UnknownValue};
 use crate::source::{Located, Span};
 
+/// The pattern for the ref of a run that can be on any branch or tag.
+pub const ANY_BRANCH_OR_TAG: &str = "refs/(?:heads|tags)/.+";
+
 /// One job, on one trigger and one branch or tag pattern.
 #[derive(Clone, Debug)]
 pub struct Job {

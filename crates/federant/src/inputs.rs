@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use clap::{ArgMatches, Args, FromArgMatches};
-use federant_core::Setup;
+use federant_analysis::fix::Fixer;
 use federant_core::names::is_number;
 use federant_core::reading::Reading;
+use federant_core::{Setup, Time};
 use federant_setup::{Assignment, Error, Input, Options};
 
 use crate::print::{self, Mistakes};
@@ -124,6 +125,12 @@ impl ReadOptions {
             }
         };
         self.read_pair(&new.iter().map(moved).collect::<Vec<_>>(), &new)
+    }
+
+    /// `None` if an input is standard input, which cannot be read again.
+    pub(crate) fn fixer(&self, paths: &[PathBuf], now: Time) -> anyhow::Result<Option<Fixer>> {
+        let fixer = Fixer { inputs: self.inputs(paths)?, options: self.options(&[])?, now };
+        Ok(paths.iter().all(|path| path != Path::new("-")).then_some(fixer))
     }
 
     fn read_pair(&self, old: &[Input], new: &[Input]) -> anyhow::Result<(Reading, Reading)> {

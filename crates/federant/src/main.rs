@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{Outcome, client, diagnose, export, manual, prove, serve};
+use commands::{Outcome, client, diagnose, export, init, manual, prove, serve};
 
 // The analyser spends two fifths of its time in glibc's allocator, and static builds would get musl's.
 #[global_allocator]
@@ -32,6 +32,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a set-up that needs no key, with its pipeline and its tests
+    Init(Box<init::Init>),
     #[command(flatten)]
     Diagnose(diagnose::Command),
     #[command(flatten)]
@@ -53,6 +55,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Init(command) => command.run(),
         Command::Diagnose(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Export(command) => command.run(),

@@ -30,13 +30,12 @@ pub(crate) fn read(path: &Path, input: &Input) -> Result<Document, Error> {
     if name.contains(".tfvars") {
         return Err(Error::Usage(format!("{name} holds variables; pass it with `--var-file`")));
     }
-    let text = text::read_file_or_stdin(path).map_err(|error| {
-        match name.contains("plan") && path.is_file() {
-            true => Error::Usage(format!(
-                "{name} is not text; for a saved plan, pass the output of `terraform show -json {name}`"
-            )),
-            false => error.into(),
-        }
+    let text = input.edited.get(path).map_or_else(|| text::read_file_or_stdin(path), Ok);
+    let text = text.map_err(|error| match name.contains("plan") && path.is_file() {
+        true => Error::Usage(format!(
+            "{name} is not text; for a saved plan, pass the output of `terraform show -json {name}`"
+        )),
+        false => error.into(),
     })?;
     let is_json = text.trim_start().starts_with(['{', '['])
         || name.ends_with(".json")

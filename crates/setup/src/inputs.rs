@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use federant_core::Diagnostic;
 
+use crate::edit::Edited;
 use crate::text;
 
 /// A file or folder, with the settings that are its own.
@@ -18,6 +19,8 @@ pub struct Input {
     pub policy_of: Option<String>,
     /// In an earlier version of a set-up, an input that did not exist yet. It holds nothing.
     pub is_absent: bool,
+    /// Files to read as they would be after some changes.
+    pub edited: Edited,
 }
 
 #[derive(Clone, Debug)]

@@ -12,9 +12,11 @@
 
 pub mod config;
 mod documents;
+pub mod edit;
 mod export;
 mod gcloud;
 mod google;
+pub mod init;
 mod inputs;
 mod json;
 mod paths;

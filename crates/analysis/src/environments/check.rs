@@ -53,6 +53,12 @@ pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked
     Checked { findings: merged(reading, new), known: merged(reading, known).len() }
 }
 
+/// The findings of each environment, before those that are alike are joined.
+pub(crate) fn findings_of_each(reading: &Reading, now: Time) -> Vec<Vec<Finding>> {
+    let all = in_each(reading, |_, environment| Analysis::new(&environment.model, now).check());
+    without_misdirected_jobs(reading, all, now)
+}
+
 /// An environment's refusal of a job counts only if the job is not meant for another.
 fn without_misdirected_jobs(
     reading: &Reading,

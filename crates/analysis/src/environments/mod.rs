@@ -17,6 +17,7 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
+pub(crate) use check::findings_of_each;
 pub use check::{Checked, Found, Wording, check};
 pub use diff::{Changes, compare};
 pub(crate) use explain::is_misaddressed;

@@ -136,7 +136,7 @@ impl Finding {
     }
 
     /// Equal for the same finding in another version of the set-up, wherever it has moved to.
-    pub(super) fn identity(&self) -> (Code, String, Vec<Arc<Unknown>>) {
+    pub(crate) fn identity(&self) -> (Code, String, Vec<Arc<Unknown>>) {
         let Diagnostic { code, message, .. } = &self.diagnostic;
         (*code, self.cause.as_ref().unwrap_or(message).clone(), self.unknowns.clone())
     }

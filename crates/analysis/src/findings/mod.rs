@@ -3,7 +3,6 @@
 mod check;
 mod finding;
 mod narrowing;
-mod sarif;
 mod waivers;
 
 mod invalid_expression;
@@ -39,7 +38,6 @@ use indexmap::IndexMap;
 
 pub use federant_core::diagnostic::{Code, Severity};
 pub use finding::{Finding, split_off_known};
-pub use sarif::sarif_log;
 
 use crate::Analysis;
 use crate::access::MappingGroup;

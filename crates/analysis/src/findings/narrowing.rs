@@ -38,7 +38,7 @@ pub(super) fn first_proved(
         let is_proved = check.solver.ask(|| meets(check, solved, &new, goal)).unwrap_or(false);
         is_proved.then(|| Fix {
             text: rewrite.words(),
-            edits: edits(check, solved, old, &new),
+            edits: edits(solved, old, &new),
             ..Fix::default()
         })
     })
@@ -57,16 +57,11 @@ fn meets(
     Ok(!goal.keep.is_empty() && [gained, unwanted, lost].iter().all(|set| set.is_empty()))
 }
 
-/// There is none if the condition holds the stand-in for a value that is not known yet.
 pub(super) fn edits(
-    check: &Check<'_, '_>,
     solved: SolvedProvider<'_, '_>,
     old: &Expression,
     new: &Expression,
 ) -> Vec<Edit> {
-    if check.model.setup().symbols.are_in(new.text()) {
-        return Vec::new();
-    }
     let span = solved.provider.condition_span().clone();
     vec![Edit { span, old: old.text().to_owned(), new: new.text().to_owned() }]
 }

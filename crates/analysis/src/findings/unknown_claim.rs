@@ -52,5 +52,5 @@ fn correction(
         let strangers = solver.unnamed(holds, TENANT, &literals)?;
         Ok(!holds.is_empty() && (strangers.is_empty() || !provider.compiled.is_shared()))
     });
-    is_safe.ok()?.then(|| narrowing::edits(check, solved, old, &new))
+    is_safe.ok()?.then(|| narrowing::edits(solved, old, &new))
 }

@@ -8,9 +8,11 @@ use federant_core::text::printable;
 use serde::Serialize;
 
 use super::reading::{counted, first_few};
+use super::sarif::sarif_log;
 use super::{lay_out, place};
 use crate::environments::{Checked, Found, Read, Wording, assumptions};
-use crate::findings::{Code, Finding, Severity, sarif_log};
+use crate::findings::{Code, Finding, Severity};
+use crate::fix::Fixes;
 use crate::{Redactor, Witness};
 
 /// What `check --format json` prints.
@@ -135,7 +137,7 @@ pub fn tally(Checked { findings, known }: &Checked) -> String {
 }
 
 /// Files are named relative to `root` where they can be.
-pub fn sarif(checked: &Checked, root: &Path) -> serde_json::Value {
+pub fn sarif(checked: &Checked, fixes: &[Fixes], root: &Path) -> serde_json::Value {
     let located = checked.findings.iter().map(|found| {
         let mut finding = found.finding.clone();
         finding
@@ -144,5 +146,5 @@ pub fn sarif(checked: &Checked, root: &Path) -> serde_json::Value {
             .extend(holds_in(found).map(|names| format!(". It holds in {names}")));
         finding
     });
-    sarif_log(&located.collect::<Vec<_>>(), root)
+    sarif_log(&located.collect::<Vec<_>>(), fixes, root)
 }

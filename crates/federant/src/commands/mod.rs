@@ -5,6 +5,7 @@ pub(crate) mod diagnose;
 #[cfg(feature = "emulator")]
 pub(crate) mod emulator;
 pub(crate) mod export;
+pub(crate) mod init;
 pub(crate) mod manual;
 pub(crate) mod prove;
 pub(crate) mod serve;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use federant_core::reading::Skipped;
 use federant_core::source::{Source, Span};
 
-use crate::text;
+use crate::edit::Edited;
 use crate::yaml::{self, Node};
 
 pub(super) struct Files {
@@ -15,12 +15,13 @@ pub(super) struct Files {
     root: Option<PathBuf>,
     /// The folder of the pipeline's file.
     folder: PathBuf,
+    edited: Edited,
     parsed: RefCell<HashMap<PathBuf, Option<Node>>>,
     skipped: RefCell<BTreeSet<Skipped>>,
 }
 
 impl Files {
-    pub(super) fn new(folder: &Path) -> Self {
+    pub(super) fn new(folder: &Path, edited: &Edited) -> Self {
         let root = match folder.ends_with(".github/workflows") {
             true => folder.ancestors().nth(2),
             false => Some(folder).filter(|folder| folder.join(".gitlab-ci.yml").is_file()),
@@ -28,6 +29,7 @@ impl Files {
         Self {
             root: root.map(Path::to_owned),
             folder: folder.to_owned(),
+            edited: edited.clone(),
             parsed: RefCell::default(),
             skipped: RefCell::default(),
         }
@@ -64,7 +66,7 @@ impl Files {
     pub(super) fn parse(&self, path: &Path) -> Option<Node> {
         let read = || {
             let name = path.to_string_lossy();
-            let text = text::read_file(path).map_err(|error| error.to_string());
+            let text = self.edited.read(path).map_err(|error| error.to_string());
             let parsed = text.and_then(|text| {
                 let source = Source::new(name.trim_start_matches("./"), text);
                 let line = |span: &Span| format!("line {}", span.line());

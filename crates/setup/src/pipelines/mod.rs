@@ -18,10 +18,11 @@ use federant_core::jobs::{Job, Platform, Tool};
 use federant_core::reading::Skipped;
 
 use crate::Options;
+use crate::edit::Edited;
 use crate::paths::folder_of;
 use crate::yaml::Node;
 use files::Files;
-pub(crate) use remote::{Repository, remote_of};
+pub(crate) use remote::{Repository, default_branch_of, remote_of};
 use stored::Stored;
 
 /// Pipeline files, parsed once for all the set-ups that they are judged against.
@@ -35,6 +36,7 @@ pub(crate) struct Pipelines<'a> {
 impl<'a> Pipelines<'a> {
     pub(crate) fn parse(
         paths: &[PathBuf],
+        edited: &Edited,
         repository: Option<&'a Repository>,
         options: &'a Options,
     ) -> Self {
@@ -43,7 +45,7 @@ impl<'a> Pipelines<'a> {
             by_folder.entry(folder_of(path)).or_default().insert(path);
         }
         let folders = by_folder.into_iter().map(|(folder, paths)| {
-            let files = Files::new(folder);
+            let files = Files::new(folder, edited);
             let nodes = paths.iter().filter_map(|path| files.parse(path)).collect();
             (files, nodes)
         });

@@ -41,6 +41,13 @@ pub(crate) fn remote_of(file: &Path) -> Option<Repository> {
     named_by(urls.into_iter().min_by_key(|(is_other, _)| *is_other)?.1)
 }
 
+/// The default branch of the remote `origin`, as it was when the repository was cloned.
+pub(crate) fn default_branch_of(file: &Path) -> Option<String> {
+    let git = repository_of(&file.canonicalize().ok()?)?.join(".git");
+    let head = read_file(&shared_folder(git)?.join("refs/remotes/origin/HEAD")).ok()?;
+    Some(head.trim().strip_prefix("ref: refs/remotes/origin/")?.to_owned())
+}
+
 /// In a linked work tree or a submodule, `.git` is a file that names the real folder.
 fn shared_folder(git: PathBuf) -> Option<PathBuf> {
     if git.is_dir() {

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use federant_core::jobs::{ClaimTest, Job, Login, Pattern, RefSource};
+use federant_core::jobs::{ANY_BRANCH_OR_TAG, ClaimTest, Job, Login, Pattern, RefSource};
 use regex::Regex;
 
 /// GitHub allows a matrix 256 legs.
@@ -35,7 +35,7 @@ impl Refs {
     }
 
     pub(super) fn branch_or_tag() -> Self {
-        Self::matching(ANY_REF, "refs/(?:heads|tags)/.+")
+        Self::matching(ANY_REF, ANY_BRANCH_OR_TAG)
     }
 
     pub(super) fn only(&self) -> Option<&str> {

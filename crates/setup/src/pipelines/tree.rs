@@ -5,36 +5,36 @@ use federant_core::source::Located;
 use crate::yaml::{Content, Node};
 
 impl Node {
-    pub(super) fn pairs(&self) -> &[(Located<String>, Node)] {
+    pub(crate) fn pairs(&self) -> &[(Located<String>, Node)] {
         match &self.content {
             Content::Map(entries) => entries,
             _ => &[],
         }
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&Node> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Node> {
         self.pairs().iter().find(|(name, _)| name.value == key).map(|(_, node)| node)
     }
 
     /// GitHub ignores case in the names of inputs, secrets and variables.
-    pub(super) fn get_any_case(&self, key: &str) -> Option<&Node> {
+    pub(crate) fn get_any_case(&self, key: &str) -> Option<&Node> {
         let entry = self.pairs().iter().find(|(name, _)| name.value.eq_ignore_ascii_case(key));
         entry.map(|(_, node)| node)
     }
 
-    pub(super) fn scalar(&self) -> Option<&str> {
+    pub(crate) fn scalar(&self) -> Option<&str> {
         match &self.content {
             Content::Scalar { text, .. } => Some(text),
             _ => None,
         }
     }
 
-    pub(super) fn text_at(&self, key: &str) -> Option<&str> {
+    pub(crate) fn text_at(&self, key: &str) -> Option<&str> {
         self.get(key)?.scalar()
     }
 
     /// The items of a list. One value may stand for a list of it.
-    pub(super) fn one_or_many(&self) -> &[Node] {
+    pub(crate) fn one_or_many(&self) -> &[Node] {
         match &self.content {
             Content::List(items) => items,
             Content::Null => &[],
@@ -42,7 +42,7 @@ impl Node {
         }
     }
 
-    pub(super) fn list_at(&self, key: &str) -> &[Node] {
+    pub(crate) fn list_at(&self, key: &str) -> &[Node] {
         self.get(key).map_or(&[], Node::one_or_many)
     }
 }

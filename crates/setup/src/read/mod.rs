@@ -212,13 +212,13 @@ fn mark_unreadable(version: &mut Parts, options: &Options) -> usize {
 }
 
 fn reading<'a>(
-    Parts { parts, mut skipped, pipelines }: Parts,
+    Parts { parts, mut skipped, pipelines, edited }: Parts,
     setups: impl Iterator<Item = (&'a Group<'a>, (Setup, Vec<UnknownPart>))>,
     repository: Option<&Repository>,
     options: &Options,
 ) -> Reading {
     let mut setups: Vec<_> = setups.collect();
-    let parsed = Pipelines::parse(&pipelines, repository, options);
+    let parsed = Pipelines::parse(&pipelines, &edited, repository, options);
     for (_, (setup, _)) in &mut setups {
         skipped.extend(parsed.read_into(setup));
     }

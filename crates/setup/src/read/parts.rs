@@ -10,6 +10,7 @@ use federant_core::text::did_you_mean;
 use rayon::prelude::*;
 
 use crate::documents::{self, Document};
+use crate::edit::Edited;
 use crate::gcloud::Export;
 use crate::paths::{digest_of, folder_of, shown, tidy};
 use crate::terraform::{self, Choice, Configuration, Root, StateAddress};
@@ -48,6 +49,8 @@ pub(super) struct Parts {
     pub(super) parts: Vec<Part>,
     pub(super) skipped: Vec<Skipped>,
     pub(super) pipelines: Vec<PathBuf>,
+    /// For the pipelines, which are read last.
+    pub(super) edited: Edited,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,7 +62,8 @@ pub(super) enum Wanted {
 
 impl Parts {
     pub(super) fn load(inputs: &[Input], options: &Options, wanted: Wanted) -> Result<Self, Error> {
-        let mut all = Self::default();
+        let edited = inputs.first().map(|input| input.edited.clone()).unwrap_or_default();
+        let mut all = Self { edited, ..Self::default() };
         for (position, input) in inputs.iter().enumerate().filter(|(_, input)| !input.is_absent) {
             let mut loader = Loader { all: &mut all, input, position, options, wanted };
             if input.path.is_dir() { loader.folder() } else { loader.file()? }
@@ -192,7 +196,7 @@ impl Loader<'_> {
     fn file(&mut self) -> Result<(), Error> {
         let path = &self.input.path;
         if terraform::language(path).is_some() {
-            self.add_root(path, &Root::of_file(path, self.options), &[]);
+            self.add_root(path, &Root::of_file(path, &self.input.edited, self.options), &[]);
             return Ok(());
         }
         match documents::read(path, self.input)? {
@@ -206,7 +210,7 @@ impl Loader<'_> {
         let top = tidy(&self.input.path);
         let (first, skipped) = (self.all.parts.len(), &mut self.all.skipped);
         let files = search::list(&top, skipped);
-        let roots = terraform::find_roots(&top, &files, self.options, skipped);
+        let roots = terraform::find_roots(&top, &files, &self.input.edited, self.options, skipped);
         skipped.extend(search::other_tools(&files));
         self.all
             .pipelines

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use federant_core::source::Source;
 
+use crate::edit::Edited;
 use crate::paths::{extension, repository_of};
 pub(super) use crate::paths::{real_path, tidy};
 use crate::text::{self, ReadError};
@@ -83,8 +84,8 @@ impl Files {
 
     /// A file of configuration. A link may lead anywhere, so its lines are shown only if it leads
     /// to another such file.
-    pub(super) fn configuration(path: &Path) -> Result<Arc<Source>, ReadError> {
-        let (name, text) = (tidy(path).display().to_string(), text::read_file(path)?);
+    pub(super) fn configuration(path: &Path, edited: &Edited) -> Result<Arc<Source>, ReadError> {
+        let (name, text) = (tidy(path).display().to_string(), edited.read(path)?);
         let disguised =
             path.is_symlink() && real_path(path).is_none_or(|real| language(&real).is_none());
         Ok(if disguised { Source::confidential(name, text) } else { Source::new(name, text) })

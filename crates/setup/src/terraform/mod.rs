@@ -12,6 +12,7 @@ mod functions;
 mod installed;
 mod load;
 mod module;
+pub(crate) mod places;
 mod roots;
 mod syntax;
 mod types;

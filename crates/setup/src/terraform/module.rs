@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use super::files::{Files, language};
 use super::syntax::{self, Block, Body, Parsed};
 use crate::Error;
+use crate::edit::Edited;
 use crate::paths::{folder_of, real_path};
 use crate::value::Value;
 
@@ -29,17 +30,17 @@ pub(super) struct Module {
 }
 
 /// Parses each module once, however many roots call it.
-#[derive(Default)]
 pub(super) struct Modules {
+    edited: Edited,
     ahead: HashMap<PathBuf, Result<Parsed, Error>>,
     by_files: HashMap<Vec<PathBuf>, Rc<Module>>,
 }
 
 impl Modules {
     /// Parsing is most of the work of reading, so it is done ahead, on all cores.
-    pub(super) fn parse_ahead(paths: &[&PathBuf]) -> Self {
-        let ahead = paths.par_iter().map(|&path| (path.clone(), parse(path))).collect();
-        Self { ahead, by_files: HashMap::new() }
+    pub(super) fn parse_ahead(paths: &[&PathBuf], edited: &Edited) -> Self {
+        let ahead = paths.par_iter().map(|&path| (path.clone(), parse(path, edited))).collect();
+        Self { edited: edited.clone(), ahead, by_files: HashMap::new() }
     }
 
     /// The module that some files of one folder make.
@@ -53,7 +54,7 @@ impl Modules {
                 paths.iter().partition(|path| overrides(path));
             for (paths, overriding) in [(primary, false), (overrides, true)] {
                 for path in paths {
-                    let parsed = ahead.remove(path).unwrap_or_else(|| parse(path));
+                    let parsed = ahead.remove(path).unwrap_or_else(|| parse(path, &self.edited));
                     let text = parsed.as_ref().map_or("", |parsed| parsed.source().text());
                     module.bytes += text.len();
                     module.mentions_workspace |= text.contains("workspace");
@@ -72,8 +73,8 @@ impl Modules {
     }
 }
 
-fn parse(path: &Path) -> Result<Parsed, Error> {
-    Ok(syntax::parse(Files::configuration(path)?)?)
+fn parse(path: &Path, edited: &Edited) -> Result<Parsed, Error> {
+    Ok(syntax::parse(Files::configuration(path, edited)?)?)
 }
 
 fn overrides(path: &Path) -> bool {

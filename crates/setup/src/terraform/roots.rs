@@ -14,6 +14,7 @@ use super::load::{Loader, Tree, local_source, remedy};
 use super::module::{Module, Modules};
 use super::syntax::Block;
 use super::variables::{Variables, is_automatic, variable_file_stem};
+use crate::edit::Edited;
 use crate::paths::{folder_of, real_path, shown, tidy};
 use crate::value::Digest;
 use crate::{Error, Options, text};
@@ -50,11 +51,12 @@ struct Folder {
 pub(crate) fn find_roots(
     top: &Path,
     files: &[PathBuf],
+    edited: &Edited,
     options: &Options,
     skipped: &mut Vec<Skipped>,
 ) -> Vec<Root> {
     let configuration: Vec<_> = files.iter().filter(|path| language(path).is_some()).collect();
-    let mut modules = Modules::parse_ahead(&configuration);
+    let mut modules = Modules::parse_ahead(&configuration, edited);
     let names: BTreeSet<_> =
         configuration.iter().map(|path| folder_of(path)).chain([top]).collect();
     let folders = call_graph(&names, &mut modules, skipped);
@@ -176,10 +178,11 @@ fn share_out_variable_files(
 
 impl Root {
     /// One file of configuration, without its neighbours.
-    pub(crate) fn of_file(path: &Path, options: &Options) -> Self {
+    pub(crate) fn of_file(path: &Path, edited: &Edited, options: &Options) -> Self {
         let (path, folder) = (tidy(path), tidy(folder_of(path)));
         let is_lone_file = configuration_files(&folder).is_ok_and(|all| all.len() > 1);
-        Self { is_lone_file, ..Self::load(&folder, &[path], &mut Modules::default(), options) }
+        let mut modules = Modules::parse_ahead(&[], edited);
+        Self { is_lone_file, ..Self::load(&folder, &[path], &mut modules, options) }
     }
 
     fn load(folder: &Path, paths: &[PathBuf], modules: &mut Modules, options: &Options) -> Self {

@@ -5,6 +5,7 @@ use federant_analysis::findings::Severity;
 use federant_analysis::render::{self, CheckReport};
 
 use super::base::Base;
+use super::fix::Fixing;
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print;
@@ -21,6 +22,12 @@ pub(crate) struct Check {
     /// The mildest severity that makes the exit code 1
     #[arg(long, value_enum, value_name = "SEVERITY", default_value = "error")]
     fail_on: FailOn,
+    /// Edit the files, wherever an edit is proved to mend a finding and to do no harm
+    #[arg(long, conflicts_with = "base")]
+    fix: bool,
+    /// With --fix, print the edits as a patch and change nothing
+    #[arg(long, requires = "fix")]
+    dry_run: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -37,27 +44,49 @@ enum FailOn {
     Note,
 }
 
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    report: CheckReport<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fixes: Option<serde_json::Value>,
+}
+
 impl Check {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
         let SetupArgs { paths, options } = &self.setup;
         let base =
             self.base.as_deref().map(|reference| Base::unpack(reference, paths)).transpose()?;
-        let (earlier, reading) = match &base {
+        let (earlier, mut reading) = match &base {
             Some(base) => base.read(options, paths).map(|(old, new)| (Some(old), new))?,
             None => (None, self.setup.read_all(&[])?),
         };
-        let checked = check(&reading, earlier.as_ref(), chrono::Utc::now());
+        let now = chrono::Utc::now();
+        let fixer = options.fixer(paths, now)?;
+        let fixing = self.fix.then(|| Fixing::run(fixer.as_ref(), &reading, !self.dry_run));
+        let fixing = fixing.transpose()?;
+        if fixing.as_ref().is_some_and(Fixing::has_changed_files) {
+            reading = self.setup.read_all(&[])?;
+        }
+        let checked = check(&reading, earlier.as_ref(), now);
 
         let ending = render::reading(&reading, &assumptions(&reading));
         match self.format {
-            Format::Json => print::json(&CheckReport::new(&checked, &reading))?,
+            Format::Json => {
+                let report = CheckReport::new(&checked, &reading);
+                print::json(&Report { report, fixes: fixing.as_ref().map(Fixing::json) })?;
+            }
             Format::Sarif => {
-                print::json(&render::sarif(&checked, &std::env::current_dir()?))?;
+                fixing.iter().for_each(Fixing::print_summary);
+                let fixes = fixer.map(|fixer| fixer.each(&reading)).unwrap_or_default();
+                print::json(&render::sarif(&checked, &fixes, &std::env::current_dir()?))?;
                 print::status(ending);
             }
             Format::Text => {
+                fixing.iter().try_for_each(Fixing::print)?;
                 let findings = render::findings(&checked, &print::redactor());
-                if !findings.is_empty() {
+                // A dry run leaves stdout to the patch.
+                if !findings.is_empty() && !self.dry_run {
                     print::data(findings)?;
                     print::status("");
                 }

@@ -3,6 +3,7 @@
 mod base;
 mod check;
 mod diff;
+mod fix;
 mod report;
 mod who;
 

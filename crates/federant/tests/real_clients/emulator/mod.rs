@@ -5,6 +5,7 @@
 mod emulated;
 mod gcloud;
 mod guides;
+mod init;
 mod page;
 mod proxy;
 mod storage;

@@ -3,13 +3,17 @@
 use std::path::{Component, Path};
 
 use federant_core::diagnostic::Code;
+use federant_core::source::Source;
+use federant_setup::edit::EditedFile;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
+use similar::{DiffTag, TextDiff};
 
-use super::finding::Finding;
+use crate::findings::Finding;
+use crate::fix::Fixes;
 
 /// Files are named relative to `root` where they can be, as code scanning expects of a checkout.
-pub fn sarif_log(findings: &[Finding], root: &Path) -> Value {
+pub(super) fn sarif_log(findings: &[Finding], fixes: &[Fixes], root: &Path) -> Value {
     let rule =
         |lint: &Code| json!({ "id": lint.id(), "shortDescription": { "text": lint.summary() } });
     json!({
@@ -22,12 +26,12 @@ pub fn sarif_log(findings: &[Finding], root: &Path) -> Value {
                 "rules": Value::from_iter(Code::ALL.iter().map(rule)),
             } },
             "columnKind": "unicodeCodePoints",
-            "results": Value::from_iter(findings.iter().map(|finding| result(finding, root))),
+            "results": Value::from_iter(findings.iter().map(|finding| result(finding, fixes, root))),
         }],
     })
 }
 
-fn result(finding: &Finding, root: &Path) -> Value {
+fn result(finding: &Finding, fixes: &[Fixes], root: &Path) -> Value {
     let witness =
         finding.witness.as_ref().map(|witness| format!("\nWitness: {}.", witness.summary()));
     let text = format!(
@@ -38,12 +42,18 @@ fn result(finding: &Finding, root: &Path) -> Value {
     );
     let waivers =
         finding.waiver.iter().map(|reason| json!({ "kind": "inSource", "justification": reason }));
+    let is_own = |fixes: &&Fixes| {
+        let (own, mended) = (&finding.diagnostic, fixes.mended.first());
+        mended
+            .map(|it| &it.finding.diagnostic)
+            .is_some_and(|it| it.code == own.code && it.span == own.span)
+    };
     json!({
         "ruleId": finding.diagnostic.code,
         "ruleIndex": Code::ALL.iter().position(|lint| *lint == finding.diagnostic.code),
         "level": finding.diagnostic.severity,
-        // Brackets would make a link, and braces a placeholder.
-        "message": { "text": text.replace('[', "\\[").replace(']', "\\]").replace('{', "{{").replace('}', "}}") },
+        "message": message(&text),
+        "fixes": Value::from_iter(fixes.iter().filter(is_own).map(|it| fix(it, root))),
         "locations": [{ "physicalLocation": {
             "artifactLocation": { "uri": uri(Path::new(finding.diagnostic.span.file()), root) },
             "region": { "startLine": finding.diagnostic.span.line(), "startColumn": finding.diagnostic.span.column() },
@@ -51,6 +61,47 @@ fn result(finding: &Finding, root: &Path) -> Value {
         "suppressions": Value::from_iter(waivers),
         "properties": { "witness": finding.witness },
     })
+}
+
+/// Brackets would make a link, and braces a placeholder.
+fn message(text: &str) -> Value {
+    let text = text.replace('[', "\\[").replace(']', "\\]");
+    json!({ "text": text.replace('{', "{{").replace('}', "}}") })
+}
+
+fn fix(Fixes { edited, mended, .. }: &Fixes, root: &Path) -> Value {
+    let words = Vec::from_iter(mended.iter().map(|it| it.words.as_str())).join(", and ");
+    let change = |file: &EditedFile| {
+        json!({
+            "artifactLocation": { "uri": uri(Path::new(&file.name), root) },
+            "replacements": replacements(file),
+        })
+    };
+    let changes = Value::from_iter(edited.files().map(change));
+    json!({ "description": message(&words), "artifactChanges": changes })
+}
+
+/// One for each run of lines that changes.
+fn replacements(file: &EditedFile) -> Vec<Value> {
+    let diff = TextDiff::from_lines(&*file.on_disk, &*file.text);
+    let source = Source::new(&file.name, &*file.on_disk);
+    let start_of = |line: usize| {
+        let offset = diff.old_slices().iter().take(line).map(|line| line.len()).sum();
+        source.span(offset..offset)
+    };
+    let changes = diff.ops().iter().filter(|change| change.tag() != DiffTag::Equal);
+    let replacement = |change: &similar::DiffOp| {
+        let [start, end] = [change.old_range().start, change.old_range().end].map(start_of);
+        let text = diff.new_slices().get(change.new_range()).unwrap_or_default().concat();
+        json!({
+            "deletedRegion": {
+                "startLine": start.line(), "startColumn": start.column(),
+                "endLine": end.line(), "endColumn": end.column(),
+            },
+            "insertedContent": { "text": text },
+        })
+    };
+    changes.map(replacement).collect()
 }
 
 fn uri(path: &Path, root: &Path) -> String {
