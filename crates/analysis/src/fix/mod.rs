@@ -164,12 +164,14 @@ impl Fixer {
 
         let mended = Mended { finding: finding.clone(), words: remedy.words.clone() };
         let codes = [earlier, &[finding.diagnostic.code]].concat();
-        let Some(uncovered) = next.first_new(base, finding) else {
+        let uncovered = next.new_findings(base, finding);
+        let Some(gravest) = uncovered.iter().min_by_key(|it| it.rank()) else {
             proof::prove(&old, &new, &codes, self.now)?;
             return Ok((next, vec![mended]));
         };
-        let obstacle = Obstacle::NewFinding(uncovered.diagnostic.code);
-        let mendable = next.mendable().find(|(other, _)| place_of(other) == place_of(&uncovered));
+        let obstacle = Obstacle::NewFinding(gravest.diagnostic.code);
+        let is_new = |other: &Finding| uncovered.iter().any(|it| place_of(it) == place_of(other));
+ let mendable = next.mendable().find(|(other, _)| is_new(other));
         let can_go_on = codes.len() < MAX_IN_A_ROW && !proof::narrows(finding.diagnostic.code);
         let further = mendable.filter(|_| can_go_on).map(|it| self.mend(base, &next, it, &codes));
         let (last, later) = further.and_then(Result::ok).ok_or(obstacle)?;
@@ -203,8 +205,8 @@ impl Version {
         self.findings.iter().filter(|other| other.identity() == identity).count()
     }
 
-    /// The gravest finding that `base` did not have, now that `mended` is gone.
-    fn first_new(&self, base: &Self, mended: &Finding) -> Option<Finding> {
+    /// The findings that `base` did not have, now that `mended` is gone.
+    fn new_findings(&self, base: &Self, mended: &Finding) -> Vec<Finding> {
         let (new, _) = split_off_known(self.findings.clone(), &base.findings);
         let alike = |version: &Self, finding: &Finding| {
             let kind = |it: &Finding| (it.diagnostic.code, it.diagnostic.severity);
@@ -222,6 +224,6 @@ impl Version {
             // Notes are about access that works, so an error may have hidden some.
             it => it.severity < Severity::Note || !cause.is_error(),
         };
-        new.into_iter().filter(counts).min_by_key(Finding::rank)
+        new.into_iter().filter(counts).collect()
     }
 }

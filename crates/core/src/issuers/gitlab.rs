@@ -82,7 +82,7 @@ const TABLE: IssuerModel = IssuerModel {
     ],
     needs_condition: true,
     private_uris: &["https://gitlab.*"],
-    telltale_claims: &["project_path", "namespace_path"],
+    telltale_claims: &["project_path", "namespace_path", "pipeline_source"],
     tenant_claim: "namespace_id",
     owner: Level::called("group").named("namespace_path").with_id("namespace_id"),
     workload: Level::called("project").named("project_path").with_id("project_id"),
