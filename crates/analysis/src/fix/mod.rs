@@ -171,7 +171,7 @@ impl Fixer {
         };
         let obstacle = Obstacle::NewFinding(gravest.diagnostic.code);
         let is_new = |other: &Finding| uncovered.iter().any(|it| place_of(it) == place_of(other));
- let mendable = next.mendable().find(|(other, _)| is_new(other));
+        let mendable = next.mendable().find(|(other, _)| is_new(other));
         let can_go_on = codes.len() < MAX_IN_A_ROW && !proof::narrows(finding.diagnostic.code);
         let further = mendable.filter(|_| can_go_on).map(|it| self.mend(base, &next, it, &codes));
         let (last, later) = further.and_then(Result::ok).ok_or(obstacle)?;
