@@ -3,6 +3,7 @@
 mod access;
 pub mod diff;
 pub mod environments;
+pub mod errors;
 pub mod explain;
 pub mod findings;
 pub mod fix;

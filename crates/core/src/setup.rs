@@ -382,6 +382,8 @@ pub enum PartKind {
         /// What they bind, where that much is known.
         binding: Option<Box<Binding>>,
     },
+    /// Bindings on buckets, secrets and the like, but on no account, project or folder.
+    ResourceBindings,
 }
 
 /// What a reader took for granted. It prints as a sentence that says what to supply instead.

@@ -15,13 +15,15 @@ use crate::access::Caller;
 pub(crate) const GOOGLE_DOMAIN: &str = "googleapis.com";
 
 /// The first labels of the hosts that are emulated.
-const APIS: [&str; 10] = [
+const APIS: [&str; 12] = [
+    "cloudasset",
     "cloudbilling",
     "cloudresourcemanager",
     "iam",
     "iamcredentials",
     "oauth2",
     "openidconnect",
+    "orgpolicy",
     "serviceusage",
     "storage",
     "sts",

@@ -18,7 +18,7 @@ const HEADING: &str = "Reading the set-up";
 #[derive(Args)]
 pub(crate) struct SetupArgs {
     /// A folder to search, a federant.yaml, a Terraform file, the output of `terraform show -json`,
-    /// gcloud's exports or a pipeline file. Several are combined
+    /// gcloud's exports, a pipeline file, or gcp://PROJECT for the live project. Several are combined
     #[arg(value_name = "SETUP", default_value = ".")]
     pub(crate) paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -54,39 +54,27 @@ pub(crate) struct ReadOptions {
     get_modules: bool,
     #[command(flatten)]
     variables: Variables,
-    /// For a set-up that will be written out or served.
-    #[arg(skip)]
-    real_values_only: bool,
 }
 
 impl ReadOptions {
-    /// Fails if an input cannot be read. Whether its values are valid is not judged here.
-    pub(crate) fn read(&self, paths: &[PathBuf]) -> anyhow::Result<Setup> {
-        self.read_for(paths, &[])
-    }
-
-    /// Like [`read`](Self::read), but a value that is not given stays unknown, with no stand-in.
+    /// Reads one set-up, in which a value that is not given stays unknown, with no stand-in. Fails if
+    /// an input cannot be read. Whether its values are valid is not judged here.
     pub(crate) fn read_real(&self, paths: &[PathBuf]) -> anyhow::Result<Setup> {
-        Self { real_values_only: true, ..self.clone() }.read(paths)
-    }
-
-    /// Like [`read`](Self::read), for judging requests. Where the inputs leave a project's number
-    /// or id open, it is taken from the first of the `mentioned` provider names, audiences and
-    /// account emails that fits. Any other text among them is ignored.
-    pub(crate) fn read_for(&self, paths: &[PathBuf], mentioned: &[&str]) -> anyhow::Result<Setup> {
-        let setup = federant_setup::read(&self.inputs(paths)?, &self.options(mentioned)?);
-        let setup = setup.map_err(printable)?;
+        let options = Options { real_values_only: true, ..self.options()? };
+        let setup = federant_setup::read(&self.inputs(paths)?, &options).map_err(printable)?;
         conceal(&setup);
         Ok(setup)
     }
 
-    /// Reads every environment, for analysis. `mentioned` is as in [`read_for`](Self::read_for).
+    /// Reads every environment, for analysis. Where the inputs leave a project's number or id open,
+    /// it is taken from the first of the `mentioned` provider names, audiences and account emails
+    /// that fits. Any other text among them is ignored.
     pub(crate) fn read_all(
         &self,
         paths: &[PathBuf],
         mentioned: &[String],
     ) -> anyhow::Result<Reading> {
-        let options = Options { mentioned: mentioned.to_vec(), ..self.options(&[])? };
+        let options = Options { mentioned: mentioned.to_vec(), ..self.options()? };
         Ok(all_concealed(
             federant_setup::read_all(&self.inputs(paths)?, &options).map_err(printable)?,
         ))
@@ -135,11 +123,11 @@ impl ReadOptions {
 
     fn read_pair(&self, old: &[Input], new: &[Input]) -> anyhow::Result<(Reading, Reading)> {
         let (old, new) =
-            federant_setup::read_both(old, new, &self.options(&[])?).map_err(printable)?;
+            federant_setup::read_both(old, new, &self.options()?).map_err(printable)?;
         Ok((all_concealed(old), all_concealed(new)))
     }
 
-    fn options(&self, mentioned: &[&str]) -> anyhow::Result<Options> {
+    fn options(&self) -> anyhow::Result<Options> {
         let environment = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Ok(Options {
@@ -148,19 +136,23 @@ impl ReadOptions {
             module_cache: self.get_modules.then(module_cache).transpose()?,
             project_numbers: self.project_number.clone(),
             environment: environment.collect(),
-            real_values_only: self.real_values_only,
-            mentioned: mentioned.iter().map(|&name| name.to_owned()).collect(),
+            ..Options::default()
         })
     }
 
     fn inputs(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<Input>> {
-        progress::now("reading the set-up");
         let mut inputs: Vec<_> =
             paths.iter().map(|path| Input { path: path.clone(), ..Input::default() }).collect();
         for input in &mut inputs {
+            if let Some(projects) = input.path.to_str().and_then(federant_live::projects_in) {
+                let show = |calls| progress::now(format!("reading from Google, {calls} calls"));
+                show(0);
+                input.live = federant_live::fetch(&projects?, show)?;
+            }
             input.project = chosen(&self.project, &input.path, paths);
             input.policy_of = chosen(&self.policy_of, &input.path, paths);
         }
+        progress::now("reading the set-up");
         for (flag, argument) in &self.variables.0 {
             let (scope, argument) = scoped(argument, paths);
             let assignment = match (flag, argument.split_once('=')) {

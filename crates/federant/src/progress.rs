@@ -9,14 +9,15 @@ use std::time::Duration;
 const ERASE: &str = "\r\x1b[K";
 
 struct Progress {
-    activity: &'static str,
+    activity: String,
     seconds: u32,
 }
 
 static CURRENT: Mutex<Option<Progress>> = Mutex::new(None);
 
 /// Names what is going on. It shows after a second, and until the next thing is printed.
-pub(crate) fn now(activity: &'static str) {
+pub(crate) fn now(activity: impl Into<String>) {
+    let activity = activity.into();
     match &mut *current() {
         Some(progress) => progress.activity = activity,
         idle if io::stderr().is_terminal() => {

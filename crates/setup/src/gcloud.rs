@@ -1,25 +1,33 @@
 //! What gcloud prints as JSON or YAML, put into the shape of Terraform's resources.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use federant_core::Diagnostic;
 use federant_core::names::{AccountEmail, PoolName};
-use federant_core::setup::Assumption;
-use federant_core::source::Span;
+use federant_core::setup::{Assumption, Listing, UnknownPart};
+use federant_core::source::{Source, Span};
 
 use crate::google::{Declared, Extent, Resource, Sort};
+use crate::json::Json;
+use crate::live::LiveProject;
 use crate::value::{Shape, Unknown, Value};
 use crate::{Input, Options};
 
 const ACCOUNT: &str = "google_service_account";
+const BUCKET: &str = "google_storage_bucket";
 const PROJECT: &str = "google_project";
 
 /// In place of a type, for a policy that does not say whose it is.
 const UNOWNED: &str = "";
 
 #[derive(Default)]
-pub(crate) struct Export(Vec<(Sort, Value)>);
+pub(crate) struct Export {
+    items: Vec<(Sort, Value)>,
+    /// Only a live project tells these two.
+    listings: Vec<Listing>,
+    unknown_parts: Vec<UnknownPart>,
+}
 
 impl Export {
     pub(crate) fn read(items: &[Value], input: &Input) -> Result<Self, Diagnostic> {
@@ -33,6 +41,22 @@ impl Export {
             }
         }
         Ok(export)
+    }
+
+    pub(crate) fn of_live(input: &Input) -> Result<Self, Diagnostic> {
+        // Projects may share their ancestors.
+        let documents: BTreeMap<_, _> = input.live.iter().flat_map(|it| &it.documents).collect();
+        let mut items = Vec::new();
+        for (name, text) in documents {
+            for item in Json::parse(&Source::new(name, text))?.one_or_many() {
+                items.push(item.value()?);
+            }
+        }
+        Ok(Self {
+            listings: input.live.iter().flat_map(|project| project.listings.clone()).collect(),
+            unknown_parts: input.live.iter().flat_map(LiveProject::unknown_parts).collect(),
+            ..Self::read(&items, input)?
+        })
     }
 
     /// Whether an item is gcloud's. Other programs have a `policy`, `bindings` or a project too.
@@ -49,18 +73,23 @@ impl Export {
     }
 
     pub(crate) fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
+        self.items.extend(other.items);
     }
 
     pub(crate) fn declare(&self) -> Declared {
-        let resources = self.0.iter().map(|(sort, attributes)| Resource {
+        let resources = self.items.iter().map(|(sort, attributes)| Resource {
             sort: sort.clone(),
             header: attributes.span.clone(),
             whole: attributes.span.clone(),
             attributes: attributes.clone(),
             maybe_absent: None,
         });
-        Declared { resources: resources.collect(), ..Declared::default() }
+        Declared {
+            resources: resources.collect(),
+            listings: self.listings.clone(),
+            unknown_parts: self.unknown_parts.clone(),
+            ..Declared::default()
+        }
     }
 
     /// `None` if it is nothing that gcloud prints.
@@ -78,6 +107,11 @@ impl Export {
                     .into_iter()
                     .find_map(|key| item.field(key).filter(|it| it.as_str().is_some()))?;
                 let (kind, attribute, owner) = asset(name)?;
+                // A bucket's name does not tell whose grants it inherits.
+                if let Some(project) = item.field("project").filter(|_| kind == BUCKET) {
+                    let place = [("name", owner.clone()), ("project", project.after("projects/"))];
+                    self.items.push((Sort::Bucket, Value::object(place, &name.span)));
+                }
                 self.add_policy(&kind, Some((attribute, owner)), policy);
             }
         } else if item.field("name").is_none()
@@ -97,7 +131,7 @@ impl Export {
     fn add_policy(&mut self, kind: &str, owner: Option<(&str, Value)>, policy: &Value) {
         let attributes =
             Value::object(owner.into_iter().chain([("policy_data", policy.clone())]), &policy.span);
-        self.0.push((Sort::Grant { on: kind.into(), extent: Extent::Policy }, attributes));
+        self.items.push((Sort::Grant { on: kind.into(), extent: Extent::Policy }, attributes));
     }
 
     fn add_resource(&mut self, item: &Value) -> Option<()> {
@@ -178,7 +212,7 @@ impl Export {
             own.field("project_id")?;
             (Sort::Number, vec![("number", number.filter(|number| number.to_number().is_some())?)])
         };
-        self.0.push((sort, own.with(added)));
+        self.items.push((sort, own.with(added)));
         Some(())
     }
 }
@@ -194,7 +228,7 @@ fn asset(name: &Value) -> Option<(String, &'static str, Value)> {
         ("cloudresourcemanager", Some(("organizations", id))) => {
             ("google_organization", "name", id)
         }
-        ("storage", _) => ("google_storage_bucket", "name", path),
+        ("storage", _) => (BUCKET, "name", path),
         _ => return Some((format!("{service}.googleapis.com"), "name", part(path))),
     };
     Some((kind.to_owned(), attribute, part(owner)))

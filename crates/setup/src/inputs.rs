@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use federant_core::Diagnostic;
 
 use crate::edit::Edited;
+use crate::live::LiveProject;
 use crate::text;
 
 /// A file or folder, with the settings that are its own.
@@ -21,6 +22,8 @@ pub struct Input {
     pub is_absent: bool,
     /// Files to read as they would be after some changes.
     pub edited: Edited,
+    /// For a `gcp://` input, what was fetched.
+    pub live: Vec<LiveProject>,
 }
 
 #[derive(Clone, Debug)]

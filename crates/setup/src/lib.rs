@@ -19,6 +19,7 @@ mod google;
 pub mod init;
 mod inputs;
 mod json;
+mod live;
 mod paths;
 mod pipelines;
 mod read;
@@ -32,7 +33,9 @@ mod write;
 pub mod yaml;
 
 pub use export::export;
+pub use google::CONSTRAINTS;
 pub use inputs::{Assignment, Error, Input, Options};
+pub use live::{Lack, LiveProject, Unread};
 pub use read::{read, read_all, read_both};
 pub use terraform::footprint;
 pub use write::{Written, to_yaml};

@@ -46,7 +46,9 @@ pub(super) fn add(this: &Model, other: &Model, now: Time, changes: &mut Changes)
 fn may_be_outside(model: &Model, grant: &Grant) -> bool {
     let mut parts = model.setup().unknown_parts.iter();
     grant.federated().is_some_and(|member| model.is_outside(&member.pool))
-        || parts.any(|part| !matches!(part.kind, PartKind::Bindings { .. }))
+        || parts.any(|part| {
+            !matches!(part.kind, PartKind::Bindings { .. } | PartKind::ResourceBindings)
+        })
 }
 
 struct Onward<'o, 'a> {
@@ -103,8 +105,9 @@ impl<'a> Onward<'_, 'a> {
                 ),
                 (_, Some(_)) => {
                     let mut parts = this.setup().unknown_parts.iter();
-                    let Some(part) = parts.find(|it| !matches!(it.kind, PartKind::Bindings { .. }))
-                    else {
+                    let Some(part) = parts.find(|it| {
+                        !matches!(it.kind, PartKind::Bindings { .. } | PartKind::ResourceBindings)
+                    }) else {
                         continue;
                     };
                     part.unknown.clone().into()

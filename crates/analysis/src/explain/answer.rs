@@ -40,6 +40,23 @@ pub struct Explanation {
     /// For an allowed request, what could still make Google refuse it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub outside_causes: Vec<String>,
+    /// The error that the request is known to have got. `outside_causes` are then those that give it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<ErrorSummary>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ErrorSummary {
+    pub id: &'static str,
+    pub stage: Stage,
+    /// Its usual wording, and never the log's own.
+    pub message: String,
+    pub meaning: String,
+    /// Whether the inputs give this very error.
+    pub reproduced: bool,
+    /// What to run in order to learn more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -129,7 +129,7 @@ fn is_made_up(query: &Query<'_>, text: &str) -> bool {
 }
 
 /// Names and members get copied, so a project number that was made up must not look real in them.
-fn without_made_up_numbers(setup: &Setup, text: &str) -> String {
+pub(crate) fn without_made_up_numbers(setup: &Setup, text: &str) -> String {
     let mut text = text.to_owned();
     for assumption in &setup.assumptions {
         if let Assumption::Number { number, basis: Basis::StandIn, .. } = &assumption.value {

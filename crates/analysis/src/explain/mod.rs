@@ -33,7 +33,8 @@ use federant_core::issuers::Role;
 use serde_json::Value;
 
 pub use answer::{
-    AsIssued, Comparison, Diagnosis, Explanation, Fact, Kind, Status, Step, Variation, verdict,
+    AsIssued, Comparison, Diagnosis, ErrorSummary, Explanation, Fact, Kind, Status, Step,
+    Variation, verdict,
 };
 pub use choose::Incomplete;
 pub use description::{Base, ClaimsError, Description};
@@ -41,7 +42,8 @@ pub use names::audience_for;
 pub use request::{CALLS, Credential, Inspect, Request, Target, parse_time};
 
 pub(crate) use answer::condense;
-pub(crate) use words::sentence;
+pub(crate) use conclude::without_made_up_numbers;
+pub(crate) use words::{sentence, some_of};
 
 use crate::Redactor;
 use crate::solver::Solver;

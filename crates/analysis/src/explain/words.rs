@@ -31,7 +31,7 @@ pub(crate) fn sentence(clause: &str) -> String {
 }
 
 /// The first few items, quoted, and a count of the rest.
-pub(super) fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
+pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
     const SHOWN: usize = 4;
     let mut items = items.into_iter();
     let shown = quoted_list(items.by_ref().take(SHOWN));

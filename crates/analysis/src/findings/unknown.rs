@@ -12,6 +12,7 @@ pub(super) fn in_inputs(check: &mut Check<'_, '_>) {
         let question = match &part.kind {
             PartKind::Anything => "what this declares",
             PartKind::Providers => "which pools and providers this declares",
+            PartKind::ResourceBindings => "who has roles on single resources",
             PartKind::Bindings { .. } => "what this binds",
         };
         check.findings.push(Finding::unknown(

@@ -4,7 +4,7 @@ use federant_core::diagnostic::{Code, Edit, Fix};
 use federant_core::jobs::{IdTokenPermission, Login, PermissionsPlace, Tool, Use};
 use federant_core::model::{Decision, Model, Need, Principal, Target};
 use federant_core::roles::{Permission, TOKEN_CREATOR};
-use federant_core::setup::Setting;
+use federant_core::setup::{PartKind, Setting, UnknownPart};
 use federant_core::source::Span;
 use federant_core::{Stage, Time};
 
@@ -239,7 +239,10 @@ fn second_impersonation(
     let email = target.known().filter(|email| model.account(email).is_some())?;
     let need = Need::Permission(Permission::GetAccessToken.name());
     let decision = model.decide(Principal::Account(account), &Target::account(email), need, now);
-    if !matches!(decision, Decision::NotGranted) || !model.setup().unknown_parts.is_empty() {
+    let may_grant_it = |part: &UnknownPart| !matches!(part.kind, PartKind::ResourceBindings);
+    if !matches!(decision, Decision::NotGranted)
+        || model.setup().unknown_parts.iter().any(may_grant_it)
+    {
         return None;
     }
     let diagnosis = match email == account {

@@ -17,16 +17,24 @@ pub fn explanation(explanation: &Explanation) -> String {
         format!("With `{options}`, at the {stage} stage: {cause}.")
     });
     let variations: Vec<_> = variations.collect();
+    let (outside_title, outside_causes) = match (&explanation.error, &*explanation.outside_causes) {
+        (None, all) => (
+            "If Google refuses this very token all the same, the cause lies outside the inputs:",
+            all,
+        ),
+        // The diagnosis has told the only one.
+        (Some(_), [_]) => ("", &[][..]),
+        (Some(_), all) => ("What gives this very error, the likeliest first:", all),
+    };
+    let next = explanation.error.as_ref().and_then(|error| error.next.clone());
     let sections = [
         heading(explanation),
         explanation.steps.iter().map(step).collect::<Vec<_>>().join("\n"),
         diagnoses(explanation),
         as_issued(explanation).unwrap_or_default(),
         list("This token is made up, and yours may differ. These would be refused:", &variations),
-        list(
-            "If Google refuses this very token all the same, the cause lies outside the inputs:",
-            &explanation.outside_causes,
-        ),
+        list(outside_title, outside_causes),
+        list("To find out more:", next.as_slice()),
         list("Assumed:", &explanation.assumptions),
     ];
     paragraphs(sections)
@@ -62,10 +70,11 @@ fn heading(explanation: &Explanation) -> String {
         (false, []) => String::new(),
         (false, later) => format!(", and would be at {} too", later.join(" and ")),
     };
-    let mut verdict = verdict(*allowed, *stage);
+    let mut verdict = verdict(allowed.or(explanation.error.as_ref().map(|_| false)), *stage);
     verdict.get_mut(..1).map(str::make_ascii_uppercase);
     let asked = [
-        ("provider", Some(&explanation.provider)),
+        ("error", explanation.error.as_ref().map(|error| &error.message)),
+        ("provider", Some(&explanation.provider).filter(|name| !name.is_empty())),
         ("account", explanation.service_account.as_ref()),
         ("resource", explanation.resource.as_ref()),
     ];

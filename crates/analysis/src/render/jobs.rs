@@ -47,7 +47,8 @@ pub fn jobs(answers: &[JobAnswer<'_>], in_full: bool) -> String {
     paragraphs(sections)
 }
 
-fn table(answers: &[JobAnswer<'_>]) -> String {
+/// A line for each job and trigger.
+pub fn table(answers: &[JobAnswer<'_>]) -> String {
     let columns = |answer: &JobAnswer<'_>| {
         [&answer.full_name(), answer.event, answer.git_ref.unwrap_or_default()].map(printable)
     };

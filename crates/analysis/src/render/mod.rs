@@ -23,7 +23,7 @@ pub use explained::{ExplainReport, explained};
 pub use explanation::{diagnoses, explanation};
 pub use findings::{CheckReport, findings, sarif, tally};
 pub use fixes::{fixes, fixes_json, patch};
-pub use jobs::jobs;
+pub use jobs::{jobs, table as job_lines};
 pub use junit::junit;
 pub use reading::{counted, first_few, reading};
 pub use suite::suite;

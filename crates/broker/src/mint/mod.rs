@@ -12,6 +12,7 @@ use federant_core::wire::iam::Minted;
 pub use crate::denial::MintError;
 pub use access_check::Access;
 pub use google::GoogleMinter;
+pub use own_credentials::{credentials_file, default_headers};
 
 use crate::Grant;
 

@@ -70,6 +70,20 @@ impl OwnCredentials {
     }
 }
 
+/// The headers of a call with Application Default Credentials, for a command that needs them once.
+pub async fn default_headers() -> Result<HeaderMap, String> {
+    const TIME: Duration = Duration::from_secs(30);
+    let login = async {
+        match find().await?.credentials.headers(Extensions::new()).await {
+            Ok(CacheableResource::New { data, .. }) => Ok(data),
+            Ok(CacheableResource::NotModified) => Err("they gave no token".to_owned()),
+            Err(error) => Err(root_cause(&error)),
+        }
+    };
+    let timed_out = |_| Err(format!("no token within {} s", TIME.as_secs()));
+    tokio::time::timeout(TIME, login).await.unwrap_or_else(timed_out).map_err(|it| redacted(&it))
+}
+
 /// The library can do this search too, but would not say whose credentials it found.
 async fn find() -> Result<Found, String> {
     match credentials_file() {
@@ -81,7 +95,8 @@ async fn find() -> Result<Found, String> {
     }
 }
 
-fn credentials_file() -> Option<PathBuf> {
+/// The file of Application Default Credentials, if there is one.
+pub fn credentials_file() -> Option<PathBuf> {
     let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let (root, gcloud) =
         if cfg!(windows) { ("APPDATA", "gcloud") } else { ("HOME", ".config/gcloud") };

@@ -121,6 +121,7 @@ codes! { findings {
     UndeclaredRole "undeclared-role" "No input says what a role holds"
     UndeclaredResource "undeclared-resource" "No input declares the resource"
     ProjectGrant "project-grant" "The answer depends on which project a resource is in"
+    LoggedError "logged-error" "The log has an error that the inputs do not give"
     Unexplained "unexplained" "The request is refused, and no diagnosis applies"
 } }
 

@@ -98,6 +98,9 @@ pub enum Listing {
     Pools {
         project: String,
     },
+    Accounts {
+        project: String,
+    },
     Services {
         project: String,
     },

@@ -14,6 +14,9 @@ use super::{Admin, Answer, fields, folders, no_such_entity, projects};
 use crate::fingerprint;
 use crate::store::State;
 
+/// The id of the policy that shows the set-up's own rules.
+const OF_SETUP: &str = "set-up";
+
 const LIST: List = List { key: "policies", usual: 1000, most: 1000 };
 
 #[derive(Default, Deserialize)]
@@ -62,7 +65,7 @@ pub(super) fn route(admin: Admin<'_>, path: &[&str]) -> Result<Option<Value>, Ap
     }
     let state = &admin.current().state;
     Ok(Some(match (rest, admin.action) {
-        ([], "GET") => list(admin, &prefix)?,
+        ([], "GET") => list(admin, &owner, &prefix)?,
         ([], "POST") => {
             let name = named(&admin.call.query("policyId").unwrap_or_default());
             if get(state, &name).is_ok() {
@@ -70,6 +73,7 @@ pub(super) fn route(admin: Admin<'_>, path: &[&str]) -> Result<Option<Value>, Ap
             }
             replace(admin, &owner, &name, Some(admin.call.json()?))?
         }
+        (&[OF_SETUP], "GET") => of_setup(state, &owner, &prefix)?.ok_or_else(no_such_entity)?,
         ([id], "GET") => get(state, &named(id))?,
         ([id], "PUT" | "DELETE") => {
             get(state, &named(id))?;
@@ -88,7 +92,7 @@ fn get(state: &State, name: &str) -> Answer {
 }
 
 /// As at Google, the list leaves the rules out.
-fn list(admin: Admin<'_>, prefix: &str) -> Answer {
+fn list(admin: Admin<'_>, owner: &Target, prefix: &str) -> Answer {
     let state = &admin.current().state;
     let mut by_name = BTreeMap::new();
     for name in state.notes.echoed.keys().filter(|name| name.starts_with(prefix)) {
@@ -96,7 +100,33 @@ fn list(admin: Admin<'_>, prefix: &str) -> Answer {
         policy.shift_remove("rules");
         by_name.insert(name.clone(), policy);
     }
+    if of_setup(state, owner, prefix)?.is_some() {
+        let name = format!("{prefix}{OF_SETUP}");
+        by_name.insert(name.clone(), fields::parse(&json!({"name": name, "kind": "DenyPolicy"}))?);
+    }
     LIST.page(admin, &by_name, |policy| json!(policy))
+}
+
+/// The rules that came with the set-up, and so belong to no policy that a client sent.
+fn of_setup(state: &State, owner: &Target, prefix: &str) -> Result<Option<Value>, ApiError> {
+    let is_own = |rule: &&DenyRule| rule.parent.known().is_some_and(|it| it == owner.full_name());
+    let mut left: Vec<_> = state.setup.deny_rules.iter().filter(is_own).collect();
+    let Some(origin) = left.first().map(|rule| rule.span.clone()) else { return Ok(None) };
+    for (_, policy) in state.notes.echoed.iter().filter(|(name, _)| name.starts_with(prefix)) {
+        let sent = rules(policy, owner, &origin)?;
+        left.retain(|rule| !sent.iter().any(|it| is_same(it, rule)));
+    }
+    let shown = left.iter().map(|rule| {
+        json!({"denyRule": fields::message([json!({
+            "deniedPrincipals": rule.denied_principals.known(),
+            "exceptionPrincipals": rule.exception_principals.known(),
+            "deniedPermissions": rule.denied_permissions.known(),
+            "exceptionPermissions": rule.exception_permissions.known(),
+            "denialCondition": rule.maybe_absent.as_ref().map(|_| json!({"title": "not kept"})),
+        })])})
+    });
+    let (name, shown) = (format!("{prefix}{OF_SETUP}"), Vec::from_iter(shown));
+    Ok((!shown.is_empty()).then(|| json!({"name": name, "kind": "DenyPolicy", "rules": shown})))
 }
 
 /// With no `policy`, this deletes.

@@ -7,6 +7,7 @@ mod accounts;
 mod deny;
 pub(crate) mod fields;
 mod folders;
+mod inventory;
 mod operations;
 mod paging;
 pub(crate) mod policies;
@@ -36,7 +37,8 @@ use crate::access::Caller;
 use crate::call::Call;
 
 /// The verbs that some API takes with `GET`. All others need `POST`.
-const READING_VERBS: [&str; 2] = ["getIamPolicy", "listAttestationRules"];
+const READING_VERBS: [&str; 4] =
+    ["getEffectivePolicy", "getIamPolicy", "listAttestationRules", "searchAllIamPolicies"];
 
 pub(crate) fn respond(services: &Services, call: &Call) -> Option<Response> {
     let (path, verb) = split_verb(call.path());
@@ -103,6 +105,12 @@ fn route(admin: Admin<'_>, version: &str, path: &[&str]) -> Result<Option<Value>
         }
         ["projects", project, "roles", rest @ ..] => {
             roles::route(admin, &find(project)?.target(), rest)
+        }
+        ["projects", project] if admin.action == "searchAllIamPolicies" => {
+            inventory::search_policies(admin, &find(project)?).map(Some)
+        }
+        ["projects", project, "policies", constraint] if admin.action == "getEffectivePolicy" => {
+            inventory::effective_policy(admin, &find(project)?, constraint).map(Some)
         }
         ["projects", project, rest @ ..] => projects::route(admin, version, &find(project)?, rest),
         [collection @ ("folders" | "organizations"), rest @ ..] => {

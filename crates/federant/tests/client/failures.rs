@@ -73,7 +73,7 @@ fn a_set_up_that_disagrees_or_is_missing_does_not_hide_the_refusal() {
     let rig = Rig::start();
     rig.sandbox.write("new.yaml", rig.sandbox.read("federant.yaml").replace("'acme'", "'new'"));
     for (setup, message) in
-        [("new.yaml", "The set-up allows this request."), ("none", "The set-up cannot be read")]
+        [("new.yaml", "The inputs do not give this error."), ("none", "The set-up cannot be read")]
     {
         let ran =
             assert_fails(refused(&rig, json!({"org": "new"})).args(["--setup", setup]), 1, message);

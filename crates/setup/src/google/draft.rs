@@ -71,6 +71,7 @@ impl Draft {
         self.add_pipelines(&declared.resources);
         self.setup.unknown_parts.extend(declared.unknown_parts);
         self.setup.uninterpreted.extend(declared.uninterpreted);
+        self.setup.listings.extend(declared.listings);
         self.setup.assumptions.extend(declared.assumptions);
     }
 

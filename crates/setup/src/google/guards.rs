@@ -9,7 +9,7 @@ use super::{Draft, Resource};
 use crate::value::{Digest, Entry, Unknown, Value};
 
 /// The constraints that the model acts on.
-const CONSTRAINTS: [&str; 6] = [
+pub const CONSTRAINTS: [&str; 6] = [
     "iam.workloadIdentityPoolProviders",
     "iam.workloadIdentityPoolAwsAccounts",
     "iam.disableServiceAccountKeyCreation",

@@ -22,12 +22,13 @@ mod workspaces;
 
 use std::rc::Rc;
 
-use federant_core::setup::{Assumption, Uninterpreted, UnknownPart, UnknownValue};
+use federant_core::setup::{Assumption, Listing, Uninterpreted, UnknownPart, UnknownValue};
 use federant_core::source::{Located, Span};
 
 use crate::value::{Unknown, Value};
 pub(crate) use computed::{completed, has_computed, project_attribute};
 pub(crate) use draft::Draft;
+pub use guards::CONSTRAINTS;
 pub(crate) use inference::Evidence;
 pub(crate) use names::Names;
 
@@ -63,6 +64,7 @@ pub(crate) struct Declared {
     pub(crate) unknown_parts: Vec<UnknownPart>,
     pub(crate) uninterpreted: Vec<Uninterpreted>,
     pub(crate) assumptions: Vec<Located<Assumption>>,
+    pub(crate) listings: Vec<Listing>,
     pub(crate) sensitive: Vec<String>,
 }
 

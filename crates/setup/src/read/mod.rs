@@ -18,14 +18,14 @@ mod states;
 use std::collections::BTreeSet;
 
 use federant_core::reading::{Environment, Reading};
-use federant_core::setup::{Assumption, Reach, UnknownPart};
+use federant_core::setup::{Assumption, PartKind, Reach, UnknownPart};
 use federant_core::source::Source;
 use federant_core::{Model, Setup};
 use rayon::prelude::*;
 
 use crate::paths::shown;
 use crate::pipelines::{Pipelines, Repository, remote_of};
-use crate::{Error, Input, Options};
+use crate::{Error, Input, LiveProject, Options};
 use group::{Group, Outline};
 use join::Join;
 use pair::Counterparts;
@@ -81,8 +81,25 @@ pub fn read_both(
         let older = Parts::load(old, options, Wanted::EveryEnvironment)?;
         let mut newer = Parts::load(new, options, Wanted::EveryEnvironment)?;
         let counterparts = pair::parts(&older, &mut newer);
-        Ok(read_versions([older, newer], &counterparts, &[old, new].concat(), options)?.into())
+        let mut readings =
+            read_versions([older, newer], &counterparts, &[old, new].concat(), options)?;
+        let [older, newer] = &mut readings;
+        let live = |inputs: &[Input]| Vec::from_iter(inputs.iter().flat_map(|it| it.live.clone()));
+        match (live(old).as_slice(), live(new).as_slice()) {
+            ([], projects @ [_, ..]) => align(newer, older, projects),
+            (projects @ [_, ..], []) => align(older, newer, projects),
+            _ => {}
+        }
+        Ok(readings.into())
     })
+}
+
+fn align(live: &mut Reading, written: &mut Reading, projects: &[LiveProject]) {
+    for (live, written) in live.environments.iter_mut().zip(&mut written.environments) {
+        let mut setups = (live.model.setup().clone(), written.model.setup().clone());
+        crate::live::align(&mut setups.0, &mut setups.1, projects);
+        (live.model, written.model) = (Model::new(setups.0), Model::new(setups.1));
+    }
 }
 
 fn with_room<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
@@ -258,6 +275,7 @@ fn has_federation(setup: &Setup) -> bool {
     let on_resources = setup.resources.iter().flat_map(|resource| &resource.bindings);
     let mut members = on_projects.chain(on_accounts).chain(on_resources).flat_map(|it| &it.members);
     setup.projects.iter().any(|project| !project.pools.is_empty())
+        || setup.unknown_parts.iter().any(|part| matches!(part.kind, PartKind::Providers))
         || !setup.terraform_workspaces.is_empty()
         || members.any(|member| {
             Reach::of(member) == Reach::Federated

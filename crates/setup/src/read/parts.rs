@@ -14,7 +14,7 @@ use crate::edit::Edited;
 use crate::gcloud::Export;
 use crate::paths::{digest_of, folder_of, shown, tidy};
 use crate::terraform::{self, Choice, Configuration, Root, StateAddress};
-use crate::{Assignment, Error, Input, Options, search, text};
+use crate::{Assignment, Error, Input, LiveProject, Options, search, text};
 
 /// Something that is applied as a whole.
 pub(super) struct Part {
@@ -64,9 +64,15 @@ impl Parts {
     pub(super) fn load(inputs: &[Input], options: &Options, wanted: Wanted) -> Result<Self, Error> {
         let edited = inputs.first().map(|input| input.edited.clone()).unwrap_or_default();
         let mut all = Self { edited, ..Self::default() };
+        let has_live = inputs.iter().any(|input| !input.live.is_empty());
         for (position, input) in inputs.iter().enumerate().filter(|(_, input)| !input.is_absent) {
             let mut loader = Loader { all: &mut all, input, position, options, wanted };
-            if input.path.is_dir() { loader.folder() } else { loader.file()? }
+            match (input.live.is_empty(), input.path.is_dir()) {
+                (false, _) => loader.live()?,
+                (true, true) if has_live => loader.jobs_of_folder(),
+                (true, true) => loader.folder(),
+                (true, false) => loader.file()?,
+            }
         }
         for part in &mut all.parts {
             part.move_to(part.place.clone());
@@ -204,6 +210,25 @@ impl Loader<'_> {
             document => self.add(path, Variant::only(Ok(document)), Vec::new()),
         }
         Ok(())
+    }
+
+    fn live(&mut self) -> Result<(), Error> {
+        let (input, export) = (self.input, Export::of_live(self.input)?);
+        self.add(&input.path, Variant::only(Ok(Document::Export(export))), Vec::new());
+        self.all.skipped.extend(input.live.iter().flat_map(LiveProject::skipped));
+        Ok(())
+    }
+
+    /// Beside a live project, a folder's Terraform would declare everything a second time.
+    fn jobs_of_folder(&mut self) {
+        let top = tidy(&self.input.path);
+        let files = search::list(&top, &mut self.all.skipped);
+        if files.iter().any(|path| terraform::language(path).is_some()) {
+            let reason = "beside a live project, only its pipeline files are read; \
+                          `federant diff` compares the two";
+            self.all.skipped.push(Skipped::new(shown(&top), reason));
+        }
+        self.all.pipelines.extend(files.into_iter().filter(|path| search::is_pipeline(path, &top)));
     }
 
     fn folder(&mut self) {

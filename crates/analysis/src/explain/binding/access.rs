@@ -176,6 +176,7 @@ impl Access<'_> {
     pub(super) fn unread(&self) -> impl Iterator<Item = &UnknownPart> {
         self.query.model.setup().unknown_parts.iter().filter(|part| match &part.kind {
             PartKind::Providers => false,
+            PartKind::ResourceBindings => !self.target.is_account() && !self.target.is_container(),
             // The model has these, as grants that may not exist.
             PartKind::Bindings { binding: Some(binding), account }
                 if !binding.members.is_empty()

@@ -84,6 +84,8 @@ fn missing(access: &Access<'_>) -> Option<Diagnosis> {
         }
         None => !is_number(name),
     };
+    let is_not_listed = (AccountEmail::parse(name).and_then(|email| email.project()))
+        .is_some_and(|project| model.setup().listings.contains(&Listing::Accounts { project }));
     let shown = redacted(name);
     let diagnosis = if is_malformed {
         Diagnosis::mistake(
@@ -91,7 +93,9 @@ fn missing(access: &Access<'_>) -> Option<Diagnosis> {
             format!("`{shown}` is not a service account's email"),
         )
         .detail("The form is `NAME@PROJECT_ID.iam.gserviceaccount.com`, in lower case.")
-    } else if (misspelt.is_some() || access.query.is_complete) && access.unread().next().is_none() {
+    } else if is_not_listed
+        || ((misspelt.is_some() || access.query.is_complete) && access.unread().next().is_none())
+    {
         Diagnosis::mistake(Code::NoSuchAccount, format!("the set-up has no account `{shown}`"))
     } else {
         return None;

@@ -1,13 +1,15 @@
 //! Tells why there is no token: the server's words, what was sent, and what the set-up makes of it.
 
+use std::fs::DirEntry;
 use std::path::PathBuf;
 
 use anyhow::anyhow;
-use federant_analysis::explain::{Credential, Explainer, Request, Target};
+use federant_analysis::environments::Explainers;
+use federant_analysis::errors::{LoggedError, trust_the_denial};
+use federant_analysis::explain::{Credential, Explanation, Request, Target};
 use federant_analysis::render;
 use federant_client::source::ambient::Missing;
-use federant_client::{Error, Refused, Wanted};
-use federant_core::Model;
+use federant_client::{Error, Refused, Wanted, variable};
 use federant_core::credential::Token;
 use federant_core::roles::Permission;
 use federant_core::text::printable;
@@ -23,7 +25,7 @@ use crate::print;
 // Here `--project` is the workload's project.
 #[command(mut_arg("project", |option| option.long("setup-project")))]
 pub(super) struct Diagnosing {
-    /// On a refusal, explain it from this set-up: Terraform, a federant.yaml or gcloud's exports
+    /// On a refusal, explain it from this set-up: Terraform, a federant.yaml, gcloud's exports or gcp://PROJECT [default: the checked-out repository]
     #[arg(long, value_name = "SETUP", help_heading = "Reading the set-up")]
     setup: Vec<PathBuf>,
     #[command(flatten)]
@@ -40,6 +42,20 @@ pub(super) struct Failure {
 }
 
 impl Failure {
+    fn add(&mut self, explanation: &Explanation) {
+        self.paragraphs.push(render::explanation(explanation));
+        if explanation.allowed == Some(true) {
+            self.paragraphs.push(
+                "The set-up allows this request. Either the server does not have this set-up (a \
+                 change takes minutes to reach all of Google), or it objects to the signature, the \
+                 scopes or the lifetime, which are not judged here."
+                    .to_owned(),
+            );
+        } else {
+            self.summary = [&explanation.cause, &explanation.fix].map(|it| printable(it)).into();
+        }
+    }
+
     pub(super) fn print(&self) -> Outcome {
         print::error(&anyhow!("{}", self.headline));
         self.paragraphs.iter().for_each(|paragraph| print::status(format_args!("\n{paragraph}")));
@@ -103,34 +119,39 @@ impl Session {
             .extend(advice("Passed over, though it may be meant:", &self.passed_over));
         failure.paragraphs.extend(expired(refused));
         let claims = refused.sent.claims.as_ref().filter(|_| refused.sent.is_complete);
-        let has_setup = !self.diagnosing.setup.is_empty();
-        match claims {
-            Some(claims) if has_setup => {
-                if let Err(error) = self.diagnose(claims, refused, wanted, &mut failure) {
-                    let cause = printable(&format!("{error:#}"));
-                    failure.paragraphs.push(format!("The set-up cannot be read: {cause}"));
-                }
+        let named = &self.diagnosing.setup;
+        let inputs = if named.is_empty() { Vec::from_iter(checkout()) } else { named.clone() };
+        let diagnosed = match claims {
+            Some(claims) if !inputs.is_empty() => self.diagnose(&inputs, claims, refused, wanted),
+            _ => Ok(None),
+        };
+        match diagnosed {
+            Ok(Some(explanation)) => failure.add(&explanation),
+            Err(error) if !named.is_empty() => {
+                let cause = printable(&format!("{error:#}"));
+                failure.paragraphs.push(format!("The set-up cannot be read: {cause}"));
             }
-            Some(_) => failure.paragraphs.push(
+            _ if claims.is_some() => failure.paragraphs.push(
                 "For the cause and the fix, add --setup with your Terraform folder or federant.yaml."
                     .to_owned(),
             ),
-            None if has_setup => failure.paragraphs.push(
+            _ if !named.is_empty() => failure.paragraphs.push(
                 "There is no diagnosis, since only the server knows this credential's claims."
                     .to_owned(),
             ),
-            None => {}
+            _ => {}
         }
         failure
     }
 
+    /// `None` if the checkout, which nobody named, turns out to hold no set-up.
     fn diagnose(
         &self,
+        inputs: &[PathBuf],
         claims: &Map<String, Value>,
         refused: &Refused,
         wanted: &Wanted,
-        failure: &mut Failure,
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Option<Explanation>> {
         let credential = match Token::parse(refused.sent.token.expose_secret()) {
             Ok(token) => Credential::Token(token, federant_broker::inspect),
             Err(_) => Credential::Presented { claims: claims.clone(), fault: None },
@@ -147,23 +168,36 @@ impl Session {
             target: Target { service_account, call, delegates, ..Target::default() },
             now: refused.time,
         };
-        let mentioned = request.mentioned();
-        let mentioned: Vec<_> = mentioned.iter().map(String::as_str).collect();
-        let setup = self.diagnosing.options.read_for(&self.diagnosing.setup, &mentioned)?;
-        let explanation = Explainer::new(&Model::new(setup)).explain(&request)?;
-        failure.paragraphs.push(render::explanation(&explanation));
-        if explanation.allowed == Some(true) {
-            failure.paragraphs.push(
-                "The set-up allows this request. Either the server does not have this set-up (a \
-                 change takes minutes to reach all of Google), or it objects to the signature, the \
-                 scopes or the lifetime, which are not judged here."
-                    .to_owned(),
-            );
-        } else {
-            failure.summary = [explanation.cause, explanation.fix].map(|it| printable(&it)).into();
+        let mut reading = self.diagnosing.options.read_all(inputs, &request.mentioned())?;
+        if !reading.has_federation && self.diagnosing.setup.is_empty() {
+            return Ok(None);
         }
-        Ok(())
+        let error = LoggedError::find(&refused.answer);
+        if let Some(error) = &error {
+            trust_the_denial(error, &mut reading);
+        }
+        let answers = Explainers::new(&reading).explain(&request)?;
+        let mut explanation = answers.into_iter().next().map(|worst| worst.explanation);
+        if let Some((error, explanation)) = error.zip(explanation.as_mut()) {
+            error.apply(&reading, explanation);
+        }
+        Ok(explanation)
     }
+}
+
+/// The repository that the workload runs in, or a folder that is evidently a set-up.
+fn checkout() -> Option<PathBuf> {
+    let here = std::env::current_dir().ok()?;
+    let is_terraform = |entry: DirEntry| entry.path().extension().is_some_and(|it| it == "tf");
+    let top = (["GITHUB_WORKSPACE", "CI_PROJECT_DIR"].into_iter().find_map(variable))
+        .map(PathBuf::from)
+        .or_else(|| Some(here.ancestors().find(|it| it.join(".git").exists())?.to_owned()))
+        .or_else(|| here.read_dir().ok()?.flatten().any(is_terraform).then(|| here.clone()))?;
+    // Some people keep their home folder in Git, and it is too large to search.
+    if std::env::home_dir().is_some_and(|home| home == top && home != here) {
+        return None;
+    }
+    Some(if top == here { ".".into() } else { top })
 }
 
 /// As JSON, so that it can be saved for `explain --claims`.

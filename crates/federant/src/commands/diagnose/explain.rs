@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use federant_analysis::environments::Explainers;
+use federant_analysis::errors::{LoggedError, trust_the_denial};
 use federant_analysis::explain::{
     Base, CALLS, Credential, Description, Incomplete, Request, Target, parse_time,
 };
@@ -12,10 +13,11 @@ use federant_analysis::jobs::Given;
 use federant_analysis::render;
 use federant_core::Time;
 use federant_core::credential::Token;
+use federant_core::reading::Reading;
 use federant_core::roles::Permission;
 
 use super::claims::{self, ClaimsArgs};
-use super::jobs;
+use super::{error, jobs};
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
 use crate::print::{self, Format};
@@ -26,11 +28,15 @@ const REQUEST: &str = "The request";
 #[command(after_help = "\
 Examples:
   federant explain
+  federant explain . gcp://acme-prod --error job.log
   federant explain infra/ --as github:push --set repository=acme/app
   federant explain infra/ --token token.jwt --service-account deployer@acme.iam.gserviceaccount.com
 
 Exit codes: 0 allowed, 1 refused, 2 bad usage or unreadable input, 3 unknown.")]
 pub(crate) struct Explain {
+    /// A job's log or a pasted message, whose error is explained; `-` reads standard input
+    #[arg(long, value_name = "FILE", help_heading = REQUEST)]
+    error: Option<PathBuf>,
     /// Without a credential, every job is judged. This picks one, as NAME or FILE:NAME
     #[arg(long, value_name = "NAME", help_heading = REQUEST)]
     #[arg(conflicts_with_all = [claims::SOURCE, "set", "call", "delegate", "resource"])]
@@ -75,19 +81,36 @@ pub(crate) struct Explain {
 }
 
 impl Explain {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
-        if self.token.is_none() && self.claims.is_empty() {
-            return self.explain_jobs();
+    pub(super) fn run(mut self) -> anyhow::Result<Outcome> {
+        let error = self.error.as_deref().map(error::read).transpose()?.flatten();
+        if let Some(error) = &error {
+            self.provider = self.provider.or(error.provider().map(str::to_owned));
+            self.service_account = self.service_account.or(error.account().map(str::to_owned));
         }
-        let request = self.request()?;
-        let reading = self.setup.read_all(&request.mentioned())?;
-        let answers = match Explainers::new(&reading).explain(&request) {
+        if self.token.is_none() && self.claims.is_empty() {
+            return self.explain_jobs(error.as_ref());
+        }
+        let mut request = self.request()?;
+        if let Some(call) = error.as_ref().and_then(LoggedError::call)
+            && self.call == Permission::GetAccessToken
+        {
+            request.target.call = call;
+        }
+        let reading = self.read(&request.mentioned(), error.as_ref())?;
+        if let Some(error) = error.as_ref().filter(|_| !reading.has_federation) {
+            let given = Given { provider: self.provider, service_account: self.service_account };
+            return error::explain(error, &reading, Vec::new(), &given, request.now, self.format);
+        }
+        let mut answers = match Explainers::new(&reading).explain(&request) {
             Err(error @ Incomplete::NoProvider(_)) if !reading.has_federation => {
                 print::status(format_args!("{error}\n{}", render::reading(&reading, &[])));
                 return Ok(Outcome::Unknown);
             }
             answers => answers?,
         };
+        if let Some((error, worst)) = error.as_ref().zip(answers.first_mut()) {
+            error.apply(&reading, &mut worst.explanation);
+        }
         let Some(worst) = answers.first() else { return Ok(Outcome::Unknown) };
         match self.format {
             Format::Text => {
@@ -103,16 +126,29 @@ impl Explain {
         })
     }
 
-    fn explain_jobs(self) -> anyhow::Result<Outcome> {
+    fn explain_jobs(self, error: Option<&LoggedError>) -> anyhow::Result<Outcome> {
         anyhow::ensure!(
             self.resource.is_none()
                 && self.delegate.is_empty()
                 && self.call == Permission::GetAccessToken,
             "a job makes its own request; to ask another, give `--as`, `--claims` or `--token`"
         );
+        let reading = self.read(&[], error)?;
         let given = Given { provider: self.provider, service_account: self.service_account };
-        let now = self.at.unwrap_or_else(chrono::Utc::now);
-        jobs::explain(&self.setup.read_all(&[])?, self.job.as_deref(), &given, now, self.format)
+        let (name, now) = (self.job.as_deref(), self.at.unwrap_or_else(chrono::Utc::now));
+        let answers = jobs::answers(&reading, name, &given, now)?;
+        match error {
+            Some(error) => error::explain(error, &reading, answers, &given, now, self.format),
+            None => jobs::explain(&reading, &answers, name.is_some(), self.format),
+        }
+    }
+
+    fn read(&self, mentioned: &[String], error: Option<&LoggedError>) -> anyhow::Result<Reading> {
+        let mut reading = self.setup.read_all(mentioned)?;
+        if let Some(error) = error {
+            trust_the_denial(error, &mut reading);
+        }
+        Ok(reading)
     }
 
     fn request(&self) -> anyhow::Result<Request> {

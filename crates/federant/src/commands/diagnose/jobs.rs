@@ -2,7 +2,7 @@
 
 use anyhow::bail;
 use federant_analysis::environments::{self, Read};
-use federant_analysis::jobs::Given;
+use federant_analysis::jobs::{Given, JobAnswer};
 use federant_analysis::render;
 use federant_core::Time;
 use federant_core::reading::Reading;
@@ -12,13 +12,13 @@ use serde_json::json;
 use crate::commands::Outcome;
 use crate::print::{self, Format};
 
-pub(super) fn explain(
-    reading: &Reading,
+/// Of all the jobs, or of those with this name.
+pub(super) fn answers<'a>(
+    reading: &'a Reading,
     name: Option<&str>,
     given: &Given,
     now: Time,
-    format: Format,
-) -> anyhow::Result<Outcome> {
+) -> anyhow::Result<Vec<JobAnswer<'a>>> {
     let mut answers = environments::jobs(reading, given, now);
     if let Some(name) = name.filter(|_| !answers.is_empty()) {
         let mut names: Vec<_> = answers.iter().map(|answer| answer.name).collect();
@@ -28,6 +28,15 @@ pub(super) fn explain(
             bail!("no job that authenticates is named `{name}`; there are {}", quoted_list(names));
         }
     }
+    Ok(answers)
+}
+
+pub(super) fn explain(
+    reading: &Reading,
+    answers: &[JobAnswer<'_>],
+    in_full: bool,
+    format: Format,
+) -> anyhow::Result<Outcome> {
     if answers.is_empty() && reading.has_federation && reading.pipelines.is_empty() {
         bail!(
             "the inputs hold no pipeline file; add one, or describe a credential with `--as`, \
@@ -49,7 +58,7 @@ pub(super) fn explain(
         Format::Text => {
             match answers.is_empty() {
                 true => print::status("found no job that authenticates by federation"),
-                false => print::data(render::jobs(&answers, name.is_some()))?,
+                false => print::data(render::jobs(answers, in_full))?,
             }
             print::status(render::reading(reading, &[]));
         }

@@ -1,6 +1,7 @@
 //! `explain` and `test`: the verdict on one request, and why.
 
 pub(crate) mod claims;
+mod error;
 mod explain;
 mod jobs;
 mod test;

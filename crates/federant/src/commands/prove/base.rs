@@ -28,6 +28,11 @@ pub(super) struct Base {
 impl Base {
     /// `paths` must all lie in one repository.
     pub(super) fn unpack(reference: &str, paths: &[PathBuf]) -> anyhow::Result<Self> {
+        if paths.iter().any(|path| path.to_str().and_then(federant_live::projects_in).is_some()) {
+            bail!(
+                "a live project has no commits; for drift, run `federant diff FOLDER gcp://PROJECT`"
+            );
+        }
         let paths = paths.iter().map(|path| {
             path.canonicalize().with_context(|| format!("cannot read {}", path.display()))
         });
