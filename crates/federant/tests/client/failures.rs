@@ -69,6 +69,13 @@ fn with_a_set_up_the_cause_is_explained() {
 }
 
 #[test]
+fn in_a_repository_the_cause_is_explained_unasked() {
+    let rig = Rig::start();
+    rig.sandbox.write(".git/config", "");
+    assert_fails(&mut refused(&rig, json!({"org": "Acme"})), 1, "at the condition stage");
+}
+
+#[test]
 fn a_set_up_that_disagrees_or_is_missing_does_not_hide_the_refusal() {
     let rig = Rig::start();
     rig.sandbox.write("new.yaml", rig.sandbox.read("federant.yaml").replace("'acme'", "'new'"));
