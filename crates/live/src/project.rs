@@ -79,6 +79,10 @@ impl Reader<'_> {
     /// Whether all its providers were read.
     async fn pool(&self, pool: &Value) -> bool {
         let Some((full_name, "")) = PoolName::split_from(text(pool, "name")) else { return true };
+        // Whoever may not read the project still learns its number here.
+        let project = json!({"projectId": self.id, "projectNumber": full_name.project()});
+        let source = self.source(&self.name);
+        self.found.borrow_mut().documents.entry(source).or_insert(format!("{project:#}"));
         // GKE's pool, and those of managed identities, have no providers.
         if full_name.id().ends_with(".id.goog") || text(pool, "mode").ends_with("TRUST_DOMAIN") {
             return true;

@@ -4,6 +4,7 @@ use federant_core::diagnostic::{Code, Fix};
 use federant_core::reading::Reading;
 use federant_core::setup::{PartKind, UnknownPart};
 use federant_core::{Diagnostic, Model, Stage, Time};
+use indexmap::IndexSet;
 use serde_json::Map;
 
 use super::circumstances::Circumstances;
@@ -137,8 +138,9 @@ impl LoggedError {
             self.known.codes.contains(&finding.diagnostic.code)
                 && (finding.targets.is_empty() || self.account().is_none_or(is_about))
         });
-        let as_diagnosis = |Diagnostic { code, message, span, fix, .. }| {
-            let fix: Fix = fix.unwrap_or_default();
+        let as_diagnosis = |diagnostic: Diagnostic| {
+            let Diagnostic { code, message, span, fix, .. } = diagnostic;
+            let fix = *fix.unwrap_or_default();
             let fix = Fix { text: sentence(&fix.text), ..fix };
             Diagnosis::new(Kind::Unknown, code, message).fix(fix).at(&span)
         };
@@ -195,7 +197,7 @@ impl LoggedError {
         explanation: &mut Explanation,
     ) {
         let possible = self.known.causes.iter().filter(|Cause(when, ..)| known.allow(*when));
-        let causes: Vec<_> =
+        let causes: IndexSet<_> =
             possible.map(|Cause(_, cause, fix)| (known.fill(cause), known.fill(fix))).collect();
         let (likeliest, fix) = causes.first().cloned().unwrap_or_default();
         let likeliest = match (causes.len(), is_judged) {

@@ -21,8 +21,8 @@ pub(super) struct Circumstances<'a> {
     reading: &'a Reading,
     provider: Option<ResolvedProvider<'a>>,
     account: Option<String>,
-    /// Whether a request was put to the inputs, so that no account means none.
-    has_request: bool,
+    /// Whether the workload is known to name no account.
+    is_direct: bool,
     is_pod: bool,
     /// Whether the inputs let the request pass the error's stage.
     is_judged: bool,
@@ -51,7 +51,7 @@ impl<'a> Circumstances<'a> {
             reading,
             provider: provider.copied(),
             account: account.and_then(AccountEmail::parse).map(|email| email.to_string()),
-            has_request: !explanation.steps.is_empty() && explanation.service_account.is_none(),
+            is_direct: explanation.steps.len() > 1 && account.is_none(),
             is_pod: explanation.provider.ends_with(".id.goog"),
             is_judged,
         }
@@ -68,7 +68,10 @@ impl<'a> Circumstances<'a> {
             .is_some_and(|it| it.compiled.is_shared() && it.compiled.issuer() == Some(&GITHUB));
         match when {
             When::Always => true,
-            When::Unjudged => !self.is_judged,
+            When::Unjudged => !self.is_judged && !(self.is_direct && self.allow(When::Vague)),
+            When::Vague => self.error.known.is_vague,
+            When::TerraformImpersonates => models(self.reading)
+                .any(|model| !model.setup().pipeline_settings.impersonations.is_empty()),
             When::FromFiles => self.reading.has_federation && !self.is_live(),
             When::FetchedKeys => has_uploaded_keys != Some(true) && !is_from_github,
             When::UploadedKeys => has_uploaded_keys != Some(false),
@@ -82,8 +85,9 @@ impl<'a> Circumstances<'a> {
             When::UnsureAccount => {
                 (self.error.account().is_none() || !self.reading.has_federation)
                     && !self.allow(When::UnboundAccount)
+                    && !self.is_direct
             }
-            When::WithAccount => self.account.is_some() || !self.has_request,
+            When::WithAccount => !self.is_direct,
             When::WithoutAccount => self.account.is_none(),
         }
     }

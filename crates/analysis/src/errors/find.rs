@@ -41,8 +41,13 @@ impl LoggedError {
             let captures = pattern.captures(&log)?;
             Some((known, captures.get_match().range(), groups(&pattern, &captures)))
         });
+        let mut found: Vec<_> = found.collect();
+        if found.iter().any(|(known, ..)| !known.is_vague) {
+            found.retain(|(known, ..)| !known.is_vague);
+        }
+        let first_end = found.iter().map(|(_, place, _)| place.end).min()?;
         let (known, place, mut names) =
-            found.min_by_key(|(known, place, _)| (known.is_vague, place.start))?;
+            found.into_iter().find(|(_, place, _)| place.start < first_end)?;
 
         let so_far = log.get(..log.ceil_char_boundary(place.end + MESSAGE_BYTES))?;
         let nearest = |patterns: &[&str]| {

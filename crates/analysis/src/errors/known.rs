@@ -54,6 +54,10 @@ pub(super) enum When {
     UnboundAccount,
     /// Neither the log nor the job spells out the account.
     UnsureAccount,
+    /// Terraform's provider is set to impersonate an account.
+    TerraformImpersonates,
+    /// The error does not say which call it is from.
+    Vague,
     WithAccount,
     WithoutAccount,
 }

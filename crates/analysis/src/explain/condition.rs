@@ -313,6 +313,12 @@ impl<'a> FailedClause<'a> {
                 kind = Kind::Intended;
                 kept_out::name_environment(expected).into()
             }
+            None if let Some(issuer) = exchange.provider.compiled.issuer()
+                && let Some(how) =
+                    issuer.claim_request.filter(|_| exchange.issuer_has(&own_name)) =>
+            {
+                how.replace("{claim}", &own_name).into()
+            }
             None => format!(
                 "Have the issuer put it in the token, or test a claim that the token has: {}.",
                 exchange.claims.keys().take(30).cloned().collect::<Vec<_>>().join(", ")

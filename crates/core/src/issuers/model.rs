@@ -43,6 +43,8 @@ pub struct IssuerModel {
     pub open_ended: bool,
     /// The start of the names of claims that customers define themselves.
     pub custom_claim_prefix: Option<&'static str>,
+    /// How a workload asks for `{claim}`, where some are given only on request.
+    pub claim_request: Option<&'static str>,
     /// Those of the other claims that say nothing about who their holder is.
     pub attainable_claims: &'static [&'static str],
     /// What a customer may build `sub` from, in place of the usual form: each key with the template
@@ -213,6 +215,7 @@ impl IssuerModel {
         other_claims: &[],
         open_ended: true,
         custom_claim_prefix: None,
+        claim_request: None,
         attainable_claims: &[],
         subject_keys: &[],
         usual_subjects: &[],

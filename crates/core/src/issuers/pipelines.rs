@@ -60,6 +60,10 @@ pub(super) static BUILDKITE: IssuerModel = IssuerModel {
     other_claims: &["build_id", "build_number", "build_source", "cluster_name", "queue_key", "runner_environment"],
     attainable_claims: &["build_number", "build_source", "cluster_name", "queue_key", "runner_environment"],
     custom_claim_prefix: Some("agent_tag:"),
+    claim_request: Some(
+        "Buildkite gives this claim only on request. Pass `--claim {claim}` to `buildkite-agent oidc \
+         request-token`, or add it to the plugin's `claims`.",
+    ),
     has_all_subjects: true,
     unreviewed: &[Unreviewed { kind: RunKind::Branch, words: "builds of any branch", when: &[("trigger", &["branch"])], any: &["branch", "build_commit"] }],
     ..IssuerModel::BLANK

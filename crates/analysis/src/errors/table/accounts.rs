@@ -4,7 +4,7 @@ use federant_core::Stage;
 use federant_core::diagnostic::Code;
 
 use crate::errors::known::When::{
-    Always, FromAws, FromGke, UnboundAccount, Unjudged, UnsureAccount,
+    Always, FromAws, FromGke, TerraformImpersonates, UnboundAccount, Unjudged, UnsureAccount, Vague,
 };
 use crate::errors::known::{Cause, KnownError, NOT_APPLIED, TOO_SOON, USUAL};
 
@@ -45,7 +45,7 @@ const DENY_POLICY: Cause = Cause(
 const DENIED: KnownError = KnownError {
     id: "impersonation-denied",
     stage: Stage::Binding,
-    pattern: r"iam\.serviceAccounts\.(?<call>getAccessToken|getOpenIdToken|implicitDelegation) (denied|permission|is required)",
+    pattern: r"iam\.serviceAccounts\.(?<call>getAccessToken|getOpenIdToken|implicitDelegation) (denied|access|permission|is required)",
     wording: "403 PERMISSION_DENIED: Permission 'iam.serviceAccounts.{call}' denied on resource \
               (or it may not exist).",
     meaning: "the exchange worked, and the workload may not act as the service account",
@@ -77,8 +77,14 @@ const DENIED: KnownError = KnownError {
             "Check the pod's `serviceAccountName` and that account's annotation \
              `iam.gke.io/gcp-service-account`.",
         ),
+        Cause(TerraformImpersonates, SECOND_TIME.1, SECOND_TIME.2),
         OTHER_ACCOUNT,
-        SECOND_TIME,
+        Cause(
+            Vague,
+            "The workload has its token, and lacks a role on what it then calls.",
+            "If the step that authenticates passed, give that role to the service account or, \
+             where the workload names none, to its `principalSet://` member.",
+        ),
         NOT_APPLIED,
         TOO_SOON,
         Cause(
@@ -87,6 +93,7 @@ const DENIED: KnownError = KnownError {
              with an environment.",
             "Pass the real token with `--token`, or its claims with `--claims`.",
         ),
+        SECOND_TIME,
         DENY_POLICY,
     ],
     ..USUAL
@@ -119,7 +126,7 @@ pub(super) const ERRORS: &[KnownError] = &[
     KnownError {
         id: "signing-denied",
         stage: Stage::Binding,
-        pattern: r"iam\.serviceAccounts\.(?<call>signJwt|signBlob) (denied|permission|is required)",
+        pattern: r"iam\.serviceAccounts\.(?<call>signJwt|signBlob) (denied|access|permission|is required)",
         wording: "403 PERMISSION_DENIED: Permission 'iam.serviceAccounts.{call}' denied on \
                   resource (or it may not exist).",
         meaning: "the caller may not sign as the service account",

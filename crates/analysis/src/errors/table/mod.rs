@@ -8,7 +8,7 @@ mod resources;
 
 use super::known::KnownError;
 
-/// Of two that match at the same place, the earlier counts.
+/// Of two that match the same words, the earlier counts.
 pub(super) fn all() -> impl Iterator<Item = &'static KnownError> {
     [jobs::ERRORS, creation::ERRORS, exchange::ERRORS, accounts::ERRORS, resources::ERRORS]
         .into_iter()

@@ -133,7 +133,9 @@ impl Explain {
                 && self.call == Permission::GetAccessToken,
             "a job makes its own request; to ask another, give `--as`, `--claims` or `--token`"
         );
-        let reading = self.read(&[], error)?;
+        let logged = error.into_iter().flat_map(|error| [error.provider(), error.account()]);
+        let mentioned: Vec<_> = logged.flatten().map(str::to_owned).collect();
+        let reading = self.read(&mentioned, error)?;
         let given = Given { provider: self.provider, service_account: self.service_account };
         let (name, now) = (self.job.as_deref(), self.at.unwrap_or_else(chrono::Utc::now));
         let answers = jobs::answers(&reading, name, &given, now)?;
