@@ -67,9 +67,20 @@ fn unbound<'a>(access: &Access<'_>, exchange: &'a Exchange<'a>) -> Diagnosis {
     let subject = exchange.value_of(SUBJECT);
     Diagnosis::mistake(Code::NoBinding, format!("no binding on `{name}` takes in this caller"))
         .details(subject.map(|subject| format!("The caller's subject is `{subject}`.")))
+        .details(subject.and_then(|subject| one_for_each_phase(exchange, subject)))
         .details((!members.is_empty()).then(|| format!("Its members are {members}.")))
         .fix(offer(access, exchange, None))
         .at(place)
+}
+
+/// A member for the subject of a Terraform run mends only one of its phases.
+fn one_for_each_phase(exchange: &Exchange<'_>, subject: &str) -> Option<String> {
+    let phase = exchange.caller.text("terraform_run_phase")?;
+    let start = subject.strip_suffix(phase)?;
+    Some(format!(
+        "Each phase has its own subject, so a whole run needs members for both `{start}plan` and \
+         `{start}apply`."
+    ))
 }
 
 /// The other accounts that the caller can have: it may have asked for the wrong one.
