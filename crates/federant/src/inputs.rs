@@ -117,7 +117,7 @@ impl ReadOptions {
 
     /// `None` if an input is standard input, which cannot be read again.
     pub(crate) fn fixer(&self, paths: &[PathBuf], now: Time) -> anyhow::Result<Option<Fixer>> {
-        let fixer = Fixer { inputs: self.inputs(paths)?, options: self.options(&[])?, now };
+        let fixer = Fixer { inputs: self.inputs(paths)?, options: self.options()?, now };
         Ok(paths.iter().all(|path| path != Path::new("-")).then_some(fixer))
     }
 
