@@ -29,9 +29,10 @@ mod trial;
 mod variables;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, RwLockReadGuard};
 
 use aws_lc_rs::digest::{SHA256, digest};
+use federant_analysis::Redactor;
 use federant_broker::audit::{AuditLog, Severity};
 use federant_broker::{Broker, CheckedPolicy, TokenKeys, Upstreams};
 use federant_core::jose::KeySet;
@@ -62,7 +63,7 @@ pub struct Options {
     pub allowed_effects: Vec<String>,
     pub audit: AuditLog,
     /// Takes sensitive values out of what the page is sent.
-    pub conceal: fn(&mut serde_json::Value),
+    pub redactor: fn() -> RwLockReadGuard<'static, Redactor>,
 }
 
 /// A running emulator. It serves for as long as the runtime that started it lasts.
@@ -85,13 +86,13 @@ struct Services {
     allowed_hosts: Vec<AllowedHost>,
     feed: Arc<page::Feed>,
     audit: AuditLog,
-    conceal: fn(&mut serde_json::Value),
+    redactor: fn() -> RwLockReadGuard<'static, Redactor>,
 }
 
 impl Emulator {
     /// It needs Tokio's multi-thread runtime.
     pub async fn start(options: Options) -> Result<Self, Error> {
-        let Options { dir, start, project, allowed_hosts, allowed_effects, audit, conceal } =
+        let Options { dir, start, project, allowed_hosts, allowed_effects, audit, redactor } =
             options;
         let (folder, lock) = Folder::claim(&dir)?;
         let (store, began) = Store::open(&folder, start)?;
@@ -131,7 +132,7 @@ impl Emulator {
             allowed_hosts,
             feed,
             audit,
-            conceal,
+            redactor,
         };
         let variables =
             environment::prepare(&services, &folder, project.as_deref(), &allowed_effects)?;

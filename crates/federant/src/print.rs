@@ -9,7 +9,6 @@ use federant_analysis::{Redactor, render};
 use federant_core::text::printable;
 use federant_core::{Diagnostic, Setup};
 use serde::Serialize;
-use serde_json::Value;
 
 use crate::progress;
 
@@ -54,11 +53,6 @@ pub(crate) fn concealed(text: impl Display) -> String {
     redactor().prose(&text.to_string())
 }
 
-/// Like [`concealed`], for text that may be a bare value.
-pub(crate) fn concealed_value(text: &str) -> String {
-    redactor().value(text)
-}
-
 /// Writes a line of data. Colour is dropped unless stdout is a terminal.
 pub(crate) fn data(text: impl Display) -> io::Result<()> {
     data_verbatim(concealed(text))
@@ -76,12 +70,8 @@ pub(crate) fn data_verbatim(text: impl Display) -> io::Result<()> {
 
 pub(crate) fn json(value: &impl Serialize) -> anyhow::Result<()> {
     let mut json = serde_json::to_value(value)?;
-    conceal_strings(&mut json);
+    redactor().json(&mut json);
     Ok(data_verbatim(render::json(&json))?)
-}
-
-pub(crate) fn conceal_strings(json: &mut Value) {
-    redactor().json(json);
 }
 
 /// Writes a line for the person at the terminal.

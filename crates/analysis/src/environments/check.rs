@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{in_each, jobs};
 use crate::Analysis;
 use crate::findings::{Finding, split_off_known};
-use crate::jobs::Given;
+use crate::jobs::{Given, JobAnswer};
 
 #[derive(Debug)]
 pub struct Checked {
@@ -31,6 +31,12 @@ pub struct Found {
     pub elsewhere: Vec<Wording>,
 }
 
+impl From<Finding> for Found {
+    fn from(finding: Finding) -> Self {
+        Self { finding, environments: Vec::new(), elsewhere: Vec::new() }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct Wording {
     pub environment: String,
@@ -49,24 +55,32 @@ pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked
     })
     .into_iter()
     .unzip();
-    let new = without_misdirected_jobs(reading, new, now);
+    let new = without_misdirected_jobs(new, || jobs(reading, &Given::default(), now));
     Checked { findings: merged(reading, new), known: merged(reading, known).len() }
 }
 
 /// The findings of each environment, before those that are alike are joined.
 pub(crate) fn findings_of_each(reading: &Reading, now: Time) -> Vec<Vec<Finding>> {
     let all = in_each(reading, |_, environment| Analysis::new(&environment.model, now).check());
-    without_misdirected_jobs(reading, all, now)
+    without_misdirected_jobs(all, || jobs(reading, &Given::default(), now))
+}
+
+/// One list, for a caller that already has the findings of each environment and the jobs' answers.
+pub(crate) fn join_findings(
+    reading: &Reading,
+    all: Vec<Vec<Finding>>,
+    answers: &[JobAnswer<'_>],
+) -> Vec<Found> {
+    merged(reading, without_misdirected_jobs(all, || answers.to_vec()))
 }
 
 /// An environment's refusal of a job counts only if the job is not meant for another.
-fn without_misdirected_jobs(
-    reading: &Reading,
+fn without_misdirected_jobs<'a>(
     mut all: Vec<Vec<Finding>>,
-    now: Time,
+    answers: impl FnOnce() -> Vec<JobAnswer<'a>>,
 ) -> Vec<Vec<Finding>> {
     if all.len() > 1 && all.iter().flatten().any(|finding| finding.job.is_some()) {
-        let answers = jobs(reading, &Given::default(), now);
+        let answers = answers();
         let is_refused = |job: &Job| {
             answers
                 .iter()

@@ -17,8 +17,8 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
-pub(crate) use check::findings_of_each;
 pub use check::{Checked, Found, Wording, check};
+pub(crate) use check::{findings_of_each, join_findings};
 pub use diff::{Changes, compare};
 pub(crate) use explain::is_misaddressed;
 pub use explain::{Explained, Explainers};
@@ -112,7 +112,10 @@ fn distinct(reading: &Reading, of: impl Fn(&Model) -> Vec<String>) -> Vec<String
 }
 
 /// One answer for each environment, by its position, worked out on all cores.
-fn in_each<T: Send>(reading: &Reading, ask: impl Fn(usize, &Environment) -> T + Sync) -> Vec<T> {
+pub(crate) fn in_each<T: Send>(
+    reading: &Reading,
+    ask: impl Fn(usize, &Environment) -> T + Sync,
+) -> Vec<T> {
     let all = &reading.environments;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool =

@@ -77,7 +77,8 @@ pub(super) fn saml(exchange: &Exchange<'_>, fault: &SamlFault) -> Diagnosis {
     let place = trust(exchange).filter(|_| concerns_trust);
     let diagnosis = Diagnosis::mistake(reason, fault.to_string()).at(place.as_ref());
     match reason {
-        Code::Expired => diagnosis.fix("Get a new assertion for each exchange. To judge this one at another time, pass `--at`."),
+        Code::Expired => diagnosis
+            .fix(exchange.query.credential.advice_on_age("Get a new assertion for each exchange.")),
         _ => diagnosis.fix(sentence(fault.remedy())),
     }
 }

@@ -246,8 +246,9 @@ fn audience(
 }
 
 fn time(exchange: &Exchange<'_>, fault: &TimeFault) -> Diagnosis {
-    const FRESH: &str = "Have the workload fetch a new token for each exchange, instead of saving \
-                         one. To judge this one at another time, pass `--at`.";
+    let fresh = exchange.query.credential.advice_on_age(
+        "Have the workload fetch a new token for each exchange, instead of saving one.",
+    );
     let after = |now: &Time| format!("a time after `{}`", stamp(*now));
     match fault {
         TimeFault::Expired { at, now } => {
@@ -263,7 +264,7 @@ fn time(exchange: &Exchange<'_>, fault: &TimeFault) -> Diagnosis {
             )
             .comparing(format!("exp is `{}`", stamp(*at)), after(now))
             .details(life.map(|life| format!("It was good for {life}.")))
-            .fix(FRESH)
+            .fix(fresh)
         }
         TimeFault::TooOld { at, now } => {
             Diagnosis::mistake(Code::TooOld, "the token was issued more than 24 hours ago")
@@ -272,7 +273,7 @@ fn time(exchange: &Exchange<'_>, fault: &TimeFault) -> Diagnosis {
                     after(&(*now - TimeDelta::hours(24))),
                 )
                 .detail("Google counts it as stale and expired, whatever its `exp` says.")
-                .fix(FRESH)
+                .fix(fresh)
         }
         TimeFault::NotYetValid { at, now } => Diagnosis::mistake(
             Code::NotYetValid,

@@ -130,6 +130,14 @@ impl Credential {
         }
     }
 
+    /// Adds the option that goes back in time, unless a server has judged the credential.
+    pub(super) fn advice_on_age(&self, advice: &str) -> String {
+        match self {
+            Self::Presented { .. } => advice.to_owned(),
+            _ => format!("{advice} To judge this one at another time, pass `--at`."),
+        }
+    }
+
     pub(super) fn is_described(&self) -> bool {
         matches!(self, Self::Written(_) | Self::Addressed(_) | Self::Typical(..))
     }

@@ -1,138 +1,215 @@
-//! The trust graph and the findings, as HTML that needs no script and no network.
+//! Who can get in, as HTML: the report, and the parts of it that the emulator's page shows too.
 
-mod graph;
-mod markup;
+mod callers;
+pub mod drawing;
+mod entries;
+mod findings;
+mod jobs;
+mod links;
+mod outside;
+mod route;
+mod scope;
+mod survey;
+mod text;
 
-use federant_core::Time;
-use federant_core::reading::{Environment, Reading};
+use aws_lc_rs::digest::{SHA256, digest};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use federant_core::diagnostic::Severity;
+use federant_core::reading::Reading;
+use federant_core::{Model, Time};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::environments::{self, Read};
-use crate::findings::{Finding, Severity};
-use crate::{Analysis, Witness};
-use markup::{Escaper, Html, html};
+pub use text::Text;
 
-/// The style sheet for [`trust_graph`]. Its rules all lie under the class `trust`.
-pub const GRAPH_STYLE: &str = include_str!("graph.css");
+use crate::Redactor;
+use crate::environments::{self, Found, Read};
+use crate::jobs::JobAnswer;
+use crate::render::counted;
+use drawing::{Tone, fact, section};
+use entries::{Entries, Ranked};
+use findings::Marked;
+use links::{Ids, Links};
+use outside::Coverage;
+use route::Routes;
+use survey::Survey;
 
-/// The graph as one HTML element. All text from the set-up passes through `conceal`, and is escaped.
-///
-/// The mark of the finding at position N, counted from 1, links to `#finding-N`.
-pub fn trust_graph(
-    analysis: &Analysis<'_>,
-    findings: &[Finding],
-    conceal: &dyn Fn(&str) -> String,
-) -> String {
-    graph::draw(analysis, findings, 0, Escaper(conceal)).to_string()
-}
+/// The style of all that [`drawing`] and [`access`] make.
+pub const STYLE: &str = include_str!("page.css");
 
-/// A whole page about the inputs that `title` names.
-pub fn page(reading: &Reading, title: &str, now: Time, conceal: &dyn Fn(&str) -> String) -> String {
-    let (escape, read) = (Escaper(conceal), Read::of(reading));
-    let (mut sections, mut before) = (Vec::new(), 0);
-    for Environment { name, model } in &reading.environments {
-        let analysis = Analysis::new(model, now);
-        let findings = analysis.check();
-        sections.push(section(name.as_deref(), &analysis, &findings, before, escape));
-        before += findings.len();
-    }
-    let sections: Html = sections.into_iter().collect();
-    let skipped = reading.skipped.iter().map(|it| format!("{}: {}", it.path, it.reason));
-    let page = html!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>Who can get in: {0}</title>\n<style>\n{1}{2}</style>\n\
-         <header><h1>Who can get in <small>{0}</small></h1></header>\n\
-         <main><label><input type=\"checkbox\" id=\"marked\"> Only what has findings</label>\n{3}{4}{5}{6}</main>\n</html>\n",
-        escape.text(title),
-        include_str!("page.css"),
-        GRAPH_STYLE,
-        sections,
-        list("Read", read.roots, escape),
-        list("Skipped", skipped.collect(), escape),
-        list("Assumed", environments::assumptions(reading), escape),
-    );
-    page.to_string()
-}
+/// Folds and searches entries. All content is there without it.
+pub const SCRIPT: &str = include_str!("page.js");
 
-fn list(title: &'static str, items: Vec<String>, escape: Escaper<'_>) -> Html {
-    let items: Html = items.iter().map(|item| html!("<li>{}</li>", escape.prose(item))).collect();
-    if items.is_empty() { items } else { html!("<h2>{}</h2>\n<ul>{}</ul>", title, items) }
-}
+/// With more rows than this, a browser is told to lay out only those in view.
+const MANY_ROWS: usize = 1000;
 
-/// One environment. `before` counts the findings of those above it.
-fn section(
-    name: Option<&str>,
-    analysis: &Analysis<'_>,
-    findings: &[Finding],
-    before: usize,
-    escape: Escaper<'_>,
-) -> Html {
-    let standing = || findings.iter().filter(|finding| finding.waiver.is_none());
-    let tally =
-        [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(|severity| {
-            let count =
-                standing().filter(|finding| finding.diagnostic.severity == severity).count();
-            (count > 0).then(|| {
-                html!(
-                    "<a class=\"badge {}\" href=\"#findings-{}\">{}</a>",
-                    severity.name(),
-                    before,
-                    counted(count, severity.name())
-                )
-            })
-        });
-    let place: Html = name.iter().map(|name| html!(" in {}", escape.text(name))).collect();
-    html!(
-        "<h2>Trust graph{0}</h2>\n<header><p>{1}, {2} and {3}. {4}</p></header>\n{5}\n\
-         <h2 id=\"findings-{6}\">Findings{0}</h2>\n{7}",
-        place,
-        counted(analysis.model.pools().len(), "pool"),
-        counted(analysis.model.policy().providers().len(), "provider"),
-        counted(analysis.model.setup().service_accounts.len(), "service account"),
-        if standing().next().is_none() { html!("No findings.") } else { tally.collect() },
-        graph::draw(analysis, findings, before, escape),
-        before,
-        match findings {
-            [] => html!("<p>None.</p>\n"),
-            _ =>
-                (before + 1..).zip(findings).map(|(number, it)| entry(number, it, escape)).collect(),
-        },
-    )
-}
+/// A whole page, which loads nothing, about the inputs that `title` names.
+pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> String {
+    let surveys = environments::in_each(reading, |at, _| {
+        let environment = reading.environments.get(at)?;
+        Some(Survey::new(environment.name.as_deref(), &environment.model, now))
+    });
+    let surveys = Vec::from_iter(surveys.into_iter().flatten());
+    let text = surveys.iter().fold(Text::new(redactor), |text, survey| text.about(survey.model));
+    let jobs = crate::jobs::across(surveys.iter().map(|survey| survey.jobs.clone()));
+    let findings = surveys.iter().map(|survey| survey.findings.clone()).collect();
+    let findings = environments::join_findings(reading, findings, &jobs);
 
-fn entry(number: usize, finding: &Finding, escape: Escaper<'_>) -> Html {
-    let token = |token: &Option<Witness>, caption: &'static str| {
-        let Some(token) = token else { return Html::default() };
-        let claim = |(name, value): (&String, &serde_json::Value)| {
-            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            html!("<tr><th>{}</th><td>{}</td></tr>", escape.text(name), escape.text(value))
-        };
-        let claims: Html = token.claims.iter().map(claim).collect();
-        html!(
-            "<details><summary>{} <code>{}</code></summary><table>{}</table></details>",
-            caption,
-            escape.text(&token.subject),
-            claims
-        )
+    let unread = environments::unread(reading);
+    let coverage = match reading.has_federation {
+        false => Coverage::NoFederation,
+        true if unread.is_empty() && reading.skipped.is_empty() => Coverage::Whole,
+        true => Coverage::Partial,
     };
-    let waiver =
-        finding.waiver.iter().map(|reason| html!("<p><b>Waived:</b> {}</p>", escape.text(reason)));
-    html!(
-        "<article id=\"finding-{}\" class=\"{}\"><h3>{} <small>{} at {}</small></h3><p>{}</p><p><b>Fix:</b> {}</p>{}{}{}</article>\n",
-        number,
-        if finding.waiver.is_some() { "waived" } else { finding.diagnostic.severity.name() },
-        finding.diagnostic.code.id(),
-        finding.diagnostic.severity.name(),
-        escape.text(&finding.diagnostic.span),
-        escape.prose(&finding.diagnostic.message),
-        escape.prose(finding.fix()),
-        waiver.collect::<Html>(),
-        token(&finding.witness, "A token that gets in:"),
-        token(&finding.example, "For example:"),
-    )
+    let remarks = html! {
+        @for part in &unread { p.remark { "There may be more: " (text.prose(part)) } }
+        @if !reading.skipped.is_empty() { p.remark {
+            a href="#inputs" { "Skipped: " (counted(reading.skipped.len(), "input")) } "."
+        } }
+    };
+    let Sections { markup, contents } =
+        sections(text, &surveys, &findings, &jobs, coverage, remarks);
+
+    let script = BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()));
+    let policy =
+        format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script}'");
+    let page = html! { (DOCTYPE) html lang="en" {
+        head {
+            meta charset="utf-8";
+            meta http-equiv="Content-Security-Policy" content=(policy);
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            title { "Who can get in: " (federant_core::text::printable(&text.concealed(title))) }
+            style { (PreEscaped(STYLE)) }
+            script { (PreEscaped(SCRIPT)) }
+        }
+        body.report {
+            header.top {
+                h1 { "Who can get in " small { (text.name(title)) } }
+                p {
+                    "Federant " (env!("CARGO_PKG_VERSION")) ", "
+                    time datetime=(now.format("%FT%TZ")) { (now.format("%F %R UTC")) }
+                }
+            }
+            div.tools {
+                (search_box("Search for an account, a repository, a role…"))
+                label { input id="attention" type="checkbox"; " Only what has findings" }
+                nav aria-label="Sections" { (contents) a href="#inputs" { "Inputs" } }
+                p id="found" role="status" {}
+            }
+            main { (markup) (inputs(text, reading)) }
+        }
+    } "\n" };
+    page.into_string()
 }
 
-fn counted(count: usize, noun: &'static str) -> Html {
-    html!("{} {}{}", count, noun, if count == 1 { "" } else { "s" })
+/// The sections of the report on one set-up, for a page that has [`STYLE`] and [`SCRIPT`].
+pub fn access(model: &Model, now: Time, redactor: &Redactor) -> Markup {
+    let survey = Survey::new(None, model, now);
+    let findings = Vec::from_iter(survey.findings.iter().cloned().map(Found::from));
+    let is_empty = model.pools().is_empty() && survey.callers.is_empty();
+    let coverage = if is_empty { Coverage::NoFederation } else { Coverage::Whole };
+    let text = Text::new(redactor).about(model);
+    sections(text, &[survey], &findings, &[], coverage, html! {}).markup
+}
+
+/// The field that [`SCRIPT`] searches by.
+pub fn search_box(hint: &str) -> Markup {
+    html! {
+        input id="search" type="search" aria-label="Search" placeholder=(hint) autocomplete="off"
+            spellcheck="false";
+    }
+}
+
+struct Sections {
+    markup: Markup,
+    /// A link to each.
+    contents: Markup,
+}
+
+fn sections(
+    text: Text<'_>,
+    surveys: &[Survey<'_>],
+    findings: &[Found],
+    jobs: &[JobAnswer<'_>],
+    coverage: Coverage,
+    remarks: Markup,
+) -> Sections {
+    let mut ids = Ids::default();
+    let links = Vec::from_iter(surveys.iter().map(|survey| Links::new(survey, text, &mut ids)));
+    let all = Vec::from_iter(links.iter().map(|links| (links, Routes::new(links))));
+    let [mut accounts, mut resources, mut callers, mut providers]: [Vec<Ranked>; 4] =
+        Default::default();
+    for (links, routes) in &all {
+        let marked = Marked::new(&links.survey.findings, findings);
+        let entries = Entries { links, routes, marked };
+        let (own_accounts, own_resources) = entries.targets();
+        accounts.extend(own_accounts);
+        resources.extend(own_resources);
+        callers.extend(entries.callers());
+        providers.extend(entries.providers());
+    }
+    let worst_first = |mut entries: Vec<Ranked>| {
+        entries.sort_by_key(|(rank, _)| *rank);
+        Vec::from_iter(entries.into_iter().map(|(_, markup)| markup))
+    };
+    let lists = [
+        ("findings", "Findings", findings::entries(text, findings)),
+        ("jobs", "Jobs", jobs::entries(text, &links, jobs)),
+        ("accounts", "Accounts", worst_first(accounts)),
+        ("resources", "Resources", worst_first(resources)),
+        ("callers", "Callers", worst_first(callers)),
+        ("providers", "Providers", worst_first(providers)),
+    ];
+
+    let is_unsure = findings.iter().any(|found| found.finding.is_unknown);
+    let coverage =
+        if is_unsure && coverage == Coverage::Whole { Coverage::Partial } else { coverage };
+    let remarks = html! { (remarks) p.remark { (tally(findings)) } };
+    let rows: usize = lists.iter().map(|(_, _, entries)| entries.len()).sum();
+    Sections {
+        markup: html! { div.sections.long[rows > MANY_ROWS] {
+            (outside::section(&all, coverage, remarks))
+            @for (id, title, entries) in &lists { (section(id, title, entries)) }
+        } },
+        contents: html! { @for (id, title, entries) in &lists { @if !entries.is_empty() {
+            a href={ "#" (id) } { (title) " " small { (entries.len()) } } " "
+        } } },
+    }
+}
+
+fn tally(findings: &[Found]) -> Markup {
+    let standing = findings.iter().map(|found| &found.finding).filter(|it| it.waiver.is_none());
+    let count = |severity| standing.clone().filter(|it| it.diagnostic.severity == severity).count();
+    html! {
+        @if standing.clone().next().is_none() { "There are no findings." } @else { "Findings: " }
+        @for severity in [Severity::Error, Severity::Warning, Severity::Note] {
+            @if count(severity) > 0 {
+                a class={ "badge " (Tone::from(severity).class()) } href="#findings" {
+                    (counted(count(severity), severity.name()))
+                }
+                " "
+            }
+        }
+    }
+}
+
+fn inputs(text: Text<'_>, reading: &Reading) -> Markup {
+    let Read { roots, environments: names, providers, accounts, jobs, .. } = Read::of(reading);
+    let counts =
+        [counted(providers, "provider"), counted(accounts, "account"), counted(jobs, "job")];
+    html! { section id="inputs" {
+        h2 { "What was read, skipped and assumed" }
+        dl.rows {
+            (fact("Found", counts.join(", ")))
+            @for root in &roots { (fact("Read", text.value(root))) }
+            @for file in &reading.pipelines { (fact("Read", text.value(&file.to_string_lossy()))) }
+            @for name in &names { (fact("Environment", text.value(name))) }
+            @for it in &reading.skipped {
+                (fact("Skipped", html! { (text.value(&it.path)) ": " (text.prose(&it.reason)) }))
+            }
+            @for it in environments::assumptions_and_mistakes(reading) {
+                (fact("Assumed", text.prose(&it)))
+            }
+        }
+    } }
 }

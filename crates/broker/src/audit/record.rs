@@ -62,6 +62,16 @@ pub struct Record {
     /// The JSON claims of a credential that is genuine.
     #[serde(skip)]
     pub claims: Option<String>,
+    /// Kept only for an observer.
+    #[serde(skip)]
+    pub asked: Option<Asked>,
+}
+
+/// What an exchange says of itself, before any of it is checked.
+#[derive(Debug)]
+pub struct Asked {
+    pub audience: String,
+    pub unverified_claims: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Debug, Serialize)]
@@ -101,6 +111,7 @@ impl Record {
             token_sha256: None,
             issued_sha256: None,
             claims: None,
+            asked: None,
         }
     }
 

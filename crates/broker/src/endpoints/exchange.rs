@@ -1,5 +1,6 @@
 //! `POST /v1/token`: a subject token in, a federated token out.
 
+use federant_core::credential::Token;
 use federant_core::wire::sts::{ExchangeRequest, OAuthError, TOKEN_EXCHANGE, token_type};
 use http::StatusCode;
 use percent_encoding::percent_decode_str;
@@ -7,7 +8,7 @@ use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
 use super::{Call, Endpoint};
-use crate::audit::Record;
+use crate::audit::{Asked, Record};
 use crate::credential::Presented;
 use crate::denial::{Denial, Malformed, MintError};
 use crate::server::{self, Peer, Response};
@@ -41,7 +42,12 @@ impl Endpoint for Exchange<'_> {
         }
         check(&fields, token).map_err(Denial::invalid)?;
 
-        let provider = policy.provider(&fields.audience.unwrap_or_default())?;
+        let audience = fields.audience.unwrap_or_default();
+        record.asked = broker.observer.is_some().then(|| Asked {
+            audience: audience.clone(),
+            unverified_claims: Token::parse(token).map(|token| token.claims).unwrap_or_default(),
+        });
+        let provider = policy.provider(&audience)?;
         record.provider = Some(provider.name().clone());
         let token_type = &fields.subject_token_type.unwrap_or_default();
         let handshake = self.peer.certificate.as_ref();

@@ -28,7 +28,6 @@ use federant_core::wire::iam::ApiError;
 use serde_json::{Value, json};
 
 pub(crate) use paging::List;
-pub(crate) use projects::overview;
 pub(crate) use request::Admin;
 use request::{Answer, is_version, no_such_entity, precondition};
 

@@ -1,7 +1,5 @@
 //! Projects. Each exists from its first use.
 
-use std::collections::BTreeMap;
-
 use federant_core::model::Target;
 use federant_core::names::{PoolName, is_number};
 use federant_core::text::redacted;
@@ -10,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::paging::List;
-use super::{Admin, Answer, accounts, fields, folders, operations, policies, pools, providers};
+use super::{Admin, Answer, fields, folders, operations, policies};
 use crate::store::{State, project_target};
 
 const LIST: List = List { key: "projects", usual: 500, most: 500 };
@@ -208,43 +206,5 @@ fn save(admin: Admin<'_>, version: &str, project: &Project, body: Body) -> Answe
         settings.extend(display_name.map(|name| ("displayName".to_owned(), name)));
         settings.extend(body.labels.map(|labels| ("labels".to_owned(), labels)));
         Ok(project.show(state, version))
-    })
-}
-
-/// All that is not deleted, as the API shows it, for the live page.
-pub(crate) fn overview(state: &State) -> Value {
-    let mut pools = BTreeMap::new();
-    for project in &state.setup.projects {
-        for pool in &project.pools {
-            let name = Project::of(state, project.id.value.clone()).pool(&pool.id.value);
-            let providers = pool.providers.iter().map(|it| providers::show(&name, it, None));
-            let shown = json!({
-                "project": project.id.value,
-                "pool": pools::show(state, &name, pool, None),
-                "providers": providers.collect::<Value>(),
-            });
-            pools.insert((&project.id.value, &pool.id.value), shown);
-        }
-    }
-    let projects = state.setup.projects.iter().filter(|project| !project.bindings.is_empty());
-    let projects = projects.map(|project| {
-        let name = format!("every account of {}", project.id.value);
-        json!({"name": name, "bindings": policies::show_bindings(&project.bindings, true)})
-    });
-    let accounts = state.setup.service_accounts.iter().map(|account| {
-        json!({
-            "name": account.email.value,
-            "disabled": accounts::show(account).get("disabled"),
-            "bindings": policies::show_bindings(&account.bindings, true),
-        })
-    });
-    let workspaces = state.setup.terraform_workspaces.iter().map(|workspace| {
-        let [plan, apply] = [&workspace.plan, &workspace.apply].map(|it| Some(&it.as_ref()?.value));
-        json!({"name": workspace.name.value, "plan": plan, "apply": apply})
-    });
-    json!({
-        "pools": pools.into_values().collect::<Value>(),
-        "accounts": accounts.chain(projects).collect::<Value>(),
-        "workspaces": workspaces.collect::<Value>(),
     })
 }

@@ -1,21 +1,24 @@
-//! The live page: the set-up, and each request with its explanation.
+//! The live page: each request with its explanation, and who can get in.
 
 mod feed;
+mod row;
 mod trace;
 
-use federant_analysis::{Analysis, report};
+use federant_analysis::report::{self, Text};
 use federant_broker::server::{self, Response};
 use federant_core::wire::iam::ApiError;
 use http::header::{CONTENT_SECURITY_POLICY, REFERRER_POLICY, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Method, StatusCode};
+use maud::{DOCTYPE, Markup, html};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Value, json};
+use serde_json::json;
+use tokio::task::block_in_place;
 
 pub(crate) use feed::Feed;
 
 use crate::call::{self, Call};
 use crate::folder::{Folder, PAGE};
-use crate::{Error, Services, admin};
+use crate::{Error, Services};
 
 /// Even if markup from a claim reached the document, it could neither run nor load anything.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \
@@ -23,6 +26,10 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 
 const CSS: &str = "text/css; charset=utf-8";
 const HTML: &str = "text/html; charset=utf-8";
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+
+const HOW_TO_OPEN: &str =
+    "Open page.html in the emulator's folder, or the address in $FEDERANT_PAGE.";
 
 /// The token is in the address, not in a cookie, which every other port on this host would get too.
 pub(crate) fn address(services: &Services) -> SecretString {
@@ -32,11 +39,10 @@ pub(crate) fn address(services: &Services) -> SecretString {
 
 pub(crate) fn write_shortcut(services: &Services, folder: &Folder) -> Result<(), Error> {
     let address = address(services);
-    let address = address.expose_secret();
-    folder.write(
-        PAGE,
-        format!("<!doctype html><meta http-equiv=refresh content='0;url={address}'>\n"),
-    )
+    let page = html! {
+        (DOCTYPE) meta http-equiv="refresh" content={ "0;url=" (address.expose_secret()) };
+    };
+    folder.write(PAGE, page.into_string())
 }
 
 pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response> {
@@ -45,25 +51,21 @@ pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response
     let file = |media_type, text: &str| call::text(StatusCode::OK, media_type, text.to_owned());
     let mut response = match call.path() {
         _ if call.method() != Method::GET || call.query("Action").is_some() => return None,
-        "/emulator/page.js" => file("text/javascript; charset=utf-8", include_str!("page.js")),
+        "/emulator/report.js" => file(SCRIPT, report::SCRIPT),
+        "/emulator/report.css" => file(CSS, report::STYLE),
+        "/emulator/page.js" => file(SCRIPT, include_str!("page.js")),
         "/emulator/page.css" => file(CSS, include_str!("page.css")),
-        "/emulator/graph.css" => file(CSS, report::GRAPH_STYLE),
-        "/" | "/emulator/setup" | "/emulator/graph" | "/emulator/events" if !is_admin => {
-            let message = "Open page.html in the emulator's folder, or $FEDERANT_PAGE.";
-            server::api_error(&ApiError::new(401, "UNAUTHENTICATED", message))
+        "/" if is_admin => file(HTML, &live_page().0),
+        "/" => call::text(StatusCode::UNAUTHORIZED, HTML, locked_page().into_string()),
+        "/emulator/setup" | "/emulator/events" if !is_admin => {
+            server::api_error(&ApiError::new(401, "UNAUTHENTICATED", HOW_TO_OPEN))
         }
-        "/" => file(HTML, include_str!("page.html")),
         "/emulator/setup" => {
-            let snapshot = services.store.current();
-            let setup =
-                json!({"overview": admin::overview(&snapshot.state), "text": snapshot.text});
-            data(services, setup)
-        }
-        "/emulator/graph" => {
-            server::json(200, &json!({"html": tokio::task::block_in_place(|| graph(services))}))
+            server::json(200, &json!({"html": block_in_place(|| setup(services)).into_string()}))
         }
         "/emulator/events" => {
-            data(services, services.feed.after(call.query("after").as_deref()).await)
+            let news = services.feed.after(call.query("after").as_deref()).await;
+            server::json(200, &block_in_place(|| news.show(&(services.redactor)())))
         }
         _ => return None,
     };
@@ -74,18 +76,71 @@ pub(crate) async fn respond(services: &Services, call: &Call) -> Option<Response
     Some(response)
 }
 
-/// It takes a proof, so a page asks for it only while the graph is open.
-fn graph(services: &Services) -> String {
-    let snapshot = services.store.current();
-    let analysis = Analysis::new(&snapshot.model, chrono::Utc::now());
-    report::trust_graph(&analysis, &[], &|text| {
-        let mut text = text.into();
-        (services.conceal)(&mut text);
-        text.as_str().unwrap_or_default().to_owned()
+fn document(body: Markup) -> Markup {
+    html! { (DOCTYPE) html lang="en" {
+        head {
+            meta charset="utf-8";
+            meta name="viewport" content="width=device-width, initial-scale=1";
+            title { "Federant emulator" }
+            link rel="icon" href="data:,";
+            link rel="stylesheet" href="/emulator/report.css";
+            link rel="stylesheet" href="/emulator/page.css";
+        }
+        body { (body) }
+    } }
+}
+
+fn locked_page() -> Markup {
+    document(html! {
+        header.top { h1 { "Federant emulator" } }
+        p id="advice" { "This page needs the emulator's token in its address. " (HOW_TO_OPEN) }
     })
 }
 
-fn data(services: &Services, mut json: Value) -> Response {
-    (services.conceal)(&mut json);
-    server::json(200, &json)
+fn live_page() -> Markup {
+    document(html! {
+        script src="/emulator/report.js" {}
+        script type="module" src="/emulator/page.js" {}
+        header.top {
+            h1 { "Federant emulator" }
+            span.badge.plain id="connection" role="status" { "connecting" }
+        }
+        p id="advice" role="alert" {}
+        div.tools {
+            (report::search_box("Search for a caller, an account, a claim…"))
+            label { input id="attention" type="checkbox"; " Only refusals and warnings" }
+            nav aria-label="Sections" { a href="#requests" { "Requests" } " " a href="#setup" { "Set-up" } }
+            p id="found" role="status" {}
+        }
+        main.live {
+            div id="requests" {
+                section {
+                    h2 { "Requests " small id="counts" {} }
+                    p.remark id="dropped" {}
+                    div.rows id="events" {}
+                    p.remark id="no-events" { "No request yet. Each appears here as it arrives." }
+                }
+                section id="earlier" hidden {
+                    h2 { "Before the restart" }
+                    p.remark { "An earlier run decided these, perhaps by another set-up." }
+                    div.rows id="earlier-events" {}
+                }
+            }
+            aside id="setup" aria-label="Set-up" {}
+        }
+    })
+}
+
+fn setup(services: &Services) -> Markup {
+    let (snapshot, redactor) = (services.store.current(), (services.redactor)());
+    html! {
+        (report::access(&snapshot.model, chrono::Utc::now(), &redactor))
+        section { div.rows { (report::drawing::Entry {
+            id: "state",
+            title: html! { b { "federant.yaml" } },
+            summary: html! { "the whole state" },
+            body: html! { pre { (Text::new(&redactor).lines(&snapshot.text)) } },
+            ..Default::default()
+        }) } }
+    }
 }

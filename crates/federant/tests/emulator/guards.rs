@@ -14,9 +14,7 @@ fn the_admin_api_and_the_page_need_the_token() {
     let federated = emulator.federated();
     let account = emulator.impersonate(&federated).field("accessToken").to_owned();
     let admin = &emulator.variables["FEDERANT_ADMIN_TOKEN"];
-    for path in
-        [&format!("/v1/{POOLS}"), "/", "/emulator/setup", "/emulator/graph", "/emulator/events"]
-    {
+    for path in [&format!("/v1/{POOLS}"), "/", "/emulator/setup", "/emulator/events"] {
         let status = |token| send(emulator.request("GET", path).bearer_auth(token)).status;
         assert_eq!([emulator.get(path).status, status("wrong")], [401; 2]);
         assert!(

@@ -291,7 +291,9 @@ fn text_from_the_set_up_stays_text() {
     let loud = quiet.clone().bind(ACCOUNT, "workloadIdentityUser", &format!("subject/{hostile}*"));
     let page = loud.run(&["report"]).success().to_owned();
     assert!(
-        page.contains("&lt;img src=x") && !page.contains("<img") && !page.contains("<script"),
+        page.contains("&lt;img src=x")
+            && !page.contains("<img")
+            && page.matches("<script").count() == 1,
         "{page}"
     );
     for command in ["check", "who"] {
@@ -338,7 +340,7 @@ fn the_report_marks_findings_on_the_graph_and_needs_nothing_else() {
     let page = sandbox.read("report.html");
     for part in [
         "GitHub Actions",
-        "<b>github</b>",
+        "id=\"provider-",
         "<b>deployer</b>",
         "href=\"#finding-1\">open-issuer",
         "id=\"finding-1\"",

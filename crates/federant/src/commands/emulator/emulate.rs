@@ -71,7 +71,7 @@ impl Emulate {
             allowed_hosts: self.allow,
             allowed_effects: self.allow_effect,
             audit: audit.clone(),
-            conceal: print::conceal_strings,
+            redactor: print::redactor,
         };
 
         let runtime = tokio::runtime::Runtime::new()?;

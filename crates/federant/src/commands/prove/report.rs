@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use federant_analysis::environments::assumptions;
+use federant_analysis::environments::assumptions_and_mistakes;
 use federant_analysis::{render, report};
 
 use crate::commands::Outcome;
@@ -37,13 +37,13 @@ impl Report {
         let names: Vec<_> =
             inputs.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
         let page =
-            report::page(&reading, &names.join(", "), chrono::Utc::now(), &print::concealed_value);
+            report::page(&reading, &names.join(", "), chrono::Utc::now(), &print::redactor());
         match &self.output {
             Some(file) => std::fs::write(file, page)
                 .with_context(|| format!("cannot write {}", file.display()))?,
             None => print::data_verbatim(page.trim_end())?,
         }
-        print::status(render::reading(&reading, &assumptions(&reading)));
+        print::status(render::reading(&reading, &assumptions_and_mistakes(&reading)));
         Ok(if reading.has_federation { Outcome::Success } else { Outcome::Unknown })
     }
 }

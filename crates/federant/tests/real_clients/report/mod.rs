@@ -1,60 +1,71 @@
-//! A report on 200 accounts, in Chromium. Its screenshots are left in Cargo's temporary folder.
+//! The report in Chromium and Firefox.
 
-use federant_testkit::{Ran, repository, sandbox};
+use federant_testkit::{Ran, Sandbox, repository, sandbox};
+use serde_json::{Map, Value, json};
 
-const SETUP: &str = r#"
-provider "google" { project = "acme-prod" }
-
-locals {
-  conditions = {
-    apps     = "assertion.repository_owner_id == '1000001' && assertion.ref == 'refs/heads/main'"
-    data     = "assertion.repository_owner_id == '1000001' && assertion.environment == '<b id=injected>'"
-    partners = "assertion.repository_owner.startsWith('acme')"
-  }
+/// Each account has a repository of its own, in one of five pools. The last is open to a whole pool.
+fn many_accounts(count: usize) -> String {
+    let provider = json!({
+        "oidc": {"issuer_uri": "https://token.actions.githubusercontent.com"},
+        "attribute_mapping": {
+            "google.subject": "assertion.repository_id",
+            "attribute.repository": "assertion.repository",
+        },
+        "attribute_condition": "assertion.repository_owner_id == '1000001'",
+    });
+    let pools = (0..5).map(|at| (format!("pool-{at}"), json!({"providers": {"github": provider}})));
+    let account = |at: usize| {
+        let member = |pool: usize, selector: &str| {
+            format!(
+                "principalSet://iam.googleapis.com/projects/123456789012/locations/global/\
+                 workloadIdentityPools/pool-{pool}/{selector}"
+            )
+        };
+        let members = match at {
+            0 => {
+                Vec::from_iter((0..4).map(|it| member(it, "attribute.repository/acme/billing-api")))
+            }
+            _ if at + 1 == count => vec![member(0, "*")],
+            _ => vec![member(at % 5, &format!("attribute.repository/acme/service-{at}"))],
+        };
+        let bindings = json!([{"role": "roles/iam.workloadIdentityUser", "members": members}]);
+        (format!("deployer-{at}@acme-prod.iam.gserviceaccount.com"), json!({"bindings": bindings}))
+    };
+    let project = json!({"number": "123456789012", "pools": Value::Object(pools.collect())});
+    let accounts = Map::from_iter((0..count).map(account));
+    format!(
+        "{:#}",
+        json!({"version": 1, "projects": {"acme-prod": project}, "service_accounts": accounts})
+    )
 }
 
-resource "google_iam_workload_identity_pool" "all" {
-  for_each                  = local.conditions
-  workload_identity_pool_id = each.key
+fn with_awkward_report() -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.write("infra/main.tf", include_str!("awkward.tf"));
+    sandbox.run(&["report", "infra", "-o", "awkward.html"]).success();
+    sandbox
 }
 
-resource "google_iam_workload_identity_pool_provider" "all" {
-  for_each                           = local.conditions
-  workload_identity_pool_id          = each.key
-  workload_identity_pool_provider_id = "github"
-  attribute_condition                = each.value
-  attribute_mapping                  = { "google.subject" = "assertion.repository_id" }
-  oidc { issuer_uri = "https://token.actions.githubusercontent.com" }
+#[track_caller]
+fn check_in(sandbox: &Sandbox, browser: &str) {
+    let script = repository("crates/federant/tests/real_clients/report/report.cjs");
+    let ran = Ran::of(sandbox.with_clients("node").arg(script).arg(browser));
+    assert_eq!(ran.success(), "checked");
 }
-
-resource "google_service_account" "all" {
-  count      = 200
-  account_id = "deployer-for-service-${count.index}"
-}
-
-resource "google_service_account_iam_member" "all" {
-  count              = 199
-  service_account_id = google_service_account.all[count.index].name
-  role               = count.index == 7 ? "roles/iam.serviceAccountUser" : "roles/iam.workloadIdentityUser"
-  member             = "principal://iam.googleapis.com/${google_iam_workload_identity_pool.all[count.index < 150 ? "apps" : "data"].name}/subject/${2000000 + count.index}"
-}
-
-resource "google_service_account_iam_member" "partners" {
-  service_account_id = google_service_account.all[199].name
-  role               = "roles/iam.workloadIdentityUser"
-  member             = "principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.all["partners"].name}/*"
-}
-"#;
 
 #[test]
-fn two_hundred_accounts_stay_readable() {
-    let sandbox = sandbox!();
-    sandbox.write("infra/main.tf", SETUP);
-    sandbox.run(&["report", "infra", "-o", "report.html"]).success();
-    let script = format!(
-        "node {:?} \"$(command -v chromium)\" {:?}",
-        repository("crates/federant/tests/real_clients/report/report.cjs"),
-        env!("CARGO_TARGET_TMPDIR")
-    );
-    assert_eq!(Ran::of(sandbox.with_clients("sh").args(["-c", &script])).success(), "checked");
+fn chromium_shows_the_danger_and_finds_the_rest() {
+    let sandbox = with_awkward_report();
+    for count in [200, 2000] {
+        sandbox.write("many.yaml", many_accounts(count));
+        sandbox.run(&["report", "many.yaml", "-o", &format!("{count}.html")]).success();
+    }
+    let jobs = repository("examples/jobs").display().to_string();
+    sandbox.run(&["report", &jobs, "--repository", "acme/web", "-o", "jobs.html"]).success();
+    check_in(&sandbox, "chromium");
+}
+
+#[test]
+fn firefox_lays_it_out_and_prints_all_of_it() {
+    check_in(&with_awkward_report(), "firefox");
 }

@@ -1,0 +1,106 @@
+//! Which repositories, projects or workspaces a route is open to, by their names and ids.
+
+use federant_core::issuers::{IssuerModel, Role};
+use federant_core::member::GkeSelector;
+use federant_core::model::Grant;
+use federant_core::names::ProviderName;
+
+use crate::Analysis;
+use crate::solver::{Language, Set, Solved, Solver, Variable};
+
+/// The alternatives that are told apart for one grant and provider.
+const MAX_SCOPES: usize = 200;
+
+/// Some workloads of one issuer.
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    /// Who vouches for them.
+    pub(super) origin: String,
+    /// What the issuer calls an owner, and a workload.
+    pub(super) nouns: (&'static str, &'static str),
+    pub(super) owner: Limits,
+    pub(super) workload: Limits,
+}
+
+/// `None` if any value will do.
+#[derive(Clone, Default)]
+pub(super) struct Limits {
+    pub(super) name: Option<Language>,
+    pub(super) id: Option<Language>,
+}
+
+impl Limits {
+    pub(super) fn only_name(&self) -> Option<&str> {
+        self.name.as_ref()?.only_word()
+    }
+
+    pub(super) fn only_id(&self) -> Option<&str> {
+        self.id.as_ref()?.only_word()
+    }
+}
+
+/// The scopes of those who hold `grant`, for each provider whose issuer has a table.
+pub(super) fn of(analysis: &Analysis<'_>, grant: &Grant) -> Vec<(Option<ProviderName>, Scope)> {
+    if let Some(member) = grant.gke() {
+        let (namespace, name) = match &member.selector {
+            GkeSelector::ServiceAccount { namespace, name } => (Some(namespace), Some(name)),
+            GkeSelector::Namespace(namespace) => (Some(namespace), None),
+            _ => (None, None),
+        };
+        let named =
+            |name: Option<&String>| Limits { name: name.map(|it| Language::word(it)), id: None };
+        let scope = Scope {
+            origin: member.pool.to_string(),
+            nouns: ("namespace", "Kubernetes account"),
+            owner: named(namespace),
+            workload: named(name),
+        };
+        return vec![(None, scope)];
+    }
+    let (solver, mut all) = (&analysis.solver, Vec::new());
+    for (solved, set) in analysis.holders(grant).flatten().take(MAX_SCOPES) {
+        let Some(model) = solved.symbolic.issuer.model else { continue };
+        let anyone = Scope {
+            origin: solved.provider.origin(),
+            nouns: (model.owner.noun, model.workload.noun),
+            ..Scope::default()
+        };
+        // Where the solver gives up, the route may be anyone's.
+        let found = solver.ask(|| scopes(solver, model, set, &anyone)).unwrap_or(vec![anyone]);
+        let provider = solved.provider.compiled.name();
+        all.extend(found.into_iter().map(|scope| (Some(provider.clone()), scope)));
+    }
+    all
+}
+
+/// One scope for each path through `set`, once all but names and ids is left out of it.
+fn scopes(solver: &Solver, model: &IssuerModel, set: Set, anyone: &Scope) -> Solved<Vec<Scope>> {
+    let naming_part = |variable: Variable| {
+        solver.part_of(variable).filter(|part| {
+            matches!(part.role, Role::Name | Role::TenantName | Role::TenantId)
+                && [model.owner.noun, model.workload.noun].contains(&part.noun)
+        })
+    };
+    let set = solver.forget(set, |variable| naming_part(variable).is_none())?;
+    let (mut found, mut pending) = (Vec::new(), vec![(set, anyone.clone())]);
+    while let Some((set, scope)) = pending.pop() {
+        if found.len() == MAX_SCOPES {
+            found.push(anyone.clone());
+            break;
+        }
+        let Some(node) = solver.node(set) else {
+            found.extend((!set.is_empty()).then_some(scope));
+            continue;
+        };
+        let Some(part) = naming_part(node.variable) else { continue };
+        for (values, rest) in &node.edges {
+            let mut scope = scope.clone();
+            let is_owner = part.noun == model.owner.noun;
+            let limits = if is_owner { &mut scope.owner } else { &mut scope.workload };
+            let limit = if part.role == Role::TenantId { &mut limits.id } else { &mut limits.name };
+            *limit = Some(values.clone());
+            pending.push((*rest, scope));
+        }
+    }
+    Ok(found)
+}
