@@ -7,7 +7,7 @@ provider "google" {
 
 locals {
   conditions = {
-    ci       = "assertion.repository_owner_id == '1000001' && assertion.ref == 'refs/heads/main'"
+    releases = "assertion.repository_owner_id == '1000001' && assertion.ref == 'refs/heads/main'"
     partners = "assertion.repository_owner.startsWith('acme')"
   }
   pools = { for id, pool in google_iam_workload_identity_pool.all : id => "principalSet://iam.googleapis.com/${pool.name}" }
@@ -41,8 +41,8 @@ resource "google_service_account" "all" {
 
 resource "google_service_account_iam_member" "workloads" {
   for_each = {
-    billing    = "${local.pools.ci}/attribute.repository/acme/billing-api"
-    log-reader = "${local.pools.ci}/*"
+    billing    = "${local.pools.releases}/attribute.repository/acme/billing-api"
+    log-reader = "${local.pools.releases}/*"
     previews   = "${local.pools.partners}/*"
   }
   service_account_id = google_service_account.all[each.key].name

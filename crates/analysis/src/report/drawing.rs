@@ -63,11 +63,14 @@ pub struct Entry<'a> {
     /// What is shown even while it is folded.
     pub danger: Markup,
     pub body: Markup,
+    /// Whether a browser that runs script leaves the body as text until it is needed.
+    pub is_deferred: bool,
 }
 
 impl Render for Entry<'_> {
     fn render(&self) -> Markup {
         let includes = (!self.includes.is_empty()).then(|| self.includes.join("\n"));
+        let body = html! { div.body { (self.body) } };
         html! {
             article.entry.attention[self.needs_attention] id=(self.id) data-includes=[includes] {
                 header {
@@ -76,7 +79,7 @@ impl Render for Entry<'_> {
                     p.badges { (self.badges) }
                 }
                 (self.danger)
-                div.body { (self.body) }
+                @if self.is_deferred { noscript { (body) } } @else { (body) }
             }
             "\n"
         }

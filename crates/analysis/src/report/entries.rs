@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, Render, html};
 use rustc_hash::FxHashMap;
 
-use super::callers::{Caller, Known, MAX_BROADER, Who};
+use super::callers::{Caller, MAX_BROADER, Who};
 use super::drawing::{Entry, Tone, badge, fact, first_few};
 use super::findings::{Marked, Marks};
 use super::jobs;
@@ -33,6 +33,7 @@ pub(super) struct Entries<'a> {
     pub(super) links: &'a Links<'a>,
     pub(super) routes: &'a Routes<'a>,
     pub(super) marked: Marked<'a>,
+    pub(super) is_deferred: bool,
 }
 
 impl Entries<'_> {
@@ -62,6 +63,7 @@ impl Entries<'_> {
         let entry = Entry {
             id: &link.id,
             needs_attention: tones != (Tone::Plain, Tone::Plain),
+            is_deferred: self.is_deferred,
             title: html! { (link.label) @if !target.is_account() { " " small { (target.noun()) } } },
             summary: html! {
                 @if callers.is_empty() { "no federated workload" }
@@ -142,29 +144,35 @@ impl Entries<'_> {
         let targets: IndexSet<_> = own.iter().map(|drawn| drawn.target).collect();
         let stakes = targets.iter().filter_map(|target| links.survey.targets.get(*target));
         let stake = stakes.map(|access| access.stake).min().unwrap_or_default();
-        let marks = targets.iter().filter_map(|target| self.marked.targets.get(target));
-        let tones = (gravest(&own), marks.map(Marks::tone).min().unwrap_or(Tone::Plain));
+        let marks = self.marked.on_grants(own.iter().map(|drawn| drawn.route.grant));
+        let tones = (gravest(&own), marks.tone());
         let broader = caller.broader.iter().take(MAX_BROADER).filter_map(|&(at, is_certain)| {
             Some((links.callers.get(at)?, reached.get(at)?, is_certain))
         });
         let labels = targets.iter().filter_map(|target| links.targets.get(target));
         let labels = Vec::from_iter(labels);
+        let id_beside_name = match &caller.who {
+            Who::One(workload) => workload.own.name.as_ref().and(workload.own.id.as_ref()),
+            Who::Many(_) => None,
+        };
         let includes = Vec::from_iter(caller.includes.iter().map(|name| text.concealed(name)));
         let entry = Entry {
             id: &link.id,
             needs_attention: tones != (Tone::Plain, Tone::Plain),
+            is_deferred: self.is_deferred,
             includes: &includes,
             title: html! {
-                (link.label) @if let Some(issuer) = &caller.issuer { " " small { (text.name(issuer)) } }
+                (link.label)
+                @if let Some(id) = id_beside_name { " " small { "id " (text.name(id)) "," } }
+                @if let Some(issuer) = &caller.issuer { " " small { (text.name(issuer)) } }
             },
             summary: html! {
                 (first_few(labels.iter().map(|link| link.label.clone()), SUMMARIZED))
-                @if caller.broader.iter().any(|(_, is_certain)| *is_certain) {
-                    ", and by broader grants"
-                }
+                @if caller.broader.iter().any(|(_, is_certain)| *is_certain) { " + broader grants" }
             },
             badges: html! {
                 (route::warnings(own.iter().map(|drawn| drawn.route)))
+                (marks)
                 (route::stake(stake))
                 (links.environment())
             },
@@ -178,21 +186,11 @@ impl Entries<'_> {
                     @if caller.broader.len() > MAX_BROADER {
                         (fact("And", "as further callers below that stand for many"))
                     }
-                    @if let Who::One(workload) = &caller.who {
-                        (self.id(workload.nouns.1, &workload.own))
-                        (self.id(workload.nouns.0, &workload.owner))
-                    }
                 }
             },
             ..Entry::default()
         };
         ((tones.0, tones.1, stake), entry.render())
-    }
-
-    fn id(&self, noun: &str, known: &Known) -> Markup {
-        html! { @if let Some(id) = &known.id {
-            dt { "Id of the " (noun) } " " dd.id { (self.links.text.value(id)) } " "
-        } }
     }
 
     pub(super) fn providers(&self) -> Vec<Ranked> {
@@ -223,6 +221,7 @@ impl Entries<'_> {
         let entry = Entry {
             id: &link.id,
             needs_attention: tones != (Tone::Plain, Tone::Plain),
+            is_deferred: self.is_deferred,
             title: html! { (link.label) @if written.is_some() {
                 " " small { "in " (links.project_of(provider.compiled.pool())) }
             } },

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use federant_core::diagnostic::{Code, Severity};
+use federant_core::diagnostic::{Code, Diagnostic, Severity};
 use federant_core::model::Target;
 use federant_core::names::ProviderName;
 use maud::{Markup, html};
@@ -14,26 +14,35 @@ use crate::Witness;
 use crate::environments::Found;
 use crate::findings::Finding;
 
-/// The findings on one thing: the first of each kind, with its number on the page.
+/// The findings on one thing: the gravest of each kind.
 #[derive(Default)]
-pub(super) struct Marks(Vec<(Severity, Code, usize)>);
+pub(super) struct Marks(Vec<Mark>);
+
+#[derive(Clone, Copy)]
+struct Mark {
+    severity: Severity,
+    code: Code,
+    /// The finding's number on the page.
+    number: usize,
+}
 
 impl Marks {
-    fn add(&mut self, finding: &Finding, number: usize) {
-        let (severity, code) = (finding.diagnostic.severity, finding.diagnostic.code);
-        if self.0.iter().all(|(_, known, _)| *known != code) {
-            self.0.push((severity, code, number));
+    fn add(&mut self, mark: Mark) {
+        match self.0.iter_mut().find(|known| known.code == mark.code) {
+            Some(known) if known.severity > mark.severity => *known = mark,
+            Some(_) => {}
+            None => self.0.push(mark),
         }
     }
 
     pub(super) fn tone(&self) -> Tone {
-        self.0.iter().map(|(severity, ..)| Tone::from(*severity)).min().unwrap_or(Tone::Plain)
+        self.0.iter().map(|mark| Tone::from(mark.severity)).min().unwrap_or(Tone::Plain)
     }
 }
 
 impl maud::Render for Marks {
     fn render(&self) -> Markup {
-        html! { @for (severity, code, number) in &self.0 {
+        html! { @for Mark { severity, code, number } in &self.0 {
             a class={ "badge " (Tone::from(*severity).class()) } href={ "#finding-" (number) } {
                 (code.id())
             }
@@ -46,6 +55,7 @@ impl maud::Render for Marks {
 pub(super) struct Marked<'a> {
     pub(super) targets: FxHashMap<&'a Target, Marks>,
     pub(super) providers: FxHashMap<&'a ProviderName, Marks>,
+    grants: FxHashMap<usize, Marks>,
 }
 
 impl<'a> Marked<'a> {
@@ -62,14 +72,27 @@ impl<'a> Marked<'a> {
         for finding in own.iter().filter(|finding| finding.waiver.is_none()) {
             let key = (finding.diagnostic.span.to_string(), &finding.diagnostic.message);
             let Some(&number) = numbers.get(&key) else { continue };
+            let Diagnostic { severity, code, .. } = finding.diagnostic;
+            let mark = Mark { severity, code, number };
+            for grant in &finding.grants {
+                marked.grants.entry(*grant).or_default().add(mark);
+            }
             if let Some(provider) = &finding.provider {
-                marked.providers.entry(provider).or_default().add(finding, number);
+                marked.providers.entry(provider).or_default().add(mark);
             }
             for target in finding.targets.iter().chain(&finding.reach.targets) {
-                marked.targets.entry(target).or_default().add(finding, number);
+                marked.targets.entry(target).or_default().add(mark);
             }
         }
         marked
+    }
+
+    pub(super) fn on_grants(&self, ids: impl Iterator<Item = usize>) -> Marks {
+        let mut all = Marks::default();
+        ids.filter_map(|id| self.grants.get(&id))
+            .flat_map(|marks| &marks.0)
+            .for_each(|mark| all.add(*mark));
+        all
     }
 }
 

@@ -40,7 +40,7 @@ pub const STYLE: &str = include_str!("page.css");
 /// Folds and searches entries. All content is there without it.
 pub const SCRIPT: &str = include_str!("page.js");
 
-/// With more rows than this, a browser is told to lay out only those in view.
+/// With more rows than this, a browser lays out only those in view, and parses only those opened.
 const MANY_ROWS: usize = 1000;
 
 /// A whole page, which loads nothing, about the inputs that `title` names.
@@ -67,8 +67,10 @@ pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> S
             a href="#inputs" { "Skipped: " (counted(reading.skipped.len(), "input")) } "."
         } }
     };
+    let rows = surveys.iter().map(|survey| survey.targets.len() + survey.callers.len());
+    let is_long = rows.sum::<usize>() + findings.len() > MANY_ROWS;
     let Sections { markup, contents } =
-        sections(text, &surveys, &findings, &jobs, coverage, remarks);
+        sections(text, &surveys, &findings, &jobs, coverage, remarks, is_long);
 
     let script = BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()));
     let policy =
@@ -91,7 +93,7 @@ pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> S
                 }
             }
             div.tools {
-                (search_box("Search for an account, a repository, a role…"))
+                (search_box("Account, repository, role…"))
                 label { input id="attention" type="checkbox"; " Only what has findings" }
                 nav aria-label="Sections" { (contents) a href="#inputs" { "Inputs" } }
                 p id="found" role="status" {}
@@ -109,7 +111,7 @@ pub fn access(model: &Model, now: Time, redactor: &Redactor) -> Markup {
     let is_empty = model.pools().is_empty() && survey.callers.is_empty();
     let coverage = if is_empty { Coverage::NoFederation } else { Coverage::Whole };
     let text = Text::new(redactor).about(model);
-    sections(text, &[survey], &findings, &[], coverage, html! {}).markup
+    sections(text, &[survey], &findings, &[], coverage, html! {}, false).markup
 }
 
 /// The field that [`SCRIPT`] searches by.
@@ -133,6 +135,7 @@ fn sections(
     jobs: &[JobAnswer<'_>],
     coverage: Coverage,
     remarks: Markup,
+    is_long: bool,
 ) -> Sections {
     let mut ids = Ids::default();
     let links = Vec::from_iter(surveys.iter().map(|survey| Links::new(survey, text, &mut ids)));
@@ -141,7 +144,7 @@ fn sections(
         Default::default();
     for (links, routes) in &all {
         let marked = Marked::new(&links.survey.findings, findings);
-        let entries = Entries { links, routes, marked };
+        let entries = Entries { links, routes, marked, is_deferred: is_long };
         let (own_accounts, own_resources) = entries.targets();
         accounts.extend(own_accounts);
         resources.extend(own_resources);
@@ -165,9 +168,9 @@ fn sections(
     let coverage =
         if is_unsure && coverage == Coverage::Whole { Coverage::Partial } else { coverage };
     let remarks = html! { (remarks) p.remark { (tally(findings)) } };
-    let rows: usize = lists.iter().map(|(_, _, entries)| entries.len()).sum();
+
     Sections {
-        markup: html! { div.sections.long[rows > MANY_ROWS] {
+        markup: html! { div.sections.long[is_long] {
             (outside::section(&all, coverage, remarks))
             @for (id, title, entries) in &lists { (section(id, title, entries)) }
         } },

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use federant_core::model::Target;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, html};
 
 use super::drawing::{Tone, first_few};
@@ -17,7 +17,8 @@ use crate::who::Route;
 /// An account's place has the rest, which are no worse than these.
 const MAX_ROLES: usize = 8;
 
-const MAX_UNCERTAIN: usize = 12;
+/// The targets that are named for one doubt. The row of each has a mark.
+const MAX_UNCERTAIN: usize = 6;
 
 /// Whether the inputs are all there is to know.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,22 +34,22 @@ pub(super) fn section(
     remarks: Markup,
 ) -> Markup {
     let reached = |test: fn(&Route) -> bool| {
-        let mut targets = IndexMap::new();
-        for (links, routes) in all {
+        let mut targets = HashSet::new();
+        for (_, routes) in all {
             let found = routes.all.iter().filter(|drawn| test(drawn.route));
-            targets.extend(found.map(|drawn| (drawn.target, *links)));
+            targets.extend(found.map(|drawn| drawn.target));
         }
         targets
     };
     let strangers = reached(|route| route.strangers);
     let parties = reached(|route| route.outside && !route.strangers);
-    let uncertain = reached(|route| route.unknown.is_some() && !route.strangers);
+    let uncertain = Vec::from_iter(all.iter().flat_map(|(links, routes)| doubts(links, routes)));
 
     let is_sure = uncertain.is_empty() && coverage == Coverage::Whole;
     let (tone, headline) = if !strangers.is_empty() {
-        (Tone::Bad, format!("Strangers reach {}", tally(strangers.keys())))
+        (Tone::Bad, format!("Strangers reach {}", tally(&strangers)))
     } else if !parties.is_empty() {
-        (Tone::Doubt, format!("Outside parties reach {}", tally(parties.keys())))
+        (Tone::Doubt, format!("Outside parties reach {}", tally(&parties)))
     } else if coverage == Coverage::NoFederation {
         (Tone::Doubt, "No pool, provider or federated member was found".to_owned())
     } else if is_sure {
@@ -68,21 +69,32 @@ pub(super) fn section(
             p.lead { "An outside party is a pool, a cluster or an account that no input declares." }
         }
         @for (_, way) in ways { (way) }
-        @if !uncertain.is_empty() { p.remark {
-            "It is not certain who reaches "
-            (first_few(uncertain.iter().map(|(target, links)| links.target(target)), MAX_UNCERTAIN))
-            "."
-        } }
+        @for doubt in uncertain { p.remark { (doubt) } }
         (remarks)
     } }
 }
 
 /// Such as "4 accounts and 1 resource".
-fn tally<'t>(targets: impl Iterator<Item = &'t &'t Target>) -> String {
-    let (accounts, resources): (Vec<&&Target>, Vec<_>) = targets.partition(|it| it.is_account());
-    let counts = [(accounts.len(), "account"), (resources.len(), "resource")].into_iter();
+fn tally(targets: &HashSet<&Target>) -> String {
+    let accounts = targets.iter().filter(|target| target.is_account()).count();
+    let counts = [(accounts, "account"), (targets.len() - accounts, "resource")].into_iter();
     let counts = counts.filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun));
     Vec::from_iter(counts).join(" and ")
+}
+
+/// A sentence for each reason why a route that is not drawn here may yet be a stranger's.
+fn doubts(links: &Links<'_>, routes: &Routes<'_>) -> Vec<Markup> {
+    let mut reasons = IndexMap::<_, IndexSet<_>>::new();
+    for drawn in routes.all.iter().filter(|drawn| !is_from_outside(drawn.route)) {
+        if let Some(why) = &drawn.route.unknown {
+            reasons.entry(why).or_default().insert(drawn.target);
+        }
+    }
+    let sentence = |(why, targets): (&String, IndexSet<&Target>)| {
+        let targets = first_few(targets.iter().map(|target| links.target(target)), MAX_UNCERTAIN);
+        html! { "It is not certain who reaches " (targets) ": " (links.text.prose(why)) ". " (links.environment()) }
+    };
+    reasons.into_iter().map(sentence).collect()
 }
 
 /// One tree for each kind of outsider and provider, with how bad it is.
@@ -124,11 +136,11 @@ fn leaf(links: &Links<'_>, Drawn { target, route, .. }: &Drawn<'_>, access: &Acc
         }
         @if target.is_account() && access.roles.is_empty() { p { "It holds no role in these inputs." } }
         small {
-            @if route.through.is_empty() { "by the member " (text.value(&route.member)) }
+            @if route.through.is_empty() { "by the member " (route::member(links, route)) }
             @else { "through " (first_few(through, route.through.len())) }
             @for condition in &route.conditions { ", only if " (text.lines(condition)) }
             @if let Some(why) = &route.unknown { ", not certain: " (text.prose(why)) }
-            " " (text.place(&route.span))
+            (route::at(text, &route.span))
         }
     } } }
 }

@@ -5,6 +5,9 @@ document.documentElement.classList.add("scripted");
 /** A search that finds no more accounts and callers than this opens them. */
 const FEW = 3;
 
+/** The callers whose broader grants one search follows. More match only while a name is being typed. */
+const MAX_FOLLOWED = 200;
+
 /** Paths that are Google's or Git's, and so name no workload. */
 const OTHER_PATH = /^(projects|folders|organizations|roles|refs|attribute\.\w+|subject)\/|@|\s/;
 
@@ -14,8 +17,21 @@ const all = (selector, within = document) => [.../** @type {NodeListOf<HTMLEleme
 /** @type {(link: Element) => HTMLElement | null} */
 const linked = (link) => document.getElementById(link.getAttribute("href")?.slice(1) ?? "");
 
+/**
+ * In a long report each body stands in a `noscript`, which a browser that runs this keeps as text.
+ * @type {(within: ParentNode) => void}
+ */
+function parseBodies(within) {
+  for (const deferred of all("noscript", within)) deferred.outerHTML = deferred.textContent ?? "";
+}
+
+/** @type {(markup: string) => string} */
+const withoutTags = (markup) =>
+  markup.replace(/<[^>]*>/g, "").replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&quot;", '"').replaceAll("&amp;", "&");
+
 /** @type {(entry: Element, isOpen: boolean) => void} */
 function setOpen(entry, isOpen) {
+  parseBodies(entry);
   entry.classList.toggle("open", isOpen);
   entry.querySelector("h3 a")?.setAttribute("aria-expanded", String(isOpen));
 }
@@ -25,7 +41,8 @@ const texts = new WeakMap();
 
 /** @type {(entry: Element) => string} */
 function textOf(entry) {
-  const text = texts.get(entry) ?? (entry.textContent ?? "").toLowerCase();
+  const read = (/** @type {Node} */ part) => (part.nodeName === "NOSCRIPT" ? withoutTags : String)(part.textContent ?? "");
+  const text = texts.get(entry) ?? [...entry.childNodes].map(read).join(" ").toLowerCase();
   texts.set(entry, text);
   return text;
 }
@@ -48,20 +65,23 @@ function entriesFor(query) {
   const words = query.split(/\s+/);
   const hasWords = (/** @type {string} */ text) => words.every((word) => text.includes(word));
   const found = new Set(all(".entry").filter((entry) => hasWords(textOf(entry))));
-  const named = all("#callers .entry").filter((it) => found.has(it) && isCalled(it, hasWords));
+  const called = all("#callers .entry").filter((it) => found.has(it) && hasWords(namesOf(it)));
+  const named = called.slice(0, MAX_FOLLOWED);
+  named.forEach(parseBodies);
   const broader = new Set([
     ...named.flatMap((caller) => all(".broader > a", caller).flatMap((link) => linked(link) ?? [])),
     ...all("[data-includes]").filter((caller) => mayInclude(caller, query)),
   ]);
   for (const caller of [...named, ...broader]) {
     found.add(caller);
+    parseBodies(caller);
     for (const target of all(".end a", caller).flatMap((link) => linked(link) ?? [])) found.add(target);
   }
   return { found, broader: broader.size };
 }
 
-/** @type {(caller: HTMLElement, test: (names: string) => boolean) => boolean} */
-const isCalled = (caller, test) => test(all("h3, .id", caller).map(textOf).join(" "));
+/** @type {(caller: HTMLElement) => string} */
+const namesOf = (caller) => caller.querySelector("h3")?.textContent?.toLowerCase() ?? "";
 
 /** @type {(count: number, one: string, many: string) => string} */
 const counted = (count, one, many) => `${count} ${count === 1 ? one : many}`;
@@ -137,5 +157,9 @@ document.addEventListener("input", (event) => {
 
 // The live page says so when it has added entries.
 document.addEventListener("entries", () => searchBox().value && search());
+document.addEventListener("focusin", ({ target }) => {
+  if (target instanceof Element && target.matches("h3 a")) target.setAttribute("aria-expanded", String(!!target.closest(".open")));
+});
+addEventListener("beforeprint", () => parseBodies(document));
 addEventListener("hashchange", revealAddressed);
 addEventListener("DOMContentLoaded", revealAddressed);

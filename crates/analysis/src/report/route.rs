@@ -1,7 +1,9 @@
 //! Draws one route, from its caller through its provider and accounts to its target.
 
-use federant_core::model::{ResolvedProvider, Target};
+use federant_core::member::Selector;
+use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::names::ProviderName;
+use federant_core::source::Span;
 use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 
@@ -124,10 +126,10 @@ fn facts(links: &Links<'_>, target: &Target, route: &Route) -> Markup {
     let is_idle = target.is_account() && !route.impersonates;
     html! {
         (fact("Member", html! {
-            (text.value(&route.member))
+            (member(links, route))
             @if let Some(grant) = first {
                 @if grant.target != *target { " on " (text.name(grant.target.unique_name())) }
-                " " (text.place(&grant.member.span))
+                (at(text, &grant.member.span))
             }
         }))
         @for step in &route.steps { (fact("Then", text.prose(step))) }
@@ -135,12 +137,23 @@ fn facts(links: &Links<'_>, target: &Target, route: &Route) -> Markup {
             (text.value(&route.role))
             @if is_idle { ", which is not known to create tokens" }
             @if first.is_none_or(|grant| grant.member.span != route.span) {
-                " " (text.place(&route.span))
+                (at(text, &route.span))
             }
         }))
         @for condition in &route.conditions { (fact("Only if", text.lines(condition))) }
         @if let Some(why) = &route.unknown { (fact("Not certain", text.prose(why))) }
     }
+}
+
+pub(super) fn member(links: &Links<'_>, route: &Route) -> Markup {
+    let grant = links.survey.model.grants().get(route.grant);
+    let is_whole_pool =
+        grant.and_then(Grant::federated).is_some_and(|it| it.selector == Selector::WholePool);
+    html! { (links.text.value(&route.member)) @if is_whole_pool { " (the whole pool)" } }
+}
+
+pub(super) fn at(text: Text<'_>, span: &Span) -> Markup {
+    html! { span.place { ", at " } (text.place(span)) }
 }
 
 /// A role and what it is held on, in one line.

@@ -61,6 +61,7 @@ pub(super) struct News {
     run: i64,
     events: Vec<(usize, Arc<Event>)>,
     state: Value,
+    setup: Arc<Snapshot>,
 }
 
 impl Feed {
@@ -83,7 +84,7 @@ impl Feed {
             let _ = tokio::time::timeout(HEARTBEAT, news).await;
         }
 
-        let revision = self.store.current().revision;
+        let setup = self.store.current();
         let Recent { faults, others, count, outcomes, .. } = &*self.recent.borrow();
         let kept = faults.events.iter().chain(&others.events);
         let mut events = Vec::from_iter(kept.filter(|(number, _)| Some(*number) > seen).cloned());
@@ -91,19 +92,19 @@ impl Feed {
         let state = json!({
             "run": self.run.to_string(),
             "cursor": format!("{}.{count}", self.run),
-            "setup_version": format!("{}.{revision}", self.run),
+            "setup_version": format!("{}.{}", self.run, setup.revision),
             "outcomes": outcomes,
             "kept": MAX_EVENTS,
             "dropped": {"faults": faults.dropped, "others": others.dropped},
         });
-        News { run: self.run, events, state }
+        News { run: self.run, events, state, setup }
     }
 }
 
 impl News {
     /// With a row of HTML for each event, the latest first. It may take a proof for each.
     pub(super) fn show(self, redactor: &Redactor) -> Value {
-        let text = Text::new(redactor);
+        let text = Text::new(redactor).about(&self.setup.model);
         let rows = self.events.iter().rev().map(|(number, event)| {
             let id = format!("event-{}-{number}", self.run);
             let row = match &**event {

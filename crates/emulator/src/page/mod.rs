@@ -107,7 +107,7 @@ fn live_page() -> Markup {
         }
         p id="advice" role="alert" {}
         div.tools {
-            (report::search_box("Search for a caller, an account, a claim…"))
+            (report::search_box("Caller, account, claim…"))
             label { input id="attention" type="checkbox"; " Only refusals and warnings" }
             nav aria-label="Sections" { a href="#requests" { "Requests" } " " a href="#setup" { "Set-up" } }
             p id="found" role="status" {}

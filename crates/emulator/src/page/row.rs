@@ -29,7 +29,7 @@ pub(super) fn notice(
 
 pub(super) fn decision(text: Text<'_>, id: &str, decision: &Decision) -> Markup {
     let caller = decision.caller.as_deref();
-    let text = decision.setup().map_or(text, |setup| text.about(&setup.model));
+
     let text = caller.map_or(text, |caller| text.quoting(&caller.json));
     let explanation = decision.explain();
     let steps = explanation.iter().flat_map(|explanation| &explanation.steps);

@@ -1,6 +1,8 @@
 # What a report must not hide: an open provider with a chain behind it, an open member after four
 # pinned ones, two pools of one name, things that are disabled, and values that are hard to show.
 
+provider "google" {}
+
 locals {
   providers = {
     acme-prod = "assertion.repository_owner_id == '1000001'"

@@ -56,7 +56,7 @@ fn check_in(sandbox: &Sandbox, browser: &str) {
 #[test]
 fn chromium_shows_the_danger_and_finds_the_rest() {
     let sandbox = with_awkward_report();
-    for count in [200, 2000] {
+    for count in [200, 600] {
         sandbox.write("many.yaml", many_accounts(count));
         sandbox.run(&["report", "many.yaml", "-o", &format!("{count}.html")]).success();
     }

@@ -14,6 +14,7 @@ const OPEN = ["behind", "open-one", "open-two", "shared"];
 const FOLDED = ["acme/app-3", "assertion.repository_owner_id=='1000001'", "Fix:", "Atokenthatgetsin", "Declaredat"];
 
 async function open(browser, name, options = {}) {
+  for (const earlier of browser.contexts().slice(0, -1)) await earlier.close();
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
   await page.goto(url(name));
   return page;
@@ -74,12 +75,19 @@ async function eachAccountAndCallerHasOnePlaceThatASearchFinds(browser) {
 }
 
 async function aLargeReportLaysOutOnlyWhatIsInView(browser) {
-  const page = await open(browser, "2000");
-  assert.ok((await page.evaluate(() => document.querySelectorAll("*").length)) < 2000 * 100);
+  const page = await open(browser, "600");
+  assert.ok((await page.evaluate(() => document.querySelectorAll("*").length)) < 600 * 40);
   const isLaidOut = () => document.querySelector("#callers .entry:last-child h3").checkVisibility({ contentVisibilityAuto: true });
   assert.equal(await page.evaluate(isLaidOut), false);
-  await page.getByRole("searchbox").fill("acme/service-1234");
-  assert.equal(await page.locator("#accounts .entry:visible").count(), 2);
+  await page.getByRole("searchbox").fill("attribute.repository/acme/service-123");
+  assertHas(await page.locator("#accounts .entry:visible").innerText(), email("deployer-123"), "pool-3/github");
+  await page.getByRole("searchbox").fill("acme/service-321");
+  assert.deepEqual((await shownNames(page, "#accounts")).sort(), ["deployer-321", "deployer-599"]);
+
+  await page.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  const plain = await open(browser, "600", { javaScriptEnabled: false });
+  for (const whole of [page, plain]) assert.equal(await whole.locator("#accounts .route").count(), 603);
+  assert.ok(await plain.locator(".route").first().isVisible());
 }
 
 async function itFitsAPhoneAndADesk(browser) {
@@ -87,7 +95,6 @@ async function itFitsAPhoneAndADesk(browser) {
     for (const javaScriptEnabled of [true, false]) {
       const page = await open(browser, "awkward", { viewport: { width, height: 800 }, colorScheme, javaScriptEnabled });
       assert.deepEqual(await page.evaluate(misplaced), [], `at ${width}`);
-      await page.close();
     }
   }
 }
