@@ -5,18 +5,24 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag};
 
 use crate::{Page, files_under};
 
+/// The language and the code of each block of a page, in order.
+fn blocks_of(page: &Page) -> Vec<(String, String)> {
+    let events = page.events();
+    let blocks = events.array_windows().filter_map(|pair| match pair {
+        [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(language))), Event::Text(code)] => {
+            Some((language.to_string(), code.replace("\\\n", "")))
+        }
+        _ => None,
+    });
+    blocks.collect()
+}
+
 /// The blocks in `language`, each with its page's name.
 fn blocks(language: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     for page in Page::all() {
-        for pair in page.events().array_windows() {
-            if let [Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))), Event::Text(code)] =
-                pair
-                && **name == *language
-            {
-                found.push((page.path.display().to_string(), code.replace("\\\n", "")));
-            }
-        }
+        let wanted = blocks_of(&page).into_iter().filter(|(name, _)| name == language);
+        found.extend(wanted.map(|(_, code)| (page.path.display().to_string(), code)));
     }
     assert!(!found.is_empty());
     found
@@ -46,16 +52,42 @@ fn is_shown_by(actual: &[&str], shown: &[&str]) -> bool {
     }
 }
 
+fn assert_transcripts(sandbox: &Sandbox, page: &str, block: &str) {
+    for transcript in format!("\n{block}").split("\n$ ").skip(1) {
+        let (command, shown) = transcript.split_once('\n').unwrap_or((transcript, ""));
+        let ran = Ran::of(sandbox.program("sh").args(["-c", &format!("exec 2>&1; {command}")]));
+        let [actual, shown] =
+            [&ran.stdout, shown].map(|text| text.trim_end().lines().collect::<Vec<_>>());
+        assert!(is_shown_by(&actual, &shown), "{page}: {command}\n{ran}");
+    }
+}
+
+const TUTORIAL: &str = "docs/tutorial.md";
+
 #[test]
 fn each_transcript_is_what_its_command_prints() {
-    for (page, block) in blocks("console") {
-        let sandbox = checkout();
-        for transcript in format!("\n{block}").split("\n$ ").skip(1) {
-            let (command, shown) = transcript.split_once('\n').unwrap_or((transcript, ""));
-            let ran = Ran::of(sandbox.program("sh").args(["-c", &format!("exec 2>&1; {command}")]));
-            let [actual, shown] =
-                [&ran.stdout, shown].map(|text| text.trim_end().lines().collect::<Vec<_>>());
-            assert!(is_shown_by(&actual, &shown), "{page}: {command}\n{ran}");
+    for (page, block) in blocks("console").iter().filter(|(page, _)| !page.ends_with(TUTORIAL)) {
+        assert_transcripts(&checkout(), page, block);
+    }
+}
+
+/// Its steps build on each other, so they run in order in one new repository.
+#[test]
+fn the_tutorial_can_be_followed() {
+    let sandbox = sandbox!();
+    let git =
+        "git init --quiet && git config user.name Reader && git config user.email r@example.com";
+    Ran::of(sandbox.program("sh").args(["-c", git])).success();
+    for (language, code) in blocks_of(&Page::read(repository(TUTORIAL))) {
+        match (language.as_str(), code.lines().collect::<Vec<_>>().as_slice()) {
+            ("console", _) => assert_transcripts(&sandbox, TUTORIAL, &code),
+            ("sh", ["# rehearse.sh", ..]) => drop(sandbox.write("rehearse.sh", &code)),
+            ("diff", [file, old, new]) => {
+                let file = file.trim_start_matches("--- ");
+                let (old, new) = (old.trim_start_matches('-'), new.trim_start_matches('+'));
+                sandbox.write(file, sandbox.read(file).replace(old, new));
+            }
+            _ => {}
         }
     }
 }
