@@ -1,6 +1,8 @@
 //! The arguments that name a set-up, shared by every command that reads one.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, bail};
 use clap::{ArgMatches, Args, FromArgMatches};
@@ -8,7 +10,7 @@ use federant_analysis::fix::Fixer;
 use federant_core::names::is_number;
 use federant_core::reading::Reading;
 use federant_core::{Setup, Time};
-use federant_setup::{Assignment, Error, Input, Options};
+use federant_setup::{Assignment, Error, Input, LiveProject, Options};
 
 use crate::print::{self, Mistakes};
 use crate::progress;
@@ -144,11 +146,7 @@ impl ReadOptions {
         let mut inputs: Vec<_> =
             paths.iter().map(|path| Input { path: path.clone(), ..Input::default() }).collect();
         for input in &mut inputs {
-            if let Some(projects) = input.path.to_str().and_then(federant_live::projects_in) {
-                let show = |calls| progress::now(format!("reading from Google, {calls} calls"));
-                show(0);
-                input.live = federant_live::fetch(&projects?, show)?;
-            }
+            input.live = live_projects(&input.path)?;
             input.project = chosen(&self.project, &input.path, paths);
             input.policy_of = chosen(&self.policy_of, &input.path, paths);
         }
@@ -168,6 +166,23 @@ impl ReadOptions {
         }
         Ok(inputs)
     }
+}
+
+/// What a `gcp://` input holds. A command that reads its inputs again does not fetch them again.
+fn live_projects(path: &Path) -> anyhow::Result<Vec<LiveProject>> {
+    static FETCHED: Mutex<BTreeMap<PathBuf, Vec<LiveProject>>> = Mutex::new(BTreeMap::new());
+    let Some(names) = path.to_str().and_then(federant_live::projects_in) else {
+        return Ok(Vec::new());
+    };
+    let mut fetched = FETCHED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(projects) = fetched.get(path) {
+        return Ok(projects.clone());
+    }
+    let show = |calls| progress::now(format!("reading from Google, {calls} calls"));
+    show(0);
+    let projects = federant_live::fetch(&names?, show)?;
+    fetched.insert(path.to_owned(), projects.clone());
+    Ok(projects)
 }
 
 /// Splits off a leading `SETUP:`, which limits an option to that input.

@@ -17,6 +17,8 @@ use crate::api::{
 /// More accounts than this whose policies are refused are reported as one.
 const MAX_NAMED_ACCOUNTS: usize = 5;
 
+const PROVIDER_KINDS: [&str; 4] = ["oidc", "aws", "saml", "x509"];
+
 const POOL_VIEWER: &str = "roles/iam.workloadIdentityPoolViewer";
 const ACCOUNT_VIEWER: &str = "roles/iam.serviceAccountViewer";
 
@@ -95,7 +97,17 @@ impl Reader<'_> {
         let providers = self.list_with_deleted(path, "workloadIdentityPoolProviders", 100).await;
         let name = format!("{name}/providers");
         for provider in providers.iter().flatten() {
-            self.add_unless_deleted(&format!("{name}/{}", id_of(provider)), provider);
+            let name = format!("{name}/{}", id_of(provider));
+            if PROVIDER_KINDS.iter().any(|kind| provider.get(kind).is_some()) {
+                self.add_unless_deleted(&name, provider);
+            } else {
+                self.found.borrow_mut().unread.push(Unread {
+                    name: self.source(&name),
+                    lack: Lack::Providers,
+                    cause: format!("the provider `{}` is of an unknown kind", id_of(provider)),
+                    remedy: "review it".to_owned(),
+                });
+            }
         }
         if let Err(failure) = &providers {
             let what = format!("the providers of the pool `{}`", full_name.id());

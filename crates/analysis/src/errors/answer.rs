@@ -151,7 +151,11 @@ impl LoggedError {
     fn is_given_by(&self, explanation: &Explanation, stage: Stage, diagnosis: &Diagnosis) -> bool {
         // Without an account, the bindings that count are those on the resource.
         let is_direct = explanation.service_account.is_none() && stage == Stage::Binding;
-        let is_its_stage = stage == self.stage() || (is_direct && self.stage() == Stage::Resource);
+        let is_its_stage = match (self.stage(), stage) {
+            (Stage::Resource, _) if is_direct => true,
+            (Stage::Binding, Stage::Resource) => self.known.is_vague,
+            (own, _) => own == stage,
+        };
         (self.known.is_whole_stage && is_its_stage) || self.known.codes.contains(&diagnosis.code)
     }
 

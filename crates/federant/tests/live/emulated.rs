@@ -75,6 +75,7 @@ fn applied(repository: &str, terraform: &str) -> Sandbox {
 fn a_project_is_the_same_as_what_was_applied_and_drift_is_shown() {
     let terraform = [TERRAFORM, MORE].concat();
     let sandbox = applied("acme/app", &terraform);
+    sandbox.write("applied/setup.sh", "gcloud iam workload-identity-pools create github\n");
     for sides in [["applied", "gcp://acme-prod"], ["gcp://123456789012", "applied"]] {
         let ran = against(&sandbox, &["diff", sides[0], sides[1]]);
         assert_eq!((ran.code, &ran.json()["verdict"]), (Some(0), &"same".into()), "{ran}");

@@ -9,7 +9,7 @@ use federant_testkit::{Ran, Sandbox, sandbox};
 use serde_json::json;
 
 use crate::fake::{TOKEN, google, pointed_at, refusal, services};
-use crate::{DENIED, DEPLOYER, TERRAFORM, assert_mentions, checkout};
+use crate::{DENIED, DEPLOYER, PROVIDER, TERRAFORM, assert_mentions, checkout};
 
 fn run(google: &Fake, sandbox: &Sandbox, arguments: &[&str]) -> Ran {
     let mut command = pointed_at(google, sandbox, &[arguments, &["gcp://acme-prod"]].concat());
@@ -122,6 +122,15 @@ fn a_page_that_is_too_large_is_asked_for_in_smaller_ones() {
         (call.path.ends_with("Pools") && call.query.contains("pageSize=1000")).then(|| huge.clone())
     });
     assert_eq!(run(&google, &sandbox!(), &["check"]).json()["read"]["providers"], 1);
+}
+
+#[test]
+fn a_provider_of_a_new_kind_is_unknown_and_nothing_is_fetched_twice() {
+    let providers = json!({"workloadIdentityPoolProviders": [{"name": PROVIDER, "passkey": {}}]});
+    let google = failing("/providers", Answer::json(200, providers));
+    let ran = run(&google, &sandbox!(), &["check"]);
+    assert!(ran.code == Some(3) && ran.stdout.contains("unknown kind"), "{ran}");
+    assert_eq!(google.calls().iter().filter(|call| call.path.ends_with("/providers")).count(), 1);
 }
 
 #[test]

@@ -95,6 +95,8 @@ pub fn read_both(
 }
 
 fn align(live: &mut Reading, written: &mut Reading, projects: &[LiveProject]) {
+    // A script that was skipped is no change: whatever it has made is in the live project.
+    written.skipped.iter_mut().for_each(|skipped| skipped.content = None);
     for (live, written) in live.environments.iter_mut().zip(&mut written.environments) {
         let mut setups = (live.model.setup().clone(), written.model.setup().clone());
         crate::live::align(&mut setups.0, &mut setups.1, projects);

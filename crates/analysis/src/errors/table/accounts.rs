@@ -4,7 +4,8 @@ use federant_core::Stage;
 use federant_core::diagnostic::Code;
 
 use crate::errors::known::When::{
-    Always, FromAws, FromGke, TerraformImpersonates, UnboundAccount, Unjudged, UnsureAccount, Vague,
+    Always, FromAws, FromFiles, FromGke, TerraformImpersonates, UnboundAccount, Unjudged,
+    UnsureAccount, Vague,
 };
 use crate::errors::known::{Cause, KnownError, NOT_APPLIED, TOO_SOON, USUAL};
 
@@ -37,7 +38,7 @@ const SECOND_TIME: Cause = Cause(
 );
 
 const DENY_POLICY: Cause = Cause(
-    Always,
+    FromFiles,
     "The account is disabled, or a deny policy refuses the call.",
     "Run `federant explain . gcp://{project}`, which reads both.",
 );
@@ -212,7 +213,7 @@ pub(super) const ERRORS: &[KnownError] = &[
         ..NO_ACCOUNT
     },
     KnownError {
-        pattern: r"The caller does not have permission|Failed to impersonate|Unable to acquire impersonated credentials|(generateAccessToken|generateIdToken).{0,200}?\b403\b",
+        pattern: r"The caller does not have permission|(?-i:PERMISSION_DENIED)|googleapi: Error 403|Failed to impersonate|Unable to acquire impersonated credentials|(generateAccessToken|generateIdToken).{0,200}?\b403\b",
         is_vague: true,
         wording: "403 PERMISSION_DENIED: The caller does not have permission",
         meaning: "the exchange worked, and a later call was denied: most often the one for the \

@@ -324,6 +324,24 @@ pub(super) const ERRORS: &[KnownError] = &[
         ..USUAL
     },
     KnownError {
+        id: "invalid-grant",
+        pattern: r"\binvalid_grant\b",
+        is_vague: true,
+        wording: "invalid_grant",
+        meaning: "Google does not accept the workload's credential",
+        is_whole_stage: true,
+        causes: &[
+            Cause(
+                Always,
+                "Its issuer, audience, times, signature or AWS account are not what the provider \
+                 expects.",
+                "Pass the real token with `--token`, or the error's whole `error_description`.",
+            ),
+            NOT_APPLIED,
+        ],
+        ..USUAL
+    },
+    KnownError {
         id: "throttled",
         pattern: r"throttled due to rate limit: sts\.googleapis\.com",
         wording: "quota_exceeded: The request was throttled due to rate limit: \
