@@ -45,6 +45,19 @@ impl Caller {
         Err(ApiError::new(403, "PERMISSION_DENIED", message))
     }
 
+    /// Whether it has `role` on `target`, or one that is known to include it.
+    pub(crate) fn has_role(&self, model: &Model, role: &str, target: &Target) -> bool {
+        let principal = match self {
+            Self::Account { email, .. } => Principal::Account(email),
+            Self::Federated { identity, .. } => Principal::Workload(identity),
+            Self::Admin | Self::Anonymous | Self::Unrecognized => return false,
+        };
+        matches!(
+            model.decide(principal, target, Need::Role(role), Utc::now()),
+            Decision::Allowed(_)
+        )
+    }
+
     pub(crate) fn require(
         &self,
         model: &Model,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use federant_core::Setup;
+use federant_core::names::{AccountEmail, is_number};
 use federant_core::reading::Skipped;
 use federant_core::setup::{Listing, PartKind, Setting, Unknown, UnknownPart};
 use federant_core::source::Source;
@@ -86,21 +87,23 @@ pub(crate) fn align(live: &mut Setup, written: &mut Setup, read: &[LiveProject])
         }
     }
 
-    let has_access = |id: &str| {
-        let host = format!("@{id}.iam.gserviceaccount.com");
-        let mut accounts = written.service_accounts.iter();
-        accounts.any(|it| it.email.value.ends_with(&host) && !it.bindings.is_empty())
-    };
-    for project in &written.projects {
-        let id = &project.id.value;
-        let matters = !project.pools.is_empty() || !project.bindings.is_empty() || has_access(id);
-        if matters && read.iter().all(|it| it.id != *id) {
+    let with_access = written.projects.iter();
+    let with_access = with_access.filter(|it| !it.pools.is_empty() || !it.bindings.is_empty());
+    let bound = written.service_accounts.iter().filter(|account| !account.bindings.is_empty());
+    let of_accounts = bound.filter_map(|account| {
+        let id = AccountEmail::parse(&account.email.value)?.project()?;
+        // Google's default accounts name their project by its number.
+        (!is_number(&id)).then_some((id, &account.email.span))
+    });
+    let of_projects = with_access.map(|project| (project.id.value.clone(), &project.id.span));
+    for (id, span) in of_accounts.chain(of_projects).collect::<BTreeMap<_, _>>() {
+        if read.iter().all(|project| project.id != id) {
             let ids: Vec<_> = read.iter().map(|it| it.id.as_str()).chain([id.as_str()]).collect();
             let unknown = Unknown::new(
                 format!("the project `{id}` was not read from Google"),
                 format!("name it too, as in `gcp://{}`, or pick an environment", ids.join(",")),
             );
-            let unknown = project.id.span.holding(unknown);
+            let unknown = span.holding(unknown);
             live.unknown_parts.push(UnknownPart { kind: PartKind::Anything, unknown });
         }
     }

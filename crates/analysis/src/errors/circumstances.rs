@@ -68,7 +68,8 @@ impl<'a> Circumstances<'a> {
             .is_some_and(|it| it.compiled.is_shared() && it.compiled.issuer() == Some(&GITHUB));
         match when {
             When::Always => true,
-            When::Unjudged => !self.is_judged && !(self.is_direct && self.allow(When::Vague)),
+            When::Unjudged if self.is_direct && self.allow(When::Vague) => false,
+            When::Unjudged => !self.is_judged,
             When::Vague => self.error.known.is_vague,
             When::TerraformImpersonates => models(self.reading)
                 .any(|model| !model.setup().pipeline_settings.impersonations.is_empty()),

@@ -12,6 +12,10 @@ use super::{Admin, Answer, policies};
 
 const LIST: List = List { key: "results", usual: 50, most: 500 };
 
+/// The table of roles does not track the search's permission, which these hold.
+const SEARCHING_ROLES: [&str; 3] =
+    ["roles/cloudasset.viewer", "roles/iam.securityAuditor", "roles/viewer"];
+
 /// The services of the collections whose names tell them.
 const SERVICES: [(&str, &str); 9] = [
     ("datasets", "bigquery"),
@@ -28,7 +32,12 @@ const SERVICES: [(&str, &str); 9] = [
 /// Every policy in the project that has a binding.
 pub(super) fn search_policies(admin: Admin<'_>, project: &Project) -> Answer {
     let scope = project.target();
-    admin.require("cloudasset.assets.searchAllIamPolicies", &scope)?;
+    let has_role = |role: &&str| admin.call.caller().has_role(&admin.current().model, role, &scope);
+    if SEARCHING_ROLES.iter().any(has_role) {
+        admin.call.caller().require_scope(&[])?;
+    } else {
+        admin.require("cloudasset.assets.searchAllIamPolicies", &scope)?;
+    }
     if admin.call.query("query").is_some_and(|query| !query.is_empty()) {
         return Err(ApiError::invalid_argument("The emulator's search takes no query."));
     }

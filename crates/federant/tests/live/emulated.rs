@@ -2,7 +2,7 @@
 
 use federant_testkit::{Ran, Sandbox};
 
-use crate::{DENIED, DEPLOYER, TERRAFORM, assert_mentions, checkout};
+use crate::{DENIED, DEPLOYER, PROVIDER, TERRAFORM, assert_mentions, checkout};
 
 const MORE: &str = r#"
 resource "google_project" "prod" {
@@ -97,6 +97,14 @@ fn a_project_that_was_not_read_is_no_loss() {
     let ran = against(&sandbox, &["diff", "infra", "gcp://acme-prod"]);
     assert_eq!(ran.json()["verdict"], "unknown", "{ran}");
     assert!(ran.stdout.contains("gcp://acme-prod,acme-other"), "{ran}");
+
+    let account_elsewhere = TERRAFORM
+        .replace("account_id = \"deployer\"", "account_id = \"deployer\"\nproject = \"acme-apps\"");
+    let sandbox = applied("acme/app", &account_elsewhere);
+    for (live, verdict) in [("gcp://acme-prod", "unknown"), ("gcp://acme-prod,acme-apps", "same")] {
+        let ran = against(&sandbox, &["diff", "applied", live]);
+        assert_eq!(ran.json()["verdict"], verdict, "{ran}");
+    }
 }
 
 #[test]
@@ -137,4 +145,23 @@ fn a_deny_policy_refuses_and_an_account_that_is_not_listed_does_not_exist() {
     let ran = against(&sandbox, &[&["explain", "gcp://acme-prod"], &other[..], &token].concat());
     assert_eq!(ran.code, Some(1), "{ran}");
     assert_mentions(&ran.json(), &["no account", DEPLOYER]);
+}
+
+#[test]
+fn a_workload_reads_as_much_as_its_role_allows() {
+    for (role, code) in [("roles/iam.securityAuditor", 0), ("roles/browser", 3)] {
+        let grant = format!(
+            "resource \"google_project_iam_member\" \"reader\" {{\n  project = \"acme-prod\"\n  \
+             role = \"{role}\"\n  member = \"serviceAccount:{DEPLOYER}\"\n}}\n"
+        );
+        let sandbox = applied("acme/app", &[TERRAFORM, &grant].concat());
+        let script = format!(
+            "federant mint --as github:push --set repository=acme/app --set repository_owner_id=1000001 > jwt
+             CLOUDSDK_AUTH_ACCESS_TOKEN=$(FEDERANT_ID_TOKEN=$(cat jwt) federant token --provider {PROVIDER} \
+             --service-account {DEPLOYER}) federant who gcp://acme-prod"
+        );
+        let emulate = ["emulate", "applied", "--project-number", "acme-prod=123456789012"];
+        let ran = sandbox.run(&[&emulate[..], &["--", "sh", "-c", &script]].concat());
+        assert_eq!((ran.code, ran.stderr.contains("skipped:")), (Some(code), code == 3), "{ran}");
+    }
 }
