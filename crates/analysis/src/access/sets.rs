@@ -1,8 +1,10 @@
 //! The parts of a model as sets of tokens.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use federant_core::Model;
+use federant_core::issuers::RunKind;
 use federant_core::member::{Member, Selector};
 use federant_core::model::{Grant, Grantee, Known, ResolvedProvider, Target};
 use federant_core::names::PoolName;
@@ -55,6 +57,25 @@ pub(crate) fn selects(
         }
         _ => Ok(Set::NONE),
     }
+}
+
+/// The kinds of unreviewed run that some of `members` take in, unless they take in nobody at all.
+pub(crate) fn unreviewed_kinds(
+    solver: &Solver,
+    provider: &ResolvedProvider<'_>,
+    members: &[&Selector],
+) -> Solved<Option<BTreeSet<RunKind>>> {
+    let values: Vec<_> = members.iter().filter_map(|member| member.value()).collect();
+    let symbolic = solve(solver, provider, solver.issuer(&[provider.compiled], &values)?)?;
+    let mut kinds = None;
+    for member in members {
+        let tokens = solver.and(symbolic.admitted, symbolic.selected(solver, member)?)?;
+        if !tokens.is_empty() {
+            let runs = symbolic.unreviewed(solver, tokens)?;
+            kinds.get_or_insert_with(BTreeSet::new).extend(runs.iter().map(|(runs, _)| runs.kind));
+        }
+    }
+    Ok(kinds)
 }
 
 /// A workspace that is mapped by its name gives way to those that are mapped by id.

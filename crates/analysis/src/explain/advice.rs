@@ -1,7 +1,10 @@
 //! Proves advice before it is given: applied to the provider, it lets no stranger gain anything.
 
+use std::collections::BTreeSet;
+
 use federant_core::cel::Expression;
 use federant_core::diagnostic::{Addition, Edit, Fix};
+use federant_core::issuers::RunKind;
 use federant_core::member::{FederatedMember, Selector};
 use federant_core::model::Target;
 use federant_core::policy::SUBJECT;
@@ -9,7 +12,7 @@ use federant_core::setup::{Mapping, Pool, Project, Provider, Setting};
 use federant_core::{Model, Setup, Stage};
 
 use super::query::{Change, Exchange, mapped_values, selector};
-use crate::access::strangers_gain;
+use crate::access::{strangers_gain, unreviewed_kinds};
 use crate::solver::{Solved, Solver};
 
 /// A change that is proved. No other code can make one, or the edits that go with it.
@@ -148,6 +151,17 @@ pub(super) fn works(exchange: &Exchange<'_>, change: &Change) -> bool {
     };
     change.mappings.iter().all(|(key, _)| values.iter().any(|(mapped, _)| mapped == key))
         && change.member.as_ref().is_none_or(takes_in)
+}
+
+/// The kinds of unreviewed run that the member of a change takes in.
+pub(super) fn unreviewed_by(
+    solver: &Solver,
+    exchange: &Exchange<'_>,
+    change: &Change,
+) -> Solved<BTreeSet<RunKind>> {
+    let model = changed(exchange, &change.after(&exchange.advised.borrow()));
+    let provider = model.providers().next().unwrap_or(exchange.provider);
+    Ok(unreviewed_kinds(solver, &provider, &Vec::from_iter(&change.member))?.unwrap_or_default())
 }
 
 /// Whether a stranger may gain entry to the pool, an existing member, or the new one.

@@ -33,7 +33,8 @@ pub(super) fn explanation(query: &Query<'_>, mut run: Run<'_>, redactor: &Redact
     for step in &mut run.steps {
         step.values.iter_mut().for_each(|fact| fact.value = redactor.value(&fact.value));
         for diagnosis in &mut step.diagnoses {
-            diagnosis.fix.text = with_placeholders(query.made_up, &diagnosis.fix.text);
+            let ids = query.made_up.iter().filter(|(part, _)| part.role == Role::TenantId);
+            diagnosis.fix.text = with_placeholders(ids, &diagnosis.fix.text);
             diagnosis.place = diagnosis.place.as_ref().map(|place| redactor.place(place));
             if !is_usable(&diagnosis.fix, |new| shown(new) == new && !is_made_up(query, new)) {
                 diagnosis.fix = Fix::from(std::mem::take(&mut diagnosis.fix.text));

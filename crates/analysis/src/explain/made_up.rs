@@ -49,10 +49,13 @@ fn claim_with(claims: &Map<String, Value>, value: &str) -> Option<String> {
     })
 }
 
-/// `text` with a name in capitals for each made-up id, since advice gets copied.
-pub(super) fn with_placeholders(made_up: &[(&Part, String)], text: &str) -> String {
+/// `text` with a name in capitals for each of these made-up values, since advice gets copied.
+pub(crate) fn with_placeholders<'a>(
+    made_up: impl IntoIterator<Item = &'a (&'static Part, String)>,
+    text: &str,
+) -> String {
     let mut text = text.to_owned();
-    for (part, id) in made_up.iter().filter(|(part, _)| part.role == Role::TenantId) {
+    for (part, id) in made_up {
         let is_in_code =
             |at: &usize| text.get(..*at).is_some_and(|it| it.ends_with(['\'', '/', '@', ':']));
         let found: Vec<_> = positions(&text, id).filter(is_in_code).collect();

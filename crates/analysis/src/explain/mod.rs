@@ -43,6 +43,7 @@ pub use request::{CALLS, Credential, Inspect, Request, Target, parse_time};
 
 pub(crate) use answer::condense;
 pub(crate) use conclude::without_made_up_numbers;
+pub(crate) use made_up::with_placeholders;
 pub(crate) use words::{sentence, some_of};
 
 use crate::Redactor;

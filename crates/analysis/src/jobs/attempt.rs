@@ -13,7 +13,7 @@ use federant_core::text::quoted_list;
 
 use super::names::{Match, Names};
 use super::tokens::{Tokens, repository_claim};
-use super::verdict::{add_to_binding, doubt, replace_step, undecided, without_made_up_ids};
+use super::verdict::{add_to_binding, doubt, replace_step, undecided, without_made_up};
 use super::{Jobs, direct, faults};
 use crate::explain::{self, Base, Credential, Description, Explanation, Request, Step};
 use crate::solver::{Meaning, Set, Solved, Token};
@@ -158,7 +158,7 @@ impl Attempt<'_, '_> {
                 add_to_binding(&mut explanation, &hint);
             }
         }
-        without_made_up_ids(&mut explanation, tokens.unspelled_ids());
+        without_made_up(&mut explanation, &tokens.unspelled(self.job));
         Ok(Some(explanation))
     }
 

@@ -184,14 +184,22 @@ impl<'a> Tokens<'a> {
         Ok(emails)
     }
 
-    /// The ids whose example values are nowhere in the set-up, and so are made up in a token.
-    pub(super) fn unspelled_ids(&self) -> Vec<&'static Part> {
+    /// The ids and names whose example values neither the set-up nor the job has, and which are
+    /// therefore made up in a token.
+    pub(super) fn unspelled(&self, job: &Job) -> Vec<(&'static Part, String)> {
         let is_spelled = |id: &str| {
             let mut written = self.symbolic.literals.texts();
             written.any(|text| text.contains(id)) || self.grants().any(|it| it.value().contains(id))
         };
         let parts = self.symbolic.issuer.model.into_iter().flat_map(|model| model.parts);
-        parts.filter(|it| it.role == Role::TenantId && !is_spelled(it.default_value())).collect()
+        let is_unnamed = job.repository.is_none() && job.platform != Platform::Terraform;
+        let is_open = |part: &&Part| match part.role {
+            Role::TenantId => true,
+            Role::TenantName | Role::Name => is_unnamed,
+            _ => false,
+        };
+        let made_up = parts.filter(is_open).filter(|part| !is_spelled(part.default_value()));
+        made_up.map(|part| (part, part.default_value().to_owned())).collect()
     }
 
     /// Whether a variable says whose token it is.

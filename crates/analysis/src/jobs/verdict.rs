@@ -6,7 +6,9 @@ use federant_core::jobs::Login;
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::setup::UnknownValue;
 
-use crate::explain::{Diagnosis, Explanation, Kind, Status, Step, condense, sentence};
+use crate::explain::{
+    Diagnosis, Explanation, Kind, Status, Step, condense, sentence, with_placeholders,
+};
 
 /// For a login of which no token could be judged.
 pub(super) fn undecided(login: &Login, needed: &str, unknown: &UnknownValue) -> Explanation {
@@ -94,21 +96,13 @@ pub(super) fn add_to_binding(explanation: &mut Explanation, detail: &str) {
     }
 }
 
-/// Advice must not pin an id that was only made up, so it gets the claim's name in its place.
-pub(super) fn without_made_up_ids(explanation: &mut Explanation, ids: Vec<&Part>) {
-    for id in ids {
-        let named = |text: &str| {
-            text.replace(
-                &format!("'{}'", id.default_value()),
-                &format!("'{}'", id.name.to_uppercase()),
-            )
-        };
-        explanation.fix = named(&explanation.fix);
-        for diagnosis in explanation.steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
-            let text = named(&diagnosis.fix.text);
-            if text != diagnosis.fix.text {
-                diagnosis.fix = text.into();
-            }
+/// Advice must not pin an id or a name that was only made up, so it gets the claim's name in its place.
+pub(super) fn without_made_up(explanation: &mut Explanation, made_up: &[(&'static Part, String)]) {
+    explanation.fix = with_placeholders(made_up, &explanation.fix);
+    for diagnosis in explanation.steps.iter_mut().flat_map(|step| &mut step.diagnoses) {
+        let text = with_placeholders(made_up, &diagnosis.fix.text);
+        if text != diagnosis.fix.text {
+            diagnosis.fix = text.into();
         }
     }
 }

@@ -101,3 +101,16 @@ fn nothing_is_overwritten_and_no_value_becomes_code() {
     assert!(init(&sandbox, &format!("gitlab {IDS}")).success().contains("include: google-cloud"));
     assert_eq!(sandbox.read(".gitlab-ci.yml"), "mine");
 }
+
+#[test]
+fn a_binding_that_is_advised_for_a_new_branch_lets_no_pull_request_deploy() {
+    let sandbox = sandbox!();
+    init(&sandbox, &format!("github {IDS} {NUMBER} --out new")).success();
+    let workflow = "new/.github/workflows/google-cloud.yml";
+    let text = std::fs::read_to_string(sandbox.path(workflow)).unwrap();
+    sandbox.write(workflow, text.replace("[\"main\"]", "[main, staging]"));
+
+    let explained = sandbox.run(&["explain", "new"]);
+    assert!(explained.stdout.contains("/REPOSITORY_NAME:ref:refs/heads/staging`"), "{explained}");
+    assert!(!explained.stdout.contains("/attribute.access/2000002:read"), "{explained}");
+}

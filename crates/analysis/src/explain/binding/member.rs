@@ -100,7 +100,7 @@ fn grant<'a>(
     exchange: &'a Exchange<'a>,
     preferred: Option<Change>,
 ) -> Option<Fix> {
-    let advice = narrowest::member(exchange, preferred)?;
+    let advice = narrowest::member(exchange, preferred, Some(&access.target))?;
     let granted = Use::IsGranted(&access.target, access.role());
     Some(advice.give(access.grant_to(&advice.member()), Some(granted)))
 }
@@ -239,7 +239,7 @@ impl Nearest<'_> {
 
     /// The advice to replace the member: with `preferred` if that is proved, or else a narrower one.
     fn rewrite(&self, preferred: Option<Change>) -> Fix {
-        let Some(advice) = narrowest::member(self.exchange, preferred) else {
+        let Some(advice) = narrowest::member(self.exchange, preferred, None) else {
             return unsafe_to_mend(self.exchange, "the member").into();
         };
         let words = if self.exchange.may_be_stranger(self.expected) {
