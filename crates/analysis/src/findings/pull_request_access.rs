@@ -50,7 +50,9 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, grants: &[&'a Grant]) {
             }
             let reach = check.analysis.spread().reach(&[grant]);
             let targets = Vec::from_iter(std::iter::once(&grant.target).chain(&reach.targets));
-            for &target in &targets {
+            let mut runs = routes.iter().flat_map(|route| &route.unreviewed);
+            let may_share = runs.any(|(runs, _)| is_own_code(runs));
+            for &target in targets.iter().filter(|_| may_share) {
                 if looked_at.insert(target.clone()) {
                     reserve(check, target, &mut reserved)?;
                 }
@@ -133,9 +135,7 @@ fn breach(
         {
             return Ok(Some((runs, tokens, Breach::Unquoted(flag.name))));
         }
-        for &target in
-            targets.iter().filter(|_| !matches!(runs.kind, RunKind::Fork | RunKind::Outsider))
-        {
+        for &target in targets.iter().filter(|_| is_own_code(runs)) {
             let shared = solver.and(tokens, route.reserved_on(check, target, reserved)?)?;
             if !shared.is_empty() {
                 return Ok(Some((runs, shared, Breach::Shared(target.clone()))));
@@ -210,6 +210,11 @@ fn workloads(check: &Check<'_, '_>, set: Set) -> Solved<Set> {
     check
         .solver
         .forget(set, |it| !check.solver.part_of(it).is_some_and(|part| says_whose(part.role)))
+}
+
+/// Whether the workload's own people start such runs, so that a member may have been meant for them.
+fn is_own_code(runs: &Unreviewed) -> bool {
+    !matches!(runs.kind, RunKind::Fork | RunKind::Outsider)
 }
 
 fn first_right(grant: &Grant) -> Option<Right> {

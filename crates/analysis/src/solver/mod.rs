@@ -67,6 +67,7 @@ pub(crate) struct Solver {
     tests: RefCell<FxHashMap<(Text, Language), Set>>,
     regexes: RefCell<FxHashMap<String, Solved<Language>>>,
     issuers: RefCell<FxHashMap<issuer::IssuerKey, Rc<issuer::Issuer>>>,
+    unreviewed: unreviewed::Known,
     nothing: Language,
     /// Those whose stand-ins are not taken for their values.
     symbols: Symbols,
@@ -81,6 +82,7 @@ impl Solver {
             tests: RefCell::default(),
             regexes: RefCell::default(),
             issuers: RefCell::default(),
+            unreviewed: unreviewed::Known::default(),
             nothing: Language::nothing(),
             symbols: Symbols::default(),
             budget: Cell::new(BUDGET),

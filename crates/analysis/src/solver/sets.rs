@@ -109,7 +109,17 @@ impl Solver {
         set: Set,
         wanted: impl Fn(Variable, &Language) -> Solved<bool>,
     ) -> Solved<Set> {
-        self.rebuild(set, &mut FxHashMap::default(), &|variable, edges| {
+        self.prune_with(&mut FxHashMap::default(), set, wanted)
+    }
+
+    /// The same, with the results that this `wanted` has given before.
+    pub(super) fn prune_with(
+        &self,
+        done: &mut FxHashMap<Set, Set>,
+        set: Set,
+        wanted: impl Fn(Variable, &Language) -> Solved<bool>,
+    ) -> Solved<Set> {
+        self.rebuild(set, done, &|variable, edges| {
             let mut kept = Vec::new();
             for (values, rest) in edges {
                 if !rest.is_empty() && wanted(variable, &values)? {

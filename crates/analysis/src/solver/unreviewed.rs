@@ -1,11 +1,33 @@
 //! The tokens of code that nobody has reviewed, by the issuers' tables.
 
-use federant_core::issuers::{Choices, Unreviewed};
+use std::cell::RefCell;
+
+use federant_core::issuers::{Choices, IssuerModel, Unreviewed};
+use rustc_hash::FxHashMap;
 
 use super::language::Language;
 use super::provider::SymbolicProvider;
 use super::variables::Variable;
 use super::{Set, Solved, Solver};
+
+/// What is worked out already. The members of a pool differ in their first variables and share all
+/// the rest.
+#[derive(Default)]
+pub(super) struct Known {
+    chosen: RefCell<FxHashMap<(&'static IssuerModel, Choices), Set>>,
+    kinds: RefCell<FxHashMap<&'static IssuerModel, Vec<Kind>>>,
+}
+
+/// One row of an issuer's table, in the solver's terms.
+struct Kind {
+    runs: &'static Unreviewed,
+    chosen: Set,
+    open: Vec<Variable>,
+    /// A witness on the usual branch, or in the usual project, would show nothing.
+    usual: Set,
+    /// Each set without the paths that single out a value of an `open` variable.
+    left_open: FxHashMap<Set, Set>,
+}
 
 impl SymbolicProvider<'_> {
     /// Each kind of unreviewed run that `set` has, with its tokens. The worst kind comes first.
@@ -18,34 +40,55 @@ impl SymbolicProvider<'_> {
         set: Set,
     ) -> Solved<Vec<(&'static Unreviewed, Set)>> {
         let Some(model) = self.issuer.model else { return Ok(Vec::new()) };
+        let mut known = solver.unreviewed.kinds.borrow_mut();
+        if !known.contains_key(model) {
+            let kinds = model.unreviewed.iter().map(|runs| self.kind(solver, model, runs));
+            known.insert(model, kinds.collect::<Solved<_>>()?);
+        }
         let mut found = Vec::new();
-        for runs in model.unreviewed {
-            let parts = || runs.any.iter().filter_map(|name| model.part(name));
-            let open: Vec<_> = parts().map(|part| solver.part(part)).collect();
-            let mut tokens = solver.and(set, self.choosing(solver, runs.when)?)?;
-            tokens = solver.prune(tokens, |variable, values| {
-                Ok(!open.contains(&variable) || solver.is_any(variable, values)?)
-            })?;
-            // A witness on the usual branch, or in the usual project, would show nothing.
-            if let Some(part) = parts().next() {
-                tokens =
-                    solver.minus(tokens, solver.is(solver.part(part), part.default_value())?)?;
-            }
-            found.extend((!tokens.is_empty()).then_some((runs, tokens)));
+        for Kind { runs, chosen, open, usual, left_open } in known.entry(model).or_default() {
+            let tokens =
+                solver.prune_with(left_open, solver.and(set, *chosen)?, |it, values| {
+                    Ok(!open.contains(&it) || solver.is_any(it, values)?)
+                })?;
+            let tokens = solver.minus(tokens, *usual)?;
+            found.extend((!tokens.is_empty()).then_some((*runs, tokens)));
         }
         Ok(found)
     }
 
+    fn kind(
+        &self,
+        solver: &Solver,
+        model: &IssuerModel,
+        runs: &'static Unreviewed,
+    ) -> Solved<Kind> {
+        let parts = || runs.any.iter().filter_map(|name| model.part(name));
+        let usual = parts().next().map(|part| solver.is(solver.part(part), part.default_value()));
+        Ok(Kind {
+            runs,
+            chosen: self.choosing(solver, runs.when)?,
+            open: parts().map(|part| solver.part(part)).collect(),
+            usual: usual.unwrap_or(Ok(Set::NONE))?,
+            left_open: FxHashMap::default(),
+        })
+    }
+
     /// The tokens in which each of these parts has one of its values.
     pub(crate) fn choosing(&self, solver: &Solver, choices: Choices) -> Solved<Set> {
+        let Some(model) = self.issuer.model else {
+            return Ok(if choices.is_empty() { Set::ALL } else { Set::NONE });
+        };
+        if let Some(&known) = solver.unreviewed.chosen.borrow().get(&(model, choices)) {
+            return Ok(known);
+        }
         let mut tokens = Set::ALL;
         for (name, values) in choices {
-            let Some(part) = self.issuer.model.and_then(|model| model.part(name)) else {
-                return Ok(Set::NONE);
-            };
+            let Some(part) = model.part(name) else { return Ok(Set::NONE) };
             let chosen = solver.having(solver.part(part), &Language::any_of(values)?)?;
             tokens = solver.and(tokens, chosen)?;
         }
+        solver.unreviewed.chosen.borrow_mut().insert((model, choices), tokens);
         Ok(tokens)
     }
 }

@@ -1,6 +1,8 @@
 //! The language in which issuers are described.
 
+use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
+use std::sync::{LazyLock, OnceLock};
 
 use serde_json::{Map, Value};
 
@@ -290,14 +292,25 @@ impl IssuerModel {
     /// The token whose parts have the given values.
     pub fn render(&self, value: &dyn Fn(&'static Part) -> String) -> Map<String, Value> {
         let mut claims = Map::new();
-        let mut paths: Vec<_> = self.paths().collect();
-        paths.dedup();
-        for path in paths {
-            if let Some(text) = self.render_cases(&self.cases(path), value) {
+        for (path, cases) in self.all_cases() {
+            if let Some(text) = self.render_cases(cases, value) {
                 insert_claim(&mut claims, path.split(NESTING), text.into());
             }
         }
         claims
+    }
+
+    /// The forms of each claim. They are worked out once, since every member needs a witness.
+    fn all_cases(&self) -> &'static [(&'static str, Vec<Case>)] {
+        type Forms = OnceLock<Vec<(&'static str, Vec<Case>)>>;
+        static FORMS: LazyLock<HashMap<&str, Forms>> =
+            LazyLock::new(|| IssuerModel::all().map(|it| (it.id, Forms::new())).collect());
+        let Some(forms) = FORMS.get(self.id) else { return &[] };
+        forms.get_or_init(|| {
+            let mut paths: Vec<_> = self.paths().collect();
+            paths.dedup();
+            paths.into_iter().map(|path| (path, self.cases(path))).collect()
+        })
     }
 
     /// The text of the first case that applies.
