@@ -12,6 +12,9 @@ use super::narrowing::{self, Goal, Rewrite};
 use crate::access::SolvedProvider;
 use crate::solver::{Aspect, Index, Language, Meaning, Place, Root, Set, Solved, Variable};
 
+/// These usually start the names of many branches, so a test for the whole name would lock those out.
+const FAMILIES: [&str; 6] = ["release", "releases", "feature", "feat", "hotfix", "fix"];
+
 /// Tokens that pass for those that were meant.
 struct Impostors {
     tokens: Set,
@@ -187,7 +190,7 @@ fn longer_names(
             meant,
             words: format!("the {noun} `{impostor}` passes as `{name}`"),
             written: written.to_owned(),
-            rewrites: whole_name_tests(written),
+            rewrites: if FAMILIES.contains(&name) { Vec::new() } else { whole_name_tests(written) },
             advice: "compare the whole name with `==`, or include the separator that ends it",
         }));
     }

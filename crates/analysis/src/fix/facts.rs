@@ -54,13 +54,9 @@ impl Facts {
         }
     }
 
-    pub(super) fn differ_only_by<'a>(
-        &self,
-        new: &Self,
-        changes: impl Iterator<Item = &'a Change> + Clone,
-    ) -> bool {
-        let removed: HashSet<_> = changes.clone().flat_map(|change| &change.removed).collect();
-        let added: HashSet<_> = changes.flat_map(|change| &change.added).collect();
+    pub(super) fn differ_only_by(&self, new: &Self, changes: &[&Change]) -> bool {
+        let removed: HashSet<_> = changes.iter().flat_map(|change| &change.removed).collect();
+        let added: HashSet<_> = changes.iter().flat_map(|change| &change.added).collect();
         self.0.difference(&new.0).all(|fact| removed.contains(fact))
             && new.0.difference(&self.0).all(|fact| added.contains(fact))
     }

@@ -1,5 +1,7 @@
 //! Remedies for a member that Google would refuse.
 
+use std::collections::HashMap;
+
 use federant_core::Model;
 use federant_core::diagnostic::Edit;
 use federant_core::member::{FederatedMember, Selector};
@@ -9,7 +11,10 @@ use federant_setup::edit::{pool_addresses, with_reference};
 use super::remedy::Remedy;
 use crate::findings::Finding;
 
-pub(super) fn remedies(model: &Model, finding: &Finding) -> Vec<Remedy> {
+/// The addresses of the pools that each file can refer to.
+pub(super) type Pools = HashMap<String, Vec<String>>;
+
+pub(super) fn remedies(model: &Model, finding: &Finding, pools: &mut Pools) -> Vec<Remedy> {
     let grant = finding.grants.first().and_then(|&id| model.grants().get(id));
     let Some((old, grant)) = grant.and_then(|it| Some((it.member.known()?, it))) else {
         return Vec::new();
@@ -23,7 +28,9 @@ pub(super) fn remedies(model: &Model, finding: &Finding) -> Vec<Remedy> {
     // A reference needs no project number, and stays right in every environment.
     let (start, rest) = edit.new.split_once(meant.pool.as_str()).unwrap_or_default();
     let kept = rest.strip_suffix(meant.selector.value().unwrap_or_default()).unwrap_or(rest);
-    let by_reference = pool_addresses(&edit.span).into_iter().filter_map(|address| {
+    let addresses =
+        pools.entry(edit.span.file().to_owned()).or_insert_with(|| pool_addresses(&edit.span));
+    let by_reference = addresses.iter().filter_map(|address| {
         let reference = format!("{address}.name");
         let replacement = with_reference(&edit.span, start, &reference, kept)?;
         let remedy = Remedy::new(format!("name the member's pool by `{reference}`"));

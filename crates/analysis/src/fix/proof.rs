@@ -45,7 +45,10 @@ pub enum Obstacle {
 
 /// Whether a finding is mended by taking access away.
 pub(super) fn narrows(code: Code) -> bool {
-    matches!(code, Code::LoosePrefix | Code::PullRequestAccess | Code::UnusedAccess)
+    matches!(
+        code,
+        Code::LoosePrefix | Code::OpenIssuer | Code::PullRequestAccess | Code::UnusedAccess
+    )
 }
 
 /// `mended` has the kinds of finding that the edits between the two were made for.
@@ -83,8 +86,9 @@ pub(super) fn prove(
     if may_gain && mended.iter().all(|code| narrows(*code)) {
         return Err(Obstacle::Gain);
     }
-    // A role that is replaced is lost by design.
-    if may_lose && !mended.iter().any(|code| narrows(*code) || *code == Code::WrongRole) {
+    // What rested on a role or a claim that is replaced is lost by design.
+    let replaces = |code: &Code| matches!(code, Code::WrongRole | Code::UnknownClaim);
+    if may_lose && !mended.iter().any(|code| narrows(*code) || replaces(code)) {
         return Err(Obstacle::Loss);
     }
     Ok(())

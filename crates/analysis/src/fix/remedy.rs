@@ -34,7 +34,7 @@ impl Remedy {
             .then(|| fix.edits.iter().fold(remedy, |all, edit| all.setting(model, finding, edit)))
     }
 
-    pub(super) fn id_token(finding: &Finding) -> Option<Self> {
+    pub(super) fn id_token(model: &Model, finding: &Finding) -> Option<Self> {
         let (Some(JobFix::AddIdToken(place)), Some(job)) = (&finding.job_fix, &finding.job) else {
             return None;
         };
@@ -43,8 +43,10 @@ impl Remedy {
             (_, Some(called)) if called.span.file() == place.span().file() => &called.span,
             _ => &job.name.span,
         };
-        let is_exposed = job.logins.iter().any(|login| {
-            login.outside_code.is_some() && matches!(login.id_token, IdTokenPermission::Missing(_))
+        // The permission would hold on the job's other triggers too, and for its other callers.
+        let logins = model.setup().jobs.iter().flat_map(|job| &job.logins);
+        let is_exposed = logins.filter(|login| login.outside_code.is_some()).any(|login| {
+            matches!(&login.id_token, IdTokenPermission::Missing(it) if it.span() == place.span())
         });
         let replacements = match is_exposed {
             true => Err(Obstacle::OutsideCode),

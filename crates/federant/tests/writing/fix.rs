@@ -79,6 +79,48 @@ fn an_open_prefix_is_closed_around_the_interpolations() {
 }
 
 #[test]
+fn a_prefix_is_closed_where_strangers_pass_or_its_quotes_are_computed() {
+    let with = |test: &str| {
+        let by_ref = [
+            (r#"= "assertion.repository""#, r#"= "assertion.ref""#),
+            ("acme/app", "refs/heads/main"),
+        ];
+        changed(&changed(TERRAFORM, &by_ref), &[(CONDITION, &format!("\"assertion.{test}\""))])
+    };
+    for (open, closed) in [
+        ("repository.startsWith('acme')", "repository.startsWith('acme/')"),
+        ("repository_owner.startsWith('acme')", "repository_owner == 'acme'"),
+        (
+            r#"sub.startsWith(${jsonencode("repo:acme/app")})"#,
+            r#"sub.startsWith(${jsonencode("repo:acme/app")} + ':')"#,
+        ),
+    ] {
+        assert_mended(&with(open), &with(closed));
+    }
+    let family =
+        r#""assertion.repository_id == '7' && assertion.ref.startsWith('refs/heads/release')""#;
+    assert_left(&changed(TERRAFORM, &[(CONDITION, family)]), "nothing to change");
+}
+
+#[test]
+fn many_mistakes_and_many_instances_are_mended_together() {
+    let (rest, member) = TERRAFORM.split_at(TERRAFORM.rfind("resource ").unwrap());
+    let member = member.replace(
+        "\n  service_account_id",
+        "\n  for_each = toset([\"a\", \"b\"])\n  service_account_id",
+    );
+    let copy = |n| {
+        changed(
+            &member,
+            &[("\"deployer\"", &format!("\"m{n}\"")), ("/app", &format!("/${{each.key}}{n}"))],
+        )
+    };
+    let right = rest.to_owned() + &String::from_iter((0..20).map(copy));
+    assert_mended(&changed(&right, &[SCHEME]), &right);
+    assert_mended(&changed(TERRAFORM, &[("owner_id", "ownerid")]), TERRAFORM);
+}
+
+#[test]
 fn no_edit_lets_a_stranger_in() {
     let open = [
         SCHEME,

@@ -55,10 +55,25 @@ fn only_the_job_that_needs_it_gets_id_token() {
 }
 
 #[test]
+fn a_calling_job_and_the_called_one_both_get_id_token() {
+    let called = changed(WORKFLOW, &[("push:\n    branches: [main]", "workflow_call:")]);
+    let caller = format!("on: push\njobs:\n  call:\n    uses: ./{PATH}\n{PERMISSIONS}");
+    let (sandbox, files) = (sandbox!(), [(PATH, called), (".github/workflows/call.yml", caller)]);
+    sandbox.write("main.tf", TERRAFORM);
+    for (path, text) in &files {
+        sandbox.write(path, changed(text, &[("      id-token: write\n", "")]));
+    }
+    let ran = fix(&sandbox);
+    for (path, text) in files {
+        assert_eq!(sandbox.read(path), text, "{ran}");
+    }
+}
+
+#[test]
 fn id_token_is_withheld_where_it_could_do_harm() {
     let without = changed(WORKFLOW, &[(PERMISSIONS, "")]);
     let outsiders = [
-        ("push:\n    branches: [main]", "pull_request_target:"),
+        ("[main]", "[main]\n  pull_request_target:"),
         (
             "checkout@v5",
             "checkout@v5\n        with:\n          ref: ${{ github.event.pull_request.head.sha }}",

@@ -7,7 +7,7 @@ mod mapping;
 mod permissions;
 mod save;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use federant_core::source::Span;
 
 use crate::paths::real_path;
 use crate::terraform::language;
+use crate::terraform::places::Blocks;
 pub use crate::terraform::places::pool_addresses;
 use crate::text::{self, ReadError};
 pub use literal::{Hunk, rewrite, with_reference};
@@ -68,8 +69,14 @@ impl Edited {
         // From the end, so that the earlier ranges stay right.
         changes.sort_by_key(|change| std::cmp::Reverse(change.span.range().start));
         let mut edited = self.clone();
+        let mut blocks = HashMap::new();
         for Replacement { span, text } in changes {
-            let file = edited.0.entry(own_path(span, inputs)?).or_insert_with(|| {
+            let path = own_path(span, inputs)?;
+            if Syntax::of(span) != Syntax::Yaml {
+                let blocks = blocks.entry(span.file()).or_insert_with(|| Blocks::of(span.source()));
+                blocks.has_one_use(span).then_some(()).ok_or(Unwritable::Shared)?;
+            }
+            let file = edited.0.entry(path).or_insert_with(|| {
                 let on_disk = Arc::from(span.source().text());
                 EditedFile { name: span.file().to_owned(), text: Arc::clone(&on_disk), on_disk }
             });
@@ -99,9 +106,6 @@ fn own_path(span: &Span, inputs: &[&Path]) -> Result<PathBuf, Unwritable> {
     };
     if !inputs.iter().filter_map(|input| real_path(input)).any(is_under) {
         return Err(Unwritable::Outside);
-    }
-    if Syntax::of(span) != Syntax::Yaml && !crate::terraform::places::has_one_use(span) {
-        return Err(Unwritable::Shared);
     }
     Ok(real)
 }
