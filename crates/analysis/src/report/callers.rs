@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use federant_core::symbols::Symbols;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -75,6 +76,7 @@ enum Key {
 
 /// The callers that take these routes.
 pub(super) fn of(analysis: &Analysis<'_>, routes: &[&Route]) -> Vec<Caller> {
+    let symbols = &analysis.model.setup().symbols;
     let mut scopes = FxHashMap::default();
     for route in routes {
         scopes
@@ -105,14 +107,19 @@ pub(super) fn of(analysis: &Analysis<'_>, routes: &[&Route]) -> Vec<Caller> {
             let at = entry.index();
             let caller = entry.or_insert_with(|| {
                 open.extend(unnamed.iter().map(|scope| (at, *scope)));
-                let includes = unnamed.iter().flat_map(|scope| names.patterns(scope)).collect();
+                let with_names = unnamed.iter().filter(|scope| scope.has_names);
+                let patterns = with_names.flat_map(|scope| names.patterns(scope));
+                let includes = patterns.map(|it| widened(symbols, it)).collect();
                 Caller { includes, ..Caller::new(Who::Many(words), route) }
             });
             caller.routes.push(position);
         }
         for workload in named.into_iter().map(|workload| names.complete(workload)) {
-            let caller = (callers.entry(workload.key()))
-                .or_insert_with(|| Caller::new(Who::One(workload.clone()), route));
+            let caller = (callers.entry(workload.key())).or_insert_with(|| {
+                let unsettled = Some(workload.label()).filter(|name| symbols.are_in(name));
+                let includes = Vec::from_iter(unsettled.map(|name| widened(symbols, name)));
+                Caller { includes, ..Caller::new(Who::One(workload.clone()), route) }
+            });
             if let Who::One(known) = &mut caller.who {
                 known.own.id = known.own.id.take().or(workload.own.id);
                 known.owner.id = known.owner.id.take().or(workload.owner.id);
@@ -123,7 +130,7 @@ pub(super) fn of(analysis: &Analysis<'_>, routes: &[&Route]) -> Vec<Caller> {
         }
     }
     let mut callers = Vec::from_iter(callers.into_values());
-    find_broader(&mut callers, &open);
+    find_broader(symbols, &mut callers, &open);
     callers
 }
 
@@ -132,6 +139,11 @@ impl Caller {
         let (routes, broader, includes) = Default::default();
         Self { who, issuer: route.issuer.clone(), routes, broader, includes }
     }
+}
+
+/// A name with a value that is not known yet may turn out to be any.
+fn widened(symbols: &Symbols, pattern: String) -> String {
+    if symbols.are_in(&pattern) { "*".to_owned() } else { pattern }
 }
 
 /// Each workload of a scope, if they are few and it says whose they are.
@@ -221,21 +233,21 @@ impl<'s> Names<'s> {
 }
 
 /// Tells each single workload which of the `open` scopes, each with its caller, take it in.
-fn find_broader(callers: &mut [Caller], open: &[(usize, &Scope)]) {
+fn find_broader(symbols: &Symbols, callers: &mut [Caller], open: &[(usize, &Scope)]) {
     let mut by_owner = FxHashMap::default();
     for caller in callers {
         let Who::One(Workload { origin, owner, own, .. }) = &caller.who else { continue };
         let of_owner = by_owner.entry((origin.clone(), owner.clone())).or_insert_with(|| {
             let same_issuer = open.iter().filter(|(_, scope)| scope.origin == *origin);
             let mut fitting: Vec<_> = same_issuer
-                .filter_map(|(at, scope)| Some((*at, *scope, fits(owner, &scope.owner)?)))
+                .filter_map(|(at, scope)| Some((*at, *scope, fits(symbols, owner, &scope.owner)?)))
                 .collect();
             fitting.sort_by_key(|(_, _, is_certain)| !is_certain);
             fitting
         });
         for (at, scope, is_owners) in of_owner.iter() {
             let is_new = caller.broader.iter().all(|(known, _)| known != at);
-            if let Some(is_certain) = fits(own, &scope.workload).filter(|_| is_new) {
+            if let Some(is_certain) = fits(symbols, own, &scope.workload).filter(|_| is_new) {
                 caller.broader.push((*at, is_certain && *is_owners));
             }
             if caller.broader.len() > MAX_BROADER {
@@ -246,11 +258,19 @@ fn find_broader(callers: &mut [Caller], open: &[(usize, &Scope)]) {
 }
 
 /// `None` if the limits shut it out. Otherwise, whether enough is known to be sure that they do not.
-fn fits(known: &Known, limits: &Limits) -> Option<bool> {
+fn fits(symbols: &Symbols, known: &Known, limits: &Limits) -> Option<bool> {
     let mut is_certain = true;
     for (value, limit) in [(&known.name, &limits.name), (&known.id, &limits.id)] {
         match (value, limit) {
-            (Some(value), Some(limit)) if !limit.contains(value) => return None,
+            (Some(value), Some(limit)) if !limit.contains(value) => {
+                let is_unsettled = |text: &str| symbols.are_in(text);
+                if symbols.is_empty()
+                    || !is_unsettled(value) && !is_unsettled(&limit.common_prefix())
+                {
+                    return None;
+                }
+                is_certain = false;
+            }
             (None, Some(_)) => is_certain = false,
             _ => {}
         }

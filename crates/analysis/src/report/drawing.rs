@@ -35,7 +35,7 @@ impl From<Severity> for Tone {
     }
 }
 
-pub fn badge(tone: Tone, words: &str) -> Markup {
+pub fn badge(tone: Tone, words: impl Render) -> Markup {
     html! { span class={ "badge " (tone.class()) } { (words) } " " }
 }
 

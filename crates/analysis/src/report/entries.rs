@@ -225,7 +225,7 @@ impl Entries<'_> {
             title: html! { (link.label) @if written.is_some() {
                 " " small { "in " (links.project_of(provider.compiled.pool())) }
             } },
-            summary: html! { (text.name(&provider.origin())) ", to " (counted(targets.len(), "target")) },
+            summary: html! { (text.name(&provider.origin())) ", leads to " (counted(targets.len(), "target")) },
             badges: html! {
                 (route::warnings(own.iter().map(|drawn| drawn.route)))
                 @if written.is_some() && provider.compiled.condition().is_none() {

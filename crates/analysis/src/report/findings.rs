@@ -114,7 +114,7 @@ fn entry(text: Text<'_>, number: usize, found: &Found) -> Markup {
         header {
             h3 { a href={ "#" (id) } { (badge(tone, severity)) b { (diagnostic.code.id()) } } } " "
             p.badges {
-                @for name in environments { (badge(Tone::Plain, &text.concealed(name))) }
+                @for name in environments { (badge(Tone::Plain, text.name(name))) }
                 (text.place(&diagnostic.span))
             }
         }
@@ -137,7 +137,7 @@ fn token(text: Text<'_>, caption: &str, witness: &Witness) -> Markup {
         h4 { (caption) ", with the subject " (text.value(&witness.subject)) }
         dl.claims { @for (name, value) in witness.claims.iter() {
             @let shown = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            (fact(text.name(name), text.value(&shown)))
+            div { (fact(text.name(name), text.value(&shown))) }
         } }
     }
 }

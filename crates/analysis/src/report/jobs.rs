@@ -51,7 +51,7 @@ fn entry(text: Text<'_>, all: &[Links<'_>], job: &JobAnswer<'_>) -> Markup {
             (text.place(&job.login.span))
             @if let Some(email) = &answer.service_account { " as " (account(email)) }
         },
-        badges: badge(tone(job), &verdict(answer.allowed, answer.stage)),
+        badges: badge(tone(job), verdict(answer.allowed, answer.stage)),
         danger: html! { @if !is_allowed { (cause) } },
         body: html! {
             @if is_allowed { (cause) } @else { p { b { "Fix: " } (text.prose(&answer.fix)) } }

@@ -108,8 +108,10 @@ impl<'a> Links<'a> {
 
     /// Names the environment, where there are several.
     pub(super) fn environment(&self) -> Markup {
-        let name = self.survey.environment.map(|name| self.text.concealed(name));
-        name.map(|name| badge(Tone::Plain, &name)).unwrap_or_default()
+        self.survey
+            .environment
+            .map(|name| badge(Tone::Plain, self.text.name(name)))
+            .unwrap_or_default()
     }
 }
 

@@ -164,6 +164,9 @@ fn sections(
         ("providers", "Providers", worst_first(providers)),
     ];
 
+    let has_errors = findings
+        .iter()
+        .any(|Found { finding, .. }| finding.diagnostic.is_error() && finding.waiver.is_none());
     let is_unsure = findings.iter().any(|found| found.finding.is_unknown);
     let coverage =
         if is_unsure && coverage == Coverage::Whole { Coverage::Partial } else { coverage };
@@ -171,7 +174,7 @@ fn sections(
 
     Sections {
         markup: html! { div.sections.long[is_long] {
-            (outside::section(&all, coverage, remarks))
+            (outside::section(&all, coverage, has_errors, remarks))
             @for (id, title, entries) in &lists { (section(id, title, entries)) }
         } },
         contents: html! { @for (id, title, entries) in &lists { @if !entries.is_empty() {

@@ -31,6 +31,7 @@ pub(super) enum Coverage {
 pub(super) fn section(
     all: &[(&Links<'_>, Routes<'_>)],
     coverage: Coverage,
+    has_errors: bool,
     remarks: Markup,
 ) -> Markup {
     let reached = |test: fn(&Route) -> bool| {
@@ -53,7 +54,8 @@ pub(super) fn section(
     } else if coverage == Coverage::NoFederation {
         (Tone::Doubt, "No pool, provider or federated member was found".to_owned())
     } else if is_sure {
-        (Tone::Good, "No stranger reaches an account or a resource".to_owned())
+        let tone = if has_errors { Tone::Plain } else { Tone::Good };
+        (tone, "No stranger reaches an account or a resource".to_owned())
     } else {
         (Tone::Doubt, "No stranger is shown to get in, but not everything is known".to_owned())
     };
@@ -122,7 +124,7 @@ fn ways_in(links: &Links<'_>, routes: &Routes<'_>) -> Vec<((Tone, Stake), Markup
 
 fn leaf(links: &Links<'_>, Drawn { target, route, .. }: &Drawn<'_>, access: &Access<'_>) -> Markup {
     let text = links.text;
-    let through = route.through.iter().map(|email| links.account(email));
+
     html! { li { div.node {
         (links.target(target)) " " (links.environment())
         @if !target.is_account() {
@@ -137,7 +139,7 @@ fn leaf(links: &Links<'_>, Drawn { target, route, .. }: &Drawn<'_>, access: &Acc
         @if target.is_account() && access.roles.is_empty() { p { "It holds no role in these inputs." } }
         small {
             @if route.through.is_empty() { "by the member " (route::member(links, route)) }
-            @else { "through " (first_few(through, route.through.len())) }
+            @else { "through " (route::through(links, route)) }
             @for condition in &route.conditions { ", only if " (text.lines(condition)) }
             @if let Some(why) = &route.unknown { ", not certain: " (text.prose(why)) }
             (route::at(text, &route.span))

@@ -47,8 +47,8 @@ impl<'a> Routes<'a> {
                 div class={ "route " (tone(route).class()) } {
                     ol.chain {
                         (routes.way_in(links.text, route, &callers))
-                        @for email in &route.through {
-                            (node(Tone::Plain, "through", links.account(email)))
+                        @if !route.through.is_empty() {
+                            (node(Tone::Plain, "through", through(links, route)))
                         }
                         li.node.end { small { (target.noun()) } " " (links.target(target)) }
                     }
@@ -143,6 +143,13 @@ fn facts(links: &Links<'_>, target: &Target, route: &Route) -> Markup {
         @for condition in &route.conditions { (fact("Only if", text.lines(condition))) }
         @if let Some(why) = &route.unknown { (fact("Not certain", text.prose(why))) }
     }
+}
+
+pub(super) fn through(links: &Links<'_>, route: &Route) -> Markup {
+    html! { @for (at, email) in route.through.iter().enumerate() {
+        @if at > 0 { ", then " }
+        (links.account(email))
+    } }
 }
 
 pub(super) fn member(links: &Links<'_>, route: &Route) -> Markup {

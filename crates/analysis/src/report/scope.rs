@@ -1,7 +1,7 @@
 //! Which repositories, projects or workspaces a route is open to, by their names and ids.
 
 use federant_core::issuers::{IssuerModel, Role};
-use federant_core::member::GkeSelector;
+use federant_core::member::{FederatedMember, GkeSelector, Selector};
 use federant_core::model::Grant;
 use federant_core::names::ProviderName;
 
@@ -18,6 +18,8 @@ pub(super) struct Scope {
     pub(super) origin: String,
     /// What the issuer calls an owner, and a workload.
     pub(super) nouns: (&'static str, &'static str),
+    /// Whether they have names of the form `OWNER/NAME`.
+    pub(super) has_names: bool,
     pub(super) owner: Limits,
     pub(super) workload: Limits,
 }
@@ -39,7 +41,7 @@ impl Limits {
     }
 }
 
-/// The scopes of those who hold `grant`, for each provider whose issuer has a table.
+/// The scopes of those who hold `grant`, each with the provider that they come by.
 pub(super) fn of(analysis: &Analysis<'_>, grant: &Grant) -> Vec<(Option<ProviderName>, Scope)> {
     if let Some(member) = grant.gke() {
         let (namespace, name) = match &member.selector {
@@ -52,6 +54,7 @@ pub(super) fn of(analysis: &Analysis<'_>, grant: &Grant) -> Vec<(Option<Provider
         let scope = Scope {
             origin: member.pool.to_string(),
             nouns: ("namespace", "Kubernetes account"),
+            has_names: true,
             owner: named(namespace),
             workload: named(name),
         };
@@ -59,18 +62,39 @@ pub(super) fn of(analysis: &Analysis<'_>, grant: &Grant) -> Vec<(Option<Provider
     }
     let (solver, mut all) = (&analysis.solver, Vec::new());
     for (solved, set) in analysis.holders(grant).flatten().take(MAX_SCOPES) {
-        let Some(model) = solved.symbolic.issuer.model else { continue };
+        let provider = solved.provider.compiled.name();
+        let Some(model) = solved.symbolic.issuer.model else {
+            all.extend(by_member(grant).map(|scope| (Some(provider.clone()), scope)));
+            continue;
+        };
         let anyone = Scope {
             origin: solved.provider.origin(),
             nouns: (model.owner.noun, model.workload.noun),
+            has_names: true,
             ..Scope::default()
         };
         // Where the solver gives up, the route may be anyone's.
         let found = solver.ask(|| scopes(solver, model, set, &anyone)).unwrap_or(vec![anyone]);
-        let provider = solved.provider.compiled.name();
         all.extend(found.into_iter().map(|scope| (Some(provider.clone()), scope)));
     }
     all
+}
+
+/// Where nothing is known of the issuer, a workload is a subject of the pool.
+fn by_member(grant: &Grant) -> Option<Scope> {
+    let FederatedMember { pool, selector } = grant.federated().filter(|_| !grant.is_workspace())?;
+    let workload = match selector {
+        Selector::Subject(subject) => Limits { id: Some(Language::word(subject)), name: None },
+        Selector::WholePool => Limits::default(),
+        // A subject has no name here, so a limit on that leaves open whether it is taken in.
+        _ => Limits { name: Some(Language::starting_with("")), id: None },
+    };
+    Some(Scope {
+        origin: pool.to_string(),
+        nouns: ("pool", "subject"),
+        workload,
+        ..Scope::default()
+    })
 }
 
 /// One scope for each path through `set`, once all but names and ids is left out of it.

@@ -61,6 +61,9 @@ pub(super) fn decision(text: Text<'_>, id: &str, decision: &Decision) -> Markup 
         body: html! {
             div.route { (chain(text, decision)) }
             (verdict(text, decision, explanation.as_ref()))
+            @if explanation.is_some() && caller.is_some_and(|caller| !caller.is_verified) {
+                p.remark { "The stages after the refusal take the credential to be genuine." }
+            }
             ol.steps { @for it in steps { (step(text, it)) } }
             dl { @for name in ["call", "subject", "provider", "member", "role", "request_id"] {
                 @if let Some(value) = decision.field(name) { (fact(name, text.value(value))) }
@@ -91,7 +94,7 @@ fn caller_name(text: Text<'_>, decision: &Decision) -> Markup {
             None => { "an unknown caller" }
         }
         @if let Some(run) = run { " " small { (text.name(run)) } }
-        @if caller.is_some_and(|caller| !caller.is_verified) { " " small { "(not verified)" } }
+        @if caller.is_some_and(|caller| !caller.is_verified) { " " small { "unverified" } }
     }
 }
 
@@ -151,12 +154,12 @@ fn claims(text: Text<'_>, caller: &Caller) -> Markup {
     let claims: IndexMap<String, &RawValue> =
         serde_json::from_str(&caller.json).unwrap_or_default();
     html! {
-        h4 { @if caller.is_verified { "Claims" } @else { "Claims, not verified" } }
+        h4 { @if caller.is_verified { "Claims" } @else { "Unverified claims" } }
         dl.claims { @for (name, json) in claims {
-            (fact(text.name(&name), match serde_json::from_str::<String>(json.get()) {
+            div { (fact(text.name(&name), match serde_json::from_str::<String>(json.get()) {
                 Ok(string) => text.value(&string),
                 Err(_) => html! { (text.lines(json.get())) " " small { "JSON" } },
-            }))
+            })) }
         } }
     }
 }

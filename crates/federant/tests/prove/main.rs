@@ -10,6 +10,7 @@ mod hcl;
 mod issuers;
 mod naive_iam;
 mod output;
+mod report;
 mod spread;
 mod symbols;
 mod unreviewed;

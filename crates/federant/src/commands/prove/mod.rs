@@ -17,7 +17,7 @@ pub(crate) enum Command {
     Who(Box<who::Who>),
     /// Prove a change to be the same, narrower or wider
     Diff(Box<diff::Diff>),
-    /// Write the trust graph and the findings as one HTML page
+    /// Write who can get in, and the findings, as one HTML page
     Report(Box<report::Report>),
 }
 

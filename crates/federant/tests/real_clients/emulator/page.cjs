@@ -103,7 +103,7 @@ async function aRefusedProviderHasCauseFixStepsAndClaims() {
   await shows("#setup #providers", "pool disabled");
   await call("PATCH", `${POOL}?updateMask=disabled`, emulator.token, { disabled: false });
   for (const cause of ["has no provider", "has no pool", "is disabled"]) {
-    assertHas(await opened(cause), "acme/octo-app", "Fix:", "mapping", "Claims, not verified", "repository_owner_id");
+    assertHas(await opened(cause), "acme/octo-app", "Fix:", "mapping", "Unverified claims", "repository_owner_id");
   }
 }
 
