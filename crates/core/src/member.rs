@@ -100,6 +100,12 @@ pub enum MemberError {
          `/kubernetes.serviceaccount.uid/UID` or `/kubernetes.cluster/URL`"
     )]
     NoGkeSelector,
+    #[error("`principal:` goes with one Kubernetes account, and `principalSet:` with several")]
+    GkeScheme,
+    #[error("`*` is no wildcard in the name of a namespace or a Kubernetes account")]
+    GkeWildcard,
+    #[error("the number in it is not that of the project `{0}`, which the pool is named after")]
+    GkeProjectNumber(String),
 }
 
 impl MemberError {
@@ -128,7 +134,7 @@ impl FromStr for Member {
                 Err(MemberError::PoolOfOtherType)
             }
             ("serviceAccount", rest) if let Some(member) = GkeMember::legacy(rest) => {
-                Ok(Self::Gke(member))
+                member.without_wildcard()
             }
             ("serviceAccount", email) => Ok(Self::ServiceAccount(email.to_ascii_lowercase())),
             ("group", email) => Ok(Self::Group(email.to_ascii_lowercase())),
@@ -155,8 +161,10 @@ impl Member {
             text.strip_prefix("principal://iam.googleapis.com/projects/-/serviceAccounts/")
         {
             Self::ServiceAccount(email.to_ascii_lowercase())
-        } else {
+        } else if text.starts_with("principal") {
             text.parse().unwrap_or(Self::Other)
+        } else {
+            Self::Other
         }
     }
 }
@@ -190,7 +198,11 @@ fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
         rest.strip_prefix(IAM_HOST).and_then(PoolName::split_from).ok_or(MemberError::NoPool)?;
     if pool.id().ends_with(".id.goog") && is_number(pool.project()) {
         let selector = GkeSelector::parse(path).ok_or(MemberError::NoGkeSelector)?;
-        return Ok(Member::Gke(GkeMember { pool: pool.id().to_owned(), selector }));
+        let is_one = matches!(selector, GkeSelector::ServiceAccount { .. } | GkeSelector::Uid(_));
+        if is_one != (scheme == "principal") {
+            return Err(MemberError::GkeScheme);
+        }
+        return GkeMember { pool: pool.id().to_owned(), selector }.without_wildcard();
     }
     let after_provider = path.strip_prefix("/providers/").and_then(|rest| rest.split_once('/'));
     let selector = after_provider.map_or(path.strip_prefix('/'), |(_, selector)| Some(selector));
@@ -224,6 +236,17 @@ impl GkeMember {
             pool: pool.to_owned(),
             selector: GkeSelector::ServiceAccount { namespace, name },
         })
+    }
+
+    fn without_wildcard(self) -> Result<Member, MemberError> {
+        let has_wildcard = match &self.selector {
+            GkeSelector::ServiceAccount { namespace, name } => {
+                namespace.contains('*') || name.contains('*')
+            }
+            GkeSelector::Namespace(namespace) => namespace.contains('*'),
+            _ => false,
+        };
+        if has_wildcard { Err(MemberError::GkeWildcard) } else { Ok(Member::Gke(self)) }
     }
 
     /// The id of the project that the pool is named after.

@@ -41,6 +41,9 @@ pub struct Setup {
     pub listings: Vec<Listing>,
     pub overwrites: Vec<Overwrite>,
     pub uninterpreted: Vec<Uninterpreted>,
+    /// The full names of the pools, projects, folders and organizations whose principals are within
+    /// a principal access boundary.
+    pub bounded_principals: Vec<Setting<String>>,
     pub keys: Vec<AccountKey>,
     /// One job's triggers follow each other.
     pub jobs: Vec<Job>,

@@ -9,14 +9,14 @@ mod symbols;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use federant_core::model::{Grant, ResolvedProvider};
+use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::{Model, Time};
 use indexmap::IndexMap;
 
 pub use answer::Witness;
 pub(crate) use answer::{Answer, Cause, UnknownAnswer};
-pub(crate) use rights::{Right, allows, rights};
+pub(crate) use rights::{Right, allows, depends_on, rights};
 pub(crate) use sets::{enabled, in_force, selected_subjects, selects, solve, unreviewed_kinds};
 pub(crate) use strangers::{Admitted, strangers_at, strangers_gain};
 
@@ -60,6 +60,12 @@ pub(crate) struct SolvedProvider<'s, 'a> {
 impl<'a> Analysis<'a> {
     pub fn new(model: &'a Model, now: Time) -> Self {
         Self::of(model, now, &Vec::from_iter(model.providers()))
+    }
+
+    /// For questions about one account, which no input needs to name.
+    pub(crate) fn of_account(model: &'a Model, now: Time, account: Target) -> Self {
+        let spread = Spread::with_account(model, now, Some(account)).into();
+        Self { spread, ..Self::new(model, now) }
     }
 
     /// For questions about one provider. It costs the same however many others there are.

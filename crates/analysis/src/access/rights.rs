@@ -5,6 +5,7 @@ use std::fmt;
 use federant_core::model::{Decision, Grant, Known, Need, Principal, ResolvedProvider, Target};
 use federant_core::policy::Identity;
 use federant_core::roles::Permission;
+use federant_core::setup::{Setting, Unknown, UnknownValue};
 use federant_core::{Model, Time};
 
 use crate::solver::Token;
@@ -64,6 +65,12 @@ impl fmt::Display for Right {
         let (Self::Permission(name) | Self::Role(name)) = self;
         f.write_str(name)
     }
+}
+
+/// Leaves an answer to a binding's condition.
+pub(crate) fn depends_on(condition: &Setting<String>) -> UnknownValue {
+    let cause = format!("it depends on the binding's condition `{}`", condition.shown());
+    condition.span.holding(Unknown::new(cause, "review that condition"))
 }
 
 /// Whether the engine gives the holder of `token` a right on a target at the time `at`: by this

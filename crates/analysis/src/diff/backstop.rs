@@ -152,9 +152,7 @@ fn may_name_workloads(rule: &DenyRule) -> bool {
 /// What a reader of the verdict should know that it leaves out.
 pub(super) fn not_compared(old: &Model, new: &Model, unreached: usize) -> Vec<String> {
     let is_for_people = |model: &Model, grant: &Grant| match &grant.grantee {
-        Grantee::Member(Member::Group(email)) => {
-            model.setup().group_memberships.iter().all(|it| it.group.known() != Some(email))
-        }
+        Grantee::Member(Member::Group(email)) => !model.lists_members_of(email),
         grantee => matches!(
             grantee,
             Grantee::Member(Member::Other) | Grantee::Unknown(Reach::Group | Reach::Other)

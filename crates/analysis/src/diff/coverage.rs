@@ -15,15 +15,29 @@ pub(super) fn scopes(model: &Model, target: &Target) -> Vec<Target> {
 
 /// Whether the role of `candidate`, a grant of the other version, holds a right.
 pub(super) fn has_right(this: &Model, candidate: &Grant, right: &Right) -> Known {
-    right.is_in(candidate).or_else(|unknown| {
-        // Nobody adds what a role that they keep already holds. Where one role takes the place of
-        // another, there is no telling.
-        let is_kept = |own: &Grant| {
-            own.member.value == candidate.member.value
-                && own.terms.role.value == candidate.terms.role.value
-        };
-        if this.own_grants(&candidate.target).any(is_kept) { Ok(false) } else { Err(unknown) }
+    let answer = match (right.is_in(candidate), right) {
+        (Ok(false), Right::Role(name)) => {
+            let role = this.terms_of(name, &candidate.terms.role.span);
+            role.may_lie_within(&candidate.terms).cloned().map_or(Ok(false), Err)
+        }
+        (answer, _) => answer,
+    };
+    // Nobody adds what a role that they keep already holds. Where one role takes the place of
+    // another, there is no telling.
+    answer.or_else(|unknown| if is_kept(this, candidate) { Ok(false) } else { Err(unknown) })
+}
+
+/// Whether this version has a grant of the other one too, under whatever condition.
+pub(super) fn is_kept(this: &Model, theirs: &Grant) -> bool {
+    this.own_grants(&theirs.target).any(|own| {
+        own.member.value == theirs.member.value && own.terms.role.value == theirs.terms.role.value
     })
+}
+
+/// Whether a grant of the other version is on a project, a folder or an organization, and is gone
+/// from this one. What takes its place may lie under it, even if no input says so.
+pub(super) fn may_have_moved_down(this: &Model, theirs: &Grant) -> bool {
+    theirs.target.is_container() && !is_kept(this, theirs)
 }
 
 /// Equal for two grants only if they are in force at the same times.

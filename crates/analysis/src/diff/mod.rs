@@ -7,10 +7,12 @@
 mod backstop;
 mod changes;
 mod coverage;
+mod earlier;
 mod entry;
 mod lengths;
 mod onward;
 mod pair;
+mod reached;
 mod symbols;
 mod tokens;
 mod trust;

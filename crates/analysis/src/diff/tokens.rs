@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use chrono::TimeDelta;
-use federant_core::model::{Grant, ResolvedProvider, Target};
+use federant_core::model::{Grant, ResolvedProvider, Target, both};
 use federant_core::names::PoolName;
 use federant_core::policy::SUBJECT;
 use federant_core::source::Span;
 use federant_core::{Model, Time};
 
 use super::changes::{Change, Changes};
-use super::coverage::{has_right, scopes};
+use super::coverage::{has_right, may_have_moved_down, scopes};
 use super::pair::{Pair, through};
 use super::trust::{audiences, trust_change};
 use super::{entry, lengths};
@@ -233,6 +233,9 @@ impl<'a> Gains<'_, 'a> {
                 theirs.entry(&grant.target).or_default().push((grant, selected));
             }
         }
+        let mut moved: Vec<_> = theirs.values().flatten().copied().collect();
+        moved.retain(|(grant, _)| may_have_moved_down(self.this, grant));
+        moved.sort_by_key(|(grant, _)| grant.id);
         let list: Rc<[_]> = ours
             .into_iter()
             .map(|((target, _, right), grants)| Holding { target, right, grants })
@@ -241,7 +244,7 @@ impl<'a> Gains<'_, 'a> {
         for holding in list.iter() {
             sets.push(solver.ask(|| {
                 let held = solver.any(holding.grants.iter().map(|(_, set)| *set))?;
-                Ok((held, solver.minus(held, self.held_before(pair, holding, &theirs)?)?))
+                Ok((held, solver.minus(held, self.held_before(pair, holding, &theirs, &moved)?)?))
             })?);
         }
         let holdings = Rc::new(Holdings {
@@ -275,26 +278,28 @@ impl<'a> Gains<'_, 'a> {
         pair: Pair<'_, 'a>,
         holding: &Holding<'a>,
         theirs: &HashMap<&Target, Vec<(&'a Grant, Set)>>,
+        moved: &[(&'a Grant, Set)],
     ) -> Solved<Set> {
         let (solver, Some(SolvedProvider { symbolic, .. })) = (self.solver, pair.theirs) else {
             return Ok(Set::NONE);
         };
         let mut sets = Vec::new();
-        for scope in scopes(self.other, &holding.target) {
-            for &(grant, selected) in theirs.get(&scope).into_iter().flatten() {
-                let has_it = match has_right(self.this, grant, &holding.right) {
-                    Ok(false) => continue,
-                    Ok(true) => Set::ALL,
-                    Err(unknown) => solver.whether_unknown(&unknown, "holds")?,
-                };
-                // The account may be disabled or have a deny rule of its own, whatever the grant is on.
-                let applied = Grant { target: holding.target.clone(), ..grant.clone() };
-                sets.push(solver.all([
-                    selected,
-                    has_it,
-                    in_force(solver, self.other, symbolic, &applied, &holding.right)?,
-                ])?);
-            }
+        let scopes = scopes(self.other, &holding.target);
+        let above = scopes.iter().filter_map(|scope| theirs.get(scope)).flatten();
+        for &(grant, selected) in above.chain(moved) {
+            let applies = self.other.contains(&grant.target, &holding.target);
+            let has_it = match both(applies, has_right(self.this, grant, &holding.right)) {
+                Ok(false) => continue,
+                Ok(true) => Set::ALL,
+                Err(unknown) => solver.whether_unknown(&unknown, "holds")?,
+            };
+            // The account may be disabled or have a deny rule of its own, whatever the grant is on.
+            let applied = Grant { target: holding.target.clone(), ..grant.clone() };
+            sets.push(solver.all([
+                selected,
+                has_it,
+                in_force(solver, self.other, symbolic, &applied, &holding.right)?,
+            ])?);
         }
         solver.any(sets)
     }

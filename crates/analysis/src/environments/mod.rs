@@ -23,7 +23,7 @@ pub use diff::{Changes, compare};
 pub(crate) use explain::is_misaddressed;
 pub use explain::{Explained, Explainers};
 pub use jobs::{broken_jobs, jobs};
-pub use who::{unread, who};
+pub use who::{unread, who, who_reaches};
 
 /// As much as the main thread has.
 const STACK_BYTES: usize = 8 << 20;

@@ -1,6 +1,7 @@
 //! Who reaches what, in all environments.
 
 use federant_core::Time;
+use federant_core::model::Target;
 use federant_core::reading::Reading;
 
 use super::{Held, distinct, in_each, merged};
@@ -16,6 +17,21 @@ pub fn who(
 ) -> Vec<Held<Reachable>> {
     let answers = in_each(reading, |_, environment| {
         Analysis::new(&environment.model, now).who(witnesses, caller)
+    });
+    merged(reading, answers, |found| serde_json::to_string(found).unwrap_or_default())
+}
+
+/// Like [`who`], for one account. The answer is empty if no input bears on it.
+pub fn who_reaches(
+    reading: &Reading,
+    witnesses: Witnesses,
+    email: &str,
+    now: Time,
+) -> Vec<Held<Reachable>> {
+    let answers = in_each(reading, |_, environment| {
+        let email = environment.model.setup().symbols.with_stand_ins(email);
+        let analysis = Analysis::of_account(&environment.model, now, Target::account(&email));
+        Vec::from_iter(analysis.who_reaches(&email, witnesses))
     });
     merged(reading, answers, |found| serde_json::to_string(found).unwrap_or_default())
 }

@@ -2,10 +2,11 @@
 
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::issuers::Role;
+use federant_core::names::AccountEmail;
 
 use super::check::Check;
 use super::finding::Finding;
-use crate::access::SolvedProvider;
+use crate::access::{SolvedProvider, Witness};
 use crate::solver::{Holder, Index, Literals, Solved, TENANT};
 
 const IDS: &[Role] = &[Role::TenantId];
@@ -58,7 +59,7 @@ pub(super) fn check(
         let holder = Holder::Unnamed(IDS, &literals);
         let witness =
             check.analysis.show(solved, solver.minus(set, old_format)?, holder, Some(grant))?.yes();
-        if witness.is_none() && !solver.is_exact(set) {
+        if witness.as_ref().map_or(!solver.is_exact(set), is_service_account) {
             continue;
         }
         let finding = match is_pinned {
@@ -82,4 +83,9 @@ pub(super) fn check(
             .push(note(provider.condition_span(), format!("the provider `{}`", provider.label())));
     }
     Ok(())
+}
+
+/// Its address has a project's id in it, and Google never gives one of those out again.
+fn is_service_account(witness: &Witness) -> bool {
+    witness.claims.get("email").and_then(|email| AccountEmail::parse(email.as_str()?)).is_some()
 }

@@ -3,6 +3,7 @@
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::issuers::RunKind;
 use federant_core::model::Grant;
+use federant_core::setup::UnknownValue;
 
 use super::check::{Check, WrittenMember};
 use super::finding::Finding;
@@ -11,10 +12,10 @@ use crate::solver::{Holder, Solved};
 use crate::spread::{Ranked, Spread, Stake, Step};
 
 /// What a grant puts at stake, as a clause that follows "can".
-pub(crate) enum Danger<'a> {
+pub(crate) enum Danger {
     Certain(Stake, String),
-    /// It leads to this grant, whose role may hold anything.
-    Unknown(&'a Grant),
+    /// It leads to a role that may hold anything, or to one whose condition may hold.
+    Unknown(UnknownValue),
 }
 
 pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) -> Solved<()> {
@@ -46,8 +47,7 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
     let Some((runs, witness)) = unreviewed_runs(check, grant)? else { return Ok(()) };
 
     let finding = match danger {
-        Danger::Unknown(unlisted) => {
-            let Some(unknown) = unlisted.terms.unknown_contents() else { return Ok(()) };
+        Danger::Unknown(unknown) => {
             Finding::unknown(written.span(), &format!("what {runs} can do"), unknown.clone().into())
         }
         Danger::Certain(_, ability) => {
@@ -76,7 +76,7 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
 }
 
 /// The worst that the holders of a grant get, if that is more than ordinary roles.
-pub(crate) fn danger<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Option<Danger<'a>> {
+pub(crate) fn danger<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Option<Danger> {
     let holding = |grant: &Grant, steps: &[Step<'_>]| {
         let so = Step::abilities(steps).into_iter().next().map(|it| format!(", and so can {it}"));
         format!("`{}` on {}{}", grant.role(), grant.target.quoted(), so.unwrap_or_default())
@@ -87,10 +87,7 @@ pub(crate) fn danger<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Option<Danger
             stake if stake < Stake::Roles => {
                 Some(Danger::Certain(stake, format!("use {}", holding(grant, &steps))))
             }
-            _ if !steps.is_empty() && grant.terms.unknown_contents().is_some() => {
-                Some(Danger::Unknown(grant))
-            }
-            _ => None,
+            _ => spread.open_stake(grant, &steps).map(Danger::Unknown),
         };
     }
     let account = &steps.iter().find(|step| step.unknown.is_none())?.to;
@@ -100,7 +97,7 @@ pub(crate) fn danger<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Option<Danger
             *stake,
             format!("act as {account}, which has {}", holding(held.grant, steps)),
         )),
-        _ => worst.unlisted.map(Danger::Unknown),
+        _ => worst.open.clone().map(Danger::Unknown),
     }
 }
 

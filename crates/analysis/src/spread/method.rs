@@ -17,6 +17,7 @@ pub(crate) enum Method {
 }
 
 pub(super) const ACT_AS: &str = "iam.serviceAccounts.actAs";
+pub(super) const SET_ACCOUNT_POLICY: &str = "iam.serviceAccounts.setIamPolicy";
 pub(super) const UPDATE_ROLE: &str = "iam.roles.update";
 pub(super) const CREATE_POD: &str = "container.pods.create";
 
@@ -26,7 +27,7 @@ pub(super) const ON_ACCOUNTS: [(&str, Method); 7] = [
     ("iam.serviceAccounts.signJwt", Method::Sign),
     ("iam.serviceAccounts.signBlob", Method::Sign),
     ("iam.serviceAccountKeys.create", Method::CreateKey),
-    ("iam.serviceAccounts.setIamPolicy", Method::SetAccountPolicy),
+    (SET_ACCOUNT_POLICY, Method::SetAccountPolicy),
     (ACT_AS, Method::RunCode),
     ("iam.serviceAccounts.implicitDelegation", Method::Delegate),
 ];

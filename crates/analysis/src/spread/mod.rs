@@ -4,6 +4,7 @@
 //! way to get there. "Any account of this project" is a node of its own, so that the graph grows
 //! with the grants and the accounts, and not with their product.
 
+mod grantable;
 mod holder;
 mod method;
 mod reach;
@@ -44,6 +45,11 @@ pub(crate) struct Spread<'a> {
 
 impl<'a> Spread<'a> {
     pub(crate) fn new(model: &'a Model, now: Time) -> Self {
+        Self::with_account(model, now, None)
+    }
+
+    /// `asked` counts as an account even if no input names it.
+    pub(crate) fn with_account(model: &'a Model, now: Time, asked: Option<Target>) -> Self {
         let listed =
             model.setup().service_accounts.iter().map(|it| Target::account(&it.email.value));
         let unnamed = model.targets().filter(|target| target.is_account()).cloned();
@@ -51,7 +57,7 @@ impl<'a> Spread<'a> {
             |email: &&str| AccountEmail::parse(email).is_some_and(|it| !it.is_service_agent());
         let mentioned = model.member_accounts().filter(is_ours).map(Target::account);
 
-        let mut all: Vec<_> = listed.chain(unnamed).chain(mentioned).collect();
+        let mut all: Vec<_> = listed.chain(unnamed).chain(mentioned).chain(asked).collect();
         all.sort();
         all.dedup();
         let mut accounts = BTreeMap::<_, Vec<_>>::new();
@@ -63,7 +69,10 @@ impl<'a> Spread<'a> {
         let is_held = |permissions: &[&str]| {
             let on_containers = model.grants().iter().filter(|grant| grant.target.is_container());
             on_containers
-                .filter(|grant| grant.may_be_for_workloads())
+                .filter(|grant| match &grant.grantee {
+                    Grantee::Member(Member::Group(email)) => model.lists_members_of(email),
+                    _ => grant.may_be_for_workloads(),
+                })
                 .any(|grant| permissions.iter().any(|it| matches!(grant.terms.holds(it), Ok(true))))
         };
         Self {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use federant_core::model::{Grant, Held, Target};
+use federant_core::setup::UnknownValue;
 use indexmap::IndexSet;
 use serde::Serialize;
 
@@ -114,24 +115,24 @@ impl<'a> Spread<'a> {
         ranked
     }
 
-    /// The worst that an account holds by itself, and a role of its own whose contents are unknown.
+    /// The worst that an account holds by itself, and why it may be worse.
     pub(crate) fn worst_role(&self, account: &Node) -> Rc<Worst<'a>> {
         if let Some(worst) = self.worst_roles.borrow().get(account) {
             return Rc::clone(worst);
         }
         let ranked = self.ranked(account);
-        let may_spread = |it: &&Ranked<'_>| !it.steps.is_empty();
-        let unlisted = ranked
-            .iter()
-            .filter(may_spread)
-            .map(|it| it.held.grant)
-            .find(|it| it.terms.unknown_contents().is_some());
-        let worst = Rc::new(Worst {
-            role: ranked.into_iter().find(|it| it.held.unknown.is_none()),
-            unlisted,
-        });
+        let open = ranked.iter().find_map(|it| self.open_stake(it.held.grant, &it.steps));
+        let worst =
+            Rc::new(Worst { role: ranked.into_iter().find(|it| it.held.unknown.is_none()), open });
         self.worst_roles.borrow_mut().insert(account.clone(), Rc::clone(&worst));
         worst
+    }
+
+    /// Why the `steps` of a grant may work: its role is not known, or its condition may hold.
+    pub(crate) fn open_stake(&self, grant: &Grant, steps: &[Step<'_>]) -> Option<UnknownValue> {
+        steps.iter().find(|step| step.unknown.is_some())?;
+        let condition = || grant.terms.condition_holds(&grant.target, self.now).err();
+        grant.terms.unknown_contents().cloned().or_else(condition)
     }
 
     /// What the holders of these grants certainly reach.
@@ -183,7 +184,7 @@ pub(crate) struct Ranked<'a> {
 
 pub(crate) struct Worst<'a> {
     pub(crate) role: Option<Ranked<'a>>,
-    pub(crate) unlisted: Option<&'a Grant>,
+    pub(crate) open: Option<UnknownValue>,
 }
 
 impl Reach {

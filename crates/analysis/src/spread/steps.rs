@@ -1,10 +1,9 @@
 //! The steps that a grant, an account or a power over others makes possible.
 
-use federant_core::cel::Term;
 use federant_core::model::{Grant, Held, Known, Target, Terms, any, both, unless};
-use federant_core::names::PoolName;
 use federant_core::setup::Unknown;
 
+use super::grantable::grantable_roles;
 use super::holder::Holder;
 use super::method::{self, ACT_AS, CREATE_POD, Method, UPDATE_ROLE};
 use super::step::Denials;
@@ -12,7 +11,8 @@ use super::{Node, Spread, Step};
 
 pub(super) fn by_grant<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Vec<Step<'a>> {
     let needs_others =
-        [ACT_AS, UPDATE_ROLE].iter().any(|it| !matches!(grant.terms.holds(it), Ok(false)));
+        [ACT_AS, UPDATE_ROLE].iter().any(|it| !matches!(grant.terms.holds(it), Ok(false)))
+            || grantable_roles(&grant.terms).is_some();
     let holder = Holder::member_of(spread.model, grant, needs_others);
     let mut steps = Steps { spread, holder, found: Vec::new() };
     steps.use_grant(&Held { grant, unknown: None });
@@ -89,30 +89,29 @@ impl<'a> Steps<'_, 'a> {
     }
 
     fn use_grant(&mut self, held: &Held<'a>) {
-        let (grant, model) = (held.grant, self.spread.model);
-        let Some(grantable) = grantable_roles(&grant.terms) else {
-            return self.use_role(&Use {
-                grant,
-                terms: &grant.terms,
-                in_force: self.in_force(held),
-            });
-        };
-        // Other permissions see an empty list of changed roles, which passes.
-        let in_force =
-            both(unless(held.unknown.as_ref()), unless(grant.unknowns().next().as_ref()));
+        let (grant, in_force) = (held.grant, self.in_force(held));
         let before = self.found.len();
         self.use_role(&Use { grant, terms: &grant.terms, in_force: in_force.clone() });
-        let mut unconfined = self.found.split_off(before);
-        let sets_policy =
-            |step: &Step<'_>| matches!(step.method, Method::SetPolicy | Method::SetAccountPolicy);
-        if unconfined.iter().any(sets_policy) {
-            for role in grantable {
-                let terms = model.terms_of(&role, &grant.terms.role.span);
-                self.use_role(&Use { grant, terms: &terms, in_force: in_force.clone() });
-            }
+        if grantable_roles(&grant.terms).is_none() {
+            return;
         }
-        unconfined.retain(|step| !sets_policy(step));
+        let mut unconfined = self.found.split_off(before);
+        unconfined.retain(|it| !matches!(it.method, Method::SetPolicy | Method::SetAccountPolicy));
+        for terms in &self.grantable_by(held) {
+            self.use_role(&Use { grant, terms, in_force: in_force.clone() });
+        }
         self.found.append(&mut unconfined);
+    }
+
+    /// The roles that the holder can grant itself, if a condition confines it to some.
+    fn grantable_by(&self, Held { grant, .. }: &Held<'a>) -> Vec<Terms> {
+        let Some(roles) = grantable_roles(&grant.terms) else { return Vec::new() };
+        let role = Use { grant, terms: &grant.terms, in_force: Ok(true) };
+        let permissions = set_policy_on(&grant.target).chain([method::SET_ACCOUNT_POLICY]);
+        if matches!(self.can_use(&role, permissions), Ok(false)) {
+            return Vec::new();
+        }
+        roles.iter().map(|it| self.spread.model.terms_of(it, &grant.terms.role.span)).collect()
     }
 
     /// A condition that does not hold today may hold on another day, so it never rules a step out.
@@ -121,6 +120,8 @@ impl<'a> Steps<'_, 'a> {
             grant.terms.condition_holds(&grant.target, self.spread.now),
             &grant.terms.condition,
         ) {
+            // A request that changes no policy has an empty list of changed roles, which passes.
+            _ if grantable_roles(&grant.terms).is_some() => Ok(true),
             (Ok(false), Some(written)) => {
                 let cause = format!("it depends on the binding's condition `{}`", written.shown());
                 Err(written.span.holding(Unknown::new(cause, "review that condition")))
@@ -132,19 +133,11 @@ impl<'a> Steps<'_, 'a> {
 
     fn use_role(&mut self, role: &Use<'_, 'a>) {
         let (grant, scope) = (role.grant, &role.grant.target);
-        if scope.is_account() || scope.is_container() {
+        if (scope.is_account() || scope.is_container()) && !grant.terms.never_holds_on_accounts() {
             self.become_accounts(role);
         }
         if scope.is_container() {
-            // A permission to set a folder's policy does nothing on a project.
-            let levels = if scope.is_project() {
-                1
-            } else if scope.is_folder() {
-                2
-            } else {
-                3
-            };
-            let can_set = self.can_use(role, method::SET_POLICY.into_iter().take(levels));
+            let can_set = self.can_use(role, set_policy_on(scope));
             self.push(
                 Node::Administrator(scope.clone()),
                 Method::SetPolicy,
@@ -243,9 +236,11 @@ impl<'a> Steps<'_, 'a> {
                 on.is_container() || kind.is_some_and(|it| on.kind().starts_with(it))
             };
             let permissions = method::RUN_CODE.into_iter().filter(|(_, kind)| counts(*kind));
-            let other =
-                Use { grant: held.grant, terms: &held.grant.terms, in_force: self.in_force(held) };
-            let can_run = self.can_use(&other, permissions.map(|(permission, _)| permission));
+            let (grantable, in_force) = (self.grantable_by(held), self.in_force(held));
+            let can_run = any(std::iter::once(&*held.grant.terms).chain(&grantable).map(|terms| {
+                let other = Use { grant: held.grant, terms, in_force: in_force.clone() };
+                self.can_use(&other, permissions.clone().map(|(permission, _)| permission))
+            }));
             if matches!(can_run, Ok(false)) {
                 continue;
             }
@@ -285,8 +280,25 @@ impl<'a> Steps<'_, 'a> {
         if method == Method::CreateKey {
             works = both(works, self.allows_keys(account));
         }
+        if method == Method::SetAccountPolicy {
+            works = both(works, self.has_tokens_for_someone(account));
+        }
         let node = if method == Method::Delegate { Node::Delegate } else { Node::Account };
         self.push(node(account.clone()), method, works, grants);
+    }
+
+    /// A deny rule stops whoever can grant roles only if it names every identity that could get one.
+    fn has_tokens_for_someone(&self, target: &Target) -> Known {
+        let ([(permission, _), ..], model) = (method::ON_ACCOUNTS, self.spread.model);
+        let mut rules = model.setup().deny_rules.iter();
+        let in_the_way = rules.find(|rule| {
+            model.rule_names_everyone(rule)
+                && !matches!(model.rule_covers(rule, target, permission), Ok(false))
+        });
+        in_the_way.map_or(Ok(true), |rule| {
+            let cause = "a deny rule refuses everyone these tokens, but other ways may be open";
+            Err(rule.span.holding(Unknown::new(cause, "review the policy")))
+        })
     }
 
     fn allows_keys(&self, target: &Target) -> Known {
@@ -334,8 +346,7 @@ impl<'a> Steps<'_, 'a> {
         }
         let model = self.spread.model;
         for pool in model.bound_pools() {
-            let works =
-                both(can_edit.clone(), model.contains(scope, &pool_target(self.spread, pool)));
+            let works = both(can_edit.clone(), model.contains(scope, &model.pool_target(pool)));
             self.push(Node::Pool(pool.clone()), Method::EditPool, works, [grant, None]);
         }
     }
@@ -376,15 +387,16 @@ impl<'a> Steps<'_, 'a> {
         }
     }
 
-    /// No deny rule holds back an administrator, who can grant a role to any other identity.
+    /// An administrator can grant a role to any other identity, so its own denials do not count.
     fn administer(&mut self, target: &Target) {
         let [(permission, method), ..] = method::ON_ACCOUNTS;
+        let works = self.has_tokens_for_someone(target);
         if target.is_account() {
-            self.reach_account(target, (permission, method), &Vec::new(), Ok(true), [None, None]);
+            self.reach_account(target, (permission, method), &Vec::new(), works, [None, None]);
         } else if target.is_container() {
             let accounts =
                 Node::Accounts { scope: target.clone(), permission, method, denials: Vec::new() };
-            self.push(accounts, method, Ok(true), [None, None]);
+            self.push(accounts, method, works, [None, None]);
             self.start_builds(target, |_, _| Ok(true), None);
             self.start_pods(target, Ok(true), None);
         }
@@ -392,34 +404,8 @@ impl<'a> Steps<'_, 'a> {
     }
 }
 
-fn pool_target(spread: &Spread<'_>, pool: &PoolName) -> Target {
-    let project = spread.model.project(pool.project());
-    Target::named(PoolName::new(project.name(), pool.id()).as_str())
-}
-
-/// The roles to which a binding's condition confines the setting of policies, if that is all it does.
-fn grantable_roles(terms: &Terms) -> Option<Vec<String>> {
-    fn collect(term: &Term, roles: &mut Vec<String>) -> Option<()> {
-        match term {
-            Term::Call(name, alternatives) if name == "_||_" => {
-                alternatives.iter().try_for_each(|alternative| collect(alternative, roles))
-            }
-            Term::Method(name, operands) if name == "hasOnly" => {
-                let [Term::Method(getter, arguments), Term::List(listed)] = operands.as_slice()
-                else {
-                    return None;
-                };
-                let attribute = Term::Text("iam.googleapis.com/modifiedGrantsByRole".to_owned());
-                (getter == "getAttribute" && arguments.get(1) == Some(&attribute)).then_some(())?;
-                for role in listed {
-                    let Term::Text(role) = role else { return None };
-                    roles.push(role.clone());
-                }
-                Some(())
-            }
-            _ => None,
-        }
-    }
-    let mut roles = Vec::new();
-    collect(&terms.compiled_condition()?.term(), &mut roles).map(|()| roles)
+/// The permissions that set a policy at or under `scope`. That for a folder does nothing on a project.
+fn set_policy_on(scope: &Target) -> impl Iterator<Item = &'static str> + use<> {
+    let levels = [scope.is_project(), scope.is_folder(), scope.is_organization()];
+    method::SET_POLICY.into_iter().take(levels.iter().position(|is| *is).map_or(0, |at| at + 1))
 }

@@ -1,19 +1,22 @@
 //! Who can reach each service account and each directly granted resource, and what that gives them.
 
 mod caller;
+mod namesakes;
 mod route;
 mod words;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use federant_core::member::Member;
-use federant_core::model::{Grantee, Target};
+use federant_core::model::{Grant, Grantee, Target};
+use federant_core::roles::Permission;
 use federant_core::setup::Setting;
 use federant_core::source::Span;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 pub use caller::Caller;
+use namesakes::{add_namesakes, routes_to_namesakes};
 pub use route::Route;
 pub(crate) use words::describe;
 
@@ -98,11 +101,28 @@ impl<'a> Analysis<'a> {
         for account in listed {
             by_target.entry(Target::account(&account.email.value)).or_default();
         }
+        let is_declared = |account: &Target| self.model.account(account.name()).is_some();
+        add_namesakes(&self.model.setup().symbols, &mut by_target, is_declared);
         let mut all: Vec<_> =
             by_target.into_iter().map(|(target, routes)| self.reachable(target, routes)).collect();
         all.sort_by_key(|reachable| !reachable.target.is_account());
         self.name_jobs(&mut all);
         all
+    }
+
+    /// Who reaches one account. If it is in no input, that is told only if someone does.
+    pub(crate) fn who_reaches(&self, email: &str, witnesses: Witnesses) -> Option<Reachable> {
+        let (symbols, all) = (&self.model.setup().symbols, self.who(witnesses, None));
+        let (own, others): (Vec<_>, _) =
+            all.into_iter().partition(|it| it.target.is_account() && it.target.name() == email);
+        let own = own.into_iter().next();
+        if own.is_some() && self.model.account(email).is_some() {
+            return own;
+        }
+        let mut found = own.unwrap_or_else(|| self.reachable(Target::account(email), Vec::new()));
+        let others = others.iter().map(|it| (&it.target, it.reached_by.as_slice()));
+        found.reached_by.extend(routes_to_namesakes(symbols, email, others));
+        (!found.reached_by.is_empty() || !found.roles.is_empty()).then_some(found)
     }
 
     fn name_jobs(&self, all: &mut [Reachable]) {
@@ -121,6 +141,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn reachable(&self, target: Target, mut reached_by: Vec<Route>) -> Reachable {
+        drop_detours(&mut reached_by);
         reached_by.sort_by_key(|route| (!route.strangers, !route.steps.is_empty()));
         let ranked = if target.is_account() {
             self.spread().ranked(&Node::Account(target.clone()))
@@ -133,6 +154,21 @@ impl<'a> Analysis<'a> {
             reached_by,
             jobs: Vec::new(),
         }
+    }
+}
+
+/// Leaves out each longer way by which the same workloads reach what they certainly do directly.
+fn drop_detours(routes: &mut Vec<Route>) {
+    let key = |route: &Route| (route.provider.clone(), route.member.clone(), route.who.clone());
+    let is_direct = |route: &&Route| {
+        route.steps.is_empty()
+            && route.is_usual_role()
+            && route.unknown.is_none()
+            && route.conditions.is_empty()
+    };
+    if routes.iter().any(|route| !route.steps.is_empty()) {
+        let direct: HashSet<_> = routes.iter().filter(is_direct).map(key).collect();
+        routes.retain(|route| route.steps.is_empty() || !direct.contains(&key(route)));
     }
 }
 
@@ -162,6 +198,8 @@ struct Routes<'r, 'a> {
     /// How many entries have come to each node, and how many of them go on from there.
     arrived: FxHashMap<Node, usize>,
     share: usize,
+    /// By the email of their member, the grants of another account's ID tokens alone. They lead no further.
+    for_id_tokens: FxHashMap<&'a str, Vec<&'a Grant>>,
     /// The nodes at which an entry was stopped, each with the first such.
     stopped: Vec<(Node, Route)>,
 }
@@ -169,8 +207,19 @@ struct Routes<'r, 'a> {
 impl<'r, 'a> Routes<'r, 'a> {
     fn new(analysis: &'r Analysis<'a>) -> Self {
         let share = MAX_PASSED_ON / analysis.spread().accounts().count().max(1);
+        let mut for_id_tokens = FxHashMap::<_, Vec<_>>::default();
+        for grant in analysis.model.grants() {
+            if let Grantee::Member(Member::ServiceAccount(email)) = &grant.grantee
+                && grant.target.is_account()
+                && grant.target.name() != email
+                && grant.token_permissions().eq([Permission::GetOpenIdToken])
+            {
+                for_id_tokens.entry(email.as_str()).or_default().push(grant);
+            }
+        }
         Self {
             analysis,
+            for_id_tokens,
             by_target: BTreeMap::new(),
             arrived: FxHashMap::default(),
             share: share.max(MIN_SHARE),
@@ -192,7 +241,13 @@ impl<'r, 'a> Routes<'r, 'a> {
         });
         let mut is_told = false;
         for arrival in &walk.arrivals {
-            let Some(account) = arrival.step.to.account() else { continue };
+            let Node::Account(account) = &arrival.step.to else { continue };
+            for grant in self.for_id_tokens.get(account.name()).into_iter().flatten() {
+                let onward =
+                    |route: &Route| route.continued(&walk, arrival).with_id_token(account, grant);
+                let routes = self.by_target.entry(grant.target.clone()).or_default();
+                routes.extend(direct.iter().map(onward));
+            }
             let is_idle_builder = arrival.step.method == Method::StartBuild
                 && spread.held_by(&arrival.step.to).is_empty();
             // The solver has judged a plain first step more exactly than the walk can.

@@ -1,15 +1,17 @@
 //! Who holds one grant, in words.
 
 use federant_core::member::{GkeMember, GkeSelector, Member};
-use federant_core::model::{Grant, Grantee, Principal, Target};
+use federant_core::model::{Grant, Grantee, Known, Principal, Target, any, unless};
 use federant_core::names::{AccountEmail, PoolName, ProviderName};
-use federant_core::roles::WORKLOAD_IDENTITY_USER;
+use federant_core::roles::{Permission, WORKLOAD_IDENTITY_USER};
 use federant_core::setup::{Listing, Reach, Setting};
 use federant_core::source::Span;
 use serde::Serialize;
 
 use super::words::describe;
-use crate::access::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, selects};
+use crate::access::{
+    Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, depends_on, selects,
+};
 use crate::solver::{Holder, Set, Solved};
 use crate::spread::{Arrival, Walk};
 
@@ -96,6 +98,16 @@ impl Route {
         }
     }
 
+    /// The same workloads, after `account` has used a grant of another's ID tokens.
+    pub(super) fn with_id_token(mut self, account: &Target, grant: &Grant) -> Self {
+        let (holder, target, role) = (account.quoted(), grant.target.quoted(), grant.role());
+        self.steps.push(format!("{holder} can create ID tokens for {target}, with `{role}`"));
+        self.through.push(account.to_string());
+        self.conditions.extend(grant.terms.condition.as_ref().map(Setting::shown));
+        let unknown = grant.unknowns().next().map(|it| UnknownAnswer::from(it).to_string());
+        Self { role, span: grant.member.span.clone(), unknown: self.unknown.or(unknown), ..self }
+    }
+
     /// Whether the role goes without saying.
     pub fn is_usual_role(&self) -> bool {
         self.role == WORKLOAD_IDENTITY_USER
@@ -165,6 +177,14 @@ impl<'a> Analysis<'a> {
                 .is_none_or(|email| !email.is_service_agent() && !email.is_default())
     }
 
+    /// A pool that is declared without any provider may well get them elsewhere.
+    fn may_have_other_providers(&self, pool: &PoolName) -> bool {
+        let project = self.model.project(pool.project()).name().to_owned();
+        self.model.pools().contains(pool)
+            && self.model.providers_of(pool).next().is_none()
+            && !self.model.setup().listings.contains(&Listing::Bindings { project })
+    }
+
     /// Who holds an entry's grant. Only tokens in `among` count, as far as a provider tells.
     pub(crate) fn routes_by(
         &self,
@@ -182,10 +202,13 @@ impl<'a> Analysis<'a> {
                 Route { unknown: Some(UnknownAnswer::from(member).to_string()), ..blank }
             }
             _ if let Some(member) = grant.federated() => {
-                if !self.model.is_outside(&member.pool) {
+                let reason = if self.model.is_outside(&member.pool) {
+                    format!("no input declares the pool `{}`", member.pool.id())
+                } else if self.may_have_other_providers(&member.pool) {
+                    format!("no input declares a provider of the pool `{}`", member.pool.id())
+                } else {
                     return self.routes_through_providers(grant, &blank, among);
-                }
-                let reason = format!("no input declares the pool `{}`", member.pool.id());
+                };
                 Route {
                     unknown: Some(reason),
                     ..party(format!("identities of the pool `{}`", member.pool))
@@ -200,9 +223,25 @@ impl<'a> Analysis<'a> {
             }
             _ => Route { strangers: true, ..party("anyone with a Google account".to_owned()) },
         };
-        let unknown =
-            grant.unknowns().next().map(|unknown| UnknownAnswer::from(unknown).to_string());
+        let unknown = match self.is_usable(grant) {
+            Ok(false) => return Vec::new(),
+            answer => answer.err().map(|unknown| UnknownAnswer::from(unknown).to_string()),
+        };
         vec![Route { unknown: route.unknown.clone().or(unknown), ..route }]
+    }
+
+    /// Whether conditions and deny rules leave the holders of a grant anything.
+    fn is_usable(&self, grant: &'a Grant) -> Known {
+        let mut for_tokens = grant.token_permissions();
+        if grant.target.is_account() && for_tokens.any(|it| it != Permission::GetOpenIdToken) {
+            let steps = self.spread().steps_by(grant);
+            return any(steps.iter().map(|step| unless(step.unknown.as_ref())));
+        }
+        unless(grant.unknowns().next().as_ref())?;
+        match (&grant.terms.condition, grant.terms.condition_holds(&grant.target, self.now)) {
+            (Some(condition), Ok(false)) => Err(depends_on(condition)),
+            _ => Ok(true),
+        }
     }
 
     fn pods(&self, GkeMember { pool, selector }: &GkeMember, blank: Route) -> Route {

@@ -81,7 +81,8 @@ impl Model {
             (_, Ok(Some(rule))) => return Decision::Denied(rule),
             _ => {}
         }
-        let in_the_way = disabled.err().or(denial.err());
+        let in_the_way =
+            disabled.err().or(denial.err()).or_else(|| self.boundary_around(principal));
 
         let mut so_far = Decision::NotGranted;
         for (grant, applies) in grants {
@@ -110,9 +111,17 @@ impl Grant {
             Need::AnyRole => Ok(true),
         };
         both(
-            both(has_role, terms.condition_holds_for(&request(need, target, now))),
+            both(has_role, self.condition_holds_for(need, target, now)),
             unless(terms.maybe_absent.as_ref()),
         )
+    }
+
+    /// Whether its condition, if it has one, holds for a request that needs this on `target`.
+    pub fn condition_holds_for(&self, need: Need<'_>, target: &Target, now: Time) -> Known {
+        if target.is_account() {
+            return self.terms.condition_holds(target, now);
+        }
+        self.terms.condition_holds_for(&request(need, target, now))
     }
 }
 
@@ -123,9 +132,7 @@ fn request<'a>(need: Need<'_>, target: &'a Target, now: Time) -> Request<'a> {
     let below_buckets =
         name.strip_prefix("projects/_/buckets/").filter(|_| target.unknown().is_none());
     let resource_type = match (need, below_buckets) {
-        (Need::Permission(_), Some(rest)) if rest.contains("/objects/") => {
-            "storage.googleapis.com/Object"
-        }
+        (_, Some(rest)) if rest.contains("/objects/") => "storage.googleapis.com/Object",
         (Need::Permission(permission), Some(_))
             if permission.starts_with("storage.buckets.")
                 || permission == "storage.objects.list" =>

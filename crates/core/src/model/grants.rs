@@ -7,8 +7,8 @@ use super::hierarchy::Hierarchy;
 use super::terms::Resolver;
 use super::{Grant, Grantee, Model, Principal, Target, Terms};
 use crate::Setup;
-use crate::member::{FederatedMember, GkeMember, Member};
-use crate::names::{AccountEmail, PoolName};
+use crate::member::{FederatedMember, GkeMember, Member, MemberError};
+use crate::names::{AccountEmail, IAM_HOST, PoolName};
 use crate::policy::workspace_selector;
 use crate::setup::{Binding, GroupMembership, Overwrite, PartKind, Setting, Unknown, UnknownValue};
 use crate::source::Span;
@@ -25,7 +25,7 @@ pub(super) struct Grants {
     gke_pools: BTreeMap<String, GkeMember>,
     /// The targets whose grants may apply to one that does not have them as an ancestor.
     containers_and_unnamed: Vec<Target>,
-    // Members of three kinds that take in others, as far as they hold a grant.
+    // Members of three kinds that take in others, as far as a grant or a deny rule names them.
     pub(super) groups: Vec<String>,
     pub(super) sets_of_accounts: Vec<String>,
     pub(super) basic_role_members: Vec<Member>,
@@ -49,7 +49,8 @@ impl Grants {
                 for binding in bindings {
                     let terms = Arc::new(resolver.terms(binding, maybe_absent));
                     for member in &binding.members {
-                        grants.add(&target, member.clone(), Grantee::of(member), &terms);
+                        let grantee = checked_grantee(member, setup, hierarchy);
+                        grants.add(&target, member.clone(), grantee, &terms);
                     }
                 }
             };
@@ -84,6 +85,14 @@ impl Grants {
             |target: &&Target| target.is_container() || target.unknown().is_some();
         grants.containers_and_unnamed =
             grants.by_target.keys().filter(may_apply_elsewhere).cloned().collect();
+        for rule in &setup.deny_rules {
+            let lists = [&rule.denied_principals, &rule.exception_principals];
+            for text in lists.into_iter().filter_map(Setting::known).flatten() {
+                if let Member::ServiceAccounts(scope) = Member::in_deny_policy(text) {
+                    grants.sets_of_accounts.push(scope);
+                }
+            }
+        }
         for membership in &setup.group_memberships {
             let member = membership.member.known().map(|email| email.to_ascii_lowercase());
             grants.memberships.entry(member).or_default().push(membership.clone());
@@ -149,6 +158,21 @@ impl Grants {
     }
 }
 
+/// A member of GKE's pool names its project twice, and only the set-up tells whether both agree.
+fn checked_grantee(member: &Setting<String>, setup: &Setup, hierarchy: &Hierarchy) -> Grantee {
+    let grantee = Grantee::of(member);
+    if let Grantee::Member(Member::Gke(gke)) = &grantee
+        && let Some((_, name)) = member.known().and_then(|text| text.split_once(IAM_HOST))
+        && let Some((pool, _)) = PoolName::split_from(name)
+        && !setup.symbols.are_in(pool.as_str())
+        && !hierarchy.is_stand_in(gke.project())
+        && hierarchy.is_other_number(gke.project(), pool.project())
+    {
+        return Grantee::Invalid(MemberError::GkeProjectNumber(gke.project().to_owned()));
+    }
+    grantee
+}
+
 impl Model {
     pub fn grants(&self) -> &[Grant] {
         &self.index().all
@@ -168,8 +192,11 @@ impl Model {
             None => name,
         };
         let full_name = match name.split('/').collect::<Vec<_>>().as_slice() {
-            ["gs:", "", bucket, ..] | ["b" | "buckets", bucket] => {
+            ["gs:", "", bucket] | ["b" | "buckets", bucket] => {
                 format!("projects/_/buckets/{bucket}")
+            }
+            ["gs:", "", bucket, object @ ..] => {
+                format!("projects/_/buckets/{bucket}/objects/{}", object.join("/"))
             }
             ["projects", _, "serviceAccounts", email] => return vec![Target::account(email)],
             ["projects", project, rest @ ..] => {

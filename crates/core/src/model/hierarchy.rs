@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Known, Target};
 use crate::Setup;
-use crate::names::AccountEmail;
+use crate::names::{AccountEmail, is_number};
 use crate::setup::{Assumption, Basis, Unknown, UnknownValue};
 use crate::source::Span;
 
@@ -16,6 +16,8 @@ pub(super) struct Hierarchy {
     /// By email, the position of each listed account.
     pub(super) accounts: HashMap<String, usize>,
     ids_by_number: HashMap<String, String>,
+    /// By id, where each project's number comes from. `None` if an input gives it.
+    numbered: HashMap<String, Option<Basis>>,
     parents: HashMap<Target, Target>,
     /// By id, the projects whose real ids are not known.
     stand_ins: HashMap<String, UnknownValue>,
@@ -29,6 +31,7 @@ impl Hierarchy {
         let mut hierarchy = Self {
             accounts: emails.zip(0..).collect(),
             ids_by_number: HashMap::new(),
+            numbered: HashMap::new(),
             parents: HashMap::new(),
             stand_ins: HashMap::new(),
             places: HashMap::new(),
@@ -38,6 +41,7 @@ impl Hierarchy {
             hierarchy
                 .ids_by_number
                 .extend(project.number.iter().map(|it| (it.value.clone(), id.clone())));
+            hierarchy.numbered.extend(project.number.iter().map(|_| (id.clone(), None)));
             hierarchy.places.insert(Target::project(id), project.id.span.clone());
         }
         for placement in &setup.placements {
@@ -53,6 +57,9 @@ impl Hierarchy {
             hierarchy.places.entry(target).or_insert_with(|| name.span.clone());
         }
         for assumption in &setup.assumptions {
+            if let Assumption::Number { project, basis, .. } = &assumption.value {
+                hierarchy.numbered.insert(project.clone(), Some(*basis));
+            }
             if let Assumption::ProjectId { cause, remedy, id, basis: Basis::StandIn } =
                 &assumption.value
             {
@@ -65,6 +72,33 @@ impl Hierarchy {
 
     pub(super) fn project_id<'a>(&'a self, id_or_number: &'a str) -> &'a str {
         self.ids_by_number.get(id_or_number).map_or(id_or_number, String::as_str)
+    }
+
+    pub(super) fn is_stand_in(&self, id: &str) -> bool {
+        self.stand_ins.contains_key(id)
+    }
+
+    /// Whether `number` is sure not to be that of the project `id`.
+    pub(super) fn is_other_number(&self, id: &str, number: &str) -> bool {
+        match self.ids_by_number.get(number) {
+            Some(owner) if owner == id || self.stand_ins.contains_key(owner) => false,
+            Some(owner) => matches!(self.numbered.get(owner), Some(None | Some(Basis::StandIn))),
+            None => self.numbered.get(id) == Some(&None),
+        }
+    }
+
+    /// Why two projects may be one, if one is known only by its number and the other by its id.
+    fn may_share_number(&self, a: &Target, b: &Target) -> Option<UnknownValue> {
+        let (number, id) = match (is_number(a.name()), is_number(b.name())) {
+            (true, false) => (a.name(), b.name()),
+            (false, true) => (b.name(), a.name()),
+            _ => return None,
+        };
+        let span = self.places.get(a).filter(|_| !self.is_other_number(id, number))?;
+        Some(span.holding(Unknown::new(
+            format!("no input says whether `{number}` is the number of the project `{id}`"),
+            format!("pass `--project-number {id}=NUMBER`"),
+        )))
     }
 
     /// A project under its id, even if it was named by its number.
@@ -121,13 +155,14 @@ impl Hierarchy {
         }
         line.insert(0, target.clone());
         if !scope.is_container() {
-            return Ok(false);
+            return Ok(is_in_managed_folder(scope, target));
         }
         if scope.is_project()
             && let Some(project) = line.iter().find(|above| above.is_project())
         {
             let stand_in = [scope, project].iter().find_map(|it| self.stand_ins.get(it.name()));
-            return stand_in.cloned().map_or(Ok(false), Err);
+            let unknown = stand_in.cloned().or_else(|| self.may_share_number(scope, project));
+            return unknown.map_or(Ok(false), Err);
         }
         let Some(top) = line.last() else { return Ok(false) };
         let is_settled = top.is_organization()
@@ -141,6 +176,13 @@ impl Hierarchy {
             _ => Ok(false),
         }
     }
+}
+
+/// An object lies in each managed folder that its name starts with.
+fn is_in_managed_folder(folder: &Target, object: &Target) -> bool {
+    folder.full_name().split_once("/managedFolders/").is_some_and(|(bucket, path)| {
+        object.full_name().starts_with(&format!("{bucket}/objects/{}/", path.trim_end_matches('/')))
+    })
 }
 
 /// The unknown name for which two targets could turn out to be one.

@@ -109,6 +109,12 @@ impl Model {
             && !self.setup.listings.contains(&Listing::Pools { project })
     }
 
+    /// A pool, as what roles are granted on.
+    pub fn pool_target(&self, pool: &PoolName) -> Target {
+        let project = self.project(pool.project());
+        Target::named(PoolName::new(project.name(), pool.id()).as_str())
+    }
+
     /// A listed account, by its email.
     pub fn account(&self, email: &str) -> Option<&setup::ServiceAccount> {
         self.setup.service_accounts.get(*self.hierarchy().accounts.get(email)?)

@@ -80,6 +80,12 @@ impl Model {
         groups.filter_map(group).collect()
     }
 
+    /// Whether some input lists a member of this group.
+    pub fn lists_members_of(&self, group: &str) -> bool {
+        let mut groups = self.setup.group_memberships.iter().filter_map(|it| it.group.known());
+        groups.any(|listed| listed.eq_ignore_ascii_case(group))
+    }
+
     pub(super) fn members_for(&self, principal: Principal<'_>) -> Members {
         let mut members = Members(Vec::new());
         match principal {

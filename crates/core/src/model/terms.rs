@@ -172,12 +172,45 @@ impl Terms {
         if self.role.get()? == role {
             return Ok(true);
         }
-        Ok(match (&self.contents, Predefined::find(role)) {
-            (Contents::Predefined(own) | Contents::AtLeast(own, _), Some(other)) => {
-                own.includes(other)
+        match (&self.contents, Predefined::find(role)) {
+            (Contents::Predefined(own) | Contents::AtLeast(own, _), Some(other))
+                if own.includes(other) =>
+            {
+                Ok(true)
             }
-            _ => false,
-        })
+            (Contents::Custom(listed), Some(other))
+                if other.tracked_permissions().all(|it| listed.contains(it)) =>
+            {
+                let cause = format!(
+                    "Federant's table of roles does not say whether `{}` holds all of `{role}`",
+                    self.role.shown()
+                );
+                Err(self.role.span.holding(Unknown::new(cause, "compare their permissions")))
+            }
+            _ => self.unknown_contents().cloned().map_or(Ok(false), Err),
+        }
+    }
+
+    /// Why the role may lie within `other`, though it is not known what it holds.
+    pub fn may_lie_within(&self, other: &Self) -> Option<&UnknownValue> {
+        match (&self.contents, &other.contents) {
+            (Contents::AtLeast(least, _), Contents::Predefined(other))
+                if !other.includes(*least) =>
+            {
+                None
+            }
+            _ => self.unknown_contents(),
+        }
+    }
+
+    /// Whether the role may hold permissions of a service, such as `storage`.
+    pub(super) fn may_be_for_service(&self, service: &str) -> bool {
+        let is_of_it = |name: &str| name.split_once('.').is_none_or(|(own, _)| own == service);
+        match (&self.contents, self.role.known()) {
+            (Contents::Custom(listed), _) => listed.iter().any(|it| is_of_it(it)),
+            (Contents::Predefined(_), Some(name)) => is_of_it(name.trim_start_matches("roles/")),
+            _ => true,
+        }
     }
 
     /// All the permissions of the role, if the inputs list them.
@@ -211,8 +244,23 @@ impl Terms {
     }
 
     /// Whether the condition, if there is one, holds for a request about `target` at `now`.
-    pub fn condition_holds(&self, _target: &Target, now: Time) -> Known {
+    pub fn condition_holds(&self, target: &Target, now: Time) -> Known {
+        if target.is_account() && self.never_holds_on_accounts() {
+            return Ok(false);
+        }
         self.condition_holds_for(&Request::at(now))
+    }
+
+    /// Whether the condition asks for a resource's name, or for another service's resource. IAM
+    /// gives conditions no `resource.name`, and a test of what is not there never grants.
+    pub fn never_holds_on_accounts(&self) -> bool {
+        let request = Request {
+            time: None,
+            resource_name: Some(""),
+            resource_type: Some("iam.googleapis.com/ServiceAccount"),
+            resource_service: Some("iam.googleapis.com"),
+        };
+        self.compiled_condition().is_some_and(|it| it.decide(&request) == Some(false))
     }
 
     pub(super) fn condition_holds_for(&self, request: &Request<'_>) -> Known {

@@ -51,6 +51,11 @@ impl Predefined {
         Some(self.held.checked_shr(*number)? & 1 == 1)
     }
 
+    /// Those of its permissions that the table tracks.
+    pub(crate) fn tracked_permissions(self) -> impl Iterator<Item = &'static str> {
+        TABLE.permissions.keys().copied().filter(move |it| self.holds(it) == Some(true))
+    }
+
     /// Whether it is known to hold every permission of `other`.
     pub(crate) fn includes(self, other: Self) -> bool {
         let mut seen = vec![other.name];

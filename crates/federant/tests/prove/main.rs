@@ -6,6 +6,7 @@ mod cases;
 mod changes;
 mod findings;
 mod git;
+mod guards;
 mod hcl;
 mod issuers;
 mod naive_iam;

@@ -10,10 +10,12 @@ pub(crate) fn project_attribute(kind: &str) -> &'static str {
 
 /// Whether another resource may need an attribute that is derived for this type.
 pub(crate) fn has_computed(kind: &str) -> bool {
-    const KINDS: [&str; 7] = [
+    const KINDS: [&str; 9] = [
         "cloud_identity_group",
         "artifact_registry_repository",
         "iam_policy",
+        "kms_crypto_key",
+        "kms_key_ring",
         "pubsub_topic",
         "secret_manager_secret",
         "service_account",
@@ -110,6 +112,13 @@ fn computed(
             let (path, id) = ("projects/{}/locations/{}/repositories/{}", get("repository_id")?);
             let full = get("location").map(|location| ("id", text(path, &[project, location, id])));
             full.into_iter().chain([("name", id.clone())]).collect()
+        }
+        "kms_key_ring" => {
+            let parts = [project, get("location")?, get("name")?];
+            vec![("id", text("projects/{}/locations/{}/keyRings/{}", &parts))]
+        }
+        "kms_crypto_key" => {
+            vec![("id", text("{}/cryptoKeys/{}", &[get("key_ring")?, get("name")?]))]
         }
         "pubsub_topic" => vec![("id", text("projects/{}/topics/{}", &[project, get("name")?]))],
         "project_service_identity"

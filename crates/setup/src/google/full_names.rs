@@ -64,6 +64,9 @@ impl Draft {
         let short_kind = kind.trim_start_matches("google_");
         let text = |text: &str| Value::text(text, &name.span);
         let mut pieces = Vec::new();
+        if let Some(full_name) = self.kms_name(resource, short_kind, name) {
+            return full_name;
+        }
         match COLLECTIONS.iter().find(|(it, _)| *it == short_kind) {
             Some((_, collection)) => {
                 for (position, part) in collection.split(['{', '}']).enumerate() {
@@ -87,6 +90,22 @@ impl Draft {
             }
         }
         Value::joined(pieces, &name.span)
+    }
+
+    /// Terraform also names a key `[PROJECT/]LOCATION/RING/KEY`, and a ring likewise.
+    fn kms_name(&mut self, resource: &Resource, kind: &str, name: &Value) -> Option<Value> {
+        let (form, count) = match kind {
+            "kms_key_ring" => ("projects/{}/locations/{}/keyRings/{}", 3),
+            "kms_crypto_key" => ("projects/{}/locations/{}/keyRings/{}/cryptoKeys/{}", 4),
+            _ => return None,
+        };
+        let name = self.names.name(name);
+        let mut parts: Vec<_> =
+            name.as_str()?.split('/').map(|part| Value::text(part, &name.span)).collect();
+        if parts.len() + 1 == count {
+            parts.insert(0, self.segment(resource, "project"));
+        }
+        (parts.len() == count).then(|| Value::formatted(form, &Vec::from_iter(&parts), &name.span))
     }
 
     fn segment(&mut self, resource: &Resource, attribute: &str) -> Value {

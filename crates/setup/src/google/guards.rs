@@ -178,6 +178,15 @@ impl Draft {
         }
     }
 
+    pub(super) fn policy_binding(&mut self, resource: &Resource) -> Option<()> {
+        self.uninterpreted(resource);
+        let target = block(resource.get("target")?)?;
+        let set = self.names.name(target.field("principal_set").unwrap_or(&target));
+        let name = self.full_name(&set.after(".googleapis.com/"));
+        self.setup.bounded_principals.push(name);
+        Some(())
+    }
+
     pub(super) fn uninterpreted(&mut self, resource: &Resource) -> Option<()> {
         let exists = resource.maybe_absent.clone().map(|it| Value::unknown(it, &resource.header));
         let Digest(digest) = Digest::of("", exists.iter().chain([&resource.attributes]));

@@ -1,12 +1,12 @@
 //! What lies in what: projects in folders, buckets in projects, accounts in groups, pods in pools.
 
-use federant_core::setup::{Cluster, GroupMembership, Placement, Service, Setting};
+use federant_core::setup::{Cluster, GroupMembership, Placement, Service, Setting, UnknownValue};
 
 use super::full_names::is_full_name;
 use super::grants::entries_of;
 use super::resources::{block, setting};
 use super::{Draft, Resource};
-use crate::value::{Unknown, Value};
+use crate::value::{Entry, Unknown, Value};
 
 impl Draft {
     pub(super) fn project_placement(&mut self, resource: &Resource) -> Option<()> {
@@ -51,18 +51,32 @@ impl Draft {
     pub(super) fn membership(&mut self, resource: &Resource) -> Option<()> {
         let member =
             key_of(resource, "preferred_member_key").or_else(|| key_of(resource, "member_key"))?;
-        let member = match self.names.account(&member) {
-            account if account.as_str().is_some() => account,
-            _ => self.names.name(&member),
-        };
-        let group = self.names.name(&resource.get("group")?.after("groups/"));
-        let maybe_absent = resource.why_maybe_absent();
-        self.setup.group_memberships.push(GroupMembership {
-            group: setting(&group),
-            member: setting(&member),
-            maybe_absent,
-        });
+        let group = resource.get("group")?.after("groups/");
+        self.join_group(&group, &member, resource.why_maybe_absent());
         Some(())
+    }
+
+    /// A `googleworkspace_group_member`, or a `googleworkspace_group_members` with a block for each.
+    pub(super) fn workspace_members(&mut self, resource: &Resource) -> Option<()> {
+        let group = resource.get("group_id")?;
+        if let Some(email) = resource.get("email") {
+            self.join_group(group, email, resource.why_maybe_absent());
+        }
+        for entry in entries_of(resource.get("members")?) {
+            let Entry { value, maybe_absent, .. } = entry.within(resource.maybe_absent.as_ref());
+            let maybe_absent = maybe_absent.map(|it| value.span.holding(it.to_model()));
+            self.join_group(group, value.field("email").unwrap_or(&value), maybe_absent);
+        }
+        Some(())
+    }
+
+    fn join_group(&mut self, group: &Value, member: &Value, maybe_absent: Option<UnknownValue>) {
+        let member = match self.names.account(member) {
+            account if account.as_str().is_some() => account,
+            _ => self.names.name(member),
+        };
+        let (group, member) = (setting(&self.names.name(group)), setting(&member));
+        self.setup.group_memberships.push(GroupMembership { group, member, maybe_absent });
     }
 
     /// Gives each membership its group's email, once all groups have been seen.

@@ -34,15 +34,12 @@ pub(crate) use names::Names;
 
 /// The starts of the types, without `google_`, that grant or restrict access by other means than
 /// allow policies.
-const UNINTERPRETED: [&str; 20] = [
+const UNINTERPRETED: [&str; 17] = [
     "access_context_manager_",
     "gke_hub_membership",
     "gke_hub_scope_rbac",
     "iam_access_boundary_policy",
-    "iam_folders_policy_binding",
-    "iam_organizations_policy_binding",
     "iam_principal_access_boundary_policy",
-    "iam_projects_policy_binding",
     "iam_workload_identity_pool_",
     "org_policy_custom_constraint",
     "privileged_access_manager_",
@@ -104,6 +101,10 @@ pub(crate) enum Sort {
     Service,
     DenyPolicy,
     OrgPolicy,
+    /// It puts a set of principals within a principal access boundary.
+    PolicyBinding,
+    /// Members of a group, as Google Workspace's provider writes them.
+    WorkspaceMembers,
     /// It may bear on access in a way that is not modelled.
     Uninterpreted,
     /// A resource of this type that configures GitHub or HCP Terraform, or Google's `provider`.
@@ -131,7 +132,7 @@ impl Sort {
             return Some(Self::Pipeline(kind.into()));
         }
         if kind.starts_with("googleworkspace_group_member") && !is_data {
-            return Some(Self::Uninterpreted);
+            return Some(Self::WorkspaceMembers);
         }
         match kind.strip_prefix("google_")? {
             "project" => Some(Self::Number),
@@ -152,6 +153,9 @@ impl Sort {
             "container_cluster" => Some(Self::Cluster),
             "project_service" => Some(Self::Service),
             "iam_deny_policy" => Some(Self::DenyPolicy),
+            "iam_folders_policy_binding"
+            | "iam_organizations_policy_binding"
+            | "iam_projects_policy_binding" => Some(Self::PolicyBinding),
             "org_policy_policy"
             | "organization_policy"
             | "folder_organization_policy"

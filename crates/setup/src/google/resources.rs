@@ -33,6 +33,8 @@ impl Draft {
             Sort::Service => self.service(resource),
             Sort::DenyPolicy => self.deny_policy(resource),
             Sort::OrgPolicy => self.org_policy(resource),
+            Sort::PolicyBinding => self.policy_binding(resource),
+            Sort::WorkspaceMembers => self.workspace_members(resource),
             Sort::Uninterpreted => self.uninterpreted(resource),
             Sort::Pipeline(_) => None,
         };
@@ -40,6 +42,10 @@ impl Draft {
 
     fn pool_resource(&mut self, resource: &Resource) -> Option<()> {
         let id = self.id(resource, "workload_identity_pool_id")?;
+        // GKE's pool can be declared too, but it has no providers and other rules for its id.
+        if id.value.ends_with(".id.goog") {
+            return None;
+        }
         let project = self.project_of(resource)?;
         let (labels, disabled) = (labels(resource), disabled(resource));
         self.add_pool(&project, Pool { id, labels, disabled, providers: Vec::new() });

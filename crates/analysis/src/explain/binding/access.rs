@@ -137,8 +137,19 @@ impl Access<'_> {
                 .fix("Correct it: Google refuses the whole policy until then.");
             return Some(diagnosis.at(&written.span));
         };
-        if !matches!(grant.terms.condition_holds(&self.target, self.query.now), Ok(false)) {
+        if !matches!(grant.condition_holds_for(self.need, &self.target, self.query.now), Ok(false))
+        {
             return None;
+        }
+        if self.target.is_account()
+            && grant.terms.never_holds_on_accounts()
+            && condition.reads().may_read("resource", "name")
+        {
+            let headline = "the binding's condition cannot hold for a service account";
+            let diagnosis = Diagnosis::mistake(Code::IamCondition, headline)
+                .detail(format!("IAM gives conditions no `resource.name`, which `{shown}` tests."))
+                .fix("If it should cover this account, bind the role on the account itself.");
+            return Some(diagnosis.at(&written.span));
         }
 
         let unmet = unmet_clauses(condition, self.query.now);

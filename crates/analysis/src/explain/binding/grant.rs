@@ -5,7 +5,7 @@ use federant_core::model::{Decision, Grant, Need};
 use federant_core::setup::{DenyRule, Overwrite, UnknownValue};
 
 use super::access::Access;
-use super::{member, others};
+use super::{member, others, unseen};
 use crate::explain::answer::{Diagnosis, Kind};
 use crate::explain::query::Query;
 use crate::explain::words::{one_line, sentence};
@@ -49,6 +49,7 @@ pub(super) fn decide<'a>(query: &Query<'a>, access: &Access<'_>) -> Outcome<'a> 
     }
 
     unknowns.extend(members_that_may_match(access));
+    unknowns.extend(unseen::grants(access));
     let needed = format!("a binding on `{}`", target.unique_name());
     unknowns.extend(access.unread().map(|part| Diagnosis::unread(&needed, &part.unknown)));
     let is_open = !unknowns.is_empty();
@@ -102,8 +103,10 @@ fn about_grant(access: &Access<'_>, grant: &Grant, unknown: &UnknownValue) -> Di
     } else if matches!(access.need, Need::Permission(permission) if terms.holds(permission).is_err())
     {
         of_kind(Code::UndeclaredRole, format!("it is not known what `{role}` holds"))
+    } else if matches!(access.need, Need::Role(wanted) if terms.includes(wanted).is_err()) {
+        of_kind(Code::UndeclaredRole, format!("it is not known whether `{role}` is enough"))
     } else if let Some(text) = terms.condition.as_ref().and_then(|it| it.known())
-        && terms.condition_holds(&access.target, access.query.now).is_err()
+        && grant.condition_holds_for(access.need, &access.target, access.query.now).is_err()
     {
         let headline =
             format!("the binding's condition `{}` reads what only Google knows", one_line(text));

@@ -8,6 +8,7 @@ mod narrowest;
 mod nearest;
 mod others;
 mod resource;
+mod unseen;
 
 use federant_core::Stage;
 use federant_core::model::{Grant, Need, Principal, Target};

@@ -48,7 +48,9 @@ pub(super) fn decide<'a>(
 ) -> Outcome<'a> {
     let (model, target) = (query.model, &access.target);
     let outcome = grant::decide(query, access);
-    let is_declared = model.own_grants(target).next().is_some()
+    let line = std::iter::once(target.clone()).chain(model.ancestors(target));
+    let mut own_or_parent = line.filter(|it| it == target || !it.is_container());
+    let is_declared = own_or_parent.any(|it| model.own_grants(&it).next().is_some())
         || model.setup().projects.iter().any(|it| model.project(&it.id.value) == *target);
     match &outcome {
         Outcome::Admitted(grants) if !matches!(access.need, Need::Permission(_)) => {
@@ -59,16 +61,19 @@ pub(super) fn decide<'a>(
                         .to_owned(),
                 );
             }
-            let may_deny = |rule| {
-                !matches!(model.rule_applies_to(rule, target), Ok(false))
-                    && !matches!(model.rule_names(rule, access.principal), Ok(false))
-            };
-            if model.setup().deny_rules.iter().any(may_deny) {
-                assumptions.push(
-                    "A deny policy may take some of the role's permissions away. To ask about one, \
-                     pass `--permission`."
-                        .to_owned(),
-                );
+            let limits = grants.iter().map(|grant| {
+                let asked = access.role().map(|role| model.terms_of(role, &grant.terms.role.span));
+                model.denial_within(
+                    access.principal,
+                    target,
+                    asked.as_ref().unwrap_or(&grant.terms),
+                )
+            });
+            if let Some(limits) = limits.collect::<Option<Vec<_>>>()
+                && let Some(limit) = limits.first()
+            {
+                let diagnosis = Diagnosis::unknown("whether the role can be used", limit);
+                return Outcome::Stopped(vec![diagnosis]);
             }
         }
         // A resource that no input binds may have bindings elsewhere.

@@ -26,6 +26,13 @@ pub fn invalid_member(
             let (scheme, selector) = (meant.selector.scheme(), &meant.selector);
             format!("write `{scheme}://iam.googleapis.com/`, the pool's `name` attribute, and `/{selector}`").into()
         }
+        None if *error == MemberError::GkeScheme => "write the other of the two".into(),
+        None if *error == MemberError::GkeWildcard => {
+            "name each Kubernetes account, or bind `principalSet://POOL/namespace/NAMESPACE`".into()
+        }
+        None if let MemberError::GkeProjectNumber(project) = error => {
+            format!("write the number of `{project}`").into()
+        }
         None => "write `principalSet://iam.googleapis.com/`, the pool's `name` attribute, and `/attribute.NAME/VALUE`".into(),
     };
     let code = if has_project_id { Code::ProjectIdInPrincipal } else { Code::MalformedPrincipal };

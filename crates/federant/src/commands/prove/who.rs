@@ -1,6 +1,6 @@
 //! `federant who`
 
-use federant_analysis::environments::{Read, assumptions_and_mistakes, unread, who};
+use federant_analysis::environments::{Read, assumptions_and_mistakes, unread, who, who_reaches};
 use federant_analysis::render;
 use federant_analysis::who::{Caller, Witnesses};
 use federant_core::text::printable;
@@ -32,9 +32,11 @@ impl Who {
             Format::Text => Witnesses::Discard,
         };
         let caller = (!self.from.is_empty()).then_some(Caller { names_and_ids: self.from });
-        let mut all = who(&reading, witnesses, caller.as_ref(), chrono::Utc::now());
+        let all = match &self.service_account {
+            Some(email) => who_reaches(&reading, witnesses, email, chrono::Utc::now()),
+            None => who(&reading, witnesses, caller.as_ref(), chrono::Utc::now()),
+        };
         if let Some(email) = &self.service_account {
-            all.retain(|found| found.target.is_account() && found.target.name() == email);
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");
         }
         let (unknown_parts, assumptions) = (unread(&reading), assumptions_and_mistakes(&reading));

@@ -1,0 +1,70 @@
+//! Grants that may admit a caller, although the inputs do not show that they do.
+
+use federant_core::diagnostic::Code;
+use federant_core::member::Member;
+use federant_core::model::{Grant, Grantee, Need, Principal};
+
+use super::access::Access;
+use crate::explain::answer::{Diagnosis, Kind};
+
+pub(super) fn grants(access: &Access<'_>) -> impl Iterator<Item = Diagnosis> {
+    [unlisted_group(access), namesake(access), bucket_default(access)].into_iter().flatten()
+}
+
+/// An account may be in a group whose members no input lists.
+fn unlisted_group(access: &Access<'_>) -> Option<Diagnosis> {
+    let (model, Principal::Account(email)) = (access.query.model, access.principal) else {
+        return None;
+    };
+    model.grants_on(&access.target).into_iter().find_map(|held| {
+        let grant = held.grant;
+        let Grantee::Member(Member::Group(group)) = &grant.grantee else { return None };
+        if model.lists_members_of(group) || !access.could_use(grant) {
+            return None;
+        }
+        let headline = format!("no input says whether `{email}` is in the group `{group}`");
+        let grant_it = access.grant_to(&format!("`serviceAccount:{email}`"));
+        let diagnosis = Diagnosis::new(Kind::Unknown, Code::UnknownValue, headline)
+            .detail(format!("The group holds `{}` on {}.", grant.role(), access.place_of(grant)))
+            .detail("No other binding admits the account.")
+            .fix(format!("Add the input that lists the group's members. If the account is not one, {grant_it}."));
+        Some(diagnosis.at(&grant.member.span))
+    })
+}
+
+/// The caller may hold a role on this very resource, under a name that is not known yet.
+fn namesake(access: &Access<'_>) -> Option<Diagnosis> {
+    let (query, target) = (&access.query, &access.target);
+    let held = query.model.held_by(access.principal).into_iter().map(|held| held.grant);
+    let mut elsewhere = held.filter(|grant| grant.target != *target && !grant.target.is_account());
+    let unknown = elsewhere.find_map(|grant| {
+        let unknown =
+            query.may_equal(target.full_name(), grant.target.full_name(), &grant.member.span);
+        unknown.filter(|_| access.could_use(grant))
+    })?;
+    Some(Diagnosis::unknown("the name of a resource that may be this one", &unknown))
+}
+
+/// Cloud Storage gives the holders of a project's basic roles access to each new bucket.
+fn bucket_default(access: &Access<'_>) -> Option<Diagnosis> {
+    let (model, target) = (access.query.model, &access.target);
+    let reads_only = match access.need {
+        _ if !target.full_name().starts_with("projects/_/buckets/") => return None,
+        Need::Permission(name) if !name.starts_with("storage.") => return None,
+        Need::Permission(name) => name.ends_with(".get") || name.ends_with(".list"),
+        Need::Role(name) => name == "roles/storage.objectViewer",
+        Need::AnyRole => true,
+    };
+    let counts = |grant: &&Grant| {
+        let role = grant.role();
+        (role == "roles/owner" || role == "roles/editor" || (role == "roles/viewer" && reads_only))
+            && grant.target.is_project()
+            && !matches!(model.contains(&grant.target, target), Ok(false))
+    };
+    let grant = model.held_by(access.principal).into_iter().map(|held| held.grant).find(counts)?;
+    let headline = format!("the caller holds `{}` on {}", grant.role(), grant.target.quoted());
+    let diagnosis = Diagnosis::new(Kind::Unknown, Code::ProjectGrant, headline)
+        .detail("A new bucket gives such holders access by bindings of its own, which may be gone.")
+        .fix("Check the bucket's policy, or bind a role on the bucket itself.");
+    Some(diagnosis.at(&grant.member.span))
+}
