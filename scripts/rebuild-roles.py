@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 TABLE = Path(__file__).parent.parent / "crates/core/src/roles/predefined.txt"
-BASIC = ("owner", "editor", "viewer")
 
 Roles = dict[str, frozenset[str]]
 
@@ -38,13 +37,12 @@ def from_google() -> list[dict[str, Any]]:
 
 
 def including(name: str, roles: Roles) -> list[str]:
-    """The basic roles, and those of the same service, that hold all that this one does."""
-    service = name.split(".")[0] + "."
+    """The roles that hold all that this one does, but for those of service agents."""
     return [
         other
         for other in roles
         if other != name
-        and (other in BASIC or other.startswith(service))
+        and "serviceagent" not in other.lower()
         and roles[name] <= roles[other]
     ]
 

@@ -40,6 +40,10 @@ pub struct Setup {
     pub services: Vec<Service>,
     pub listings: Vec<Listing>,
     pub overwrites: Vec<Overwrite>,
+    /// The emails of the listed accounts that the inputs bind roles on, but do not create.
+    pub accounts_from_elsewhere: Vec<String>,
+    /// By the id of their project, why some of GKE's nodes may not give pods the pool's identities.
+    pub nodes_without_pool: Vec<(String, UnknownValue)>,
     pub uninterpreted: Vec<Uninterpreted>,
     /// The full names of the pools, projects, folders and organizations whose principals are within
     /// a principal access boundary.

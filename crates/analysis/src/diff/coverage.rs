@@ -13,6 +13,22 @@ pub(super) fn scopes(model: &Model, target: &Target) -> Vec<Target> {
     std::iter::once(target.clone()).chain(model.ancestors(target)).collect()
 }
 
+/// Whether a grant of the other version applies to a target of this one.
+pub(super) fn applies_to(this: &Model, other: &Model, theirs: &Grant, target: &Target) -> Known {
+    if other.contains(&theirs.target, target)? {
+        return Ok(true);
+    }
+    // Only this version knows the symbols in its own names.
+    let (symbols, names) = (&this.setup().symbols, [theirs.target.full_name(), target.full_name()]);
+    let [a, b] = names;
+    match symbols.unknown(names) {
+        Some(unknown) if theirs.target.kind() == target.kind() && symbols.could_equal(a, b) => {
+            Err(theirs.member.span.holding(unknown))
+        }
+        _ => Ok(false),
+    }
+}
+
 /// Whether the role of `candidate`, a grant of the other version, holds a right.
 pub(super) fn has_right(this: &Model, candidate: &Grant, right: &Right) -> Known {
     let answer = match (right.is_in(candidate), right) {
@@ -34,10 +50,11 @@ pub(super) fn is_kept(this: &Model, theirs: &Grant) -> bool {
     })
 }
 
-/// Whether a grant of the other version is on a project, a folder or an organization, and is gone
-/// from this one. What takes its place may lie under it, even if no input says so.
+/// Whether a grant of the other version is gone from this one, and what takes its place may lie
+/// under its target even if no input says so.
 pub(super) fn may_have_moved_down(this: &Model, theirs: &Grant) -> bool {
-    theirs.target.is_container() && !is_kept(this, theirs)
+    let has_symbols = !this.setup().symbols.is_empty();
+    (theirs.target.is_container() || has_symbols) && !is_kept(this, theirs)
 }
 
 /// Equal for two grants only if they are in force at the same times.

@@ -7,7 +7,7 @@ use federant_core::model::{Grant, Grantee, Held, Known, Principal, Target, any, 
 use federant_core::setup::Unknown;
 use federant_core::{Model, Time};
 
-use super::coverage::{circumstances, has_right, is_kept, may_have_moved_down, scopes};
+use super::coverage::{applies_to, circumstances, has_right, is_kept, may_have_moved_down, scopes};
 use crate::access::{Right, depends_on, rights};
 
 /// The grants of one holder in the other version.
@@ -82,7 +82,7 @@ impl<'m> Earlier<'m> {
         let scopes = scopes(self.other, target);
         let above = scopes.iter().filter_map(|scope| self.by_target.get(scope)).flatten();
         any(above.chain(&self.moved).map(|earlier| {
-            let applies = self.other.contains(&earlier.grant.target, target);
+            let applies = applies_to(self.this, self.other, earlier.grant, target);
             let has_it = both(applies, has_right(self.this, earlier.grant, right));
             both(has_it, is_in_force_whenever(earlier, held))
         }))

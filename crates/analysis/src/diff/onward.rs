@@ -136,7 +136,7 @@ impl<'a> Onward<'_, 'a> {
         let spread = self.analysis.spread();
         let mut had = None;
         for Reached { node, route, last_step } in reached(self.analysis) {
-            let candidates = self.before.held_by(&node);
+            let mut candidates = self.before.held_by(&node);
             let was_held: HashSet<_> = candidates
                 .iter()
                 .map(|it| (identity(it.grant), it.unknown.as_ref().map(|it| &it.value)))
@@ -146,6 +146,16 @@ impl<'a> Onward<'_, 'a> {
                 !was_held.contains(&(identity(it.grant), it.unknown.as_ref().map(|it| &it.value)))
             });
             drop(was_held);
+            if node.account().is_some() {
+                let public = [Member::AllUsers, Member::AllAuthenticatedUsers];
+                let grants = public.iter().flat_map(|member| self.other.grants_to(member));
+                candidates.extend(grants.map(|grant| Held { grant, unknown: None }));
+            } else {
+                // A pool's grant on an account is no gain to whoever edits the pool as that account.
+                held.retain(|it| {
+                    !route.through.iter().any(|email| email == it.grant.target.name())
+                });
+            }
             let earlier = Earlier::new(candidates, self.analysis.model, self.other);
             for held in &held {
                 self.used.insert(held.grant.id);
@@ -196,10 +206,6 @@ impl<'a> Onward<'_, 'a> {
             Step::abilities(opened).into_iter().map(|it| format!("with it, {holder} can {it}"));
         let is_token =
             target.is_account() && right.token_permission() == Some(Permission::GetAccessToken);
-        // An account's tokens are no gain to whoever has become it on the way.
-        if is_token && route.through.iter().any(|account| account == target.name()) {
-            return;
-        }
         let right = match right {
             _ if is_token => None,
             Right::Permission(name) if grant.terms.listed_permissions().is_some() => {

@@ -11,7 +11,7 @@ use federant_core::source::Span;
 use federant_core::{Model, Time};
 
 use super::changes::{Change, Changes};
-use super::coverage::{has_right, may_have_moved_down, scopes};
+use super::coverage::{applies_to, has_right, may_have_moved_down, scopes};
 use super::pair::{Pair, through};
 use super::trust::{audiences, trust_change};
 use super::{entry, lengths};
@@ -287,7 +287,7 @@ impl<'a> Gains<'_, 'a> {
         let scopes = scopes(self.other, &holding.target);
         let above = scopes.iter().filter_map(|scope| theirs.get(scope)).flatten();
         for &(grant, selected) in above.chain(moved) {
-            let applies = self.other.contains(&grant.target, &holding.target);
+            let applies = applies_to(self.this, self.other, grant, &holding.target);
             let has_it = match both(applies, has_right(self.this, grant, &holding.right)) {
                 Ok(false) => continue,
                 Ok(true) => Set::ALL,

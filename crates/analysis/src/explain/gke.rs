@@ -8,7 +8,7 @@ use federant_core::model::{Grantee, Pod};
 use federant_core::{Model, Stage};
 use serde_json::Value;
 
-use super::answer::Step;
+use super::answer::{Diagnosis, Step};
 use super::query::Query;
 
 const POOL_SUFFIX: &str = ".id.goog";
@@ -73,16 +73,26 @@ pub(super) fn pod(query: &Query<'_>, pool: &str) -> Option<Pod> {
 }
 
 /// The stages before the binding, which GKE runs with no settings.
-pub(super) fn steps(pod: &Pod) -> Vec<Step> {
-    let values = [("namespace", &pod.namespace), ("service account", &pod.service_account)];
-    let values = values.into_iter().chain(pod.cluster.iter().map(|cluster| ("cluster", cluster)));
-    vec![
-        Step::new(Stage::Provider, format!("GKE's pool `{}`", pod.pool), Vec::new()),
-        Step::new(
+pub(super) fn steps(query: &Query<'_>, pod: &Pod) -> Vec<Step> {
+    let mut without_pool = query.model.setup().nodes_without_pool.iter();
+    let credential = match without_pool.find(|(id, _)| pod.pool == format!("{id}.svc{POOL_SUFFIX}"))
+    {
+        Some((_, unknown)) => {
+            let diagnosis =
+                Diagnosis::unknown("whether the pod gets a token of this pool", unknown);
+            Step::stopped(Stage::Credential, vec![diagnosis])
+        }
+        None => Step::new(
             Stage::Credential,
             "taken to come from a cluster that uses this pool",
             Vec::new(),
         ),
+    };
+    let values = [("namespace", &pod.namespace), ("service account", &pod.service_account)];
+    let values = values.into_iter().chain(pod.cluster.iter().map(|cluster| ("cluster", cluster)));
+    vec![
+        Step::new(Stage::Provider, format!("GKE's pool `{}`", pod.pool), Vec::new()),
+        credential,
         Step::new(Stage::Mapping, "the pod is known by", Vec::new())
             .showing(values.map(|(name, value)| (name.to_owned(), value.clone()))),
         Step::new(Stage::Condition, "there is none", Vec::new()),

@@ -127,7 +127,7 @@ impl<'a> Run<'a> {
                 "there is no pod to judge",
             );
         };
-        self.steps = gke::steps(&pod);
+        self.steps = gke::steps(query, &pod);
         let route = binding::follow(query, None, Principal::Pod(&pod));
         self.add(route, &format!("Kubernetes account `{}/{}`", pod.namespace, pod.service_account));
         if let Some(email) = &query.target.service_account {

@@ -145,6 +145,9 @@ impl<'a> Steps<'_, 'a> {
                 [Some(grant), None],
             );
             self.edit_roles(role);
+            if grant.terms.unknown_contents().is_none() {
+                self.edit_roles_of_others(role);
+            }
             self.start_builds(
                 scope,
                 |steps, permission| steps.can_use(role, [permission]),
@@ -275,7 +278,7 @@ impl<'a> Steps<'_, 'a> {
         works: Known,
         grants: [Option<&'a Grant>; 2],
     ) {
-        let mut works = both(works, self.spread.model.is_disabled(account).map(|is| !is));
+        let mut works = both(works, self.is_enabled_for(account, method));
         works = both(works, self.is_not_denied(denials, account, permission));
         if method == Method::CreateKey {
             works = both(works, self.allows_keys(account));
@@ -285,6 +288,23 @@ impl<'a> Steps<'_, 'a> {
         }
         let node = if method == Method::Delegate { Node::Delegate } else { Node::Account };
         self.push(node(account.clone()), method, works, grants);
+    }
+
+    /// Most roles that manage an account's keys or policy can also enable it.
+    fn is_enabled_for(&self, account: &Target, method: Method) -> Known {
+        let model = self.spread.model;
+        let is_disabled = model.is_disabled(account)?;
+        match model.account(account.name()) {
+            Some(listed)
+                if is_disabled
+                    && matches!(method, Method::CreateKey | Method::SetAccountPolicy) =>
+            {
+                let cause =
+                    format!("{} is disabled, but the role may allow enabling it", account.quoted());
+                Err(listed.email.span.holding(Unknown::new(cause, "delete the account")))
+            }
+            _ => Ok(!is_disabled),
+        }
     }
 
     /// A deny rule stops whoever can grant roles only if it names every identity that could get one.
@@ -337,6 +357,33 @@ impl<'a> Steps<'_, 'a> {
                 works,
                 grants,
             );
+        }
+    }
+
+    /// Editing a role that another identity holds is of use to whoever can also act as that one.
+    fn edit_roles_of_others(&mut self, role: &Use<'_, 'a>) {
+        let (model, scope) = (self.spread.model, &role.grant.target);
+        let can_edit = self.can_use(role, [UPDATE_ROLE]);
+        if matches!(can_edit, Ok(false))
+            || matches!(self.can_use(role, set_policy_on(scope)), Ok(true))
+        {
+            return;
+        }
+        for other in model.grants().iter().filter(|it| it.may_be_for_workloads()) {
+            let name = other.terms.role.known();
+            let Some((owner, _)) = name.and_then(|name| name.split_once("/roles/")) else {
+                continue;
+            };
+            let cause =
+                format!("it depends on whether they can also act as `{}`", other.short_member());
+            let unknown =
+                other.member.span.holding(Unknown::new(cause, "review who holds the role"));
+            let works = both(
+                both(can_edit.clone(), model.contains(scope, &Target::named(owner))),
+                Err(unknown),
+            );
+            let node = Node::Administrator(other.target.clone());
+            self.push(node, Method::EditRole, works, [Some(role.grant), Some(other)]);
         }
     }
 

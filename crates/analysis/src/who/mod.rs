@@ -101,8 +101,7 @@ impl<'a> Analysis<'a> {
         for account in listed {
             by_target.entry(Target::account(&account.email.value)).or_default();
         }
-        let is_declared = |account: &Target| self.model.account(account.name()).is_some();
-        add_namesakes(&self.model.setup().symbols, &mut by_target, is_declared);
+        add_namesakes(self.model.setup(), &mut by_target);
         let mut all: Vec<_> =
             by_target.into_iter().map(|(target, routes)| self.reachable(target, routes)).collect();
         all.sort_by_key(|reachable| !reachable.target.is_account());

@@ -1,24 +1,23 @@
 //! Accounts that may be one and the same, since a name holds a value that is not known yet.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
+use federant_core::Setup;
 use federant_core::model::Target;
 use federant_core::symbols::Symbols;
 
 use super::Route;
 
 /// Keeps an account from being reached by "nobody" while one that it may be is reached.
-pub(super) fn add_namesakes(
-    symbols: &Symbols,
-    by_target: &mut BTreeMap<Target, Vec<Route>>,
-    is_declared: impl Fn(&Target) -> bool,
-) {
+pub(super) fn add_namesakes(setup: &Setup, by_target: &mut BTreeMap<Target, Vec<Route>>) {
+    let symbols = &setup.symbols;
     if symbols.is_empty() {
         return;
     }
     let accounts = || by_target.iter().filter(|(target, _)| target.is_account());
     // Two accounts that the inputs both create are different ones.
-    let undeclared: Vec<_> = accounts().filter(|(target, _)| !is_declared(target)).collect();
+    let elsewhere: HashSet<_> = setup.accounts_from_elsewhere.iter().map(String::as_str).collect();
+    let undeclared: Vec<_> = accounts().filter(|(it, _)| elsewhere.contains(it.name())).collect();
     let mut additions = Vec::new();
     for (account, _) in accounts().filter(|(_, routes)| routes.is_empty()) {
         let others = undeclared.iter().map(|(target, routes)| (*target, routes.as_slice()));

@@ -202,6 +202,7 @@ impl Model {
             ["projects", project, rest @ ..] => {
                 [&["projects", self.hierarchy().project_id(project)], rest].concat().join("/")
             }
+            [email] if AccountEmail::parse(email).is_some() => return vec![Target::account(email)],
             ["folders" | "organizations", _] => name.to_owned(),
             _ => {
                 let name = self.hierarchy().project_id(name);

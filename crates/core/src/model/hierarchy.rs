@@ -21,7 +21,7 @@ pub(super) struct Hierarchy {
     parents: HashMap<Target, Target>,
     /// By id, the projects whose real ids are not known.
     stand_ins: HashMap<String, UnknownValue>,
-    /// Where each folder and organization is first named.
+    /// Where each project and resource is first named.
     places: HashMap<Target, Span>,
 }
 
@@ -74,13 +74,17 @@ impl Hierarchy {
         self.ids_by_number.get(id_or_number).map_or(id_or_number, String::as_str)
     }
 
+    pub(super) fn place_of(&self, target: &Target) -> Option<&Span> {
+        self.places.get(target)
+    }
+
     pub(super) fn is_stand_in(&self, id: &str) -> bool {
         self.stand_ins.contains_key(id)
     }
 
     /// Whether `number` is sure not to be that of the project `id`.
     pub(super) fn is_other_number(&self, id: &str, number: &str) -> bool {
-        match self.ids_by_number.get(number) {
+        match self.ids_by_number.get(number).filter(|owner| !is_number(owner)) {
             Some(owner) if owner == id || self.stand_ins.contains_key(owner) => false,
             Some(owner) => matches!(self.numbered.get(owner), Some(None | Some(Basis::StandIn))),
             None => self.numbered.get(id) == Some(&None),
@@ -165,7 +169,12 @@ impl Hierarchy {
             return unknown.map_or(Ok(false), Err);
         }
         let Some(top) = line.last() else { return Ok(false) };
-        let is_settled = top.is_organization()
+        // A folder that the inputs create has no number yet, so it may be one that they name by number.
+        let may_be_created = scope.is_folder()
+            && is_number(scope.name())
+            && !self.parents.contains_key(scope)
+            && line.iter().any(|above| above.is_folder() && !is_number(above.name()));
+        let is_settled = (top.is_organization() && !may_be_created)
             || (scope.is_project() && top.is_container())
             || self.ancestors(scope).contains(top);
         match self.places.get(scope) {

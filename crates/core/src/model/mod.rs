@@ -133,7 +133,23 @@ impl Model {
 
     /// Whether the policy of `scope` applies to `target`: it is the target, or lies above it.
     pub fn contains(&self, scope: &Target, target: &Target) -> Known {
-        self.hierarchy().contains(scope, target)
+        let is_under = self.hierarchy().contains(scope, target)?;
+        let symbols = &self.setup.symbols;
+        if is_under || symbols.is_empty() || scope.is_account() || scope.is_project() {
+            return Ok(is_under);
+        }
+        // A name with a symbol in it may turn out to be the other one.
+        for above in std::iter::once(target.clone()).chain(self.ancestors(target)) {
+            let [ours, theirs] = [scope.full_name(), above.full_name()];
+            if ours.matches('/').count() == theirs.matches('/').count()
+                && symbols.could_equal(ours, theirs)
+                && let Some(unknown) = symbols.unknown([ours, theirs])
+                && let Some(span) = self.hierarchy().place_of(scope)
+            {
+                return Err(span.holding(unknown));
+            }
+        }
+        Ok(false)
     }
 
     fn hierarchy(&self) -> &Hierarchy {

@@ -177,6 +177,12 @@ impl Model {
         }
         for grant in self.grants() {
             let Grantee::Member(member @ Member::Gke(gke)) = &grant.grantee else { continue };
+            let (symbols, written) = (&self.setup.symbols, member.to_string());
+            if let Some(unknown) = symbols.unknown([written.as_str()])
+                && members.0.iter().any(|(own, _)| symbols.could_equal(&own.to_string(), &written))
+            {
+                members.add(member.clone(), Err(grant.member.span.holding(unknown)));
+            }
             let missing = match gke.selector {
                 GkeSelector::Uid(_) if pod.uid.is_none() => "the UID of the Kubernetes account",
                 GkeSelector::Cluster(_) if pod.cluster.is_none() => "the pod's cluster",

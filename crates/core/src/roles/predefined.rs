@@ -67,7 +67,8 @@ impl Predefined {
             for wider in role.included_in.split_whitespace() {
                 if !seen.contains(&wider) {
                     seen.push(wider);
-                    pending.extend(Self::find(&format!("roles/{wider}")));
+                    let wider = Self::find(&format!("roles/{wider}"));
+                    pending.extend(wider.filter(|wider| wider.held & !self.held == 0));
                 }
             }
         }

@@ -53,9 +53,9 @@ fn allows(more: &str, request: &str) -> Answer {
     );
     let ran = run(&sandbox, &Vec::from_iter(command.split_whitespace()));
     match ran.code {
-        0 => Yes,
-        1 => No,
-        3 => Unknown,
+        Some(0) => Yes,
+        Some(1) => No,
+        Some(3) => Unknown,
         _ => panic!("{}", ran.stderr),
     }
 }
@@ -255,4 +255,46 @@ fn a_boundary_leaves_a_request_open() {
 "#;
     assert_eq!(allows(boundary, ""), Unknown);
     assert_eq!(allows(&boundary.replace("acme", "other"), ""), Yes);
+}
+
+#[test]
+fn narrowing_a_grant_is_not_wider() {
+    let to_deployer = on_bucket("storage.admin", &account("deployer"));
+    assert_eq!(verdict(&on_bucket("storage.admin", "allUsers"), &to_deployer), "narrower");
+    let (wide, narrow) =
+        (deployer("iam.securityAdmin"), deployer("resourcemanager.projectIamAdmin"));
+    assert_ne!(verdict(&deployer("firebase.admin"), &deployer("cloudfunctions.viewer")), "wider");
+    assert_eq!(verdict(&narrow, &wide), "wider");
+    let by_variable = to_deployer.replace("\"data\"", "var.name") + "variable \"name\" {}\n";
+    assert_eq!(verdict(&to_deployer, &by_variable), "unknown");
+}
+
+#[test]
+fn what_a_workload_may_be_able_to_change_is_not_nobody() {
+    let disabled = "resource \"google_service_account\" \"old\" {\n account_id = \"retired\"\n disabled = true\n}\n";
+    assert_eq!(reaches("retired", &(deployer("owner") + disabled)), Unknown);
+    assert_eq!(reaches("retired", &(deployer(TOKEN_CREATOR) + disabled)), No);
+    let held = custom_role(&["storage.objects.get"]) + &deployer("projects/acme/roles/c");
+    assert_eq!(reaches("admin", &(on_project("iam.roleAdmin", &repository(2)) + &held)), Unknown);
+}
+
+#[test]
+fn a_pod_is_unknown_where_its_namespace_or_its_cluster_is_in_doubt() {
+    let code = |namespace: &str, more: &str| {
+        let member = format!("serviceAccount:acme.svc.id.goog[{namespace}/api]");
+        let sandbox = sandbox!();
+        sandbox.write("main.tf", &with(&(on_account("admin", USER, &member) + more)));
+        let command = format!(
+            "explain --as kubernetes:pod --set namespace=shop --set service_account=api \
+             --provider acme.svc.id.goog --service-account {}",
+            email("admin")
+        );
+        run(&sandbox, &Vec::from_iter(command.split_whitespace())).code
+    };
+    assert_eq!(code("shop", ""), Some(0));
+    assert_eq!(code("${var.namespace}", "variable \"namespace\" {}\n"), Some(3));
+    assert_eq!(
+        code("shop", "resource \"google_container_cluster\" \"c\" {\n name = \"c\"\n}\n"),
+        Some(3)
+    );
 }

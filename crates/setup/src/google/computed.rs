@@ -10,12 +10,13 @@ pub(crate) fn project_attribute(kind: &str) -> &'static str {
 
 /// Whether another resource may need an attribute that is derived for this type.
 pub(crate) fn has_computed(kind: &str) -> bool {
-    const KINDS: [&str; 9] = [
+    const KINDS: [&str; 10] = [
         "cloud_identity_group",
         "artifact_registry_repository",
         "iam_policy",
         "kms_crypto_key",
         "kms_key_ring",
+        "pubsub_subscription",
         "pubsub_topic",
         "secret_manager_secret",
         "service_account",
@@ -119,6 +120,9 @@ fn computed(
         }
         "kms_crypto_key" => {
             vec![("id", text("{}/cryptoKeys/{}", &[get("key_ring")?, get("name")?]))]
+        }
+        "pubsub_subscription" => {
+            vec![("id", text("projects/{}/subscriptions/{}", &[project, get("name")?]))]
         }
         "pubsub_topic" => vec![("id", text("projects/{}/topics/{}", &[project, get("name")?]))],
         "project_service_identity"

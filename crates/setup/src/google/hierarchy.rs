@@ -101,7 +101,13 @@ impl Draft {
         let pool = match &configured {
             Some(unknown) if unknown.as_unknown().is_some() => unknown.clone(),
             Some(config) => config.field("workload_pool")?.clone(),
-            None if resource.get("enable_autopilot")?.to_bool() == Some(false) => return None,
+            None if resource
+                .get("enable_autopilot")
+                .is_none_or(|it| it.to_bool() == Some(false)) =>
+            {
+                let remedy = "if the pod runs there, add that block with `workload_pool`";
+                return self.without_pool(resource, "has no `workload_identity_config`", remedy);
+            }
             None => Value::formatted("{}.svc.id.goog", &[&project], span),
         };
         let anywhere = Value::text("-", span);
@@ -110,6 +116,23 @@ impl Draft {
         let name = Value::formatted("projects/{}/locations/{}/clusters/{}", &parts, span);
         let [name, workload_pool] = [name, pool].map(|value| setting(&self.names.name(&value)));
         self.setup.clusters.push(Cluster { name, workload_pool });
+        Some(())
+    }
+
+    pub(super) fn node_pool(&mut self, resource: &Resource) -> Option<()> {
+        let nodes = block(resource.get("node_config")?)?;
+        let metadata = block(nodes.field("workload_metadata_config")?)?;
+        if metadata.field("mode")?.as_str()? != "GCE_METADATA" {
+            return None;
+        }
+        let remedy = "if the pod runs there, set the mode to `GKE_METADATA`";
+        self.without_pool(resource, "has the mode `GCE_METADATA`", remedy)
+    }
+
+    fn without_pool(&mut self, resource: &Resource, fault: &str, remedy: &str) -> Option<()> {
+        let cause = format!("`{}` {fault}, so its pods act as their node", resource.address());
+        let unknown = resource.header.holding(Unknown::new(cause, remedy).to_model());
+        self.setup.nodes_without_pool.push((self.names.id_of(resource.project()?), unknown));
         Some(())
     }
 

@@ -98,6 +98,7 @@ pub(crate) enum Sort {
     Group,
     Membership,
     Cluster,
+    NodePool,
     Service,
     DenyPolicy,
     OrgPolicy,
@@ -151,6 +152,7 @@ impl Sort {
             "cloud_identity_group" => Some(Self::Group),
             "cloud_identity_group_membership" => Some(Self::Membership),
             "container_cluster" => Some(Self::Cluster),
+            "container_node_pool" => Some(Self::NodePool),
             "project_service" => Some(Self::Service),
             "iam_deny_policy" => Some(Self::DenyPolicy),
             "iam_folders_policy_binding"
@@ -181,6 +183,7 @@ impl Sort {
             Self::Number
                 | Self::Bucket
                 | Self::Cluster
+                | Self::NodePool
                 | Self::Service
                 | Self::Group
                 | Self::Key

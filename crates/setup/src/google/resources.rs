@@ -30,6 +30,7 @@ impl Draft {
             Sort::Group => self.group(resource),
             Sort::Membership => self.membership(resource),
             Sort::Cluster => self.cluster(resource),
+            Sort::NodePool => self.node_pool(resource),
             Sort::Service => self.service(resource),
             Sort::DenyPolicy => self.deny_policy(resource),
             Sort::OrgPolicy => self.org_policy(resource),

@@ -94,7 +94,10 @@ impl<'a> Route<'a> {
         name: &str,
         stage: Stage,
     ) {
-        let need = match (&query.target.permission, &query.target.role) {
+        let in_full =
+            |role: &String| if role.contains('/') { role.clone() } else { format!("roles/{role}") };
+        let role = query.target.role.as_ref().map(in_full);
+        let need = match (&query.target.permission, &role) {
             (Some(permission), _) => Need::Permission(permission),
             (None, Some(role)) => Need::Role(role),
             (None, None) => Need::AnyRole,

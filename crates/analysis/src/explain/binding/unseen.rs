@@ -8,7 +8,7 @@ use super::access::Access;
 use crate::explain::answer::{Diagnosis, Kind};
 
 pub(super) fn grants(access: &Access<'_>) -> impl Iterator<Item = Diagnosis> {
-    [unlisted_group(access), namesake(access), bucket_default(access)].into_iter().flatten()
+    [unlisted_group(access), bucket_default(access)].into_iter().flatten()
 }
 
 /// An account may be in a group whose members no input lists.
@@ -30,19 +30,6 @@ fn unlisted_group(access: &Access<'_>) -> Option<Diagnosis> {
             .fix(format!("Add the input that lists the group's members. If the account is not one, {grant_it}."));
         Some(diagnosis.at(&grant.member.span))
     })
-}
-
-/// The caller may hold a role on this very resource, under a name that is not known yet.
-fn namesake(access: &Access<'_>) -> Option<Diagnosis> {
-    let (query, target) = (&access.query, &access.target);
-    let held = query.model.held_by(access.principal).into_iter().map(|held| held.grant);
-    let mut elsewhere = held.filter(|grant| grant.target != *target && !grant.target.is_account());
-    let unknown = elsewhere.find_map(|grant| {
-        let unknown =
-            query.may_equal(target.full_name(), grant.target.full_name(), &grant.member.span);
-        unknown.filter(|_| access.could_use(grant))
-    })?;
-    Some(Diagnosis::unknown("the name of a resource that may be this one", &unknown))
 }
 
 /// Cloud Storage gives the holders of a project's basic roles access to each new bucket.
