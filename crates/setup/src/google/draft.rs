@@ -249,6 +249,8 @@ impl Draft {
         setup.overwrites = self.overwrites.conflicts();
         let mut seen = HashSet::new();
         setup.assumptions.retain(|assumption| seen.insert(assumption.value.to_string()));
+        let undeclared = self.accounts.iter().filter(|(_, (_, is_declared))| !is_declared);
+        setup.accounts_from_elsewhere = undeclared.map(|(email, _)| email.clone()).collect();
         setup.service_accounts = self.accounts.into_values().map(|(account, _)| account).collect();
         setup.custom_roles = self.roles.into_values().collect();
         Ok(setup)
