@@ -171,7 +171,7 @@ impl Hierarchy {
         let Some(top) = line.last() else { return Ok(false) };
         // A folder that the inputs create has no number yet, so it may be one that they name by number.
         let may_be_created = scope.is_folder()
-            && is_number(scope.name())
+            && is_number(scope.full_name().trim_start_matches("folders/"))
             && !self.parents.contains_key(scope)
             && line.iter().any(|above| above.is_folder() && !is_number(above.name()));
         let is_settled = (top.is_organization() && !may_be_created)

@@ -276,7 +276,7 @@ fn conditions_on_bindings() {
             .is("refused binding: iam-condition")
             .says(&[claims, "attribute_condition"]);
     }
-    under("resource.name.endsWith('deployer')").explain().is("unknown binding: iam-condition");
+    under("resource.name.endsWith('deployer')").explain().is("refused binding: iam-condition");
     under("resource.matchTag('1/env', 'prod')").explain().is("unknown binding: iam-condition");
 }
 

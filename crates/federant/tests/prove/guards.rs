@@ -298,3 +298,10 @@ fn a_pod_is_unknown_where_its_namespace_or_its_cluster_is_in_doubt() {
         Some(3)
     );
 }
+
+#[test]
+fn a_folder_that_is_named_by_number_may_be_the_created_one() {
+    let created = "resource \"google_folder\" \"a\" {\n parent = \"organizations/7\"\n}\n";
+    let placed = IN_FOLDER.replace("\"5\"", "google_folder.a.name");
+    assert_eq!(reaches("admin", &(on_folder(TOKEN_CREATOR) + created + &placed)), Unknown);
+}
