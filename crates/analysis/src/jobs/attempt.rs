@@ -131,7 +131,7 @@ impl Attempt<'_, '_> {
             None => Vec::new(),
         };
         let nearest = tokens.nearest(own, &[admitted, open, tokens.selected_by_any(&near)?])?;
-        let nearest = self.likeliest(tokens, nearest, &near)?;
+        let nearest = tokens.with_own_name(self.likeliest(tokens, nearest, &near)?, self.job)?;
         let token = match tokens.find(nearest, |_| true)? {
             Some(token) => Some(token),
             None => tokens.find(own, |_| true)?,

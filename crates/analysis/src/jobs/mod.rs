@@ -161,8 +161,8 @@ impl<'a> Jobs<'a> {
         let Some(missing) = missing.filter(|_| candidates.len() != 1) else {
             return Ok(explanations.pop());
         };
-        let names = candidates.iter().take(4).map(|it| it.account.as_ref().unwrap_or(&it.provider));
-        let names = quoted_list(names);
+        let names = candidates.iter().map(|it| it.account.as_ref().unwrap_or(&it.provider));
+        let names = quoted_list(names.collect::<indexmap::IndexSet<_>>().into_iter().take(4));
         let agree = explanations
             .iter()
             .all(|it| Some(it.allowed) == explanations.first().map(|it| it.allowed));

@@ -6,7 +6,7 @@ use federant_core::issuers::{Part, Role};
 use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform};
 use federant_core::model::{Grant, Model, ResolvedProvider, Target};
 use federant_core::roles::Permission;
-use federant_core::symbols::{MARK_LENGTH, MARK_PREFIX};
+use federant_core::symbols::possible_marks;
 
 use crate::solver::{Holder, Language, Set, Solved, Solver, SymbolicProvider, Token, Variable};
 
@@ -47,12 +47,25 @@ impl<'a> Tokens<'a> {
         self.solver.minus(self.solver.and(all, named)?, self.ids_of_others(named)?)
     }
 
+    /// The part of `tokens` that has as much of the repository's real name as it can.
+    pub(super) fn with_own_name(&self, tokens: Set, job: &Job) -> Solved<Set> {
+        let Some(name) = &job.repository else { return Ok(tokens) };
+        self.nearest(tokens, &[self.passing(&ClaimTest::is(repository_claim(job.platform), name))?])
+    }
+
     /// An unset variable that stands for a part of the name is taken to be that part.
     fn name_or_symbol(&self, repository: &str) -> Pattern {
-        if self.model.setup().symbols.is_empty() {
+        let compiled = self.provider.compiled;
+        let mappings = compiled.mappings().filter_map(|(_, expression)| expression);
+        let expressions = compiled.condition().and_then(Result::ok).into_iter().chain(mappings);
+        let texts = expressions.map(|it| it.text()).chain(self.grants().map(Grant::value));
+        let marks: BTreeSet<_> = (texts.flat_map(possible_marks).map(|(_, mark)| mark))
+            .filter(|mark| self.model.setup().symbols.are_in(mark))
+            .collect();
+        if marks.is_empty() {
             return Pattern::Exactly(repository.to_owned());
         }
-        let mark = format!("[^/]*{MARK_PREFIX}[0-9]{{{}}}[^/]*", MARK_LENGTH - MARK_PREFIX.len());
+        let mark = format!("[-._0-9A-Za-z]*(?:{})[-._0-9A-Za-z]*", Vec::from_iter(marks).join("|"));
         let either = |part: &str| format!("(?:{}|{mark})", regex_syntax::escape(part));
         let (owner, name) = repository.rsplit_once('/').unwrap_or(("", repository));
         Pattern::Regex(format!("{}/{}", either(owner), either(name)))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use federant_core::jobs::{IdTokenPermission, Job, Login, Platform, RefSource, Tool};
+use federant_core::jobs::{ClaimTest, IdTokenPermission, Job, Login, Platform, RefSource, Tool};
 use federant_core::model::{Grant, ResolvedProvider};
 use federant_core::source::Span;
 
@@ -90,7 +90,11 @@ impl<'a> Jobs<'a> {
         }
         let on_base = tokens.symbolic.issuer.part_is(solver, "trigger", "base")?;
         let used = solver.forget(used, |variable| !compared.contains(&variable))?;
-        let unused = solver.minus(solver.minus(admitted, used)?, on_base)?;
+        let mut unused = solver.minus(solver.minus(admitted, used)?, on_base)?;
+        for job in &used_by {
+            unused = solver.minus(unused, beyond_a_slash(tokens, job)?)?;
+        }
+        let unused = tokens.with_own_name(unused, own)?;
         let now = self.now;
         let passes = |token: &Token| {
             tokens.provider.trace(token, now).is_some_and(|it| it.verdict().is_ok())
@@ -163,6 +167,18 @@ impl<'a> Jobs<'a> {
                     tokens.solver.ask(|| is_on_any_branch(tokens, job, login)).unwrap_or(false)
                 })
         })
+    }
+}
+
+/// The filter `v*` stops at a slash and `startsWith` does not, yet both are meant alike.
+fn beyond_a_slash(tokens: Tokens<'_>, job: &Job) -> Solved<Set> {
+    let start = job.git_ref.as_deref().and_then(|pattern| pattern.strip_suffix('*'));
+    match start.filter(|start| job.ref_source == RefSource::Event && start.starts_with("refs/")) {
+        Some(start) => {
+            let pattern = format!("{}.*/.*", regex_syntax::escape(start));
+            tokens.passing(&ClaimTest::matching("ref", &pattern))
+        }
+        None => Ok(Set::NONE),
     }
 }
 

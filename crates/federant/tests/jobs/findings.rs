@@ -84,3 +84,23 @@ fn who_names_the_jobs_that_get_each_account() {
     let jobs = &repository.json(&["who"])["targets"][0]["jobs"];
     assert_eq!((jobs.as_array().unwrap().len(), &jobs[0]["event"]), (1, &"push".into()));
 }
+
+#[test]
+fn a_prefix_is_not_wider_than_the_filter_that_spells_it() {
+    let condition = format!("{OWNER} && assertion.ref.startsWith('refs/tags/v')");
+    let new = |on| Repository::new(&condition, REPOSITORY).job(on, "", &["LOGIN"]);
+    assert_eq!(severities(&new("{push: {tags: [v*]}}"), "unused-access"), [""; 0]);
+    assert_eq!(severities(&new("{push: {tags: [v1*]}}"), "unused-access"), ["note"]);
+}
+
+#[test]
+fn a_refusal_shows_the_real_name_and_pins_no_made_up_id() {
+    let condition = "assertion.repository == 'acme/web' && assertion.actor != '${var.bot}'";
+    let repository = Repository::new(condition, REPOSITORY)
+        .file("variables.tf", "variable \"bot\" {}")
+        .job(ON_MAIN, "", &["LOGIN"]);
+    let answer = repository.json(&["explain"]);
+    let job = &answer["jobs"][0];
+    assert!(job["cause"].as_str().unwrap().contains("`acme/app`"), "{job:#}");
+    assert!(!job["fix"].as_str().unwrap().contains("2000002"), "{job:#}");
+}
