@@ -437,12 +437,16 @@ impl fmt::Display for Assumption {
             Basis::Counterpart => format!("it is taken to be `{value}`, as in the other set-up"),
         };
         match self {
-            Self::Number { project, number, basis } => write!(
-                f,
-                "the number of the project `{project}` is not given, so {}; \
-                 pass `--project-number {project}=NUMBER`",
-                taken(number, basis)
-            ),
+            Self::Number { project, number, basis } => {
+                let is_symbol = crate::symbols::possible_marks(project).next().is_some();
+                write!(
+                    f,
+                    "the number of the project `{project}` is not given, so {}; \
+                     pass `--project-number {}=NUMBER`",
+                    taken(number, basis),
+                    if is_symbol { "ID" } else { project }
+                )
+            }
             Self::ProjectId { cause, remedy, id, basis } => {
                 write!(f, "a project's id is unknown ({cause}), so {}; {remedy}", taken(id, basis))
             }

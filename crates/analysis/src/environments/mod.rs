@@ -77,7 +77,9 @@ impl Read {
 /// What the readers took for granted.
 pub fn assumptions(reading: &Reading) -> Vec<String> {
     distinct(reading, |model| {
-        let of_readers = model.setup().assumptions.iter().map(|it| it.value.to_string());
+        // The unset variables of two roots are different symbols, which may have one name.
+        let named = |text: String| model.setup().symbols.named(&text).into_owned();
+        let of_readers = model.setup().assumptions.iter().map(|it| named(it.value.to_string()));
         of_readers.chain(model.providers().filter_map(|it| private_issuer(&it))).collect()
     })
 }

@@ -88,6 +88,13 @@ fn an_unknown_has_changed_if_what_it_comes_from_has() {
             OPEN.trim_matches('"'),
         ),
         (
+            r#"base64decode(filebase64("it.cel"))"#,
+            "",
+            "it.cel",
+            PINNED.trim_matches('"'),
+            OPEN.trim_matches('"'),
+        ),
+        (
             "data.external.it.result.condition",
             "data \"external\" \"it\" { program = [\"sh\", \"it.sh\"] }",
             "it.sh",

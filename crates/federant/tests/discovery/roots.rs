@@ -131,3 +131,26 @@ fn roots_that_declare_one_provider_are_judged_apart() {
     assert_eq!(found(&report, "open-issuer"), ["green/main.tf in green"]);
     assert!(found(&report, "unknown").is_empty(), "{report}");
 }
+
+#[test]
+fn a_mistake_in_a_root_that_grants_nothing_is_only_listed() {
+    for (kind, unknowns) in [("google_storage_bucket", 0), ("google_storage_bucket_iam_member", 1)]
+    {
+        let broken = format!("resource \"{kind}\" \"state\" {{\n  name = var.undeclared\n}}\n");
+        let sandbox = with(&[("infra/main.tf", &root(ACME, PINNED)), ("state/main.tf", &broken)]);
+        let (_, report) = run(&sandbox, &["check"]);
+        assert_has(&report["skipped"], "`var.undeclared` is not declared");
+        let findings = report["findings"].as_array().unwrap();
+        assert_eq!(findings.iter().filter(|it| it["id"] == "unknown").count(), unknowns, "{kind}");
+    }
+}
+
+#[test]
+fn the_pool_of_gke_may_be_declared() {
+    let gke = r#"resource "google_iam_workload_identity_pool" "gke" {
+  workload_identity_pool_id = "acme-prod.svc.id.goog"
+}"#;
+    let sandbox = with(&[("main.tf", &root(ACME, PINNED)), ("gke.tf", gke)]);
+    let (_, report) = run(&sandbox, &["check"]);
+    assert_eq!(report["findings"].as_array().unwrap().len(), 0, "{report:#}");
+}

@@ -113,3 +113,32 @@ fn a_request_is_refused_only_if_it_would_be_for_every_value() {
     let ran = sandbox.run(&["export", "new", "--project-number=acme=1"]);
     assert_eq!((ran.code, &*ran.stdout), (Some(3), ""), "{ran}");
 }
+
+#[test]
+fn the_owner_that_is_split_off_a_repository_is_its_owner() {
+    let whole = "assertion.repository == '${var.a}'";
+    for owner in [r#"split("/", var.a)[0]"#, r#"element(split("/", var.a), 0)"#] {
+        let owner = format!("assertion.repository_owner == '${{{owner}}}'");
+        for condition in [format!("{whole} && {owner}"), format!("{owner} && {whole}"), owner] {
+            let found = findings(&condition, "attribute.repository/${var.a}");
+            assert_eq!(found, [""; 0], "{condition}");
+        }
+    }
+}
+
+#[test]
+fn a_variable_without_a_default_is_taken_not_to_be_empty() {
+    let sandbox = sandbox!();
+    let check = |variable: &str| {
+        let condition =
+            format!(r#"{variable} != "" ? "assertion.repository == '${{{variable}}}'" : null"#);
+        let source = terraform(&condition, "attribute.repository/acme/app");
+        sandbox.write("main.tf", source + VARIABLES + "provider \"tls\" {}\n");
+        sandbox.run(&["check"])
+    };
+    let required = check("var.a");
+    assert_eq!(required.code, Some(0), "{required}");
+    assert!(required.to_string().contains("is taken not to be empty"), "{required}");
+    assert_eq!(check("var.a.name").code, Some(3));
+    assert_eq!(check("var.blank").code, Some(1));
+}

@@ -26,6 +26,8 @@ enum StandIn {
     MadeUp(Symbol),
     /// The request that is being judged gives the real value.
     Requested(String),
+    /// It is one side of the slash in another's stand-in, as the owner is in `OWNER/NAME`.
+    Half(String),
     /// No one form suits the claim that it is compared with, so only names may have it.
     Unfit(Symbol),
 }
@@ -87,7 +89,7 @@ impl StandIns {
             Piece::Text(text) => text.to_owned(),
             Piece::Symbol(unknown) => match self.settled.get(&unknown.identity) {
                 Some(StandIn::MadeUp(symbol) | StandIn::Unfit(symbol)) => symbol.stand_in.clone(),
-                Some(StandIn::Requested(text)) => text.clone(),
+                Some(StandIn::Requested(text) | StandIn::Half(text)) => text.clone(),
                 None => mark(unknown, 0),
             },
         }
@@ -112,7 +114,7 @@ impl StandIns {
         for hole in value.as_unknown().map(|unknown| unknown.holes()).unwrap_or_default() {
             match self.settled.get(&hole.identity)? {
                 StandIn::MadeUp(symbol) => missing.extend(symbol.missing.iter().cloned()),
-                StandIn::Requested(_) => {}
+                StandIn::Requested(_) | StandIn::Half(_) => {}
                 StandIn::Unfit(_) => return None,
             }
         }
@@ -131,7 +133,14 @@ impl StandIns {
     pub(super) fn settle(&mut self, unknown: &Unknown, form: &[Segment]) {
         if !self.is_settled(unknown) {
             self.owners.entry(mark(unknown, 0)).or_insert(Some(unknown.identity));
-            self.settled.insert(unknown.identity, StandIn::MadeUp(symbol(unknown, form)));
+            let symbol = symbol(unknown, form);
+            if let [first, second] = Vec::from_iter(symbol.stand_in.split('/'))[..] {
+                for (at, half) in [first, second].into_iter().enumerate() {
+                    let identity = unknown.split_at_slashes().nth(at).identity;
+                    self.settled.insert(identity, StandIn::Half(half.to_owned()));
+                }
+            }
+            self.settled.insert(unknown.identity, StandIn::MadeUp(symbol));
         }
     }
 

@@ -94,6 +94,7 @@ pub(super) fn declare(
         Content::Document(Document::Shown(shown)) => declared = shown.declare(names),
         Content::Document(Document::Export(export)) => declared = export.declare(),
         Content::Document(Document::Config(_) | Document::Pipeline) => {}
+        Content::Unreadable(_) if !part.matters => {}
         Content::Unreadable(failure) => declared.unknown_parts.push(part.unknown(failure)),
     }
     if let Some(sentence) = &variant.choice.assumption {

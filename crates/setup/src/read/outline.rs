@@ -47,6 +47,7 @@ pub(super) fn outlines(version: &mut Parts, options: &Options) -> Vec<Vec<Outlin
     for (at, (part, own)) in version.parts.iter_mut().zip(&mut summaries).enumerate() {
         for (variant, summary) in part.variants.iter_mut().zip(own.iter_mut()) {
             if let Some(failure) = summary.failure.clone() {
+                part.matters &= variant.configuration().is_none_or(|it| it.may_grant());
                 variant.content = Content::Unreadable(failure);
             }
             if let content @ Some(_) = summary.open_grants {

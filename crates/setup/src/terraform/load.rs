@@ -28,6 +28,16 @@ pub(super) struct Tree {
 }
 
 impl Tree {
+    /// Whether it declares more about access than the names of buckets and of enabled APIs.
+    pub(super) fn may_grant(&self) -> bool {
+        use google::Sort::{Bucket, Service};
+        let only_names = |block: &Block| {
+            matches!(google::Sort::of(block.label(0), false), Some(Bucket | Service))
+        };
+        self.module.declarations.values().any(|block| matters(block) && !only_names(block))
+            || self.children.values().any(|child| child.as_ref().map_or(true, Self::may_grant))
+    }
+
     /// The calls of modules that are not on disk.
     pub(super) fn missing(&self) -> Vec<&Block> {
         let calls = self.module.calls();

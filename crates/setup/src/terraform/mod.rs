@@ -104,6 +104,10 @@ impl Configuration {
         eval::root_outputs(self, names, states)
     }
 
+    pub(crate) fn may_grant(&self) -> bool {
+        self.tree.may_grant()
+    }
+
     /// The root module's variables.
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
         self.tree.module.declarations.keys().filter_map(|name| name.strip_prefix("var."))

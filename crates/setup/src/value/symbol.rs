@@ -68,6 +68,22 @@ impl Unknown {
         Rc::new(Self { meaning, ..derived })
     }
 
+    /// `split("/", self)`
+    pub(crate) fn split_at_slashes(&self) -> Rc<Self> {
+        self.derive_symbol("split /", [], |name| format!("split({name})"))
+    }
+
+    /// `self[at]`
+    pub(crate) fn nth(&self, at: usize) -> Rc<Self> {
+        self.derive_symbol(&format!("[{at}]"), [], |name| format!("{name}[{at}]"))
+    }
+
+    /// Whether it is all of a variable that must be given a value.
+    pub(crate) fn is_required_variable(&self) -> bool {
+        let own = self.name().and_then(|name| name.strip_prefix("var."));
+        matches!(&*self.missing, [Missing::Unset(name)] if own == Some(name))
+    }
+
     /// The one entry that stands for all those of a collection of which nothing is known.
     pub(super) fn any_entry(self: &Rc<Self>, span: &federant_core::source::Span) -> Entry {
         let part = |part, of, rename: fn(&str) -> String| {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use federant_core::setup::Assumption;
 use federant_core::source::Span;
 
 use super::{Budget, Env, Evaluator, arithmetic, settled};
@@ -209,6 +210,16 @@ impl Evaluator<'_> {
         })
     }
 
+    /// A root's variable that has no default is there to be given, so it is taken not to be `""`.
+    fn assume_not_empty(&mut self, value: &Value, other: &Value) -> bool {
+        let is_asked = other.as_str() == Some("") && !self.configuration.is_uncalled;
+        let variable = value.as_unknown().filter(|it| is_asked && it.is_required_variable());
+        let Some(Unknown { cause, remedy, .. }) = variable.map(Rc::as_ref) else { return false };
+        let sentence = format!("{cause}, and is taken not to be empty; {remedy}");
+        self.declared.assume(&value.span, Assumption::Other(sentence));
+        true
+    }
+
     fn binary(
         &mut self,
         operator: BinaryOperator,
@@ -239,6 +250,9 @@ impl Evaluator<'_> {
             self.budget.spend_on(lighter.unwrap_or(&left), span)?;
             if let Some(equal) = left.equals(&right) {
                 return Ok(Value::bool(equal == (operator == Eq), span));
+            }
+            if self.assume_not_empty(&left, &right) || self.assume_not_empty(&right, &left) {
+                return Ok(Value::bool(operator == NotEq, span));
             }
         }
         let sides = [left, right];

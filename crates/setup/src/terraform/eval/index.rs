@@ -78,7 +78,11 @@ pub(in crate::terraform) fn element(value: &Value, key: &Value, span: &Span) -> 
                 (index, _) => format!("{name}[{}]", index.as_deref().unwrap_or("*")),
             };
             let of = value.type_of().element(key.as_str());
-            return unknown(whole.derive_symbol("[]", [key], rename).typed(&of));
+            let element = match (&key.kind, key.to_count()) {
+                (Kind::Number(_), Some(at)) if !key.sensitive => whole.nth(at),
+                _ => whole.derive_symbol("[]", [key], rename),
+            };
+            return unknown(element.typed(&of));
         }
         (Kind::Collection(_), Some(key)) => {
             return unknown(key.derive_symbol("of", [value], |name| format!("lookup({name})")));

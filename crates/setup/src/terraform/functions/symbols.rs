@@ -35,9 +35,18 @@ const NAMING: [&str; 24] = [
 /// The result of a function that stopped at `unknown`.
 pub(super) fn result(call: Call<'_>, unknown: &Unknown) -> Value {
     let Call { name, arguments, span } = call;
-    let derived = match NAMING.contains(&name) {
-        true => unknown.derive_symbol(name, arguments, |inner| format!("{name}({inner})")),
-        false => unknown.derive(name, arguments),
+    let is_all_of = |value: &Value| {
+        value.as_unknown().is_some_and(|it| it.is_opaque() && it.identity == unknown.identity)
+    };
+    let derived = match (name, arguments) {
+        ("split", [slash, text]) if slash.as_str() == Some("/") && is_all_of(text) => {
+            unknown.split_at_slashes()
+        }
+        ("element", [list, at]) if at.to_count() == Some(0) && is_all_of(list) => unknown.nth(0),
+        _ if NAMING.contains(&name) => {
+            unknown.derive_symbol(name, arguments, |inner| format!("{name}({inner})"))
+        }
+        _ => unknown.derive(name, arguments),
     };
     Value::unknown(derived, span)
 }
