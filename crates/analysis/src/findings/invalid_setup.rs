@@ -1,7 +1,13 @@
 //! `invalid-setup`: whatever else Google would refuse to create.
 
+use std::collections::BTreeSet;
+
 use federant_core::Diagnostic;
 use federant_core::diagnostic::{Code, Severity};
+use federant_core::model::ResolvedProvider;
+use federant_core::setup::ProviderKind;
+use federant_core::text::quoted_list;
+use serde_json::Value;
 
 use super::check::Check;
 use super::finding::Finding;
@@ -39,6 +45,29 @@ pub(super) fn check(check: &mut Check<'_, '_>) {
         let finding =
             Finding::new(Code::InvalidSetup, Severity::Error, &policy.rule.span, message, fix);
         check.findings.push(finding.of(&provider));
+    }
+}
+
+/// Only a warning: Google documents that it refuses other fields, yet has been seen to take `x5c`.
+pub(super) fn in_uploaded_keys(check: &mut Check<'_, '_>, provider: &ResolvedProvider<'_>) {
+    const FIELDS: [&str; 9] = ["kty", "alg", "use", "kid", "n", "e", "x", "y", "crv"];
+    let Some(ProviderKind::Oidc(oidc)) = provider.written().and_then(|it| it.kind.known()) else {
+        return;
+    };
+    let Some(jwks) = &oidc.jwks_json else { return };
+    let set = jwks.known().and_then(|json| serde_json::from_str::<Value>(json).ok());
+    let keys = set.iter().filter_map(|set| set.get("keys")?.as_array()).flatten();
+    let fields = keys.filter_map(Value::as_object).flat_map(|key| key.keys().map(String::as_str));
+    let others: BTreeSet<_> = fields.filter(|field| !FIELDS.contains(field)).collect();
+    if !others.is_empty() {
+        let message = format!(
+            "the keys in `jwks_json` have {}, which Google says that it refuses in an upload",
+            quoted_list(others)
+        );
+        let fix = format!("keep only {} in each key", quoted_list(FIELDS));
+        let span = jwks.span.position();
+        let finding = Finding::new(Code::InvalidSetup, Severity::Warning, &span, message, fix);
+        check.findings.push(finding.of(provider));
     }
 }
 

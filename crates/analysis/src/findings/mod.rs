@@ -95,6 +95,7 @@ impl<'a> Analysis<'a> {
 fn check_routes<'a>(check: &mut Check<'_, 'a>, grants: &[&'a Grant]) {
     let analysis = check.analysis;
     for (provider, solved) in analysis.providers() {
+        invalid_setup::in_uploaded_keys(check, provider);
         invalid_expression::check(check, provider, solved.ok());
         unknown_claim::check(check, provider, solved.ok());
         unmapped_attribute::in_condition(check, provider, solved.ok());

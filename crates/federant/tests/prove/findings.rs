@@ -354,3 +354,16 @@ fn an_account_that_is_open_to_everyone_is_an_error() {
     assert_eq!(findings(&with("workloadIdentityUser")), ["error public-account"]);
     assert_eq!(findings(&with("serviceAccountViewer")), [""; 0]);
 }
+
+#[test]
+fn an_uploaded_key_with_a_field_that_google_does_not_list_is_a_warning() {
+    let with_key = |key| {
+        let jwks = json!({"keys": [key]}).to_string();
+        Example::new(PRIVATE, "true", &["subject/builder"])
+            .with(|provider| provider["oidc"]["jwks_json"] = jwks.into())
+    };
+    let mut key = federant_testkit::issuer::Key::rsa().jwk();
+    assert_eq!(findings(&with_key(key.clone())), [""; 0]);
+    key["x5t"] = "dGh1bWI".into();
+    assert_eq!(findings(&with_key(key)), ["warning invalid-setup"]);
+}
