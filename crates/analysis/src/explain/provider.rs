@@ -219,5 +219,7 @@ fn missing(
         .details(
             twin.map(|it| format!("There is a pool of that id in the project `{}`.", it.project())),
         )
-        .fix(format!("Check the number, or add the input that declares `{pool}` as another SETUP."))
+        .fix(format!(
+            "Add the input that declares `{pool}` as another SETUP. If you have, check the number."
+        ))
 }

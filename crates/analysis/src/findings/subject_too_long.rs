@@ -54,7 +54,7 @@ pub(super) fn check(
                 if let Some(job) = job {
                     message += &format!("; the job `{}` runs on such branches", job.name.value);
                 }
-                let fix = "map `google.subject` from claims of bounded length, such as the repository's id, or pin the ref";
+                let fix = "map `google.subject` from claims of bounded length, such as the repository's id, or admit only certain branches";
                 let finding = Finding::new(
                     Code::SubjectTooLong,
                     if job.is_some() { Severity::Warning } else { Severity::Note },

@@ -58,7 +58,7 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
                 String::new()
             };
             let message = format!("{runs} can {ability}{in_all}");
-            let fix = "admit only the main branch or applies here, and give all else an account with fewer roles";
+            let fix = "admit only the main branch or Terraform's applies here, and give every other run an account with fewer roles";
             let finding = Finding::new(
                 Code::UnreviewedAccess,
                 Severity::Warning,

@@ -31,7 +31,7 @@ pub(super) fn check(check: &mut Check<'_, '_>, jobs: &Jobs<'_>) {
                     .map(|names| claim(names).unwrap_or_default());
                 (
                     format!(
-                        "{whose} reaches {target} where none of its jobs does, such as on `{event}` (`{git_ref}`)"
+                        "{whose} reaches {target} in runs that none of its jobs needs, such as on `{event}` (`{git_ref}`)"
                     ),
                     format!(
                         "admit only what the jobs use: {}",

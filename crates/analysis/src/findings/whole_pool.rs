@@ -25,7 +25,7 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
     }
     let (severity, whom) = match stranger {
         Some(_) => (Severity::Error, "strangers among them"),
-        None => (Severity::Warning, "from whichever provider it has or gets"),
+        None => (Severity::Warning, "from any present or future provider"),
     };
     let reach = analysis.spread().reach(&written.grants);
     let pool = written.member.pool.id();

@@ -209,7 +209,7 @@ struct Concealing;
 
 impl Write for Concealing {
     fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
-        print::status(String::from_utf8_lossy(lines).trim_end());
+        String::from_utf8_lossy(lines).lines().filter(|it| !it.is_empty()).for_each(print::status);
         Ok(lines.len())
     }
 
