@@ -33,7 +33,7 @@ use Answer::{No, Unknown, Yes};
 
 fn reaches(name: &str, more: &str) -> Answer {
     let sandbox = sandbox!();
-    sandbox.write("main.tf", &with(more));
+    sandbox.write("main.tf", with(more));
     let who = run(&sandbox, &["who", "--service-account", &email(name), "--format", "json"]).json();
     match who["targets"][0]["reached_by"].as_array().unwrap().as_slice() {
         [] => No,
@@ -45,7 +45,7 @@ fn reaches(name: &str, more: &str) -> Answer {
 /// What `explain` says of the repository's request as `deployer`.
 fn allows(more: &str, request: &str) -> Answer {
     let sandbox = sandbox!();
-    sandbox.write("main.tf", &with(more));
+    sandbox.write("main.tf", with(more));
     let command = format!(
         "explain --format json --as github:push --set repository_id=2 \
          --set repository_owner_id=1000001 --service-account {} {request}",
@@ -283,7 +283,7 @@ fn a_pod_is_unknown_where_its_namespace_or_its_cluster_is_in_doubt() {
     let code = |namespace: &str, more: &str| {
         let member = format!("serviceAccount:acme.svc.id.goog[{namespace}/api]");
         let sandbox = sandbox!();
-        sandbox.write("main.tf", &with(&(on_account("admin", USER, &member) + more)));
+        sandbox.write("main.tf", with(&(on_account("admin", USER, &member) + more)));
         let command = format!(
             "explain --as kubernetes:pod --set namespace=shop --set service_account=api \
              --provider acme.svc.id.goog --service-account {}",
