@@ -5,4 +5,4 @@ resources:
 images:
   - name: federant
     newName: registry.example/federant
-    newTag: 0.1.0
+    newTag: 0.2.0
