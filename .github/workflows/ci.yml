@@ -15,7 +15,7 @@ jobs:
   checks:
     if: github.event_name != 'schedule'
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    timeout-minutes: 120
     container:
       image: rust:1.95-bookworm
       # The tests make network namespaces, so that no client can reach a real service.

@@ -164,6 +164,13 @@ fn parts(text: &str) -> Option<[&str; 3]> {
     Some([service, resource, verb])
 }
 
+/// A permission with its service's host if it is written without, and the other way round.
+pub(super) fn other_spelling(permission: &str) -> Option<String> {
+    let [service, resource, verb] = parts(permission)?;
+    let joint = if permission.contains('/') { "." } else { ".googleapis.com/" };
+    Some(format!("{service}{joint}{resource}.{verb}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::matches_permission as matches;

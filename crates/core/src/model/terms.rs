@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use super::deny::other_spelling;
 use super::{Known, Target};
 use crate::Time;
 use crate::cel::{Expression, Request, Scope};
@@ -152,7 +153,8 @@ impl Terms {
     /// Whether the role holds a permission.
     pub fn holds(&self, permission: &str) -> Known {
         match &self.contents {
-            Contents::Custom(listed) => Ok(listed.contains(permission)),
+            Contents::Custom(listed) => Ok(listed.contains(permission)
+                || other_spelling(permission).is_some_and(|other| listed.contains(&*other))),
             Contents::Predefined(role) => role.holds(permission).ok_or_else(|| {
                 let cause = format!(
                     "Federant's table of roles does not say whether `{}` holds `{permission}`",

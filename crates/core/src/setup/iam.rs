@@ -131,4 +131,6 @@ pub struct Uninterpreted {
     /// Equal for two only if they are written alike, with the same values.
     pub digest: [u8; 32],
     pub span: Span,
+    /// For a Cloud Storage ACL, the name of its bucket.
+    pub acl_of: Option<Setting<String>>,
 }

@@ -235,6 +235,40 @@ fn explain_follows_folders_groups_and_deny_rules_to_a_bucket() {
 }
 
 #[test]
+fn explain_is_unsure_of_an_acl_and_of_a_membership_that_expires() {
+    let read = "--resource gs://data --permission storage.objects.get";
+    let others = on_bucket("storage.objectViewer", &account("admin"));
+    let acl = |bucket| {
+        format!("resource \"google_storage_bucket_acl\" \"a\" {{ bucket = \"{bucket}\" }}\n")
+    };
+    assert_eq!(allows(&(acl("data") + &others), read), Unknown);
+    assert_eq!(allows(&(acl("logs") + &others), read), No);
+
+    let member = |role: &str| {
+        format!(
+            "resource \"google_cloud_identity_group_membership\" \"m\" {{\n group = \"groups/ci@acme.example\"\n \
+             preferred_member_key {{ id = \"{}\" }}\n roles {{\n name = \"MEMBER\"\n {role}\n }}\n}}\n",
+            email("deployer")
+        ) + &on_bucket("storage.objectViewer", "group:ci@acme.example")
+    };
+    assert_eq!(allows(&member(""), read), Yes);
+    let expiry = "expiry_detail { expire_time = \"2020-01-01T00:00:00Z\" }";
+    assert_eq!(allows(&member(expiry), read), Unknown);
+}
+
+#[test]
+fn a_custom_role_holds_a_permission_in_either_spelling() {
+    let role = "resource \"google_project_iam_custom_role\" \"r\" {\n role_id = \"reader\"\n title = \"Reader\"\n \
+                permissions = [\"storage.objects.get\"]\n}\n";
+    let grant = on_bucket("custom", &account("deployer"))
+        .replace("roles/custom", "projects/acme/roles/reader");
+    let ask =
+        |verb| format!("--resource gs://data --permission storage.googleapis.com/objects.{verb}");
+    assert_eq!(allows(&(grant.clone() + role), &ask("get")), Yes);
+    assert_eq!(allows(&(grant + role), &ask("delete")), No);
+}
+
+#[test]
 fn explain_judges_an_object_by_its_name() {
     let grant = only_if(
         &on_bucket("storage.objectViewer", &account("deployer")),

@@ -4,8 +4,8 @@ use federant_core::setup::{DenyRule, OrgPolicy, OrgRule, Setting, Uninterpreted}
 
 use super::grants::entries_of;
 use super::hierarchy::within;
-use super::resources::{block, unknown_setting};
-use super::{Draft, Resource};
+use super::resources::{block, setting, unknown_setting};
+use super::{Draft, Resource, Sort};
 use crate::value::{Digest, Entry, Unknown, Value};
 
 /// The constraints that the model acts on.
@@ -194,7 +194,9 @@ impl Draft {
             "" => "an exported policy".to_owned(),
             address => format!("`{address}`"),
         };
+        let bucket = resource.get("bucket").filter(|_| matches!(resource.sort, Sort::StorageAcl));
         self.setup.uninterpreted.push(Uninterpreted {
+            acl_of: bucket.map(|bucket| setting(&self.names.name(bucket))),
             what,
             digest,
             span: resource.header.clone(),

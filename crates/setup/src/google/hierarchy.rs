@@ -52,7 +52,7 @@ impl Draft {
         let member =
             key_of(resource, "preferred_member_key").or_else(|| key_of(resource, "member_key"))?;
         let group = resource.get("group")?.after("groups/");
-        self.join_group(&group, &member, resource.why_maybe_absent());
+        self.join_group(&group, &member, resource.why_maybe_absent().or_else(|| expiry(resource)));
         Some(())
     }
 
@@ -157,4 +157,15 @@ pub(super) fn within(collection: &str, id: &Value) -> Value {
 fn key_of(resource: &Resource, name: &str) -> Option<Value> {
     let key = entries_of(resource.get(name)?).into_iter().next()?.value;
     Some(key.field("id").cloned().unwrap_or(key))
+}
+
+/// Why a membership may have ended. A set-up is read without a clock.
+fn expiry(membership: &Resource) -> Option<UnknownValue> {
+    let roles = entries_of(membership.get("roles")?);
+    let time = roles.iter().find_map(|role| {
+        let detail = block(role.value.field("expiry_detail")?)?;
+        detail.field("expire_time").filter(|time| !time.is_null()).cloned()
+    })?;
+    let unknown = Unknown::new("a group's membership has an expiry", "check whether it has passed");
+    Some(time.span.holding(unknown.to_model()))
 }

@@ -34,7 +34,7 @@ pub(crate) use names::Names;
 
 /// The starts of the types, without `google_`, that grant or restrict access by other means than
 /// allow policies.
-const UNINTERPRETED: [&str; 17] = [
+const UNINTERPRETED: [&str; 11] = [
     "access_context_manager_",
     "gke_hub_membership",
     "gke_hub_scope_rbac",
@@ -45,12 +45,6 @@ const UNINTERPRETED: [&str; 17] = [
     "privileged_access_manager_",
     "project_default_service_accounts",
     "project_iam_member_remove",
-    "storage_bucket_access_control",
-    "storage_bucket_acl",
-    "storage_default_object_access_control",
-    "storage_default_object_acl",
-    "storage_object_access_control",
-    "storage_object_acl",
     "tags_",
 ];
 
@@ -106,6 +100,8 @@ pub(crate) enum Sort {
     PolicyBinding,
     /// Members of a group, as Google Workspace's provider writes them.
     WorkspaceMembers,
+    /// Cloud Storage's older way to grant access, beside IAM.
+    StorageAcl,
     /// It may bear on access in a way that is not modelled.
     Uninterpreted,
     /// A resource of this type that configures GitHub or HCP Terraform, or Google's `provider`.
@@ -149,6 +145,12 @@ impl Sort {
             "bigquery_dataset" | "bigquery_dataset_access" => Some(Self::DatasetAccess),
             "folder" => Some(Self::Folder),
             "storage_bucket" => Some(Self::Bucket),
+            "storage_bucket_access_control"
+            | "storage_bucket_acl"
+            | "storage_default_object_access_control"
+            | "storage_default_object_acl"
+            | "storage_object_access_control"
+            | "storage_object_acl" => Some(Self::StorageAcl),
             "cloud_identity_group" => Some(Self::Group),
             "cloud_identity_group_membership" => Some(Self::Membership),
             "container_cluster" => Some(Self::Cluster),

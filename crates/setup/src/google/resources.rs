@@ -36,7 +36,7 @@ impl Draft {
             Sort::OrgPolicy => self.org_policy(resource),
             Sort::PolicyBinding => self.policy_binding(resource),
             Sort::WorkspaceMembers => self.workspace_members(resource),
-            Sort::Uninterpreted => self.uninterpreted(resource),
+            Sort::StorageAcl | Sort::Uninterpreted => self.uninterpreted(resource),
             Sort::Pipeline(_) => None,
         };
     }

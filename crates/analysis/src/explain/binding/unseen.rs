@@ -3,12 +3,13 @@
 use federant_core::diagnostic::Code;
 use federant_core::member::Member;
 use federant_core::model::{Grant, Grantee, Need, Principal};
+use federant_core::setup::Setting;
 
 use super::access::Access;
 use crate::explain::answer::{Diagnosis, Kind};
 
 pub(super) fn grants(access: &Access<'_>) -> impl Iterator<Item = Diagnosis> {
-    [unlisted_group(access), bucket_default(access)].into_iter().flatten()
+    [unlisted_group(access), bucket_default(access), storage_acl(access)].into_iter().flatten()
 }
 
 /// An account may be in a group whose members no input lists.
@@ -54,4 +55,19 @@ fn bucket_default(access: &Access<'_>) -> Option<Diagnosis> {
         .detail("A new bucket gives such holders access by bindings of its own, which may be gone.")
         .fix("Check the bucket's policy, or bind a role on the bucket itself.");
     Some(diagnosis.at(&grant.member.span))
+}
+
+/// An ACL admits a caller whom IAM does not, unless the bucket has uniform access.
+fn storage_acl(access: &Access<'_>) -> Option<Diagnosis> {
+    let bucket =
+        access.target.full_name().strip_prefix("projects/_/buckets/")?.split('/').next()?;
+    let setup = access.query.model.setup();
+    let is_its = |name: &Setting<String>| {
+        name.known().is_none_or(|name| setup.symbols.could_equal(name, bucket))
+    };
+    let acl = setup.uninterpreted.iter().find(|it| it.acl_of.as_ref().is_some_and(is_its))?;
+    let headline = format!("{} sets an ACL in the bucket, and ACLs are not judged", acl.what);
+    let diagnosis = Diagnosis::new(Kind::Unknown, Code::UnknownValue, headline)
+        .fix("Check whether that ACL admits the caller, or bind a role on the bucket itself.");
+    Some(diagnosis.at(&acl.span))
 }

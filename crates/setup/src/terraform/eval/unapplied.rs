@@ -63,7 +63,12 @@ impl Evaluator<'_> {
     }
 
     fn note(&mut self, what: String, Digest(digest): Digest, span: &Span) {
-        self.declared.uninterpreted.push(Uninterpreted { what, digest, span: span.clone() });
+        self.declared.uninterpreted.push(Uninterpreted {
+            what,
+            digest,
+            span: span.clone(),
+            acl_of: None,
+        });
     }
 }
 
