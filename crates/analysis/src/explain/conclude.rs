@@ -93,7 +93,8 @@ fn told(
 
 /// The findings of `check` on the provider and on each grant that takes in the caller, unless waived.
 fn cautions(query: &Query<'_>, run: &Run<'_>, is_allowed: bool) -> Vec<Diagnosis> {
-    let Some(provider) = run.provider.filter(|_| is_allowed || !run.grants.is_empty()) else {
+    let is_wanted = query.gives_cautions && (is_allowed || !run.grants.is_empty());
+    let Some(provider) = run.provider.filter(|_| is_wanted) else {
         return Vec::new();
     };
     let name = provider.compiled.name();

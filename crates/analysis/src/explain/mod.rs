@@ -54,6 +54,7 @@ use query::Query;
 pub struct Explainer<'a> {
     model: &'a Model,
     is_complete: bool,
+    gives_cautions: bool,
     solver: Solver,
     redactor: Redactor,
 }
@@ -61,7 +62,7 @@ pub struct Explainer<'a> {
 impl<'a> Explainer<'a> {
     pub fn new(model: &'a Model) -> Self {
         let redactor = Redactor::new(model.setup());
-        Self { model, is_complete: false, solver: Solver::new(), redactor }
+        Self { model, is_complete: false, gives_cautions: true, solver: Solver::new(), redactor }
     }
 
     /// For a set-up that is all there is, as at a broker: a pool or an account that it does not
@@ -69,6 +70,11 @@ impl<'a> Explainer<'a> {
     #[must_use]
     pub fn complete(self) -> Self {
         Self { is_complete: true, ..self }
+    }
+
+    /// Leaves out the findings that bear on a request, which take longer than all the rest.
+    pub(crate) fn without_cautions(self) -> Self {
+        Self { gives_cautions: false, ..self }
     }
 
     /// Fails only if the request leaves out something that cannot be told from the set-up.
@@ -86,6 +92,7 @@ impl<'a> Explainer<'a> {
             model,
             solver: Some(&self.solver),
             is_complete: self.is_complete,
+            gives_cautions: self.gives_cautions,
             audience,
             claims,
             credential,

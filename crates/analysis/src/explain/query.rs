@@ -26,6 +26,7 @@ pub(super) struct Query<'a> {
     pub(super) solver: Option<&'a Solver>,
     /// Whether the set-up is all there is, so that what it lacks is missing and not unknown.
     pub(super) is_complete: bool,
+    pub(super) gives_cautions: bool,
     /// The `audience` of the exchange, as sent.
     pub(super) audience: &'a str,
     /// Empty if the credential could not be read.

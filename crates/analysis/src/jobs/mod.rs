@@ -62,6 +62,11 @@ impl<'a> Jobs<'a> {
         Self { model, solver, providers: providers.collect(), explainer, given, now }
     }
 
+    /// For a caller that has the findings already, or does not show them.
+    pub(crate) fn without_cautions(self) -> Self {
+        Self { explainer: self.explainer.without_cautions(), ..self }
+    }
+
     pub fn answers<'j>(&self, jobs: &'j [Job]) -> Vec<JobAnswer<'j>> {
         let of_logins = |job: &'j Job| -> Vec<_> {
             let logins = job.logins.iter().filter(|login| login.is_read());
