@@ -20,7 +20,7 @@ const P256: &str = "'ec -pkeyopt ec_paramgen_curve:P-256'";
 /// An RSA root, and below it the P-384 authority `issuer`.
 fn deploy() -> Deployment {
     let sandbox = sandbox!();
-    sandbox.write("ca.ext", "basicConstraints=critical,CA:TRUE\nkeyUsage=keyCertSign\nextendedKeyUsage=clientAuth\nnameConstraints=critical,permitted;DNS:acme.example\n");
+    sandbox.write("ca.ext", "basicConstraints=critical,CA:TRUE\nkeyUsage=keyCertSign\nextendedKeyUsage=clientAuth\nnameConstraints=critical,permitted;DNS:acme.example,permitted;DNS:build-01\n");
     sandbox.write("leaf.ext", "basicConstraints=critical,CA:FALSE\nkeyUsage=critical,digitalSignature,keyEncipherment\nsubjectAltName=DNS:build-01.acme.example,URI:spiffe://acme/build-01\n");
     openssl(
         &sandbox,
