@@ -194,7 +194,8 @@ fn gcloud() {
 fn assert_sends_row(tool: &str, script: &str, project_in: fn(&Call) -> Option<&str>) {
     let machine = Machine::with_own_logins();
     Ran::of(&mut machine.exec(script)).success();
-    let call = machine.apis.calls().pop().unwrap();
+    // Google's library also makes a call of its own in the background, which may come last.
+    let call = machine.apis.calls().into_iter().find(|call| project_in(call).is_some()).unwrap();
     machine.assert_row(
         tool,
         &format!("access {}\nproject {}", call.bearer_token(), project_in(&call).unwrap()),
