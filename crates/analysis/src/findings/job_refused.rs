@@ -30,23 +30,33 @@ fn finding(answers: &[&JobAnswer<'_>]) -> Option<Finding> {
     let (first, fault) = (answers.first()?, fault(answers.first()?)?);
     let (login, stage) = (first.login, first.explanation.stage?);
     let triggers: Vec<_> = answers.iter().map(|answer| answer.trigger()).collect();
-    let mut message = format!(
-        "the job `{}` is refused on {}: {}",
-        first.full_name(),
-        triggers.join(" and "),
-        fault.headline
-    );
-    if let Some(compared) = &fault.compared {
-        message += &format!("; {}, where {} is expected", compared.actual, compared.expected);
-    }
+    let mut message =
+        format!("the job `{}` is refused on {}: ", first.full_name(), triggers.join(" and "));
+    // Ids are taken to be what the set-up expects, so only the name can make it another repository.
+    let is_name_at_fault = matches!(fault.code, Code::OtherOwner | Code::OtherWorkload);
+    let refused_name = first.job.repository.as_ref().filter(|_| is_name_at_fault);
+    message += &match (refused_name, &fault.compared) {
+        (Some(name), Some(compared)) => format!(
+            "the set-up expects {}, but Git's remote or `--repository` says that this repository is `{name}`, so it may have been renamed or copied",
+            compared.expected
+        ),
+        (_, Some(compared)) => format!(
+            "{}; {}, where {} is expected",
+            fault.headline, compared.actual, compared.expected
+        ),
+        (_, None) => fault.headline.clone(),
+    };
     // A fault of the set-up is shown at the job, which is what a waiver is about.
     let (span, fix) = match (&fault.place, stage) {
         (Some(place), Stage::Job) => (place, fault.fix.clone()),
         _ => {
             let command = format!("federant explain --job {}", first.name);
             let text = match first.explanation.intended {
+                true if refused_name.is_some() => format!(
+                    "if this is a copy, pass `--repository OWNER/NAME` with the name of the repository that runs the job; otherwise `{command}` shows how to admit this name"
+                ),
                 true => format!(
-                    "do not run the step on that trigger, or admit it; `{command}` says how"
+                    "run `{command}` to see how to admit the job, or do not run the step on that trigger"
                 ),
                 false => format!("{} `{command}` shows every stage.", fault.fix.text),
             };

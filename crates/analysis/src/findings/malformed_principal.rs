@@ -20,7 +20,7 @@ pub(super) fn check(check: &mut Check<'_, '_>, grant: &Grant) {
             Admitted::Nobody => fix.edits.clear(),
             Admitted::MaybeStrangers => {
                 *fix = Fix::from(
-                    "pin your tenant in the provider's condition first, since a valid member may let strangers in",
+                    "first limit the provider's condition to your own tokens, since correcting the member now may let strangers in",
                 );
             }
         }

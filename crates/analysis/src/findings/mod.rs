@@ -56,7 +56,9 @@ impl<'a> Analysis<'a> {
             malformed_principal::check(&mut check, grant);
             public_account::check(&mut check, grant);
             unknown::in_member(&mut check, grant);
+            wrong_role::for_pods(&mut check, grant);
         }
+        whole_pool::for_pods(&mut check);
         check_routes(&mut check, &Vec::from_iter(self.model.grants()));
         if let Some(jobs) = check.jobs.take() {
             job_refused::check(&mut check, &jobs);

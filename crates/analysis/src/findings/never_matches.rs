@@ -78,7 +78,10 @@ pub(super) fn in_member(check: &mut Check<'_, '_>, written: &WrittenMember<'_>) 
     let unmapped = "no token is mapped to this value";
     let (reason, fix) = if groups.is_empty() {
         severity = Severity::Warning;
-        ("the pool has no provider", "add one, or add the input that declares it".to_owned())
+        (
+            "the pool has no provider",
+            "add a provider, or add the input that declares one".to_owned(),
+        )
     } else if is_too_long {
         (
             "a subject has at most 127 bytes",
@@ -94,11 +97,14 @@ pub(super) fn in_member(check: &mut Check<'_, '_>, written: &WrittenMember<'_>) 
     } else if value.contains("/attribute.") {
         (
             unmapped,
-            "a member names one attribute: map one that joins both claims, and bind that"
+            "a member can name only one attribute, so map an attribute that joins both claims, and bind that"
                 .to_owned(),
         )
     } else if let Some(example) = example_value(check, member)? {
-        (unmapped, format!("its values look like `{example}`"))
+        (
+            unmapped,
+            format!("write the value in the form that the mapping gives, such as `{example}`"),
+        )
     } else {
         (unmapped, "correct the member or the mapping".to_owned())
     };

@@ -75,7 +75,9 @@ pub(super) fn check(
     let finding = match is_missing {
         true => finding(
             Severity::Error,
-            format!("no condition of `{label}` tests its claims, as Google requires"),
+            format!(
+                "`{label}` has no condition that tests the token's claims, although Google requires one"
+            ),
         ),
         false if provider.compiled.condition().is_none() => finding(
             Severity::Warning,

@@ -226,20 +226,24 @@ fn message(route: &Route<'_, '_>, runs: &Unreviewed, breach: &Breach) -> String 
     let start = format!("{} reach {} through `{member}`", runs.words, target.quoted());
     match breach {
         Breach::Shared(kept) if kept == target => {
-            format!("{start}, though it is otherwise kept for reviewed code")
+            format!("{start}, although the set-up otherwise keeps that access for reviewed code")
         }
         Breach::Shared(kept) => {
             format!(
-                "{start}, and from there {}, which is otherwise kept for reviewed code",
+                "{start}, and from there they reach {}, which the set-up otherwise keeps for reviewed code",
                 kept.quoted()
             )
         }
         Breach::Missed if runs.kind == RunKind::Fork => {
-            format!("{start}, as only the project that they run in is pinned")
+            format!(
+                "{start}, because the set-up tests only the project in which they run, and not the one that their code comes from"
+            )
         }
-        Breach::Missed => format!("{start}, though other pull requests are kept out"),
+        Breach::Missed => format!("{start}, although the set-up tries to keep pull requests out"),
         Breach::Unquoted(claim) => {
-            format!("{start}, as `{claim}` is a string and equals neither `true` nor `false`")
+            format!(
+                "{start}, because `{claim}` is a string, and so it never equals a `true` or `false` that has no quotes"
+            )
         }
     }
 }
@@ -290,7 +294,7 @@ fn fix(
             let ids = [route.issuer.owner.id, route.issuer.workload.id].into_iter().flatten();
             let pins =
                 ids.filter_map(|claim| requirement(claim, "==", own.as_ref()?.claims.get(claim)?));
-            (pins.collect(), "pin the project that the code comes from as well")
+            (pins.collect(), "also test the id of the project that the code comes from")
         }
         Breach::Missed => {
             let is_event = |value: &Value| {
@@ -298,7 +302,7 @@ fn fix(
             };
             let events = witness.claims.iter().filter(|(_, value)| is_event(value));
             let refusals = events.filter_map(|(claim, value)| requirement(claim, "!=", value));
-            (refusals.collect(), "list the events that may pass, and not those that may not")
+            (refusals.collect(), "list the events that may get in, instead of those that may not")
         }
     };
     let proved = narrowing::first_proved(check, route.solved, Goal { refuse, keep }, &rewrites);

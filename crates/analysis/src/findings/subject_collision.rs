@@ -115,7 +115,7 @@ fn compare(
             };
 
             let stake = grant.map_or(String::new(), |grant| {
-                format!(", so either reaches {}", grant.target.quoted())
+                format!(", so a caller of either one reaches {}", grant.target.quoted())
             });
             let message = format!(
                 "the providers `{}` and `{}` can both give `{selector}`{stake}",

@@ -34,7 +34,7 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
             job.name.value, job.event.value
         );
         let fix = format!(
-            "run their code (`{checkout}`) in a job without `id-token: write`, or keep that event out here"
+            "run their code (`{checkout}`) in a job without `id-token: write`, or stop admitting that event"
         );
         let finding =
             Finding::new(Code::UnreviewedAccess, Severity::Error, written.span(), message, fix);

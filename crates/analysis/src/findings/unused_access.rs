@@ -21,7 +21,7 @@ pub(super) fn check(check: &mut Check<'_, '_>, jobs: &Jobs<'_>) {
         let triggers: IndexSet<_> = used_by.iter().map(|job| trigger_of(job)).collect();
         let (message, fix) = match triggers.is_empty() {
             true => (
-                format!("{whose} reaches {target}, and none of its jobs uses that"),
+                format!("{whose} reaches {target}, but none of its jobs uses that access"),
                 "remove the member".to_owned(),
             ),
             false => {

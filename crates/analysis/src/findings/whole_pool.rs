@@ -1,7 +1,8 @@
 //! `whole-pool`: a member takes in every identity of a pool.
 
 use federant_core::diagnostic::{Code, Severity};
-use federant_core::member::Selector;
+use federant_core::member::{GkeSelector, Selector};
+use indexmap::IndexMap;
 
 use super::check::{Check, WrittenMember};
 use super::finding::Finding;
@@ -35,4 +36,25 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
         Finding::new(Code::WholePool, severity, written.span(), message, fix).on(&written.grants);
     check.findings.push(finding.reaching(written.member, reach).shown_by(stranger.or(anyone)));
     Ok(())
+}
+
+pub(super) fn for_pods(check: &mut Check<'_, '_>) {
+    // A member in a `for_each` over roles is one cause, and so one finding.
+    let mut written = IndexMap::<_, Vec<_>>::new();
+    for grant in check.model.grants() {
+        if let Some(member) = grant.gke().filter(|it| it.selector == GkeSelector::WholePool) {
+            let span = &grant.member.span;
+            written.entry((&member.pool, span.file(), span.range())).or_default().push(grant);
+        }
+    }
+    for ((pool, ..), grants) in written {
+        let Some(first) = grants.iter().find(|grant| check.is_useful(grant)) else { continue };
+        let reach = check.analysis.spread().reach(&grants);
+        let message =
+            format!("every pod, in any cluster that uses `{pool}`, reaches {}", reach.named());
+        let fix = "bind `subject/ns/NAMESPACE/sa/NAME` or `namespace/NAMESPACE` for just the pods that need it";
+        let finding =
+            Finding::new(Code::WholePool, Severity::Warning, &first.member.span, message, fix);
+        check.findings.push(finding.on(&grants).reaching(pool, reach));
+    }
 }

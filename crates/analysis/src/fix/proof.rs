@@ -31,7 +31,9 @@ pub enum Obstacle {
     Remains,
     #[error("the edit would lead to the finding `{0}`")]
     NewFinding(Code),
-    #[error("a stranger might gain by the edit; pin your tenant in the provider's condition first")]
+    #[error(
+        "a stranger might gain by the edit; first limit the provider's condition to your own tokens"
+    )]
     Stranger,
     #[error("the job {0} might no longer get in")]
     Job(String),

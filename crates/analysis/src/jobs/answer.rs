@@ -1,9 +1,11 @@
 //! The answer for one job on one trigger.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use federant_core::jobs::{Job, Login, PermissionsPlace, RefSource};
 use federant_core::text::quoted_list;
+use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
 use super::names::Match;
@@ -33,6 +35,9 @@ pub struct JobAnswer<'a> {
     pub accounts: Vec<String>,
     #[serde(skip)]
     pub(super) basis: Option<Match>,
+    /// The answers for its other steps and variants, which may be meant for other environments.
+    #[serde(skip)]
+    pub(super) other_logins: Vec<JobAnswer<'a>>,
 }
 
 /// A job and trigger, without its answer.
@@ -67,19 +72,49 @@ pub enum JobFix {
     AdmitOnly(Vec<Job>),
 }
 
-/// One answer for each job from those of several environments. A job names only one of them, so
+/// One answer from those for each login of one job and trigger.
+pub(super) fn worst(mut answers: Vec<JobAnswer<'_>>) -> Option<JobAnswer<'_>> {
+    let allowed = answers.iter().filter(|it| it.explanation.allowed == Some(true));
+    let working: Vec<_> = allowed.clone().map(|it| it.login).collect();
+    let accounts = IndexSet::<_>::from_iter(allowed.flat_map(|it| it.accounts.clone()));
+    // Where no event picks the ref, a step that works on some ref is not at fault on the others.
+    if answers.first()?.job.ref_source != RefSource::Event {
+        let is_same_step = |a: &Login, b: &Login| a.span == b.span && a.variant == b.variant;
+        answers.retain(|it| {
+            it.explanation.allowed == Some(true)
+                || !working.iter().any(|login| is_same_step(login, it.login))
+        });
+    }
+    // Refused, then unknown, then allowed.
+    answers.sort_by_key(|it| {
+        let rank = it.explanation.allowed.map_or(1, |allowed| 2 * u8::from(allowed));
+        (rank, it.login.maybe_skipped.is_some())
+    });
+    let mut answers = answers.into_iter();
+    let worst = answers.next()?;
+    Some(JobAnswer { accounts: Vec::from_iter(accounts), other_logins: answers.collect(), ..worst })
+}
+
+/// One answer for each job from those of several environments. A login names only one of them, so
 /// the environment that has its names speaks; among equals, one that lets it in.
 pub fn across<'a>(
     environments: impl IntoIterator<Item = Vec<JobAnswer<'a>>>,
 ) -> Vec<JobAnswer<'a>> {
-    let mut all = indexmap::IndexMap::<_, JobAnswer<'a>>::new();
-    for answer in environments.into_iter().flatten() {
-        let known = all.entry(answer.key()).or_insert_with(|| answer.clone());
-        if answer.weight() > known.weight() {
-            *known = answer;
+    let mut jobs = IndexMap::<_, IndexMap<_, JobAnswer<'a>>>::new();
+    for mut first in environments.into_iter().flatten() {
+        let logins = jobs.entry(first.key()).or_default();
+        let others = std::mem::take(&mut first.other_logins);
+        // One step may have several logins for one variant, of which the first fares worst.
+        let mut seen = HashSet::new();
+        for answer in std::iter::once(first).chain(others) {
+            let login = (answer.login.span.to_string(), answer.variant);
+            let is_better = logins.get(&login).is_none_or(|known| answer.weight() > known.weight());
+            if seen.insert(login.clone()) && is_better {
+                logins.insert(login, answer);
+            }
         }
     }
-    all.into_values().collect()
+    jobs.into_values().filter_map(|logins| worst(logins.into_values().collect())).collect()
 }
 
 impl<'a> JobAnswer<'a> {

@@ -12,7 +12,7 @@ mod tokens;
 mod usage;
 mod verdict;
 
-use federant_core::jobs::{Job, Login, RefSource, Tool};
+use federant_core::jobs::{Job, Login, Tool};
 use federant_core::names::IAM_HOST;
 use federant_core::setup::{Setting, Unknown};
 use federant_core::text::quoted_list;
@@ -88,25 +88,7 @@ impl<'a> Jobs<'a> {
                 doubt(&mut answer.explanation, &unknown);
             }
         }
-        all.into_iter().filter_map(Self::worst).collect()
-    }
-
-    /// One answer from those for each login of one job and trigger.
-    fn worst(mut answers: Vec<JobAnswer<'_>>) -> Option<JobAnswer<'_>> {
-        let allowed = answers.iter().filter(|it| it.explanation.allowed == Some(true));
-        let working: Vec<_> = allowed.clone().map(|it| it.login).collect();
-        let accounts = allowed.flat_map(|it| it.accounts.clone()).collect();
-        // Where no event picks the ref, a step that works on some ref is not at fault on the others.
-        if answers.first()?.job.ref_source != RefSource::Event {
-            let is_same_step = |a: &Login, b: &Login| a.span == b.span && a.variant == b.variant;
-            answers.retain(|it| {
-                it.explanation.allowed == Some(true)
-                    || !working.iter().any(|login| is_same_step(login, it.login))
-            });
-        }
-        let worst = (answers.into_iter())
-            .min_by_key(|it| (rank(&it.explanation), it.login.maybe_skipped.is_some()))?;
-        Some(JobAnswer { accounts, ..worst })
+        all.into_iter().filter_map(answer::worst).collect()
     }
 
     /// `None` if the login never runs, or is for another service.
@@ -142,6 +124,7 @@ impl<'a> Jobs<'a> {
             job,
             login,
             accounts: Vec::from_iter(account),
+            other_logins: Vec::new(),
             basis: candidates.first().map(|names| names.basis),
         })
     }
@@ -256,9 +239,4 @@ fn is_for_another_service(login: &Login) -> bool {
         && login.provider.known().is_none()
         && login.service_account.as_ref().is_some_and(|account| account.known().is_none())
         && audience.is_some_and(|audience| !audience.contains(IAM_HOST))
-}
-
-/// Refused, then unknown, then allowed.
-fn rank(explanation: &Explanation) -> u8 {
-    explanation.allowed.map_or(1, |allowed| 2 * u8::from(allowed))
 }

@@ -67,7 +67,7 @@ fn denials(model: &Model, names: impl Fn(&DenyRule) -> Known) -> Denials {
 }
 
 /// Whether `outer` takes in all that `inner` does, or none of it. Unknown if it may take in some.
-fn takes_in(outer: &Member, inner: &Member, written: &Setting<String>) -> Known {
+pub(crate) fn takes_in(outer: &Member, inner: &Member, written: &Setting<String>) -> Known {
     let may_overlap = match (outer, inner) {
         _ if outer == inner || *outer == Member::AllUsers => return Ok(true),
         (Member::Federated(FederatedMember { pool, selector }), Member::Federated(inner))

@@ -22,6 +22,7 @@ use federant_core::names::AccountEmail;
 use federant_core::{Model, Time};
 use rustc_hash::FxHashMap;
 
+pub(crate) use holder::takes_in;
 pub(crate) use method::Method;
 pub(crate) use reach::Ranked;
 pub use reach::{Reach, Stake};

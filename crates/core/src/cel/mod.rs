@@ -147,25 +147,61 @@ fn syntax_mistake(text: &str, errors: &cel::ParseErrors) -> Mistake {
         let message = format!("the expression nests more than {MAX_NESTING} brackets");
         return Mistake { message, range: 0..0, help: None };
     }
-    let Some(error) = errors.errors.first() else {
-        return Mistake { message: "invalid CEL".to_owned(), range: 0..0, help: None };
+    // The parser marks the errors of its grammar, which it words for those who write grammars.
+    let Some(error) = errors.errors.iter().find(|error| error.msg.starts_with("Syntax error"))
+    else {
+        let cause = errors.errors.first().map(|error| format!(": {}", error.msg));
+        let message = format!("invalid CEL{}", cause.unwrap_or_default());
+        return Mistake { message, range: 0..0, help: None };
     };
     let from_one = |position: isize| usize::try_from(position - 1).unwrap_or_default();
     let line_start = text.split_inclusive('\n').take(from_one(error.pos.0)).map(str::len).sum();
     let line = text.get(line_start..).unwrap_or_default();
-    let range = match line.char_indices().nth(from_one(error.pos.1)) {
-        Some((at, c)) => line_start + at..line_start + at + c.len_utf8(),
-        None => 0..0,
+    let start = line.char_indices().nth(from_one(error.pos.1)).map_or(line.len(), |(at, _)| at);
+    let token = first_token(line.get(start..).unwrap_or_default());
+    let (fault, help) = misplaced(token);
+    let start = if token.is_empty() { 0 } else { line_start + start };
+    Mistake {
+        message: format!("invalid CEL: {fault}"),
+        range: start..start + token.len(),
+        help: Some(help.to_owned()),
+    }
+}
+
+/// The string, word or sign that `text` starts with. A string that is never closed takes all of it.
+fn first_token(text: &str) -> &str {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    let end = match text.chars().next() {
+        Some(quote @ ('\'' | '"')) => text.match_indices(quote).nth(1).map(|(at, _)| at + 1),
+        Some(first) if is_in_word(first) => text.find(|c| !is_in_word(c)),
+        Some('=' | '&' | '|') => text.find(|c| !"=&|".contains(c)),
+        first => first.map(char::len_utf8),
     };
-    let help = match text.get(range.clone()) {
-        Some("=") => Some("compare with `==`"),
-        Some("&" | "|") => Some("join clauses with `&&` or `||`"),
-        Some("‘" | "’" | "“" | "”") => Some("use straight quotes"),
-        _ => None,
+    end.and_then(|end| text.get(..end)).unwrap_or(text)
+}
+
+/// What is wrong where the parser stopped at `token`, and what to do about it.
+fn misplaced(token: &str) -> (String, &'static str) {
+    let mut chars = token.chars();
+    let help = match (token, chars.next()) {
+        (_, None) => {
+            let help = "complete its last clause, and close every bracket";
+            return ("the expression ends too early".to_owned(), help);
+        }
+        (_, Some(quote @ ('\'' | '"'))) if chars.next_back() != Some(quote) => {
+            return ("a string is never closed".to_owned(), "add its closing quote");
+        }
+        (_, Some('\'' | '"')) if token.contains('\\') => {
+            let help = "write the backslash twice, or put `r` before the opening quote";
+            return (format!("the string {token} has an escape that CEL does not know"), help);
+        }
+        ("=", _) => "compare with `==`",
+        ("&" | "|" | "and" | "or" | "AND" | "OR", _) => "join clauses with `&&` or `||`",
+        ("not" | "NOT", _) => "write `!(...)` around what must not hold",
+        ("‘" | "’" | "“" | "”", _) => "use straight quotes",
+        _ => "remove it, or add the value, operator or bracket that is missing before it",
     };
-    let message = error.msg.trim_start_matches("Syntax error: ");
-    let message = message.split(" expecting {").next().unwrap_or(message);
-    Mistake { message: format!("invalid CEL: {message}"), range, help: help.map(str::to_owned) }
+    (format!("`{token}` is not allowed here"), help)
 }
 
 /// The most brackets that are open at once.

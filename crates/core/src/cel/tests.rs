@@ -96,6 +96,26 @@ fn mistakes_point_at_their_text() {
 }
 
 #[test]
+fn a_mistake_of_syntax_is_told_in_plain_words() {
+    for (text, fault, help) in [
+        ("assertion.a = '1'", "`=` is not allowed here", "`==`"),
+        ("assertion.a == '1' and true", "`and` is not allowed here", "`&&`"),
+        ("assertion.a not in ['1']", "`not` is not allowed here", "`!(...)`"),
+        ("assertion.a in ['1' '2']", "`'2'` is not allowed here", "missing before it"),
+        ("assertion.a == '1')", "`)` is not allowed here", "remove it"),
+        ("assertion.a == “1”", "`“` is not allowed here", "straight quotes"),
+        ("assertion.a == '1", "a string is never closed", "closing quote"),
+        (r"assertion.a.matches('a\.b')", r"the string 'a\.b' has an escape", "twice"),
+        ("(assertion.a == '1'", "the expression ends too early", "every bracket"),
+        ("assertion.a == '1' &&\n", "the expression ends too early", "last clause"),
+        ("assertion.a == '1' ? true", "the expression ends too early", "last clause"),
+    ] {
+        let said = mistake(text, Scope::Condition);
+        assert!(said.0.contains(fault) && said.2.contains(help), "{text}: {said:?}");
+    }
+}
+
+#[test]
 fn hostile_expressions_are_refused_without_overflowing_the_stack() {
     let nested = |open: &str, close: &str| format!("{}1{}", open.repeat(1000), close.repeat(1000));
     for text in

@@ -104,3 +104,39 @@ fn a_refusal_shows_the_real_name_and_pins_no_made_up_id() {
     assert!(job["cause"].as_str().unwrap().contains("`acme/app`"), "{job:#}");
     assert!(!job["fix"].as_str().unwrap().contains("2000002"), "{job:#}");
 }
+
+#[test]
+fn a_refusal_for_the_repositorys_name_says_where_that_name_comes_from() {
+    for (condition, member) in [
+        ("assertion.repository == 'acme/old'", "attribute.repository/acme/old"),
+        ("assertion.repository_owner == 'globex'", "attribute.repository/globex/app"),
+        (OWNER, "attribute.repository/acme/old"),
+    ] {
+        let repository = Repository::new(condition, member).job(ON_MAIN, "", &["LOGIN"]);
+        let message = repository.json(&["check"])["findings"][0]["message"].to_string();
+        let cause = "`--repository` says that this repository is `acme/app`, so it may have been renamed or copied";
+        assert!(message.contains(cause), "{message}");
+    }
+    let on_tags =
+        Repository::new(MAIN_ONLY, REPOSITORY).job("{push: {tags: [v*]}}", "", &["LOGIN"]);
+    assert!(!on_tags.json(&["check"]).to_string().contains("renamed"));
+}
+
+#[test]
+fn each_part_of_a_matrix_is_put_to_its_own_environment() {
+    let step =
+        "AUTH, service_account: '${{ matrix.stage }}-deployer@acme-prod.iam.gserviceaccount.com'}";
+    let with_stages = |prod_member: &str| {
+        let repository = Repository::new(OWNER, REPOSITORY)
+            .account("staged", "${var.member}")
+            .file("variables.tf", "variable \"stage\" {}\nvariable \"member\" {}")
+            .file("dev.tfvars", &format!("stage = \"dev\"\nmember = \"{REPOSITORY}\""))
+            .file("prod.tfvars", &format!("stage = \"prod\"\nmember = \"{prod_member}\""));
+        let staged = repository.0.read("staged.tf");
+        let staged = staged.replace("id = \"staged\"", "id = \"${var.stage}-deployer\"");
+        let matrix = "strategy: {matrix: {stage: [dev, prod]}}";
+        repository.file("staged.tf", &staged).job(ON_MAIN, matrix, &[step])
+    };
+    with_stages(REPOSITORY).expect(&["deploy push refs/heads/main allowed"]);
+    with_stages("attribute.repository/acme/web").expect(&["deploy push refs/heads/main binding"]);
+}

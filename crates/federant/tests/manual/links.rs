@@ -25,11 +25,15 @@ fn anchors(page: &Page) -> Vec<String> {
 }
 
 #[test]
-fn every_link_leads_somewhere() {
+fn every_link_and_image_leads_somewhere() {
     let mut broken = Vec::new();
     for page in Page::all() {
         for event in page.events() {
-            let Event::Start(Tag::Link { dest_url: link, .. }) = event else { continue };
+            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) =
+                event
+            else {
+                continue;
+            };
             let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
             let target =
                 if file.is_empty() { page.path.clone() } else { page.path.with_file_name(file) };

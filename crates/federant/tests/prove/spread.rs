@@ -228,6 +228,30 @@ fn outside_parties_are_never_nobody() {
 }
 
 #[test]
+fn pods_get_the_findings_on_roles_and_whole_pools() {
+    let findings = |more: &str| {
+        let report = json("check", &with(more));
+        let all = report["findings"].as_array().unwrap().iter();
+        let kinds = all.map(|it| format!("{} {}", it["severity"], it["id"]).replace('"', ""));
+        kinds.collect::<Vec<_>>()
+    };
+    let pod = "serviceAccount:acme.svc.id.goog[ops/admin]";
+    let pool = "principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/acme.svc.id.goog";
+    let user = on_account("admin", "iam.serviceAccountUser", pod);
+    let working = |member: &str| on_account("admin", "iam.workloadIdentityUser", member);
+    for (more, expected) in [
+        (working(pod), None),
+        (user.clone(), Some("error wrong-role")),
+        (user.clone() + &working(&format!("{pool}/namespace/web")), Some("error wrong-role")),
+        (user.clone() + &working(&format!("{pool}/namespace/ops")), None),
+        (user.clone() + &on_project("logging.viewer", pod), None),
+        (working(&format!("{pool}/*")), Some("warning whole-pool")),
+    ] {
+        assert_eq!(findings(&more), Vec::from_iter(expected), "{more}");
+    }
+}
+
+#[test]
 fn who_says_what_one_repository_reaches() {
     let sandbox = sandbox!();
     sandbox
