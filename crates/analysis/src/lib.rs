@@ -1,6 +1,7 @@
 //! What a set-up means: the diagnosis of one request, and proofs about all of them.
 
 mod access;
+mod cores;
 pub mod diff;
 pub mod environments;
 pub mod errors;

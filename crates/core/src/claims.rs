@@ -14,7 +14,13 @@ use serde_json::value::RawValue;
 #[derive(Debug)]
 pub struct Claims<'a> {
     /// Sorted by name, without repeats.
-    entries: Vec<(Text<'a>, &'a RawValue)>,
+    entries: Vec<(Text<'a>, Claim<'a>)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Claim<'a> {
+    Encoded(&'a str),
+    Decoded(&'a Value),
 }
 
 /// A JSON string, borrowed unless it has escapes.
@@ -26,24 +32,41 @@ impl<'a> Claims<'a> {
         serde_json::from_str(json)
     }
 
+    /// Of two claims with one name, the first counts.
+    pub fn from_values(claims: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Self {
+        let entry = |(name, value): (&'a str, _)| (Text(name.into()), Claim::Decoded(value));
+        let mut entries = Vec::from_iter(claims.into_iter().map(entry));
+        entries.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0));
+        entries.dedup_by(|(a, _), (b, _)| a.0 == b.0);
+        Self { entries }
+    }
+
     /// The claim, if it is a string.
     pub fn text(&self, name: &str) -> Option<Cow<'a, str>> {
-        let raw = self.raw(name).filter(|raw| raw.starts_with('"'))?;
-        serde_json::from_str::<Text<'a>>(raw).ok().map(|text| text.0)
+        match self.get(name)? {
+            Claim::Encoded(json) if json.starts_with('"') => {
+                serde_json::from_str::<Text<'a>>(json).ok().map(|text| text.0)
+            }
+            Claim::Encoded(_) => None,
+            Claim::Decoded(value) => value.as_str().map(Cow::from),
+        }
     }
 
     /// The claim, whatever its type. One that nests past 128 levels counts as absent.
     pub fn value(&self, name: &str) -> Option<Value> {
-        serde_json::from_str(self.raw(name)?).ok()
+        match self.get(name)? {
+            Claim::Encoded(json) => serde_json::from_str(json).ok(),
+            Claim::Decoded(value) => Some(value.clone()),
+        }
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.entries.iter().map(|(name, _)| &*name.0)
     }
 
-    fn raw(&self, name: &str) -> Option<&'a str> {
+    fn get(&self, name: &str) -> Option<Claim<'a>> {
         let at = self.entries.binary_search_by(|(other, _)| (*other.0).cmp(name)).ok()?;
-        self.entries.get(at).map(|(_, raw)| raw.get())
+        self.entries.get(at).map(|(_, claim)| *claim)
     }
 }
 
@@ -68,9 +91,9 @@ impl<'de> Visitor<'de> for ClaimsVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut entries: Vec<(Text<'de>, &'de RawValue)> = Vec::with_capacity(32);
-        while let Some(entry) = map.next_entry()? {
-            entries.push(entry);
+        let mut entries: Vec<(Text<'de>, _)> = Vec::with_capacity(32);
+        while let Some((name, value)) = map.next_entry::<_, &RawValue>()? {
+            entries.push((name, Claim::Encoded(value.get())));
         }
         entries.sort_unstable_by(|(a, _), (b, _)| a.0.cmp(&b.0));
         // Parsers disagree on which of two values wins, so neither does.

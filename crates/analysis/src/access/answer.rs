@@ -5,6 +5,7 @@ use std::fmt;
 use federant_core::Time;
 use federant_core::cel::Term;
 use federant_core::model::{Grant, ResolvedProvider, Target};
+use federant_core::policy::Identity;
 use federant_core::roles::Permission;
 use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
@@ -54,7 +55,21 @@ pub struct Witness {
 impl Witness {
     /// A token that gets no further than its provider.
     pub(crate) fn at_provider(provider: &ResolvedProvider<'_>, claims: Token, now: Time) -> Self {
-        let subject = provider.trace(&claims, now).map(|trace| trace.identity.subject);
+        let identity = provider.trace(&claims, now).identity;
+        Self::new(provider, claims, identity)
+    }
+
+    /// The same, if the provider admits it.
+    pub(super) fn admitted(
+        provider: &ResolvedProvider<'_>,
+        claims: Token,
+        now: Time,
+    ) -> Option<Self> {
+        let identity = provider.trace(&claims, now).verdict().ok()?;
+        Some(Self::new(provider, claims, identity))
+    }
+
+    fn new(provider: &ResolvedProvider<'_>, claims: Token, identity: Identity) -> Self {
         Self {
             provider: provider.compiled.name().to_string(),
             service_account: None,
@@ -63,7 +78,7 @@ impl Witness {
             resource: None,
             role: None,
             at: None,
-            subject: subject.unwrap_or_default(),
+            subject: identity.subject,
             telling: provider.compiled.reads().fields("assertion").map(str::to_owned).collect(),
         }
     }
@@ -231,10 +246,7 @@ impl Analysis<'_> {
             })
         };
         let Some(grant) = grant else {
-            return search(set, &|token| {
-                provider.trace(&token, now)?.verdict().ok()?;
-                Some(Witness::at_provider(provider, token, now))
-            });
+            return search(set, &|token| Witness::admitted(provider, token, now));
         };
         let set = solver.and(set, enabled(solver, provider)?)?;
         // A deny policy may take some of a grant's rights, and leave others.
@@ -245,8 +257,9 @@ impl Analysis<'_> {
             }
             let target = self.witness_target(grant, right);
             return search(set, &|token| {
-                allows(self.model, provider, &token, (&target, right), Some(grant), now)
-                    .then(|| Witness::at_provider(provider, token, now).holding(&target, right))
+                let identity =
+                    allows(self.model, provider, &token, (&target, right), Some(grant), now)?;
+                Some(Witness::new(provider, token, identity).holding(&target, right))
             });
         }
         Ok(Answer::No)

@@ -7,7 +7,8 @@ mod strangers;
 mod symbols;
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::names::{PoolName, ProviderName};
@@ -26,6 +27,14 @@ use crate::spread::Spread;
 /// Of a pool's other providers, this many are compared with the one that a request went through.
 const MAX_NEIGHBOURS: usize = 8;
 
+/// A solver takes as long to warm up as to answer for some dozens of grants.
+const MIN_GRANTS_OF_PART: usize = 500;
+
+/// The same on every machine, since the choice among witnesses depends on earlier questions.
+const MAX_PARTS: usize = 16;
+
+const ALL_GRANTS: RangeInclusive<usize> = 0..=usize::MAX;
+
 /// A set-up, ready for questions about every token at once.
 pub struct Analysis<'a> {
     pub(crate) model: &'a Model,
@@ -33,6 +42,10 @@ pub struct Analysis<'a> {
     pub(crate) now: Time,
     pub(crate) solver: Solver,
     providers: Vec<(ResolvedProvider<'a>, Solved<SymbolicProvider<'a>>)>,
+    /// The ids of the grants that it can answer for.
+    grants: RangeInclusive<usize>,
+    /// An account that counts even if no input names it.
+    asked_account: Option<Target>,
     groups: BTreeMap<PoolName, Vec<MappingGroup>>,
     /// The pools of which some provider is too hard for the solver.
     unsolved_pools: Vec<PoolName>,
@@ -64,8 +77,7 @@ impl<'a> Analysis<'a> {
 
     /// For questions about one account, which no input needs to name.
     pub(crate) fn of_account(model: &'a Model, now: Time, account: Target) -> Self {
-        let spread = Spread::with_account(model, now, Some(account)).into();
-        Self { spread, ..Self::new(model, now) }
+        Self { asked_account: Some(account), ..Self::new(model, now) }
     }
 
     /// For questions about one provider. It costs the same however many others there are.
@@ -79,7 +91,41 @@ impl<'a> Analysis<'a> {
     }
 
     fn of(model: &'a Model, now: Time, providers: &[ResolvedProvider<'a>]) -> Self {
-        Self::with(Solver::new(), model, now, providers)
+        Self::with(Solver::new(), model, now, providers, ALL_GRANTS)
+    }
+
+    /// An answer for each item, in order. A solver keeps to one thread, so thousands of items are
+    /// split into parts, each with an analysis of its own that covers only its items' grants.
+    pub(crate) fn ask_each<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        grant_of: fn(&I) -> &'a Grant,
+        ask: impl Fn(&Self, &I) -> T + Sync,
+    ) -> Vec<T> {
+        let parts = (items.len() / MIN_GRANTS_OF_PART).min(MAX_PARTS);
+        if parts < 2 {
+            return items.iter().map(|item| ask(self, item)).collect();
+        }
+        let (model, now, asked_account) = (self.model, self.now, &self.asked_account);
+        let parts = Vec::from_iter(items.chunks(items.len().div_ceil(parts)));
+        let answers = crate::cores::map(&parts, |part| {
+            let analysis = Self::of_grants(model, now, part.iter().map(grant_of));
+            let analysis = Self { asked_account: asked_account.clone(), ..analysis };
+            Vec::from_iter(part.iter().map(|item| ask(&analysis, item)))
+        });
+        answers.into_iter().flatten().collect()
+    }
+
+    fn of_grants(model: &'a Model, now: Time, grants: impl Iterator<Item = &'a Grant>) -> Self {
+        let (mut pools, mut first, mut last) = (BTreeSet::new(), usize::MAX, 0);
+        for grant in grants {
+            if let Some(member) = grant.federated() {
+                pools.insert(&member.pool);
+                (first, last) = (first.min(grant.id), last.max(grant.id));
+            }
+        }
+        let providers = Vec::from_iter(pools.into_iter().flat_map(|pool| model.providers_of(pool)));
+        Self::with(Solver::new(), model, now, &providers, first..=last)
     }
 
     fn with(
@@ -87,12 +133,15 @@ impl<'a> Analysis<'a> {
         model: &'a Model,
         now: Time,
         providers: &[ResolvedProvider<'a>],
+        grants: RangeInclusive<usize>,
     ) -> Self {
         let mut analysis = Self {
             model,
             now,
             solver,
             providers: Vec::new(),
+            grants,
+            asked_account: None,
             groups: BTreeMap::new(),
             unsolved_pools: Vec::new(),
             spread: OnceCell::new(),
@@ -130,7 +179,8 @@ impl<'a> Analysis<'a> {
         let symbolic = |position: usize| Some(self.solved(position).ok()?.symbolic);
         let first = symbolic(*providers.first()?)?;
         let mut selected = BTreeMap::new();
-        for grant in self.model.grants_of(first.provider.pool()) {
+        let grants = self.model.grants_of(first.provider.pool());
+        for grant in grants.filter(|grant| self.grants.contains(&grant.id)) {
             let set = self.solver.ask(|| selects(&self.solver, self.model, first, grant));
             if !set.is_ok_and(Set::is_empty) {
                 selected.insert(grant.id, set);
@@ -174,7 +224,16 @@ impl<'a> Analysis<'a> {
 
     /// How access spreads from one grant to others.
     pub(crate) fn spread(&self) -> &Spread<'a> {
-        self.spread.get_or_init(|| Spread::new(self.model, self.now))
+        let asked = || self.asked_account.clone();
+        self.spread.get_or_init(|| Spread::with_account(self.model, self.now, asked()))
+    }
+
+    /// The tokens, admitted or not, that the member of a grant takes in at one provider.
+    pub(crate) fn selection(&self, solved: SolvedProvider<'_, '_>, grant: &Grant) -> Solved<Set> {
+        match self.groups(solved.provider.compiled.pool()) {
+            [only] => only.selection(grant.id),
+            _ => selects(&self.solver, self.model, solved.symbolic, grant),
+        }
     }
 
     /// The providers by which tokens come to hold a grant, each with those tokens.

@@ -73,8 +73,8 @@ pub(crate) fn depends_on(condition: &Setting<String>) -> UnknownValue {
     condition.span.holding(Unknown::new(cause, "review that condition"))
 }
 
-/// Whether the engine gives the holder of `token` a right on a target at the time `at`: by this
-/// grant or, without one, by any.
+/// The identity of the holder of `token`, if the engine gives it a right on a target at the time
+/// `at`: by this grant or, without one, by any.
 pub(crate) fn allows(
     model: &Model,
     provider: &ResolvedProvider<'_>,
@@ -82,14 +82,14 @@ pub(crate) fn allows(
     (target, right): (&Target, &Right),
     grant: Option<&Grant>,
     at: Time,
-) -> bool {
-    let Some(identity) = admitted(model, provider, token, target, at) else { return false };
+) -> Option<Identity> {
+    let identity = admitted(model, provider, token, target, at)?;
     let principal = Principal::Workload(&identity);
     let decision = match grant {
         Some(grant) => model.decide_by(grant, principal, target, right.need(), at),
         None => model.decide(principal, target, right.need(), at),
     };
-    matches!(decision, Decision::Allowed(_))
+    matches!(decision, Decision::Allowed(_)).then_some(identity)
 }
 
 fn admitted(
@@ -99,7 +99,7 @@ fn admitted(
     target: &Target,
     at: Time,
 ) -> Option<Identity> {
-    let (policy, identity) = (model.policy(), provider.trace(token, at)?.verdict().ok()?);
+    let (policy, identity) = (model.policy(), provider.trace(token, at).verdict().ok()?);
     let is_open = match provider.declared {
         Some(_) => policy.provider(&provider.compiled.name().audience()).is_ok(),
         None => {

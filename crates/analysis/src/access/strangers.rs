@@ -26,8 +26,8 @@ impl Analysis<'_> {
         selected: Set,
         grant: &Grant,
     ) -> Solved<Answer> {
-        let SolvedProvider { provider, symbolic } = solved;
-        if !provider.compiled.is_shared() {
+        let symbolic = solved.symbolic;
+        if !symbolic.may_admit_strangers(&self.solver) {
             return Ok(Answer::No);
         }
         let literals = self.literals(solved, grant)?;
@@ -70,9 +70,7 @@ impl Analysis<'_> {
                 continue;
             };
             let SolvedProvider { provider, symbolic } = self.solved(position)?;
-            if !provider.compiled.is_shared()
-                || solver.unnamed(symbolic.open_to, TENANT, &symbolic.literals)?.is_empty()
-            {
+            if !symbolic.may_admit_strangers(solver) {
                 return Ok(Some(provider.origin()));
             }
             first = first.or(Some(provider.origin()));
@@ -128,8 +126,7 @@ fn tokens_at(
     }
     let witness =
         symbolic.find(solver, strangers, Holder::Unnamed(TENANT, &literals), |token| {
-            provider.trace(&token, Time::UNIX_EPOCH)?.verdict().ok()?;
-            Some(Witness::at_provider(provider, token, Time::UNIX_EPOCH))
+            Witness::admitted(provider, token, Time::UNIX_EPOCH)
         })?;
     let answer = match witness {
         Some(witness) => Answer::Yes(witness.into()),

@@ -32,7 +32,7 @@ impl Analysis<'_> {
         self.for_any_values.get_or_init(|| {
             let solver = Solver::for_any_values(self.model.setup().symbols.clone());
             let providers: Vec<_> = self.providers.iter().map(|(provider, _)| *provider).collect();
-            Box::new(Self::with(solver, self.model, self.now, &providers))
+            Box::new(Self::with(solver, self.model, self.now, &providers, self.grants.clone()))
         })
     }
 }

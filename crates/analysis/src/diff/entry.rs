@@ -23,8 +23,7 @@ pub(super) fn add(
         return Ok(());
     }
     let enters = |provider: &ResolvedProvider<'_>, token: &Token| {
-        !provider.is_disabled()
-            && provider.trace(token, now).is_some_and(|trace| trace.refusals.is_empty())
+        !provider.is_disabled() && provider.trace(token, now).refusals.is_empty()
     };
     let is_new = |token: &Token| {
         enters(provider, token) && !pair.counterpart.is_some_and(|it| enters(it, token))

@@ -49,7 +49,7 @@ pub(super) fn witness(
             let set = solver.unbounded(solver.and(set, form)?, variable)?;
             let most =
                 solver.part_of(variable).map_or(usize::MAX, |part| part.max_length).min(LIMIT + 1);
-            let subject = |token| Some(theirs.provider.trace(&token, now)?.identity.subject.len());
+            let subject = |token| Some(theirs.provider.trace(&token, now).identity.subject.len());
             let length =
                 pair.ours.symbolic.find(solver, set, Holder::Long(variable, most), subject)?;
             let Some(surplus) = length.and_then(|length| length.checked_sub(LIMIT + 1)) else {

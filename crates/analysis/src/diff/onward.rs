@@ -14,8 +14,8 @@ use super::coverage::identity;
 use super::earlier::Earlier;
 use super::reached::{Reached, all_reached, reached};
 use crate::access::{Analysis, Right, UnknownAnswer};
-use crate::solver::Set;
 use crate::spread::{Spread, Step};
+use crate::who::Detail;
 use crate::who::Route;
 
 /// Returns how many new grants are for accounts that no workload reaches.
@@ -87,7 +87,7 @@ impl<'a> Onward<'_, 'a> {
             );
             let why = match (&grant.grantee, grant.federated()) {
                 _ if grant.gke().is_some() || is_public => {
-                    for route in analysis.routes_by(entry, &|_| Ok(Set::ALL)) {
+                    for route in analysis.routes_by(entry, Detail::Witnesses, None) {
                         self.report(
                             &route,
                             grant,

@@ -8,8 +8,8 @@ use federant_core::model::{Grant, Grantee};
 use indexmap::IndexMap;
 
 use crate::access::Analysis;
-use crate::solver::Set;
 use crate::spread::{Arrival, Node, Spread, Walk};
+use crate::who::Detail;
 use crate::who::Route;
 
 pub(super) struct Reached {
@@ -29,7 +29,7 @@ pub(super) fn reached(analysis: &Analysis<'_>) -> Vec<Reached> {
         if steps.iter().all(|step| is_settled(&step.to)) {
             continue;
         }
-        let routes = analysis.routes_by(entry, &|_| Ok(Set::ALL)).into_iter();
+        let routes = analysis.routes_by(entry, Detail::Witnesses, None).into_iter();
         let routes = routes.map(|route| as_evidence(route, entry.grant));
         let Some(first) = routes.min_by_key(|route| route.unknown.is_some()) else { continue };
 

@@ -365,8 +365,9 @@ impl<'a> Gains<'_, 'a> {
             .take(days)
             .filter_map(|days| self.now.checked_add_signed(TimeDelta::days(days)));
         let at = times.find(|&at| {
-            let is_allowed =
-                |model, provider| allows(model, provider, &token, (target, right), None, at);
+            let is_allowed = |model, provider| {
+                allows(model, provider, &token, (target, right), None, at).is_some()
+            };
             is_allowed(self.this, pair.ours.provider)
                 && !pair.counterpart.is_some_and(|it| is_allowed(self.other, it))
         })?;

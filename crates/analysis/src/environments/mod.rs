@@ -14,7 +14,6 @@ use federant_core::jobs::Job;
 use federant_core::model::ResolvedProvider;
 use federant_core::reading::{Environment, Reading};
 use indexmap::{IndexMap, IndexSet};
-use rayon::prelude::*;
 use serde::Serialize;
 
 pub use check::{Checked, Found, Wording, check};
@@ -24,9 +23,6 @@ pub(crate) use explain::is_misaddressed;
 pub use explain::{Explained, Explainers};
 pub use jobs::{broken_jobs, jobs};
 pub use who::{unread, who, who_reaches};
-
-/// As much as the main thread has.
-const STACK_BYTES: usize = 8 << 20;
 
 /// An answer, and where it holds.
 #[derive(Debug, Serialize)]
@@ -114,20 +110,12 @@ fn distinct(reading: &Reading, of: impl Fn(&Model) -> Vec<String>) -> Vec<String
 }
 
 /// One answer for each environment, by its position, worked out on all cores.
-pub(crate) fn in_each<T: Send>(
-    reading: &Reading,
-    ask: impl Fn(usize, &Environment) -> T + Sync,
+pub(crate) fn in_each<'r, T: Send>(
+    reading: &'r Reading,
+    ask: impl Fn(usize, &'r Environment) -> T + Sync,
 ) -> Vec<T> {
-    let all = &reading.environments;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(cores.min(all.len())).stack_size(STACK_BYTES);
-    match (all.len() > 1).then(|| pool.build()) {
-        Some(Ok(pool)) => {
-            pool.install(|| all.par_iter().enumerate().map(|(at, it)| ask(at, it)).collect())
-        }
-        _ => all.iter().enumerate().map(|(at, it)| ask(at, it)).collect(),
-    }
+    let all = Vec::from_iter(reading.environments.iter().enumerate());
+    crate::cores::map(&all, |&(at, environment)| ask(at, environment))
 }
 
 /// Joins the answers of different environments that have the same key.

@@ -6,17 +6,17 @@ use federant_core::reading::Reading;
 
 use super::{Held, distinct, in_each, merged};
 use crate::Analysis;
-use crate::who::{Caller, Reachable, Witnesses};
+use crate::who::{Caller, Detail, Reachable};
 
 /// A target is listed again for each environment in which others reach it.
 pub fn who(
     reading: &Reading,
-    witnesses: Witnesses,
+    detail: Detail,
     caller: Option<&Caller>,
     now: Time,
 ) -> Vec<Held<Reachable>> {
     let answers = in_each(reading, |_, environment| {
-        Analysis::new(&environment.model, now).who(witnesses, caller)
+        Analysis::new(&environment.model, now).who(detail, caller)
     });
     merged(reading, answers, |found| serde_json::to_string(found).unwrap_or_default())
 }
@@ -24,14 +24,14 @@ pub fn who(
 /// Like [`who`], for one account. The answer is empty if no input bears on it.
 pub fn who_reaches(
     reading: &Reading,
-    witnesses: Witnesses,
+    detail: Detail,
     email: &str,
     now: Time,
 ) -> Vec<Held<Reachable>> {
     let answers = in_each(reading, |_, environment| {
         let email = environment.model.setup().symbols.with_stand_ins(email);
         let analysis = Analysis::of_account(&environment.model, now, Target::account(&email));
-        Vec::from_iter(analysis.who_reaches(&email, witnesses))
+        Vec::from_iter(analysis.who_reaches(&email, detail))
     });
     merged(reading, answers, |found| serde_json::to_string(found).unwrap_or_default())
 }

@@ -235,7 +235,7 @@ impl<'a> FailedClause<'a> {
         let failing_on = |event: &str| {
             let mut claims = exchange.claims.clone();
             claims.insert("event_name".to_owned(), event.into());
-            let refusals = exchange.provider.trace(&claims, exchange.now)?.refusals;
+            let refusals = exchange.provider.trace(&claims, exchange.now).refusals;
             refusals.into_iter().find_map(|refusal| match refusal {
                 Refusal::Condition(fault) => Some(fault.clauses.len()),
                 _ => None,

@@ -127,7 +127,7 @@ fn example_value(check: &Check<'_, '_>, member: &FederatedMember) -> Solved<Opti
     };
     let SolvedProvider { provider, symbolic } = analysis.solved(first)?;
     symbolic.find(check.solver, symbolic.admitted, Holder::Anyone, |token| {
-        let identity = provider.trace(&token, analysis.now)?.verdict().ok()?;
+        let identity = provider.trace(&token, analysis.now).verdict().ok()?;
         match &member.selector {
             Selector::Attribute { name, .. } => identity.attribute(name).map(str::to_owned),
             Selector::Group(_) => identity.groups?.pop(),

@@ -33,7 +33,7 @@ pub(super) fn check(
                     solver.unbounded(met?.1, variable)?,
                     holder,
                     |token| {
-                        let refusals = provider.trace(&token, now)?.refusals;
+                        let refusals = provider.trace(&token, now).refusals;
                         matches!(
                             refusals[..],
                             [Refusal::Mapping(MappingFault::SubjectTooLong { .. })]

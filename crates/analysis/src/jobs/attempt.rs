@@ -184,8 +184,7 @@ impl Attempt<'_, '_> {
         hop: Option<(&String, Permission)>,
     ) -> bool {
         let now = self.jobs.now;
-        let Some(identity) = tokens.provider.trace(token, now).and_then(|it| it.verdict().ok())
-        else {
+        let Ok(identity) = tokens.provider.trace(token, now).verdict() else {
             return false;
         };
         hop.is_none_or(|(email, call)| {

@@ -96,9 +96,7 @@ impl<'a> Jobs<'a> {
         }
         let unused = tokens.with_own_name(unused, own)?;
         let now = self.now;
-        let passes = |token: &Token| {
-            tokens.provider.trace(token, now).is_some_and(|it| it.verdict().is_ok())
-        };
+        let passes = |token: &Token| tokens.provider.trace(token, now).verdict().is_ok();
         Ok(tokens.find(unused, passes)?.map(|example| Unused {
             provider: tokens.provider,
             grant,

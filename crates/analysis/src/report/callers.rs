@@ -6,10 +6,8 @@ use federant_core::symbols::Symbols;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::scope::{self, Limits, Scope};
-use crate::Analysis;
 use crate::solver::Language;
-use crate::who::Route;
+use crate::who::{Limits, Route, Scope};
 
 /// A route that is open to more workloads than this is listed once, for all of them.
 const MAX_NAMED: usize = 20;
@@ -75,23 +73,14 @@ enum Key {
 }
 
 /// The callers that take these routes.
-pub(super) fn of(analysis: &Analysis<'_>, routes: &[&Route]) -> Vec<Caller> {
-    let symbols = &analysis.model.setup().symbols;
-    let mut scopes = FxHashMap::default();
-    for route in routes {
-        scopes
-            .entry(route.grant)
-            .or_insert_with(|| scope::of(analysis, analysis.grant(route.grant)));
-    }
-    let names = Names::learnt_from(scopes.values().flatten().map(|(_, scope)| scope));
+pub(super) fn of(symbols: &Symbols, routes: &[&Route]) -> Vec<Caller> {
+    let names = Names::learnt_from(routes.iter().flat_map(|route| &*route.scopes));
 
     let mut callers = IndexMap::<Key, Caller>::new();
     let mut open = Vec::new();
     for (position, route) in routes.iter().enumerate() {
-        let own = scopes.get(&route.grant).into_iter().flatten();
-        let own = own.filter(|(provider, _)| *provider == route.provider_name);
         let (mut named, mut unnamed) = (Vec::new(), Vec::new());
-        for (_, scope) in own {
+        for scope in &*route.scopes {
             match workloads(scope) {
                 Some(found) if named.len() + found.len() <= MAX_NAMED => named.extend(found),
                 _ => unnamed.push(scope),

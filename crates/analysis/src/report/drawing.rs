@@ -86,16 +86,6 @@ impl Render for Entry<'_> {
     }
 }
 
-/// A titled part of a page, or nothing if it has no content.
-pub(super) fn section(id: &str, title: &str, parts: &[Markup]) -> Markup {
-    html! { @if !parts.is_empty() {
-        section.list id=(id) {
-            h2 { (title) " " small { (parts.len()) } }
-            div.rows { @for part in parts { (part) } }
-        }
-    } }
-}
-
 /// The first few items with commas between them, and how many follow.
 pub(super) fn first_few(items: impl ExactSizeIterator<Item = Markup>, shown: usize) -> Markup {
     let rest = items.len().saturating_sub(shown);

@@ -16,15 +16,18 @@ use super::jobs;
 use super::links::{Link, Links};
 use super::route::{self, Drawn, Routes};
 use super::survey::Access;
-use crate::Stake;
 use crate::render::counted;
 use crate::who::HeldRole;
+use crate::{Stake, cores};
 
 /// The names in the summary of a row.
 const SUMMARIZED: usize = 2;
 
 /// The targets that are repeated from a broader caller's place.
 const REPEATED: usize = 6;
+
+/// The routes that a caller's row draws. It links to its other targets, whose rows draw them all.
+const MAX_DRAWN: usize = 50;
 
 /// Sorts what needs attention first: by its routes, by its findings, and by what is at stake.
 pub(super) type Ranked = ((Tone, Tone, Stake), Markup);
@@ -39,14 +42,19 @@ pub(super) struct Entries<'a> {
 impl Entries<'_> {
     /// The accounts, and the resources.
     pub(super) fn targets(&self) -> (Vec<Ranked>, Vec<Ranked>) {
-        let (mut accounts, mut resources) = (Vec::new(), Vec::new());
         let mut drawn = self.routes.all.iter();
-        for (target, access) in &self.links.survey.targets {
-            let own = Vec::from_iter(drawn.by_ref().take(access.routes.len()));
-            let list = if target.is_account() { &mut accounts } else { &mut resources };
-            list.extend(self.target(target, access, &own));
-        }
-        (accounts, resources)
+        let all = Vec::from_iter(self.links.survey.targets.iter().map(|(target, access)| {
+            (target, access, Vec::from_iter(drawn.by_ref().take(access.routes.len())))
+        }));
+        let (accounts, resources): (Vec<_>, _) = all.into_iter().partition(|it| it.0.is_account());
+        let rows = |targets: Vec<_>| {
+            let rows =
+                cores::map(&targets, |(target, access, own): &(&Target, &Access<'_>, Vec<_>)| {
+                    self.target(target, access, own)
+                });
+            rows.into_iter().flatten().collect()
+        };
+        (rows(accounts), rows(resources))
     }
 
     fn target(&self, target: &Target, access: &Access<'_>, own: &[&Drawn<'_>]) -> Option<Ranked> {
@@ -78,9 +86,9 @@ impl Entries<'_> {
                 }
                 (links.environment())
             },
-            danger: html! { @for drawn in strangers { (drawn.markup) } },
+            danger: html! { @for drawn in strangers { (self.routes.draw(links, drawn)) } },
             body: html! {
-                @for drawn in others { (drawn.markup) }
+                @for drawn in others { (self.routes.draw(links, drawn)) }
                 dl {
                     @if target.full_name() != target.unique_name() {
                         (fact("Full name", text.value(target.full_name())))
@@ -122,8 +130,8 @@ impl Entries<'_> {
     pub(super) fn callers(&self) -> Vec<Ranked> {
         let callers = &self.links.survey.callers;
         let reached = Vec::from_iter(callers.iter().map(|caller| self.reached(caller)));
-        let all = callers.iter().zip(&self.links.callers);
-        all.map(|(caller, link)| self.caller(caller, link, &reached)).collect()
+        let all = Vec::from_iter(callers.iter().zip(&self.links.callers));
+        cores::map(&all, |(caller, link)| self.caller(caller, link, &reached))
     }
 
     fn routes_of(&self, caller: &Caller) -> Vec<&Drawn<'_>> {
@@ -155,6 +163,9 @@ impl Entries<'_> {
             Who::One(workload) => workload.own.name.as_ref().and(workload.own.id.as_ref()),
             Who::Many(_) => None,
         };
+        let (drawn_here, rest) = own.split_at(own.len().min(MAX_DRAWN));
+        let mut further = Vec::from_iter(rest.iter().map(|drawn| drawn.target));
+        further.dedup();
         let includes = Vec::from_iter(caller.includes.iter().map(|name| text.concealed(name)));
         let entry = Entry {
             id: &link.id,
@@ -177,8 +188,12 @@ impl Entries<'_> {
                 (links.environment())
             },
             body: html! {
-                @for drawn in &own { (drawn.markup) }
+                @for drawn in drawn_here { (self.routes.draw(links, drawn)) }
                 dl {
+                    @if !further.is_empty() {
+                        dt { "Also reaches" } " "
+                        dd.end { (first_few(further.iter().map(|it| links.target(it)), further.len())) } " "
+                    }
                     @for (link, targets, is_certain) in broader {
                         dt { @if is_certain { "Also as" } @else { "Perhaps as" } } " "
                         dd.broader { (link) p { "reaches " (targets) } } " "

@@ -8,7 +8,6 @@ mod jobs;
 mod links;
 mod outside;
 mod route;
-mod scope;
 mod survey;
 mod text;
 
@@ -26,7 +25,7 @@ use crate::Redactor;
 use crate::environments::{self, Found, Read};
 use crate::jobs::JobAnswer;
 use crate::render::counted;
-use drawing::{Tone, fact, section};
+use drawing::{Tone, fact};
 use entries::{Entries, Ranked};
 use findings::Marked;
 use links::{Ids, Links};
@@ -43,13 +42,12 @@ pub const SCRIPT: &str = include_str!("page.js");
 /// With more rows than this, a browser lays out only those in view, and parses only those opened.
 const MANY_ROWS: usize = 1000;
 
-/// A whole page, which loads nothing, about the inputs that `title` names.
-pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> String {
-    let surveys = environments::in_each(reading, |at, _| {
-        let environment = reading.environments.get(at)?;
-        Some(Survey::new(environment.name.as_deref(), &environment.model, now))
+/// A whole page, which loads nothing, about the inputs that `title` names. It stays in pieces, since
+/// joining those of a large set-up would double the memory that it takes.
+pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> Vec<String> {
+    let surveys = environments::in_each(reading, |_, environment| {
+        Survey::new(environment.name.as_deref(), &environment.model, now)
     });
-    let surveys = Vec::from_iter(surveys.into_iter().flatten());
     let text = surveys.iter().fold(Text::new(redactor), |text, survey| text.about(survey.model));
     let jobs = crate::jobs::across(surveys.iter().map(|survey| survey.jobs.clone()));
     let findings = surveys.iter().map(|survey| survey.findings.clone()).collect();
@@ -69,13 +67,14 @@ pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> S
     };
     let rows = surveys.iter().map(|survey| survey.targets.len() + survey.callers.len());
     let is_long = rows.sum::<usize>() + findings.len() > MANY_ROWS;
-    let Sections { markup, contents } =
+    let Sections { pieces, contents } =
         sections(text, &surveys, &findings, &jobs, coverage, remarks, is_long);
 
     let script = BASE64_STANDARD.encode(digest(&SHA256, SCRIPT.as_bytes()));
     let policy =
         format!("default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{script}'");
-    let page = html! { (DOCTYPE) html lang="en" {
+    let start = html! {
+        (DOCTYPE) (PreEscaped(r#"<html lang="en">"#))
         head {
             meta charset="utf-8";
             meta http-equiv="Content-Security-Policy" content=(policy);
@@ -84,24 +83,24 @@ pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> S
             style { (PreEscaped(STYLE)) }
             script { (PreEscaped(SCRIPT)) }
         }
-        body.report {
-            header.top {
-                h1 { "Who can get in " small { (text.name(title)) } }
-                p {
-                    "Federant " (env!("CARGO_PKG_VERSION")) ", "
-                    time datetime=(now.format("%FT%TZ")) { (now.format("%F %R UTC")) }
-                }
+        (PreEscaped(r#"<body class="report">"#))
+        header.top {
+            h1 { "Who can get in " small { (text.name(title)) } }
+            p {
+                "Federant " (env!("CARGO_PKG_VERSION")) ", "
+                time datetime=(now.format("%FT%TZ")) { (now.format("%F %R UTC")) }
             }
-            div.tools {
-                (search_box("Account, repository, role…"))
-                label { input id="attention" type="checkbox"; " Only what has findings" }
-                nav aria-label="Sections" { (contents) a href="#inputs" { "Inputs" } }
-                p id="found" role="status" {}
-            }
-            main { (markup) (inputs(text, reading)) }
         }
-    } "\n" };
-    page.into_string()
+        div.tools {
+            (search_box("Account, repository, role…"))
+            label { input id="attention" type="checkbox"; " Only what has findings" }
+            nav aria-label="Sections" { (contents) a href="#inputs" { "Inputs" } }
+            p id="found" role="status" {}
+        }
+        (PreEscaped("<main>"))
+    };
+    let end = html! { (inputs(text, reading)) (PreEscaped("</main></body></html>\n")) };
+    [start.0].into_iter().chain(pieces).chain([end.0]).collect()
 }
 
 /// The sections of the report on one set-up, for a page that has [`STYLE`] and [`SCRIPT`].
@@ -111,7 +110,7 @@ pub fn access(model: &Model, now: Time, redactor: &Redactor) -> Markup {
     let is_empty = model.pools().is_empty() && survey.callers.is_empty();
     let coverage = if is_empty { Coverage::NoFederation } else { Coverage::Whole };
     let text = Text::new(redactor).about(model);
-    sections(text, &[survey], &findings, &[], coverage, html! {}, false).markup
+    PreEscaped(sections(text, &[survey], &findings, &[], coverage, html! {}, false).pieces.concat())
 }
 
 /// The field that [`SCRIPT`] searches by.
@@ -123,7 +122,7 @@ pub fn search_box(hint: &str) -> Markup {
 }
 
 struct Sections {
-    markup: Markup,
+    pieces: Vec<String>,
     /// A link to each.
     contents: Markup,
 }
@@ -172,15 +171,22 @@ fn sections(
         if is_unsure && coverage == Coverage::Whole { Coverage::Partial } else { coverage };
     let remarks = html! { (remarks) p.remark { (tally(findings)) } };
 
-    Sections {
-        markup: html! { div.sections.long[is_long] {
-            (outside::section(&all, coverage, has_errors, remarks))
-            @for (id, title, entries) in &lists { (section(id, title, entries)) }
-        } },
-        contents: html! { @for (id, title, entries) in &lists { @if !entries.is_empty() {
-            a href={ "#" (id) } { (title) " " small { (entries.len()) } } " "
-        } } },
+    let lists = Vec::from_iter(lists.into_iter().filter(|(_, _, entries)| !entries.is_empty()));
+    let contents = html! { @for (id, title, entries) in &lists {
+        a href={ "#" (id) } { (title) " " small { (entries.len()) } } " "
+    } };
+    let mut pieces = vec![
+        format!(r#"<div class="sections{}">"#, if is_long { " long" } else { "" }),
+        outside::section(&all, coverage, has_errors, remarks).0,
+    ];
+    for (id, title, entries) in lists {
+        let heading = html! { h2 { (title) " " small { (entries.len()) } } }.0;
+        pieces.push(format!(r#"<section class="list" id="{id}">{heading}<div class="rows">"#));
+        pieces.extend(entries.into_iter().map(Markup::into_string));
+        pieces.push("</div></section>".to_owned());
     }
+    pieces.push("</div>".to_owned());
+    Sections { pieces, contents }
 }
 
 fn tally(findings: &[Found]) -> Markup {

@@ -16,7 +16,7 @@ use crate::who::{HeldRole, Route};
 /// A longer condition stands only at its provider, since thousands of routes may pass it.
 const MAX_REPEATED_BYTES: usize = 400;
 
-/// The routes of one survey, in its order. Each is drawn once, for its target and for its callers.
+/// The routes of one survey, in its order.
 pub(super) struct Routes<'a> {
     pub(super) all: Vec<Drawn<'a>>,
     providers: FxHashMap<&'a ProviderName, Markup>,
@@ -26,7 +26,6 @@ pub(super) struct Drawn<'a> {
     pub(super) target: &'a Target,
     pub(super) route: &'a Route,
     pub(super) callers: Vec<&'a Link>,
-    pub(super) markup: Markup,
 }
 
 impl<'a> Routes<'a> {
@@ -43,21 +42,26 @@ impl<'a> Routes<'a> {
             }
         }
         for ((target, route), callers) in survey.routes().zip(callers) {
-            let markup = html! {
-                div class={ "route " (tone(route).class()) } {
-                    ol.chain {
-                        (routes.way_in(links.text, route, &callers))
-                        @if !route.through.is_empty() {
-                            (node(Tone::Plain, "through", through(links, route)))
-                        }
-                        li.node.end { small { (target.noun()) } " " (links.target(target)) }
-                    }
-                    dl { (facts(links, target, route)) }
-                }
-            };
-            routes.all.push(Drawn { target, route, callers, markup });
+            routes.all.push(Drawn { target, route, callers });
         }
         routes
+    }
+
+    pub(super) fn draw(
+        &self,
+        links: &Links<'_>,
+        Drawn { target, route, callers }: &Drawn<'_>,
+    ) -> Markup {
+        html! { div class={ "route " (tone(route).class()) } {
+            ol.chain {
+                (self.way_in(links.text, route, callers))
+                @if !route.through.is_empty() {
+                    (node(Tone::Plain, "through", through(links, route)))
+                }
+                li.node.end { small { (target.noun()) } " " (links.target(target)) }
+            }
+            dl { (facts(links, target, route)) }
+        } }
     }
 
     /// The boxes of a route's callers and of its provider.

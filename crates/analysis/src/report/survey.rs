@@ -1,4 +1,4 @@
-//! All that a page says of one set-up, from one run of the solver.
+//! All that a page says of one set-up.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use super::callers::{self, Caller};
 use crate::findings::Finding;
 use crate::jobs::{Given, JobAnswer, Jobs};
-use crate::who::{HeldRole, Reachable, Route, Witnesses};
-use crate::{Analysis, Stake};
+use crate::who::{Detail, HeldRole, Reachable, Route};
+use crate::{Analysis, Stake, cores};
 
 pub(super) struct Survey<'a> {
     pub(super) environment: Option<&'a str>,
@@ -36,26 +36,10 @@ pub(super) struct Access<'a> {
 
 impl<'a> Survey<'a> {
     pub(super) fn new(environment: Option<&'a str>, model: &'a Model, now: Time) -> Self {
-        let analysis = Analysis::new(model, now);
-        let findings = analysis.check();
-        let jobs = match model.setup().jobs.as_slice() {
-            [] => Vec::new(),
-            jobs => Jobs::new(&analysis, Given::default()).answers(jobs),
-        };
-
-        let mut targets = BTreeMap::new();
-        for Reachable { target, reached_by, roles, .. } in analysis.who(Witnesses::Discard, None) {
-            let from_outside = reached_by.iter().filter(|route| is_from_outside(route));
-            let granted = from_outside.filter(|_| !target.is_account()).map(|route| {
-                let grant = analysis.grant(route.grant);
-                Stake::of(grant, &analysis.spread().steps_by(grant))
-            });
-            let stake =
-                roles.iter().map(|role| role.stake).chain(granted).min().unwrap_or_default();
-            targets.insert(target, Access { routes: reached_by, roles, stake, idle: Vec::new() });
-        }
+        let (mut targets, (findings, jobs)) =
+            cores::join(|| targets(model, now), || findings_and_jobs(model, now));
         let routes = Vec::from_iter(targets.values().flat_map(|access| &access.routes));
-        let callers = callers::of(&analysis, &routes);
+        let callers = callers::of(&model.setup().symbols, &routes);
 
         let used: FxHashSet<usize> = routes.iter().map(|route| route.grant).collect();
         for grant in model.grants() {
@@ -70,6 +54,31 @@ impl<'a> Survey<'a> {
         let targets = self.targets.iter();
         targets.flat_map(|(target, access)| access.routes.iter().map(move |route| (target, route)))
     }
+}
+
+fn findings_and_jobs(model: &Model, now: Time) -> (Vec<Finding>, Vec<JobAnswer<'_>>) {
+    let analysis = Analysis::new(model, now);
+    let jobs = match model.setup().jobs.as_slice() {
+        [] => Vec::new(),
+        jobs => Jobs::new(&analysis, Given::default()).answers(jobs),
+    };
+    (analysis.check(), jobs)
+}
+
+fn targets(model: &Model, now: Time) -> BTreeMap<Target, Access<'_>> {
+    let (analysis, mut targets) = (Analysis::new(model, now), BTreeMap::new());
+    for Reachable { target, reached_by, roles, .. } in
+        analysis.who_without_jobs(Detail::Scopes, None)
+    {
+        let from_outside = reached_by.iter().filter(|route| is_from_outside(route));
+        let granted = from_outside.filter(|_| !target.is_account()).map(|route| {
+            let grant = analysis.grant(route.grant);
+            Stake::of(grant, &analysis.spread().steps_by(grant))
+        });
+        let stake = roles.iter().map(|role| role.stake).chain(granted).min().unwrap_or_default();
+        targets.insert(target, Access { routes: reached_by, roles, stake, idle: Vec::new() });
+    }
+    targets
 }
 
 pub(super) fn is_from_outside(route: &Route) -> bool {

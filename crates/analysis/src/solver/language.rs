@@ -5,7 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -16,7 +16,7 @@ use super::{Solved, TooHard};
 const MAX_STATES: usize = 20_000;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Language(Rc<Automaton>);
+pub(crate) struct Language(Arc<Automaton>);
 
 #[derive(Debug)]
 struct Automaton {
@@ -97,7 +97,7 @@ impl Language {
             });
             String::from_utf8(bytes.collect::<Option<_>>().filter(|_| last.edges.is_empty())?).ok()
         });
-        Self(Rc::new(Automaton { hash: FxBuildHasher.hash_one(&states), states, only_word }))
+        Self(Arc::new(Automaton { hash: FxBuildHasher.hash_one(&states), states, only_word }))
     }
 
     pub(crate) fn nothing() -> Self {
@@ -404,7 +404,7 @@ fn renumber(state: &State, mut target: impl FnMut(usize) -> Option<usize>) -> St
 
 impl PartialEq for Language {
     fn eq(&self, other: &Self) -> bool {
-        Rc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.0, &other.0)
             || (self.0.hash == other.0.hash && self.0.states == other.0.states)
     }
 }

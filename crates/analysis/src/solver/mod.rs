@@ -1,20 +1,22 @@
 //! Answers questions about all the tokens that an issuer can give.
 //!
 //! ```text
-//! issuer      a token is a choice of independent variables; a claim is a text built from them
-//! evaluate    an expression has a few outcomes, each for a set of tokens
-//! text        a test of a text falls apart into tests of single variables
-//! sets        a set of tokens is a decision diagram, with a regular language on each edge
-//! provider    the set that a provider admits, and the part of it that a member selects
-//! strangers   the part of a set that is open to those whom the set-up does not name
-//! unreviewed  the part of a set whose code nobody has reviewed
-//! witness     a path through a diagram is a token
+//! issuer        a token is a choice of independent variables; a claim is a text built from them
+//! evaluate      an expression has a few outcomes, each for a set of tokens
+//! text          a test of a text falls apart into tests of single variables
+//! sets          a set of tokens is a decision diagram, with a regular language on each edge
+//! provider      the set that a provider admits, and the part of it that a member selects
+//! strangers     the part of a set that is open to those whom the set-up does not name
+//! unreviewed    the part of a set whose code nobody has reviewed
+//! witness       a path through a diagram is a token
+//! alternatives  a set as a few cases, each of which can be put into words
 //! ```
 //!
 //! What the solver cannot follow, and what a reader could not work out, becomes one more variable
 //! that may have any value. So an empty set is a proof. A set that is not empty proves nothing
 //! until the real engine has accepted a token from it.
 
+mod alternatives;
 mod evaluate;
 mod functions;
 mod index;
@@ -38,6 +40,7 @@ use std::rc::Rc;
 use federant_core::symbols::Symbols;
 use rustc_hash::FxHashMap;
 
+pub(crate) use alternatives::{Alternative, Alternatives, Limits};
 pub(crate) use index::Index;
 pub(crate) use issuer::Issuer;
 pub(crate) use language::Language;
@@ -68,6 +71,7 @@ pub(crate) struct Solver {
     regexes: RefCell<FxHashMap<String, Solved<Language>>>,
     issuers: RefCell<FxHashMap<issuer::IssuerKey, Rc<issuer::Issuer>>>,
     unreviewed: unreviewed::Known,
+    alternatives: alternatives::Known,
     nothing: Language,
     /// Those whose stand-ins are not taken for their values.
     symbols: Symbols,
@@ -83,6 +87,7 @@ impl Solver {
             regexes: RefCell::default(),
             issuers: RefCell::default(),
             unreviewed: unreviewed::Known::default(),
+            alternatives: RefCell::default(),
             nothing: Language::nothing(),
             symbols: Symbols::default(),
             budget: Cell::new(BUDGET),

@@ -1,6 +1,6 @@
 //! The tokens that pass a provider's stages: the counterpart of `Provider::trace`.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -14,7 +14,7 @@ use federant_core::setup::{self, ProviderKind, UnknownValue};
 use super::evaluate::Evaluator;
 use super::issuer::Issuer;
 use super::language::Language;
-use super::strangers::{Comparisons, Literals};
+use super::strangers::{Comparisons, Literals, TENANT};
 use super::text::{Piece, Text};
 use super::value::{Failure, Outcomes, Value};
 use super::variables::{Aspect, Meaning, Path, Root, UnknownInput, Variable};
@@ -41,6 +41,7 @@ pub(crate) struct SymbolicProvider<'a> {
     pub(crate) literals: Literals,
     /// The variables that the condition compares with `true` or `false`, though they are texts.
     pub(crate) unquoted_flags: Vec<Variable>,
+    strangers: OnceCell<Solved<Set>>,
 }
 
 impl<'a> SymbolicProvider<'a> {
@@ -62,6 +63,7 @@ impl<'a> SymbolicProvider<'a> {
             wrong_types: Vec::new(),
             literals: Literals::default(),
             unquoted_flags: Vec::new(),
+            strangers: OnceCell::new(),
         };
         let mapping = symbolic.run_mapping(solver)?;
         symbolic.condition = symbolic.run_condition(solver)?;
@@ -73,6 +75,12 @@ impl<'a> SymbolicProvider<'a> {
         ])?;
         symbolic.admitted = solver.and(symbolic.open_to, symbolic.issuer.expected)?;
         Ok(symbolic)
+    }
+
+    /// Whether it is left to the members to keep strangers out.
+    pub(crate) fn may_admit_strangers(&self, solver: &Solver) -> bool {
+        let find = || solver.ask(|| solver.unnamed(self.open_to, TENANT, &self.literals));
+        self.provider.is_shared() && !self.strangers.get_or_init(find).is_ok_and(Set::is_empty)
     }
 
     /// The tokens, admitted or not, that a member with this selector takes in.

@@ -177,9 +177,10 @@ fn github_tokens() -> Vec<(Parts, Token)> {
         all.iter().flat_map(|parts| choice.iter().map(move |more| with(parts, more))).collect()
     });
     let render = |parts: Parts| {
-        let claims = GITHUB.render(&|part| {
-            parts.get(part.name).copied().unwrap_or(part.default_value()).to_owned()
-        });
+        let claims = GITHUB
+            .render(&|part| parts.get(part.name).copied().unwrap_or(part.default_value()), |_| {
+                true
+            });
         (parts, token(GITHUB_URI, claims))
     };
     all.into_iter().map(render).collect()
@@ -217,7 +218,7 @@ fn check_verdict(old: &Model, new: &Model, tokens: &[&Token]) -> Result<(), Test
     let wanted = (&Target::account(ACCOUNT), &right);
     let allowed = |token: &Token| {
         [old, new].map(|model| {
-            allows(model, &model.providers().next().unwrap(), token, wanted, None, NOW)
+            allows(model, &model.providers().next().unwrap(), token, wanted, None, NOW).is_some()
         })
     };
     prop_assert!(comparison.gained.iter().filter(|it| it.target.is_some()).all(|change| allowed(

@@ -1,5 +1,6 @@
 //! From a set to tokens that are in it and that the issuer could really give.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use federant_core::credential::CredentialRules;
@@ -27,6 +28,8 @@ pub(crate) type Token = Map<String, Value>;
 #[derive(Clone, Copy)]
 pub(crate) enum Holder<'a> {
     Anyone,
+    /// Anyone, if only the engine will see the token. It lacks the claims that no stage reads.
+    Unshown,
     /// Someone whose parts with these roles have no value that the set-up spells out.
     Unnamed(&'a [Role], &'a Literals),
     /// Someone for whom a variable is this many bytes long.
@@ -76,19 +79,18 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
     fn descend(&mut self, set: Set, chosen: &mut BTreeMap<Variable, String>) -> Solved<Option<T>> {
         let Some(node) = self.solver.node(set) else {
             self.candidates += 1;
-            let mut chosen = chosen.clone();
+            let mut chosen = Cow::Borrowed(&*chosen);
             if let Holder::Long(variable, _) = self.holder
                 && !chosen.contains_key(&variable)
             {
                 let example = self.examples(&self.solver.meaning(variable)).first().copied();
                 let example = example.unwrap_or_default().to_owned();
                 let value = self.stretch(variable, example, &self.solver.domain(variable)?);
-                chosen.extend(value.map(|value| (variable, value)));
+                chosen.to_mut().extend(value.map(|value| (variable, value)));
             }
             return Ok((!set.is_empty()).then(|| self.token(&chosen)).and_then(&mut self.confirm));
         };
-        let meaning = self.solver.meaning(node.variable);
-        let examples = self.examples(&meaning);
+        let examples = self.examples(&self.solver.meaning(node.variable));
         let mut edges = Vec::from_iter(&node.edges);
         edges.sort_by_cached_key(|(values, _)| {
             examples.iter().position(|example| values.contains(example)).unwrap_or(usize::MAX)
@@ -113,22 +115,19 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
     }
 
     /// Real values, the best first.
-    fn examples(&self, meaning: &Meaning) -> Vec<&'static str> {
-        match meaning {
-            Meaning::Part(Modelled(part)) => {
-                let mut examples = part.examples.to_vec();
-                if self.is_strange(part) {
-                    examples.reverse();
-                }
-                examples
+    fn examples(&self, meaning: &Meaning) -> Cow<'static, [&'static str]> {
+        Cow::Borrowed(match meaning {
+            Meaning::Part(Modelled(part)) if self.is_strange(part) => {
+                return part.examples.iter().rev().copied().collect();
             }
-            Meaning::SubjectTemplate => vec![""],
-            Meaning::Free(path, Aspect::Kind) if !self.symbolic.can_have(path) => vec!["missing"],
-            Meaning::Free(_, Aspect::Kind) => KINDS.to_vec(),
-            Meaning::Free(_, Aspect::Text) => vec!["example"],
-            Meaning::Free(_, Aspect::Digits) => vec!["1"],
-            Meaning::Free(_, Aspect::Item(_) | Aspect::Truth) => vec!["no", "yes"],
-        }
+            Meaning::Part(Modelled(part)) => part.examples,
+            Meaning::SubjectTemplate => &[""],
+            Meaning::Free(path, Aspect::Kind) if !self.symbolic.can_have(path) => &["missing"],
+            Meaning::Free(_, Aspect::Kind) => &KINDS,
+            Meaning::Free(_, Aspect::Text) => &["example"],
+            Meaning::Free(_, Aspect::Digits) => &["1"],
+            Meaning::Free(_, Aspect::Item(_) | Aspect::Truth) => &["no", "yes"],
+        })
     }
 
     fn choose(
@@ -207,25 +206,30 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
             let parts = self.symbolic.issuer.model.map_or(&[][..], |model| model.parts);
             parts.iter().any(|id| id.role == Role::Chosen && id.id_of == Some(name))
         };
-        let is_personal = part.role == Role::Name || is_person(part.id_of.unwrap_or(part.name));
+        let is_personal = || part.role == Role::Name || is_person(part.id_of.unwrap_or(part.name));
         let is_stranger =
             matches!(self.holder, Holder::Unnamed(roles, _) if roles.contains(&Role::TenantName));
-        self.avoided(part).is_some() || (is_personal && is_stranger)
+        self.avoided(part).is_some() || (is_stranger && is_personal())
     }
 
     fn token(&self, chosen: &BTreeMap<Variable, String>) -> Token {
         let (solver, issuer) = (self.solver, &self.symbolic.issuer);
         let get = |meaning: Meaning| chosen.get(&solver.variable(meaning)).map(String::as_str);
         let value = |part: &'static Part| {
-            let meaning = Meaning::Part(Modelled(part));
-            let is_free = |word: &&str| !self.is_avoided(solver.part(part), word);
-            let example = self.examples(&meaning).into_iter().find(is_free);
-            get(meaning).or(example).unwrap_or("1").to_owned()
+            let variable = solver.part(part);
+            let example = || {
+                let examples = self.examples(&Meaning::Part(Modelled(part)));
+                examples.iter().copied().find(|word| !self.is_avoided(variable, word))
+            };
+            chosen.get(&variable).map(String::as_str).or_else(example).unwrap_or("1")
         };
-        let mut token = issuer.model.map(|model| model.render(&value)).unwrap_or_default();
+        let form = get(Meaning::SubjectTemplate).filter(|form| !form.is_empty());
+        let keys = form.and_then(|form| issuer.subjects.iter().find(|keys| keys.join(":") == form));
+        // A customer's own form of `sub` is built from other claims.
+        let is_whole = keys.is_some() || !matches!(self.holder, Holder::Unshown);
+        let wanted = |name: &str| is_whole || self.symbolic.provider.reads_claim(name);
+        let mut token = issuer.model.map(|model| model.render(&value, wanted)).unwrap_or_default();
         self.add_free_claims(chosen, &mut token);
-        let form = get(Meaning::SubjectTemplate);
-        let keys = issuer.subjects.iter().find(|keys| Some(keys.join(":").as_str()) == form);
         if let Some((model, keys)) = issuer.model.zip(keys) {
             let segment = |key: &String| match subjects::template(model, key) {
                 Some(template) => model.render_cases(&model.expand(&[], template), &value),

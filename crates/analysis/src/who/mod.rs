@@ -3,6 +3,7 @@
 mod caller;
 mod namesakes;
 mod route;
+mod scope;
 mod words;
 
 use std::collections::{BTreeMap, HashSet};
@@ -17,12 +18,12 @@ use serde::Serialize;
 
 pub use caller::Caller;
 use namesakes::{add_namesakes, routes_to_namesakes};
-pub use route::Route;
+pub use route::{Detail, Route};
+pub(crate) use scope::{Limits, Scope};
 pub(crate) use words::describe;
 
 use crate::access::{Analysis, UnknownAnswer};
 use crate::jobs::{Given, JobName, Jobs};
-use crate::solver::Set;
 use crate::spread::{Method, Node, Ranked, Stake, Step, Walk};
 
 /// If each account of a long chain has workloads of its own, the routes grow with the square of its
@@ -60,36 +61,36 @@ pub struct HeldRole {
     pub span: Span,
 }
 
-/// Every route is shown by a witness, but together they take far more room than all the rest.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Witnesses {
-    Keep,
-    Discard,
-}
-
 impl<'a> Analysis<'a> {
     /// Every listed account, and whatever else a workload reaches. With a `caller`, only what that
     /// one reaches.
-    pub fn who(&self, witnesses: Witnesses, caller: Option<&Caller>) -> Vec<Reachable> {
+    pub fn who(&self, detail: Detail, caller: Option<&Caller>) -> Vec<Reachable> {
+        let mut all = self.who_without_jobs(detail, caller);
+        self.name_jobs(&mut all);
+        all
+    }
+
+    pub(crate) fn who_without_jobs(
+        &self,
+        detail: Detail,
+        caller: Option<&Caller>,
+    ) -> Vec<Reachable> {
+        let answers = self.ask_each(
+            &self.entries(),
+            |entry| entry.grant,
+            |analysis, &entry| {
+                let grant = entry.grant;
+                let steps = analysis.spread().steps_by(grant);
+                let is_listed = entry.is_for_workloads()
+                    || (grant.target.is_account() && grant.creates_tokens());
+                let is_of_interest = (is_listed || !steps.is_empty())
+                    && caller.is_none_or(|caller| caller.may_hold(grant));
+                is_of_interest
+                    .then(|| (grant, is_listed, analysis.routes_by(entry, detail, caller), steps))
+            },
+        );
+        let mut entries = Vec::from_iter(answers.into_iter().flatten());
         let mut routes = Routes::new(self);
-        let mut entries = Vec::new();
-        for entry in self.entries() {
-            let grant = entry.grant;
-            let steps = self.spread().steps_by(grant);
-            let is_listed =
-                entry.is_for_workloads() || (grant.target.is_account() && grant.creates_tokens());
-            if (is_listed || !steps.is_empty())
-                && caller.is_none_or(|caller| caller.may_hold(grant))
-            {
-                let mut direct = self.routes_by(entry, &|solved| {
-                    caller.map_or(Ok(Set::ALL), |it| it.tokens(&self.solver, solved))
-                });
-                if witnesses == Witnesses::Discard {
-                    direct.iter_mut().for_each(|route| route.witness = None);
-                }
-                entries.push((grant, is_listed, direct, steps));
-            }
-        }
         entries.sort_by_key(|(_, _, direct, _)| !direct.iter().any(|route| route.strangers));
         for (grant, is_listed, direct, steps) in entries {
             routes.add(is_listed.then_some(&grant.target), direct, steps);
@@ -105,13 +106,12 @@ impl<'a> Analysis<'a> {
         let mut all: Vec<_> =
             by_target.into_iter().map(|(target, routes)| self.reachable(target, routes)).collect();
         all.sort_by_key(|reachable| !reachable.target.is_account());
-        self.name_jobs(&mut all);
         all
     }
 
     /// Who reaches one account. If it is in no input, that is told only if someone does.
-    pub(crate) fn who_reaches(&self, email: &str, witnesses: Witnesses) -> Option<Reachable> {
-        let (symbols, all) = (&self.model.setup().symbols, self.who(witnesses, None));
+    pub(crate) fn who_reaches(&self, email: &str, detail: Detail) -> Option<Reachable> {
+        let (symbols, all) = (&self.model.setup().symbols, self.who(detail, None));
         let (own, others): (Vec<_>, _) =
             all.into_iter().partition(|it| it.target.is_account() && it.target.name() == email);
         let own = own.into_iter().next();

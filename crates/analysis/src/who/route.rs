@@ -1,5 +1,7 @@
 //! Who holds one grant, in words.
 
+use std::sync::Arc;
+
 use federant_core::member::{GkeMember, GkeSelector, Member};
 use federant_core::model::{Grant, Grantee, Known, Principal, Target, any, unless};
 use federant_core::names::{AccountEmail, PoolName, ProviderName};
@@ -8,15 +10,25 @@ use federant_core::setup::{Listing, Reach, Setting};
 use federant_core::source::Span;
 use serde::Serialize;
 
+use super::caller::Caller;
+use super::scope::{self, Scope};
 use super::words::describe;
-use crate::access::{
-    Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, depends_on, selects,
-};
+use crate::access::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, depends_on};
 use crate::solver::{Holder, Set, Solved};
 use crate::spread::{Arrival, Walk};
 
 /// The providers that are described for one grant.
 const MAX_PROVIDERS: usize = 10;
+
+/// What a route holds beside its words. Every route is shown by a witness, but together they take
+/// far more room than all the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    Words,
+    Witnesses,
+    /// The names and ids of its workloads.
+    Scopes,
+}
 
 /// One way in which some workloads reach a target.
 #[derive(Clone, Debug, Serialize)]
@@ -54,6 +66,8 @@ pub struct Route {
     pub outside: bool,
     /// For the first account on the way.
     pub witness: Option<Box<Witness>>,
+    #[serde(skip)]
+    pub(crate) scopes: Arc<[Scope]>,
     /// Why it is not certain who they are, or that the route works.
     pub unknown: Option<String>,
 }
@@ -77,6 +91,7 @@ impl Route {
             strangers: false,
             outside: false,
             witness: None,
+            scopes: Arc::default(),
             unknown: None,
         }
     }
@@ -179,17 +194,18 @@ impl<'a> Analysis<'a> {
 
     /// A pool that is declared without any provider may well get them elsewhere.
     fn may_have_other_providers(&self, pool: &PoolName) -> bool {
-        let project = self.model.project(pool.project()).name().to_owned();
-        self.model.pools().contains(pool)
-            && self.model.providers_of(pool).next().is_none()
-            && !self.model.setup().listings.contains(&Listing::Bindings { project })
+        let project = || self.model.project(pool.project()).name().to_owned();
+        self.model.providers_of(pool).next().is_none()
+            && self.model.pools().contains(pool)
+            && !self.model.setup().listings.contains(&Listing::Bindings { project: project() })
     }
 
-    /// Who holds an entry's grant. Only tokens in `among` count, as far as a provider tells.
+    /// Who holds an entry's grant. With a `caller`, only its tokens count, as far as a provider tells.
     pub(crate) fn routes_by(
         &self,
         entry: Entry<'a>,
-        among: &dyn Fn(SolvedProvider<'_, '_>) -> Solved<Set>,
+        detail: Detail,
+        caller: Option<&Caller>,
     ) -> Vec<Route> {
         let (grant, blank) = (entry.grant, Route::by(entry.grant));
         let party = |who: String| Route { who: vec![who], outside: true, ..blank.clone() };
@@ -207,7 +223,7 @@ impl<'a> Analysis<'a> {
                 } else if self.may_have_other_providers(&member.pool) {
                     format!("no input declares a provider of the pool `{}`", member.pool.id())
                 } else {
-                    return self.routes_through_providers(grant, &blank, among);
+                    return self.routes_through_providers(grant, &blank, detail, caller);
                 };
                 Route {
                     unknown: Some(reason),
@@ -244,7 +260,8 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    fn pods(&self, GkeMember { pool, selector }: &GkeMember, blank: Route) -> Route {
+    fn pods(&self, member: &GkeMember, blank: Route) -> Route {
+        let GkeMember { pool, selector } = member;
         let clusters = self.model.setup().clusters.iter();
         let is_declared =
             clusters.into_iter().any(|cluster| cluster.workload_pool.known() == Some(pool));
@@ -262,16 +279,26 @@ impl<'a> Analysis<'a> {
             GkeSelector::Cluster(url) => format!("any pod of the cluster `{url}`"),
             GkeSelector::WholePool => format!("any pod, {anywhere}"),
         };
-        Route { who: vec![who], issuer: Some("GKE".to_owned()), outside: !is_declared, ..blank }
+        Route {
+            who: vec![who],
+            issuer: Some("GKE".to_owned()),
+            outside: !is_declared,
+            scopes: [scope::of_pods(member)].into(),
+            ..blank
+        }
     }
 
     fn routes_through_providers(
         &self,
         grant: &Grant,
         blank: &Route,
-        among: &dyn Fn(SolvedProvider<'_, '_>) -> Solved<Set>,
+        detail: Detail,
+        caller: Option<&Caller>,
     ) -> Vec<Route> {
-        let mut routes = Vec::new();
+        let among = &|solved: SolvedProvider<'_, '_>| {
+            caller.map_or(Ok(Set::ALL), |caller| caller.tokens(&self.solver, solved))
+        };
+        let mut routes = Vec::with_capacity(1);
         for holders in self.holders(grant) {
             if routes.len() == MAX_PROVIDERS {
                 let who = vec!["the like from further providers of the pool".to_owned()];
@@ -280,7 +307,8 @@ impl<'a> Analysis<'a> {
             }
             let route = holders.and_then(|(solved, set)| {
                 self.solver.ask(|| {
-                    self.route_through(solved, self.solver.and(set, among(solved)?)?, grant, blank)
+                    let set = self.solver.and(set, among(solved)?)?;
+                    self.route_through(solved, set, grant, blank, detail)
                 })
             });
             routes.extend(route.unwrap_or_else(|hard| {
@@ -328,9 +356,12 @@ impl<'a> Analysis<'a> {
         set: Set,
         grant: &Grant,
         blank: &Route,
+        detail: Detail,
     ) -> Solved<Option<Route>> {
         let (SolvedProvider { provider, symbolic }, solver) = (solved, &self.solver);
-        let (witness, unknown) = match self.show(solved, set, Holder::Anyone, Some(grant))? {
+        let is_shown = detail == Detail::Witnesses;
+        let holder = if is_shown { Holder::Anyone } else { Holder::Unshown };
+        let (witness, unknown) = match self.show(solved, set, holder, Some(grant))? {
             Answer::No => return Ok(None),
             // The words cover more than the witness does, if any part of the set is unknown.
             Answer::Yes(witness) if solver.is_exact(set) => (Some(*witness), None),
@@ -339,7 +370,7 @@ impl<'a> Analysis<'a> {
             }
             Answer::Unknown(why) => (None, Some(why)),
         };
-        let selected = selects(solver, self.model, symbolic, grant)?;
+        let selected = self.selection(solved, grant)?;
         let stranger = self.stranger_using(solved, selected, grant)?.yes();
         let product = symbolic.issuer.model.filter(|_| provider.compiled.is_shared());
         Ok(Some(Route {
@@ -348,7 +379,11 @@ impl<'a> Analysis<'a> {
             provider: Some(provider.label()),
             provider_name: Some(provider.compiled.name().clone()),
             strangers: stranger.is_some(),
-            witness: stranger.or(witness).map(Box::new),
+            witness: stranger.or(witness).filter(|_| is_shown).map(Box::new),
+            scopes: match detail {
+                Detail::Scopes => scope::at_provider(solver, solved, set, grant).into(),
+                Detail::Words | Detail::Witnesses => Arc::default(),
+            },
             unknown: unknown.map(|why| why.to_string()),
             ..blank.clone()
         }))

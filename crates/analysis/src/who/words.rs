@@ -1,22 +1,15 @@
 //! A set of tokens in plain words.
 
-use std::collections::BTreeMap;
-
-use federant_core::issuers::{IssuerModel, Outline, Part, Role, RunKind};
+use federant_core::issuers::{HAS_ENVIRONMENT, IssuerModel, Outline, Part, Role};
 use indexmap::IndexSet;
 
 use crate::solver::{
-    Aspect, Edit, Language, Meaning, Root, Set, Solved, Solver, SymbolicProvider, Variable,
+    Alternative, Alternatives, Aspect, Edit, Language, Limits, Meaning, Set, Solved, Solver,
+    SymbolicProvider, Variable,
 };
 
-/// Alternatives that are spelled out, of a set and of one value.
-const MAX_SENTENCES: usize = 40;
+/// The values of one part that are spelled out.
 const MAX_LISTED: usize = 20;
-
-/// The switch that says whether a run has an environment, under this name in every table.
-const HAS_ENVIRONMENT: &str = "has_environment";
-
-type Path = BTreeMap<Variable, Language>;
 
 /// Alternatives such as "any branch of any repository of owner 1000001". Of the claims that the
 /// model does not describe, only those that a set among `tested` depends on are mentioned.
@@ -26,135 +19,27 @@ pub(crate) fn describe(
     set: Set,
     tested: &[Set],
 ) -> Solved<Vec<String>> {
-    let tested: Vec<Variable> = tested.iter().flat_map(|&set| solver.support(set)).collect();
-    let is_beside_the_point = |variable| match &*solver.meaning(variable) {
-        Meaning::Part(part) => part.0.noun.is_empty() && !is_spoken_switch(symbolic, part.0),
-        Meaning::Free(path, _) => path.root != Root::Claims || !tested.contains(&variable),
-        Meaning::SubjectTemplate => true,
-    };
-    let set = solver.forget(without_own_forks(solver, symbolic, set)?, is_beside_the_point)?;
-    let (mut unsaid, mut sentences) = (set, IndexSet::new());
-    for _ in 0..MAX_SENTENCES {
-        if !unsaid.is_empty() {
-            let path = widest(solver, first_path(solver, unsaid), set)?;
-            let tokens = tokens_on(solver, &path)?;
-            unsaid = solver.minus(unsaid, tokens)?;
-            let outsiders = outside_events(solver, symbolic, &path, tokens)?;
-            let sentence = Sentence { solver, model: symbolic.issuer.model, path }.write()?;
-            sentences.insert(if outsiders.is_empty() {
-                sentence
-            } else {
-                format!(
-                    "{sentence}, also on events that outsiders cause, such as {}",
-                    either(outsiders)
-                )
-            });
+    let Alternatives { listed, is_complete } = symbolic.alternatives(solver, set, tested)?;
+    let mut sentences = Vec::new();
+    for Alternative { limits, outside_events } in listed {
+        let mut sentence = Sentence { solver, model: symbolic.issuer.model, limits }.write()?;
+        if !outside_events.is_empty() {
+            let events = either(outside_events.iter().map(|event| format!("`{event}`")).collect());
+            sentence += &format!(", also on events that outsiders cause, such as {events}");
+        }
+        if !sentences.contains(&sentence) {
+            sentences.push(sentence);
         }
     }
-    sentences.extend((!unsaid.is_empty()).then(|| "and others".to_owned()));
-    Ok(sentences.into_iter().collect())
+    sentences.extend((!is_complete).then(|| "and others".to_owned()));
+    Ok(sentences)
 }
 
-/// Where nothing is asked of a fork's target, its runs there are simply the fork's own.
-fn without_own_forks(solver: &Solver, symbolic: &SymbolicProvider<'_>, set: Set) -> Solved<Set> {
-    let Some(fork) = symbolic.issuer.model.and_then(|model| model.outline.fork.as_ref()) else {
-        return Ok(set);
-    };
-    let mut tested = solver.support(set).into_iter().filter_map(|it| solver.part_of(it));
-    if tested.any(|part| fork.target.contains(&part.noun)) {
-        return Ok(set);
-    }
-    solver.and(set, symbolic.issuer.part_is(solver, fork.switch, "no")?)
-}
-
-fn is_spoken_switch(symbolic: &SymbolicProvider<'_>, part: &Part) -> bool {
-    let Some(Outline { switch, fork, .. }) = symbolic.issuer.model.map(|model| &model.outline)
-    else {
-        return false;
-    };
-    let fork = fork.as_ref().map(|fork| fork.switch);
-    [Some(*switch), Some(HAS_ENVIRONMENT), fork].contains(&Some(part.name))
-}
-
-/// Some events by which outsiders start the runs on a path, unless its words show that already.
-fn outside_events(
-    solver: &Solver,
-    symbolic: &SymbolicProvider<'_>,
-    path: &Path,
-    tokens: Set,
-) -> Solved<Vec<String>> {
-    let Some(model) = symbolic.issuer.model else { return Ok(Vec::new()) };
-    for runs in model.unreviewed.iter().filter(|runs| runs.kind == RunKind::PullRequest) {
-        if !solver.and(tokens, symbolic.choosing(solver, runs.when)?)?.is_empty() {
-            return Ok(Vec::new());
-        }
-    }
-    let unreviewed = symbolic.unreviewed(solver, tokens)?;
-    let mut events = Vec::new();
-    for (runs, tokens) in unreviewed.iter().filter(|(runs, _)| runs.kind == RunKind::Outsider) {
-        for (name, values) in runs.when {
-            let Some(part) = model.part(name).filter(|part| part.role != Role::Switch) else {
-                continue;
-            };
-            let is_named = path
-                .get(&solver.part(part))
-                .is_some_and(|listed| listed.words(MAX_LISTED).is_some());
-            let possible = solver.values(*tokens, solver.part(part))?;
-            let event = values.iter().find(|event| possible.contains(event));
-            events.extend(event.filter(|_| !is_named).map(|event| format!("`{event}`")));
-        }
-    }
-    Ok(events)
-}
-
-fn first_path(solver: &Solver, mut set: Set) -> Path {
-    let mut path = Path::new();
-    while let Some(node) = solver.node(set) {
-        // The order of edges depends on all that the solver has done before.
-        let usual = solver.part_of(node.variable).map_or("text", Part::default_value);
-        let order =
-            |(values, _): &&(Language, Set)| (!values.contains(usual), values.shortest_word());
-        let Some((values, rest)) = node.edges.iter().min_by_key(order) else { break };
-        path.insert(node.variable, values.clone());
-        set = *rest;
-    }
-    path
-}
-
-/// Loosens a path as far as `set` allows. A diagram's paths exclude each other, which words need not.
-fn widest(solver: &Solver, mut path: Path, set: Set) -> Solved<Path> {
-    if tokens_on(solver, &path)? == set {
-        return Ok(path);
-    }
-    // A switch stays, since it says which of the other parts a token has at all.
-    let is_switch = |variable: &Variable| {
-        solver.part_of(*variable).is_some_and(|part| part.role == Role::Switch)
-    };
-    for variable in
-        Vec::from_iter(path.keys().rev().copied().filter(|variable| !is_switch(variable)))
-    {
-        path.remove(&variable);
-        let outside = solver.minus(tokens_on(solver, &path)?, set)?;
-        if !outside.is_empty() {
-            let barred = solver.values(outside, variable)?;
-            path.insert(variable, solver.without(&solver.domain(variable)?, &barred)?);
-        }
-    }
-    Ok(path)
-}
-
-fn tokens_on(solver: &Solver, path: &Path) -> Solved<Set> {
-    let mut tests = path.iter().rev();
-    tests.try_fold(Set::ALL, |set, (variable, values)| {
-        solver.and(set, solver.having(*variable, values)?)
-    })
-}
-
-/// Takes what it has said out of the path.
+/// Takes what it has said out of the limits.
 struct Sentence<'a> {
     solver: &'a Solver,
     model: Option<&'static IssuerModel>,
-    path: Path,
+    limits: Limits,
 }
 
 impl Sentence<'_> {
@@ -166,10 +51,8 @@ impl Sentence<'_> {
         let levels = outline.filter(|_| target.is_none()).map_or(&[][..], |it| it.levels);
         let kinds = phrases.len();
         let parts = self.model.map_or(&[][..], |model| model.parts).iter().rev();
-        let is_level =
-            |part: &&Part| matches!(part.role, Role::Name | Role::TenantName | Role::TenantId);
         let mut has_id = false;
-        for noun in parts.filter(is_level).map(|part| part.noun).collect::<IndexSet<_>>() {
+        for noun in distinct(parts.filter(|part| part.is_naming()).map(|part| part.noun)) {
             let is_always_said = !has_id && levels.contains(&noun);
             has_id |= self
                 .tested(noun)
@@ -192,7 +75,7 @@ impl Sentence<'_> {
             Some(_) if !has_name => sentence.push_str(", in any environment"),
             _ => {}
         }
-        let clauses = self.path.iter().map(|(variable, values)| self.clause(*variable, values));
+        let clauses = self.limits.iter().map(|(variable, values)| self.clause(*variable, values));
         let clauses: IndexSet<String> =
             clauses.filter_map(Result::transpose).collect::<Solved<_>>()?;
         if !clauses.is_empty() {
@@ -207,7 +90,7 @@ impl Sentence<'_> {
         let (mut named, mut any) = (Vec::new(), Vec::new());
         let is_allowed = |kind: &str| allowed.as_ref().is_none_or(|values| values.contains(kind));
         let nouns = kinds.iter().filter(|(kind, _)| is_allowed(kind)).map(|(_, noun)| *noun);
-        for noun in nouns.collect::<IndexSet<_>>() {
+        for noun in distinct(nouns) {
             match self.thing(noun)? {
                 Some(phrase) => named.push(phrase),
                 None => any.push(noun.to_owned()),
@@ -239,12 +122,12 @@ impl Sentence<'_> {
     }
 
     fn switch(&mut self, name: &str) -> Option<Language> {
-        self.path.remove(&self.solver.part(self.model?.part(name)?))
+        self.limits.remove(&self.solver.part(self.model?.part(name)?))
     }
 
     fn tested(&self, noun: &str) -> impl Iterator<Item = (&'static Part, &Language)> {
         let parts =
-            self.path.iter().filter_map(|(v, values)| Some((self.solver.part_of(*v)?, values)));
+            self.limits.iter().filter_map(|(v, values)| Some((self.solver.part_of(*v)?, values)));
         parts.filter(move |(part, _)| part.noun == noun)
     }
 
@@ -256,7 +139,7 @@ impl Sentence<'_> {
             said.push(self.values(self.solver.part(part), values)?);
         }
         let solver = self.solver;
-        self.path
+        self.limits
             .retain(|variable, _| solver.part_of(*variable).is_none_or(|part| part.noun != noun));
         Ok(said.split_first().map(|(first, others)| {
             let phrase = match first {
@@ -304,10 +187,11 @@ impl Sentence<'_> {
                 .map(|word| if is_id { word } else { format!("`{word}`") });
             either(listed.chain((rest > 0).then(|| format!("{rest} more"))).collect())
         };
+        if let Some(word) = values.only_word() {
+            return Ok(Values::These(list(vec![word.to_owned()])));
+        }
         let (prefix, word) = (values.common_prefix(), values.shortest_word().unwrap_or_default());
-        let is_recased = word.len() > 1
-            && values.contains(&word.to_ascii_uppercase())
-            && values.only_word().is_none();
+        let is_recased = word.len() > 1 && values.contains(&word.to_ascii_uppercase());
         if is_recased && Edit::Lower.preimage(&Language::word(&word))? == *values {
             return Ok(Values::These(format!("`{word}` in any letter case")));
         }
@@ -341,6 +225,16 @@ impl Values {
         let (Self::These(text) | Self::Any(text)) = self;
         text
     }
+}
+
+fn distinct(nouns: impl Iterator<Item = &'static str>) -> Vec<&'static str> {
+    let mut all = Vec::new();
+    for noun in nouns {
+        if !all.contains(&noun) {
+            all.push(noun);
+        }
+    }
+    all
 }
 
 fn either(mut items: Vec<String>) -> String {

@@ -53,6 +53,15 @@ impl CredentialRules {
         }
     }
 
+    /// The claims that [`Self::check`] reads.
+    pub(crate) fn claims(&self) -> &'static [&'static str] {
+        match self {
+            Self::Oidc(_) => issuers::REGISTERED_CLAIMS,
+            Self::Aws(_) => &["account"],
+            Self::X509(_) | Self::Saml(_) | Self::TerraformRun => &[],
+        }
+    }
+
     /// Each `subject_token_type` that it takes, the usual one first.
     pub fn token_types(&self) -> &'static [&'static str] {
         use token_type::{ACCESS_TOKEN, AWS, ID_TOKEN, JWT, MTLS, SAML2};

@@ -21,8 +21,8 @@ pub use clouds::{AWS, KUBERNETES};
 pub use github::GITHUB;
 pub use gitlab::GITLAB;
 pub use model::{
-    Case, Choices, Fork, IssuerModel, Level, NESTING, Outline, Part, Piece, Role, RunKind,
-    Settings, Unreviewed, insert_claim,
+    Case, Choices, Fork, HAS_ENVIRONMENT, IssuerModel, Level, NESTING, Outline, Part, Piece, Role,
+    RunKind, Settings, Unreviewed, insert_claim,
 };
 pub use shape::{Shape, UnknownShape, claim_value};
 pub use terraform::{TERRAFORM, TERRAFORM_RUN};

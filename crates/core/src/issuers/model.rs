@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 /// Stands between the names in the path of a nested claim.
 pub const NESTING: char = '>';
 
+/// The switch that says whether a run has an environment, under this name in every table.
+pub const HAS_ENVIRONMENT: &str = "has_environment";
+
 /// All that is known of one issuer. Two are equal if they have the same id.
 #[derive(Debug)]
 pub struct IssuerModel {
@@ -289,46 +292,58 @@ impl IssuerModel {
         cases
     }
 
-    /// The token whose parts have the given values.
-    pub fn render(&self, value: &dyn Fn(&'static Part) -> String) -> Map<String, Value> {
+    /// The token whose parts have the given values, with the top-level claims that are `wanted`.
+    pub fn render<'v>(
+        &self,
+        value: &dyn Fn(&'static Part) -> &'v str,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Map<String, Value> {
         let mut claims = Map::new();
         for (path, cases) in self.all_cases() {
-            if let Some(text) = self.render_cases(cases, value) {
-                insert_claim(&mut claims, path.split(NESTING), text.into());
+            if path.first().is_some_and(|name| wanted(name))
+                && let Some(text) = self.render_cases(cases, value)
+            {
+                insert_claim(&mut claims, path.iter().copied(), text.into());
             }
         }
         claims
     }
 
     /// The forms of each claim. They are worked out once, since every member needs a witness.
-    fn all_cases(&self) -> &'static [(&'static str, Vec<Case>)] {
-        type Forms = OnceLock<Vec<(&'static str, Vec<Case>)>>;
+    fn all_cases(&self) -> &'static [(Vec<&'static str>, Vec<Case>)] {
+        type Forms = OnceLock<Vec<(Vec<&'static str>, Vec<Case>)>>;
         static FORMS: LazyLock<HashMap<&str, Forms>> =
             LazyLock::new(|| IssuerModel::all().map(|it| (it.id, Forms::new())).collect());
         let Some(forms) = FORMS.get(self.id) else { return &[] };
         forms.get_or_init(|| {
             let mut paths: Vec<_> = self.paths().collect();
             paths.dedup();
-            paths.into_iter().map(|path| (path, self.cases(path))).collect()
+            paths
+                .into_iter()
+                .map(|path| (path.split(NESTING).collect(), self.cases(path)))
+                .collect()
         })
     }
 
     /// The text of the first case that applies.
-    pub fn render_cases(
+    pub fn render_cases<'v>(
         &self,
         cases: &[Case],
-        value: &dyn Fn(&'static Part) -> String,
+        value: &dyn Fn(&'static Part) -> &'v str,
     ) -> Option<String> {
         let holds = |&(switch, wanted): &(&str, &str)| {
             self.part(switch).is_some_and(|switch| value(switch) == wanted)
         };
         let case = cases.iter().find(|case| case.when.iter().all(holds))?;
-        let text = case.pieces.iter().map(|piece| match *piece {
-            Piece::Text(text) => text.to_owned(),
-            Piece::Part(part) => value(part),
-            Piece::Escaped(part) => value(part).replace(':', "%3A"),
-        });
-        Some(text.collect())
+        let mut text = String::new();
+        for piece in &case.pieces {
+            match *piece {
+                Piece::Text(fixed) => text += fixed,
+                Piece::Part(part) => text += value(part),
+                Piece::Escaped(part) => text += &value(part).replace(':', "%3A"),
+            }
+        }
+        Some(text)
     }
 }
 
@@ -421,6 +436,11 @@ impl Part {
 
     pub(super) const fn opaque(self) -> Self {
         Self { is_opaque: true, ..self }
+    }
+
+    /// Whether it is the name or the id of a customer, or of something that a customer owns.
+    pub fn is_naming(&self) -> bool {
+        matches!(self.role, Role::Name | Role::TenantName | Role::TenantId)
     }
 
     pub fn default_value(&self) -> &'static str {

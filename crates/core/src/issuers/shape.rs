@@ -67,8 +67,7 @@ impl Shape {
         settings: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Map<String, Value> {
         let (model, (set, verbatim)) = (self.model, self.read(settings));
-        let mut claims = model.render(&|part| self.value(part, &set).to_owned());
-        claims.remove("aud");
+        let mut claims = model.render(&|part| self.value(part, &set), |name| name != "aud");
         for (path, value) in verbatim {
             insert_claim(&mut claims, path, value);
         }
@@ -143,7 +142,7 @@ impl Shape {
             found.extend(case.when.iter().map(|&(switch, value)| (switch, value.to_owned())));
             // An earlier case may hide this one.
             let value = |part: &'static Part| {
-                found.get(part.name).map_or(self.value(part, set), String::as_str).to_owned()
+                found.get(part.name).map_or(self.value(part, set), String::as_str)
             };
             let gives = self.model.render_cases(&self.model.cases(path), &value)?;
             (gives == text).then_some(found)

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde_json::{Map, Value};
+
 use crate::credential::CredentialRules;
 use crate::names::{PoolName, ProviderName};
 use crate::policy::{Provider, Trace};
@@ -156,17 +158,11 @@ impl<'a> ResolvedProvider<'a> {
     }
 
     /// Runs the engine on a token with these claims that was issued just now.
-    pub fn trace(
-        &self,
-        claims: &serde_json::Map<String, serde_json::Value>,
-        now: Time,
-    ) -> Option<Trace> {
-        let mut claims = claims.clone();
-        if let Ok(CredentialRules::Oidc(_)) = self.compiled.credential() {
-            claims.insert("iat".to_owned(), now.timestamp().into());
-            claims.insert("exp".to_owned(), (now.timestamp() + 300).into());
-        }
-        let json = serde_json::to_string(&claims).ok()?;
-        Some(self.compiled.trace(&Claims::parse(&json).ok()?, now))
+    pub fn trace(&self, claims: &Map<String, Value>, now: Time) -> Trace {
+        let (issued, expires) = (now.timestamp().into(), (now.timestamp() + 300).into());
+        let has_times = matches!(self.compiled.credential(), Ok(CredentialRules::Oidc(_)));
+        let times = [("iat", &issued), ("exp", &expires)].into_iter().filter(|_| has_times);
+        let given = claims.iter().map(|(name, value)| (name.as_str(), value));
+        self.compiled.trace(&Claims::from_values(times.chain(given)), now)
     }
 }

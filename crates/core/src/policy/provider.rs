@@ -144,6 +144,12 @@ impl Provider {
         &self.reads
     }
 
+    /// Whether any stage reads this top-level claim.
+    pub fn reads_claim(&self, name: &str) -> bool {
+        self.reads.may_read("assertion", name)
+            || self.credential.as_ref().is_ok_and(|rules| rules.claims().contains(&name))
+    }
+
     /// What is known of its issuer, which may be self-hosted. This is the only look-up.
     pub fn issuer(&self) -> Option<&'static IssuerModel> {
         self.issuer

@@ -1,11 +1,12 @@
 //! What Google's predefined roles hold, as far as the shipped table tells.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 struct Table {
     /// The number of each tracked permission.
-    permissions: HashMap<&'static str, u32>,
+    permissions: FxHashMap<&'static str, u32>,
     /// Sorted by the role's name. They are parsed only when they are looked up.
     rows: Vec<&'static str>,
 }

@@ -51,7 +51,7 @@ pub(super) fn of_table(
             _ => (part.name, dice.pick(options)),
         };
         let parts: HashMap<_, _> = model.parts.iter().zip(options).map(value).collect();
-        let claims = addressed(model.render(&|part| parts[part.name].to_owned()), issuer);
+        let claims = addressed(model.render(&|part| parts[part.name], |_| true), issuer);
         Sample { claims, parts, is_stranger }
     };
     (0..24).map(sample).collect()

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{bail, ensure};
 use federant_analysis::environments::{check, who};
 use federant_analysis::render;
-use federant_analysis::who::Witnesses;
+use federant_analysis::who::Detail;
 use federant_core::text::printable;
 use federant_setup::init::{
     Field, InvalidValue, Plan, Purpose, Repository, Request, Route, Surroundings, Text, Tool,
@@ -174,7 +174,7 @@ fn report(plan: &Plan, request: &Request) -> anyhow::Result<()> {
     options.project_number.extend(number.map(|number| (request.project.to_string(), number)));
     let (reading, now) = (options.read_all(&inputs, &[])?, chrono::Utc::now());
 
-    let reached = who(&reading, Witnesses::Discard, None, now);
+    let reached = who(&reading, Detail::Words, None, now);
     let mut blocks = vec!["\nOnce it is applied, these can get in:".to_owned()];
     blocks.extend(reached.iter().map(render::reachable));
     // Options such as `--read-role roles/editor` can ask for what is unwise.

@@ -1,6 +1,8 @@
 //! `federant report`
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use federant_analysis::environments::assumptions_and_mistakes;
@@ -39,11 +41,20 @@ impl Report {
         let page =
             report::page(&reading, &names.join(", "), chrono::Utc::now(), &print::redactor());
         match &self.output {
-            Some(file) => std::fs::write(file, page)
-                .with_context(|| format!("cannot write {}", file.display()))?,
-            None => print::data_verbatim(page.trim_end())?,
+            Some(file) => {
+                save(file, &page).with_context(|| format!("cannot write {}", file.display()))?
+            }
+            None => print::data_verbatim(page.concat().trim_end())?,
         }
         print::status(render::reading(&reading, &assumptions_and_mistakes(&reading)));
         Ok(if reading.has_federation { Outcome::Success } else { Outcome::Unknown })
     }
+}
+
+fn save(path: &Path, pieces: &[String]) -> io::Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    for piece in pieces {
+        file.write_all(piece.as_bytes())?;
+    }
+    file.flush()
 }

@@ -2,7 +2,7 @@
 
 use federant_analysis::environments::{Read, assumptions_and_mistakes, unread, who, who_reaches};
 use federant_analysis::render;
-use federant_analysis::who::{Caller, Witnesses};
+use federant_analysis::who::{Caller, Detail};
 use federant_core::text::printable;
 use serde_json::json;
 
@@ -27,14 +27,14 @@ pub(crate) struct Who {
 impl Who {
     pub(super) fn run(self) -> anyhow::Result<Outcome> {
         let reading = self.setup.read_all(self.service_account.as_slice())?;
-        let witnesses = match self.format {
-            Format::Json => Witnesses::Keep,
-            Format::Text => Witnesses::Discard,
+        let detail = match self.format {
+            Format::Json => Detail::Witnesses,
+            Format::Text => Detail::Words,
         };
         let caller = (!self.from.is_empty()).then_some(Caller { names_and_ids: self.from });
         let all = match &self.service_account {
-            Some(email) => who_reaches(&reading, witnesses, email, chrono::Utc::now()),
-            None => who(&reading, witnesses, caller.as_ref(), chrono::Utc::now()),
+            Some(email) => who_reaches(&reading, detail, email, chrono::Utc::now()),
+            None => who(&reading, detail, caller.as_ref(), chrono::Utc::now()),
         };
         if let Some(email) = &self.service_account {
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");

@@ -1,83 +1,78 @@
 //! Which repositories, projects or workspaces a route is open to, by their names and ids.
 
 use federant_core::issuers::{IssuerModel, Role};
-use federant_core::member::{FederatedMember, GkeSelector, Selector};
+use federant_core::member::{FederatedMember, GkeMember, GkeSelector, Selector};
 use federant_core::model::Grant;
-use federant_core::names::ProviderName;
 
-use crate::Analysis;
+use crate::access::SolvedProvider;
 use crate::solver::{Language, Set, Solved, Solver, Variable};
 
 /// The alternatives that are told apart for one grant and provider.
 const MAX_SCOPES: usize = 200;
 
 /// Some workloads of one issuer.
-#[derive(Clone, Default)]
-pub(super) struct Scope {
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope {
     /// Who vouches for them.
-    pub(super) origin: String,
+    pub(crate) origin: String,
     /// What the issuer calls an owner, and a workload.
-    pub(super) nouns: (&'static str, &'static str),
+    pub(crate) nouns: (&'static str, &'static str),
     /// Whether they have names of the form `OWNER/NAME`.
-    pub(super) has_names: bool,
-    pub(super) owner: Limits,
-    pub(super) workload: Limits,
+    pub(crate) has_names: bool,
+    pub(crate) owner: Limits,
+    pub(crate) workload: Limits,
 }
 
 /// `None` if any value will do.
-#[derive(Clone, Default)]
-pub(super) struct Limits {
-    pub(super) name: Option<Language>,
-    pub(super) id: Option<Language>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Limits {
+    pub(crate) name: Option<Language>,
+    pub(crate) id: Option<Language>,
 }
 
 impl Limits {
-    pub(super) fn only_name(&self) -> Option<&str> {
+    pub(crate) fn only_name(&self) -> Option<&str> {
         self.name.as_ref()?.only_word()
     }
 
-    pub(super) fn only_id(&self) -> Option<&str> {
+    pub(crate) fn only_id(&self) -> Option<&str> {
         self.id.as_ref()?.only_word()
     }
 }
 
-/// The scopes of those who hold `grant`, each with the provider that they come by.
-pub(super) fn of(analysis: &Analysis<'_>, grant: &Grant) -> Vec<(Option<ProviderName>, Scope)> {
-    if let Some(member) = grant.gke() {
-        let (namespace, name) = match &member.selector {
-            GkeSelector::ServiceAccount { namespace, name } => (Some(namespace), Some(name)),
-            GkeSelector::Namespace(namespace) => (Some(namespace), None),
-            _ => (None, None),
-        };
-        let named =
-            |name: Option<&String>| Limits { name: name.map(|it| Language::word(it)), id: None };
-        let scope = Scope {
-            origin: member.pool.to_string(),
-            nouns: ("namespace", "Kubernetes account"),
-            has_names: true,
-            owner: named(namespace),
-            workload: named(name),
-        };
-        return vec![(None, scope)];
+pub(super) fn of_pods(member: &GkeMember) -> Scope {
+    let (namespace, name) = match &member.selector {
+        GkeSelector::ServiceAccount { namespace, name } => (Some(namespace), Some(name)),
+        GkeSelector::Namespace(namespace) => (Some(namespace), None),
+        _ => (None, None),
+    };
+    let named =
+        |name: Option<&String>| Limits { name: name.map(|it| Language::word(it)), id: None };
+    Scope {
+        origin: member.pool.to_string(),
+        nouns: ("namespace", "Kubernetes account"),
+        has_names: true,
+        owner: named(namespace),
+        workload: named(name),
     }
-    let (solver, mut all) = (&analysis.solver, Vec::new());
-    for (solved, set) in analysis.holders(grant).flatten().take(MAX_SCOPES) {
-        let provider = solved.provider.compiled.name();
-        let Some(model) = solved.symbolic.issuer.model else {
-            all.extend(by_member(grant).map(|scope| (Some(provider.clone()), scope)));
-            continue;
-        };
-        let anyone = Scope {
-            origin: solved.provider.origin(),
-            nouns: (model.owner.noun, model.workload.noun),
-            has_names: true,
-            ..Scope::default()
-        };
-        // Where the solver gives up, the route may be anyone's.
-        let found = solver.ask(|| scopes(solver, model, set, &anyone)).unwrap_or(vec![anyone]);
-        all.extend(found.into_iter().map(|scope| (Some(provider.clone()), scope)));
-    }
-    all
+}
+
+/// The scopes of `set`, which holds `grant`.
+pub(super) fn at_provider(
+    solver: &Solver,
+    solved: SolvedProvider<'_, '_>,
+    set: Set,
+    grant: &Grant,
+) -> Vec<Scope> {
+    let Some(model) = solved.symbolic.issuer.model else { return Vec::from_iter(by_member(grant)) };
+    let anyone = Scope {
+        origin: solved.provider.origin(),
+        nouns: (model.owner.noun, model.workload.noun),
+        has_names: true,
+        ..Scope::default()
+    };
+    // Where the solver gives up, the route may be anyone's.
+    solver.ask(|| scopes(solver, model, set, &anyone)).unwrap_or_else(|_| vec![anyone])
 }
 
 /// Where nothing is known of the issuer, a workload is a subject of the pool.
@@ -101,8 +96,7 @@ fn by_member(grant: &Grant) -> Option<Scope> {
 fn scopes(solver: &Solver, model: &IssuerModel, set: Set, anyone: &Scope) -> Solved<Vec<Scope>> {
     let naming_part = |variable: Variable| {
         solver.part_of(variable).filter(|part| {
-            matches!(part.role, Role::Name | Role::TenantName | Role::TenantId)
-                && [model.owner.noun, model.workload.noun].contains(&part.noun)
+            part.is_naming() && [model.owner.noun, model.workload.noun].contains(&part.noun)
         })
     };
     let set = solver.forget(set, |variable| naming_part(variable).is_none())?;
