@@ -27,7 +27,7 @@ pub use jobs::{jobs, table as job_lines};
 pub use junit::junit;
 pub use reading::{counted, first_few, reading};
 pub use suite::suite;
-pub use who::reachable;
+pub use who::reachables;
 
 const WIDTH: usize = 100;
 

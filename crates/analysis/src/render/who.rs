@@ -6,8 +6,13 @@ use super::reading::first_few;
 use crate::environments::Held;
 use crate::who::{HeldRole, Reachable, Route};
 
+/// A paragraph for each target.
+pub fn reachables(all: &[Held<Reachable>]) -> Vec<String> {
+    crate::cores::map(all, reachable)
+}
+
 /// One target, those who reach it, and its own roles.
-pub fn reachable(Held { answer, environments }: &Held<Reachable>) -> String {
+fn reachable(Held { answer, environments }: &Held<Reachable>) -> String {
     let Reachable { target, reached_by, roles, jobs } = answer;
     let mut lines = vec![match environments.as_slice() {
         [] => target.to_string(),

@@ -26,8 +26,9 @@ const SUMMARIZED: usize = 2;
 /// The targets that are repeated from a broader caller's place.
 const REPEATED: usize = 6;
 
-/// The routes that a caller's row draws. It links to its other targets, whose rows draw them all.
-const MAX_DRAWN: usize = 50;
+/// The routes that a caller's row draws in a long report. It links to its other targets, whose rows
+/// draw every route.
+const MAX_DRAWN: usize = 10;
 
 /// Sorts what needs attention first: by its routes, by its findings, and by what is at stake.
 pub(super) type Ranked = ((Tone, Tone, Stake), Markup);
@@ -163,7 +164,8 @@ impl Entries<'_> {
             Who::One(workload) => workload.own.name.as_ref().and(workload.own.id.as_ref()),
             Who::Many(_) => None,
         };
-        let (drawn_here, rest) = own.split_at(own.len().min(MAX_DRAWN));
+        let most = if self.is_deferred { MAX_DRAWN } else { usize::MAX };
+        let (drawn_here, rest) = own.split_at(own.len().min(most));
         let mut further = Vec::from_iter(rest.iter().map(|drawn| drawn.target));
         further.dedup();
         let includes = Vec::from_iter(caller.includes.iter().map(|name| text.concealed(name)));

@@ -1,40 +1,17 @@
 //! A set of tokens as a few alternatives, each of which limits some variables independently.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+use federant_core::issuers::{HAS_ENVIRONMENT, Outline, Part, Role, RunKind};
 
-use federant_core::issuers::{HAS_ENVIRONMENT, IssuerModel, Outline, Part, Role, RunKind};
-use rustc_hash::FxHashMap;
-
+use super::diagram::{Alternative, Alternatives, Limits};
 use super::language::Language;
+use super::meaning::{Meaning, Root, Variable};
 use super::provider::SymbolicProvider;
-use super::variables::{Meaning, Root, Variable};
 use super::{Set, Solved, Solver};
 
 const MAX_ALTERNATIVES: usize = 40;
 
 /// An alternative with no more events than this names them all.
 const MAX_NAMED_EVENTS: usize = 20;
-
-/// The values that some variables must have. The others may have any.
-pub(crate) type Limits = BTreeMap<Variable, Language>;
-
-#[derive(Clone)]
-pub(crate) struct Alternatives {
-    pub(crate) listed: Vec<Alternative>,
-    pub(crate) is_complete: bool,
-}
-
-#[derive(Clone)]
-pub(crate) struct Alternative {
-    pub(crate) limits: Limits,
-    /// Some events by which outsiders start these runs, unless the limits show that already.
-    pub(crate) outside_events: Vec<&'static str>,
-}
-
-/// By the issuer's table, the set, and the claims outside the table that are kept.
-pub(super) type Known =
-    RefCell<FxHashMap<(Option<&'static IssuerModel>, Set, Vec<Variable>), Alternatives>>;
 
 impl SymbolicProvider<'_> {
     /// Leaves out the parts that have no noun, and those of the claims outside the issuer's table
@@ -67,11 +44,7 @@ impl SymbolicProvider<'_> {
     }
 
     /// Takes off the first tests of `set`, as long as each asks for one name or one id.
-    pub(crate) fn without_names(
-        &self,
-        solver: &Solver,
-        mut set: Set,
-    ) -> (Vec<(Variable, Language)>, Set) {
+    fn without_names(&self, solver: &Solver, mut set: Set) -> (Vec<(Variable, Language)>, Set) {
         let unreviewed = self.issuer.model.map_or(&[][..], |model| model.unreviewed);
         let by_outsiders = || unreviewed.iter().filter(|runs| runs.kind == RunKind::Outsider);
         let is_only_a_name = |part: &Part| {

@@ -7,10 +7,9 @@ use std::rc::Rc;
 use federant_core::cel::{Loop, Term};
 
 use super::issuer::Issuer;
-use super::strangers::Comparisons;
-use super::text::Text;
+use super::meaning::Root;
+use super::text::{Comparisons, Text};
 use super::value::{Failure, Outcomes, Value};
-use super::variables::Root;
 use super::{Solved, Solver, TooHard};
 
 /// Of nested terms. Chains of `&&` and `||` are balanced, so people's expressions stay far below.

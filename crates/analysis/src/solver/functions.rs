@@ -6,10 +6,10 @@ use federant_core::cel::{regex_syntax, split_template};
 
 use super::evaluate::Evaluator;
 use super::language::Language;
+use super::meaning::{Aspect, Meaning};
 use super::patterns::{Edit, literals_in};
 use super::text::Text;
 use super::value::{Failure, Outcomes, Value};
-use super::variables::{Aspect, Meaning};
 use super::{Set, Solved};
 
 /// The highest index into the result of `split`.

@@ -3,10 +3,10 @@
 use std::cmp::Ordering;
 
 use super::language::{Language, Probe};
+use super::meaning::{Aspect, Meaning};
 use super::patterns::Edit;
 use super::text::Text;
 use super::value::{Count, Failure, Outcomes, Value};
-use super::variables::{Aspect, Meaning};
 use super::{Set, Solved, Solver};
 
 /// The highest number that a size is compared with.

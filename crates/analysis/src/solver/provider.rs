@@ -14,10 +14,10 @@ use federant_core::setup::{self, ProviderKind, UnknownValue};
 use super::evaluate::Evaluator;
 use super::issuer::Issuer;
 use super::language::Language;
-use super::strangers::{Comparisons, Literals, TENANT};
-use super::text::{Piece, Text};
+use super::meaning::{Aspect, Meaning, Path, Root, UnknownInput, Variable};
+use super::strangers::{Literals, TENANT};
+use super::text::{Comparisons, Piece, Text};
 use super::value::{Failure, Outcomes, Value};
-use super::variables::{Aspect, Meaning, Path, Root, UnknownInput, Variable};
 use super::{Set, Solved, Solver};
 
 /// The limits on the size of mapped values are left out, so the sets may hold tokens that the engine

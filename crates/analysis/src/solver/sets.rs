@@ -1,66 +1,23 @@
-//! Sets of tokens, as decision diagrams.
-//!
-//! A node tests one variable, and each of its edges carries the language of the values that take
-//! it. A binary diagram would know nothing of how tests on one string exclude each other. Here
-//! every path is possible and equal sets are one node, so that emptiness needs no search.
+//! Operations on sets of tokens.
 
 #![expect(clippy::indexing_slicing, reason = "sets and variables are made by their solver alone")]
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::diagram::{Node, Operation, Set};
 use super::language::Language;
-use super::variables::Variable;
+use super::meaning::{Root, Variable};
 use super::{Solved, Solver};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Set(usize);
-
-impl Set {
-    pub(crate) const NONE: Self = Self(0);
-    pub(crate) const ALL: Self = Self(1);
-
-    pub(crate) fn is_empty(self) -> bool {
-        self == Self::NONE
-    }
-}
-
-impl From<bool> for Set {
-    fn from(all: bool) -> Self {
-        if all { Self::ALL } else { Self::NONE }
-    }
-}
-
-#[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Node {
-    pub(crate) variable: Variable,
-    /// Disjoint languages that lead to distinct sets over later variables. Neither is ever empty.
-    pub(crate) edges: Vec<(Language, Set)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Operation {
-    And,
-    Or,
-    Minus,
-}
-
-#[derive(Default)]
-pub(super) struct Diagrams {
-    nodes: IndexSet<Rc<Node>, FxBuildHasher>,
-    sets: FxHashMap<(Operation, Set, Set), Set>,
-    languages: FxHashMap<(Operation, Language, Language), Language>,
-}
 
 impl Solver {
     /// The tokens in which `variable` has one of these values.
     pub(crate) fn having(&self, variable: Variable, values: &Language) -> Solved<Set> {
         let values = self.both(&self.domain(variable)?, values)?;
         if let Some(word) = values.only_word().filter(|word| self.symbols.are_in(word)) {
-            return self.whether(super::Root::opaque("symbol", format!("{variable:?} {word}")));
+            return self.whether(Root::opaque("symbol", format!("{variable:?} {word}")));
         }
         self.branch(variable, vec![(values, Set::ALL)])
     }

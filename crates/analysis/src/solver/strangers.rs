@@ -13,9 +13,9 @@ use std::rc::Rc;
 use federant_core::issuers::Role;
 
 use super::language::Language;
+use super::meaning::Variable;
 use super::patterns::Edit;
-use super::text::Text;
-use super::variables::Variable;
+use super::text::{Comparisons, Text};
 use super::{Set, Solved, Solver};
 
 /// The parts that tell one customer from another.
@@ -28,21 +28,6 @@ pub(crate) struct Literals {
     groups: Vec<Rc<Group>>,
     /// Texts whose ids belong to another issuer, so that they name only names.
     foreign: Vec<Rc<Group>>,
-}
-
-/// The two sides of the tests that an expression makes.
-#[derive(Clone, Default)]
-pub(super) struct Comparisons {
-    pub(super) literals: Vec<String>,
-    pub(super) values: Vec<Text>,
-    /// Texts that are compared with `true` or `false`, which they never equal.
-    pub(super) flags: Vec<Text>,
-}
-
-impl Comparisons {
-    pub(super) fn of_literals(literals: Vec<String>) -> Self {
-        Self { literals, ..Self::default() }
-    }
 }
 
 #[derive(Debug, Default)]

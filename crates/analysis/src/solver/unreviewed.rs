@@ -1,33 +1,13 @@
 //! The tokens of code that nobody has reviewed, by the issuers' tables.
 
-use std::cell::RefCell;
-
 use federant_core::issuers::{Choices, IssuerModel, Unreviewed};
 use rustc_hash::FxHashMap;
 
 use super::language::Language;
+use super::meaning::Variable;
 use super::provider::SymbolicProvider;
-use super::variables::Variable;
+use super::state::UnreviewedSets;
 use super::{Set, Solved, Solver};
-
-/// What is worked out already. The members of a pool differ in their first variables and share all
-/// the rest.
-#[derive(Default)]
-pub(super) struct Known {
-    chosen: RefCell<FxHashMap<(&'static IssuerModel, Choices), Set>>,
-    kinds: RefCell<FxHashMap<&'static IssuerModel, Vec<Kind>>>,
-}
-
-/// One row of an issuer's table, in the solver's terms.
-struct Kind {
-    runs: &'static Unreviewed,
-    chosen: Set,
-    open: Vec<Variable>,
-    /// A witness on the usual branch, or in the usual project, would show nothing.
-    usual: Set,
-    /// Each set without the paths that single out a value of an `open` variable.
-    left_open: FxHashMap<Set, Set>,
-}
 
 impl SymbolicProvider<'_> {
     /// Each kind of unreviewed run that `set` has, with its tokens. The worst kind comes first.
@@ -40,13 +20,15 @@ impl SymbolicProvider<'_> {
         set: Set,
     ) -> Solved<Vec<(&'static Unreviewed, Set)>> {
         let Some(model) = self.issuer.model else { return Ok(Vec::new()) };
-        let mut known = solver.unreviewed.kinds.borrow_mut();
+        let mut known = solver.unreviewed.borrow_mut();
         if !known.contains_key(model) {
             let kinds = model.unreviewed.iter().map(|runs| self.kind(solver, model, runs));
             known.insert(model, kinds.collect::<Solved<_>>()?);
         }
         let mut found = Vec::new();
-        for Kind { runs, chosen, open, usual, left_open } in known.entry(model).or_default() {
+        for UnreviewedSets { runs, chosen, open, usual, left_open } in
+            known.entry(model).or_default()
+        {
             let tokens =
                 solver.prune_with(left_open, solver.and(set, *chosen)?, |it, values| {
                     Ok(!open.contains(&it) || solver.is_any(it, values)?)
@@ -62,10 +44,10 @@ impl SymbolicProvider<'_> {
         solver: &Solver,
         model: &IssuerModel,
         runs: &'static Unreviewed,
-    ) -> Solved<Kind> {
+    ) -> Solved<UnreviewedSets> {
         let parts = || runs.any.iter().filter_map(|name| model.part(name));
         let usual = parts().next().map(|part| solver.is(solver.part(part), part.default_value()));
-        Ok(Kind {
+        Ok(UnreviewedSets {
             runs,
             chosen: self.choosing(solver, runs.when)?,
             open: parts().map(|part| solver.part(part)).collect(),
@@ -79,7 +61,7 @@ impl SymbolicProvider<'_> {
         let Some(model) = self.issuer.model else {
             return Ok(if choices.is_empty() { Set::ALL } else { Set::NONE });
         };
-        if let Some(&known) = solver.unreviewed.chosen.borrow().get(&(model, choices)) {
+        if let Some(&known) = solver.chosen.borrow().get(&(model, choices)) {
             return Ok(known);
         }
         let mut tokens = Set::ALL;
@@ -88,7 +70,7 @@ impl SymbolicProvider<'_> {
             let chosen = solver.having(solver.part(part), &Language::any_of(values)?)?;
             tokens = solver.and(tokens, chosen)?;
         }
-        solver.unreviewed.chosen.borrow_mut().insert((model, choices), tokens);
+        solver.chosen.borrow_mut().insert((model, choices), tokens);
         Ok(tokens)
     }
 }

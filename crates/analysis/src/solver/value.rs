@@ -1,8 +1,8 @@
 //! What an expression gives, for all tokens at once.
 
+use super::meaning::{Aspect, Meaning, Path};
 use super::patterns::Edit;
 use super::text::{Piece, Text};
-use super::variables::{Aspect, Meaning, Path};
 use super::{Set, Solved, Solver};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,108 +1,15 @@
-//! What can differ between tokens, and what the solver cannot know about a set-up.
+//! A solver's variables, and the values that each can have.
 
 #![expect(clippy::indexing_slicing, reason = "variables are made by their solver alone")]
 
-use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use federant_core::cel::Term;
 use federant_core::issuers::{IssuerModel, Part};
 use federant_core::setup::UnknownValue;
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::language::Language;
+use super::meaning::{Aspect, Meaning, Modelled, Root, UnknownInput, Variable};
 use super::{Set, Solved, Solver};
-
-/// Variables are tested in the order in which they were first needed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Variable(usize);
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Meaning {
-    Part(Modelled),
-    /// The keys, joined by colons, from which the customer has `sub` built. Empty by default.
-    SubjectTemplate,
-    /// One aspect of a value of which nothing is known.
-    Free(Path, Aspect),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Aspect {
-    /// One of [`KINDS`].
-    Kind,
-    /// For a list, its first item.
-    Text,
-    Digits,
-    /// Whether the list has this item: `yes` or `no`.
-    Item(String),
-    /// Whether it holds, or for a list whether it has any item: `yes` or `no`.
-    Truth,
-}
-
-/// The types of a free value. Only an expression's result can be of the last two.
-pub(super) const KINDS: [&str; 10] =
-    ["text", "missing", "true", "false", "number", "list", "object", "null", "other", "error"];
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Path {
-    pub(crate) root: Root,
-    pub(crate) names: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Root {
-    Claims,
-    /// The result of an expression beyond the solver, with whatever else that result depends on.
-    /// The engine can still evaluate it for a witness.
-    Opaque(Rc<(Term, String)>),
-    /// A test of `sub` that no form in the issuer's table passes, though the issuer has others.
-    Subject(String),
-    /// What Google makes of an expression that is invalid by its documentation. It may accept more.
-    Invalid(String),
-    /// A binding's condition.
-    Request(String),
-    /// Something that a reader could not work out, and what it is used for.
-    Unknown(UnknownInput, String),
-}
-
-impl Root {
-    pub(super) fn opaque(name: &str, context: String) -> Self {
-        Self::Opaque(Rc::new((Term::Call(name.to_owned(), Vec::new()), context)))
-    }
-}
-
-impl Path {
-    pub(super) fn kinds(&self) -> &'static [&'static str] {
-        if self.root == Root::Claims { &KINDS[..8] } else { &KINDS }
-    }
-
-    pub(super) fn child(&self, name: &str) -> Self {
-        Self { root: self.root.clone(), names: [&self.names[..], &[name.to_owned()]].concat() }
-    }
-}
-
-impl From<Root> for Path {
-    fn from(root: Root) -> Self {
-        Self { root, names: Vec::new() }
-    }
-}
-
-/// A part, told from those of other models by its address.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Modelled(pub(crate) &'static Part);
-
-/// A doubt that equals another if both are sure to turn out the same.
-#[derive(Clone, Debug)]
-pub(crate) struct UnknownInput(pub(crate) UnknownValue);
-
-#[derive(Default)]
-pub(super) struct Variables {
-    meanings: IndexSet<Rc<Meaning>, FxBuildHasher>,
-    /// Worked out on first use, since a set-up tests few of a model's parts.
-    domains: Vec<Option<Language>>,
-    by_pattern: FxHashMap<&'static str, Language>,
-}
 
 impl Solver {
     pub(super) fn variable(&self, meaning: Meaning) -> Variable {
@@ -110,6 +17,7 @@ impl Solver {
         let known = variables.meanings.get_index_of(&meaning);
         Variable(known.unwrap_or_else(|| {
             variables.domains.push(None);
+            variables.has_uncertain |= meaning.uncertainty().is_some();
             variables.meanings.insert_full(meaning.into()).0
         }))
     }
@@ -136,12 +44,25 @@ impl Solver {
         }
     }
 
-    /// Where the variable comes from, unless it is an aspect of the token.
     pub(crate) fn uncertainty(&self, variable: Variable) -> Option<Root> {
-        match &*self.meaning(variable) {
-            Meaning::Free(path, _) if path.root != Root::Claims => Some(path.root.clone()),
-            _ => None,
+        self.meaning(variable).uncertainty().cloned()
+    }
+
+    /// The tokens that are in `set` whatever the values that a reader could not work out.
+    pub(crate) fn surely(&self, set: Set) -> Solved<Set> {
+        let is_unknown = |variable| {
+            matches!(self.uncertainty(variable), Some(Root::Unknown(..) | Root::Invalid(_)))
+        };
+        if self.is_exact(set) || !self.support(set).into_iter().any(is_unknown) {
+            return Ok(set);
         }
+        self.not(self.forget(self.not(set)?, is_unknown)?)
+    }
+
+    /// Whether it depends on the token alone whether a token is in `set`.
+    pub(crate) fn is_exact(&self, set: Set) -> bool {
+        !self.variables.borrow().has_uncertain
+            || self.support(set).into_iter().all(|variable| self.uncertainty(variable).is_none())
     }
 
     /// The tokens in which `variable` has this value.
@@ -186,33 +107,5 @@ impl Solver {
         let language = Language::matching(&format!("^(?:{pattern})$"))?;
         self.variables.borrow_mut().by_pattern.insert(pattern, language.clone());
         Ok(language)
-    }
-}
-
-impl PartialEq for Modelled {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
-    }
-}
-
-impl Eq for Modelled {}
-
-impl Hash for Modelled {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        std::ptr::hash(self.0, hasher);
-    }
-}
-
-impl PartialEq for UnknownInput {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.value == other.0.value
-    }
-}
-
-impl Eq for UnknownInput {}
-
-impl Hash for UnknownInput {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.value.hash(hasher);
     }
 }

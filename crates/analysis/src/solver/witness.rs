@@ -7,12 +7,12 @@ use federant_core::credential::CredentialRules;
 use federant_core::issuers::{Part, REGISTERED_CLAIMS, Role, insert_claim};
 use serde_json::{Map, Value};
 
-use super::issuer::escaping;
+use super::claims::escaping;
 use super::language::Language;
+use super::meaning::{Aspect, KINDS, Meaning, Modelled, Path, Root, Variable};
 use super::provider::SymbolicProvider;
 use super::strangers::Literals;
 use super::subjects;
-use super::variables::{Aspect, KINDS, Meaning, Modelled, Path, Root, Variable};
 use super::{Set, Solved, Solver};
 
 /// Tokens that are tried for one set. More than the first are needed only where the solver leaves
@@ -226,8 +226,9 @@ impl<T, F: FnMut(Token) -> Option<T>> Search<'_, F> {
         let form = get(Meaning::SubjectTemplate).filter(|form| !form.is_empty());
         let keys = form.and_then(|form| issuer.subjects.iter().find(|keys| keys.join(":") == form));
         // A customer's own form of `sub` is built from other claims.
-        let is_whole = keys.is_some() || !matches!(self.holder, Holder::Unshown);
-        let wanted = |name: &str| is_whole || self.symbolic.provider.reads_claim(name);
+        let is_brief = keys.is_none() && matches!(self.holder, Holder::Unshown);
+        let needed = is_brief.then(|| self.symbolic.provider.claims_read()).flatten();
+        let wanted = |name: &str| needed.as_ref().is_none_or(|needed| needed.contains(&name));
         let mut token = issuer.model.map(|model| model.render(&value, wanted)).unwrap_or_default();
         self.add_free_claims(chosen, &mut token);
         if let Some((model, keys)) = issuer.model.zip(keys) {

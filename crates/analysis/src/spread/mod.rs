@@ -5,9 +5,10 @@
 //! with the grants and the accounts, and not with their product.
 
 mod grantable;
-mod holder;
+mod holdings;
 mod method;
 mod reach;
+mod stake;
 mod step;
 mod steps;
 mod walk;
@@ -24,8 +25,9 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use holder::takes_in;
 pub(crate) use method::Method;
-pub(crate) use reach::Ranked;
-pub use reach::{Reach, Stake};
+pub use reach::Reach;
+pub(crate) use stake::Ranked;
+pub use stake::Stake;
 pub(crate) use step::{Node, Step};
 pub(crate) use walk::{Arrival, Walk};
 
@@ -41,7 +43,7 @@ pub(crate) struct Spread<'a> {
     can_lift_denials: bool,
     accounts_under: RefCell<FxHashMap<Target, Accounts>>,
     steps: RefCell<FxHashMap<Node, Rc<[Step<'a>]>>>,
-    worst_roles: RefCell<FxHashMap<Node, Rc<reach::Worst<'a>>>>,
+    worst_roles: RefCell<FxHashMap<Node, Rc<stake::Worst<'a>>>>,
 }
 
 impl<'a> Spread<'a> {
@@ -145,21 +147,6 @@ impl<'a> Spread<'a> {
             }
             Node::Accounts { .. } | Node::Administrator(_) => Vec::new(),
         }
-    }
-
-    /// Where whoever is `node` can go next.
-    pub(crate) fn steps_from(&self, node: &Node) -> Rc<[Step<'a>]> {
-        if let Some(steps) = self.steps.borrow().get(node) {
-            return Rc::clone(steps);
-        }
-        let steps: Rc<[_]> = steps::from_node(self, node).into();
-        self.steps.borrow_mut().insert(node.clone(), Rc::clone(&steps));
-        steps
-    }
-
-    /// Where one grant takes those whom its member takes in.
-    pub(crate) fn steps_by(&self, grant: &'a Grant) -> Vec<Step<'a>> {
-        steps::by_grant(self, grant)
     }
 }
 

@@ -1,29 +1,44 @@
 //! The steps that a grant, an account or a power over others makes possible.
 
+use std::rc::Rc;
+
 use federant_core::model::{Grant, Held, Known, Target, Terms, any, both, unless};
 use federant_core::setup::Unknown;
 
 use super::grantable::grantable_roles;
-use super::holder::Holder;
+use super::holdings::Holdings;
 use super::method::{self, ACT_AS, CREATE_POD, Method, UPDATE_ROLE};
 use super::step::Denials;
 use super::{Node, Spread, Step};
 
-pub(super) fn by_grant<'a>(spread: &Spread<'a>, grant: &'a Grant) -> Vec<Step<'a>> {
-    let needs_others =
-        [ACT_AS, UPDATE_ROLE].iter().any(|it| !matches!(grant.terms.holds(it), Ok(false)))
-            || grantable_roles(&grant.terms).is_some();
-    let holder = Holder::member_of(spread.model, grant, needs_others);
-    let mut steps = Steps { spread, holder, found: Vec::new() };
-    steps.use_grant(&Held { grant, unknown: None });
-    steps.sorted()
+impl<'a> Spread<'a> {
+    /// Where whoever is `node` can go next.
+    pub(crate) fn steps_from(&self, node: &Node) -> Rc<[Step<'a>]> {
+        if let Some(steps) = self.steps.borrow().get(node) {
+            return Rc::clone(steps);
+        }
+        let steps: Rc<[_]> = from_node(self, node).into();
+        self.steps.borrow_mut().insert(node.clone(), Rc::clone(&steps));
+        steps
+    }
+
+    /// Where one grant takes those whom its member takes in.
+    pub(crate) fn steps_by(&self, grant: &'a Grant) -> Vec<Step<'a>> {
+        let needs_others =
+            [ACT_AS, UPDATE_ROLE].iter().any(|it| !matches!(grant.terms.holds(it), Ok(false)))
+                || grantable_roles(&grant.terms).is_some();
+        let holder = Holdings::member_of(self.model, grant, needs_others);
+        let mut steps = Steps { spread: self, holder, found: Vec::new() };
+        steps.use_grant(&Held { grant, unknown: None });
+        steps.sorted()
+    }
 }
 
-pub(super) fn from_node<'a>(spread: &Spread<'a>, node: &Node) -> Vec<Step<'a>> {
+fn from_node<'a>(spread: &Spread<'a>, node: &Node) -> Vec<Step<'a>> {
     let grants = spread.held_by(node);
     let holder = match node.account() {
-        Some(account) => Holder::account(spread.model, account.name(), grants.clone()),
-        None => Holder { grants: grants.clone(), denials: Vec::new() },
+        Some(account) => Holdings::account(spread.model, account.name(), grants.clone()),
+        None => Holdings { grants: grants.clone(), denials: Vec::new() },
     };
     let mut steps = Steps { spread, holder, found: Vec::new() };
     match node {
@@ -53,7 +68,7 @@ pub(super) fn from_node<'a>(spread: &Spread<'a>, node: &Node) -> Vec<Step<'a>> {
 
 struct Steps<'s, 'a> {
     spread: &'s Spread<'a>,
-    holder: Holder<'a>,
+    holder: Holdings<'a>,
     found: Vec<Step<'a>>,
 }
 

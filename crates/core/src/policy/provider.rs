@@ -144,10 +144,11 @@ impl Provider {
         &self.reads
     }
 
-    /// Whether any stage reads this top-level claim.
-    pub fn reads_claim(&self, name: &str) -> bool {
-        self.reads.may_read("assertion", name)
-            || self.credential.as_ref().is_ok_and(|rules| rules.claims().contains(&name))
+    /// The top-level claims that some stage reads, unless any of them may be read.
+    pub fn claims_read(&self) -> Option<Vec<&str>> {
+        let checked = self.credential.as_ref().map_or(&[][..], CredentialRules::claims);
+        let all = checked.iter().copied().chain(self.reads.fields("assertion"));
+        (!self.reads.whole("assertion")).then(|| all.collect())
     }
 
     /// What is known of its issuer, which may be self-hosted. This is the only look-up.

@@ -19,8 +19,6 @@ use dice::Dice;
 use expressions::Writer;
 use tokens::Sample;
 
-const AUDIENCE: &str = "gcp:acme";
-
 /// The share of cases, in percent, that the solver must decide for every token.
 const FLOOR: usize = 85;
 
@@ -52,7 +50,7 @@ impl Case {
 
     fn compile(&self) -> (Setup, Policy) {
         let provider = json!({
-            "oidc": { "issuer_uri": self.issuer, "allowed_audiences": [AUDIENCE] },
+            "oidc": { "issuer_uri": self.issuer, "allowed_audiences": [tokens::AUDIENCE] },
             "attribute_mapping": { "google.subject": "'one'", "attribute.key": self.key },
             "attribute_condition": self.condition,
         });

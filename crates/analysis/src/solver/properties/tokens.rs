@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use federant_core::issuers::{IssuerModel, Part};
 use serde_json::{Value, json};
 
-use super::AUDIENCE;
 use super::dice::Dice;
 use crate::solver::{Aspect, Meaning, Root, Set, Solver, TENANT, Token, Variable};
+
+pub(super) const AUDIENCE: &str = "gcp:acme";
 
 /// Values that are awkward for some function, tried for every part whose pattern allows them.
 #[rustfmt::skip]

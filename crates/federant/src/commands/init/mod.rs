@@ -176,7 +176,7 @@ fn report(plan: &Plan, request: &Request) -> anyhow::Result<()> {
 
     let reached = who(&reading, Detail::Words, None, now);
     let mut blocks = vec!["\nOnce it is applied, these can get in:".to_owned()];
-    blocks.extend(reached.iter().map(render::reachable));
+    blocks.extend(render::reachables(&reached));
     // Options such as `--read-role roles/editor` can ask for what is unwise.
     let findings = render::findings(&check(&reading, None, now), &print::redactor());
     blocks.extend((!findings.is_empty()).then_some(findings));

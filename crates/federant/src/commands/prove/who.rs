@@ -53,7 +53,7 @@ impl Who {
                 let unread = unknown_parts
                     .iter()
                     .map(|part| format!("There may be more: {}", printable(part)));
-                let blocks: Vec<_> = all.iter().map(render::reachable).chain(unread).collect();
+                let blocks: Vec<_> = render::reachables(&all).into_iter().chain(unread).collect();
                 if !blocks.is_empty() {
                     print::data(blocks.join("\n\n"))?;
                 } else if caller.is_some() {

@@ -7,13 +7,13 @@ use federant_core::setup::{DenyRule, Setting, Unknown};
 
 use super::step::Denials;
 
-pub(super) struct Holder<'a> {
+pub(super) struct Holdings<'a> {
     /// All that it holds, or may hold.
     pub(super) grants: Vec<Held<'a>>,
     pub(super) denials: Denials,
 }
 
-impl<'a> Holder<'a> {
+impl<'a> Holdings<'a> {
     pub(super) fn account(model: &'a Model, email: &str, grants: Vec<Held<'a>>) -> Self {
         Self {
             grants,
