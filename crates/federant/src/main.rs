@@ -30,7 +30,9 @@ struct Cli {
     command: Command,
 }
 
+// With `defer`, only the command that runs has its arguments built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Write a set-up that needs no key, with its pipeline and its tests
     Init(Box<init::Init>),

@@ -23,7 +23,7 @@ use federant_core::names::AccountEmail;
 use federant_core::{Model, Time};
 use rustc_hash::FxHashMap;
 
-pub(crate) use holder::takes_in;
+pub(crate) use holdings::takes_in;
 pub(crate) use method::Method;
 pub use reach::Reach;
 pub(crate) use stake::Ranked;

@@ -12,6 +12,7 @@ use crate::inputs::SetupArgs;
 use crate::print;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Write a set-up as a federant.yaml for `serve`
     ///

@@ -9,6 +9,7 @@ mod git;
 mod guards;
 mod hcl;
 mod issuers;
+mod large;
 mod naive_iam;
 mod output;
 mod report;

@@ -108,9 +108,9 @@ fn with_room<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).stack_size(STACK_BYTES);
-    pool.build()
-        .map_err(|error| Error::Usage(format!("cannot start a thread: {error}")))?
-        .install(work)
+    let pool =
+        pool.build().map_err(|error| Error::Usage(format!("cannot start a thread: {error}")))?;
+    pool.install(|| rayon::join(work, federant_core::cel::warm_up).0)
 }
 
 fn read_versions<const N: usize>(

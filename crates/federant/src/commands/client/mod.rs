@@ -12,6 +12,7 @@ mod values;
 use super::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Print a Google access token or ID token for this workload
     Token(Box<token::Token>),

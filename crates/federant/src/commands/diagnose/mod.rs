@@ -9,6 +9,7 @@ mod test;
 use super::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Say whether a request is allowed, why, and what the narrowest fix is
     Explain(Box<explain::Explain>),

@@ -16,6 +16,7 @@ use crate::print::{self, Mistakes};
 const USUAL_DIR: &str = ".federant";
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Stand in for Google's token and admin APIs on this machine, with no cloud account
     Emulate(Box<emulate::Emulate>),

@@ -10,6 +10,7 @@ mod who;
 use super::Outcome;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(crate) enum Command {
     /// Find what lets strangers in, and what cannot work
     Check(Box<check::Check>),
