@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod changes;
+mod defaults;
 mod environments;
 mod modules;
 mod roots;

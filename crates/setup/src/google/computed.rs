@@ -133,6 +133,11 @@ fn computed(
         "storage_project_service_account" => {
             service_agent(attributes, ["email_address", "member"], names)?
         }
+        "sql_database_instance" => {
+            let mut agent = service_agent(attributes, ["service_account_email_address"; 2], names)?;
+            agent.truncate(1);
+            agent
+        }
         other if other.starts_with("logging_") && other.ends_with("_sink") => {
             let mut agent = service_agent(attributes, ["writer_identity"; 2], names)?;
             agent.split_off(1)

@@ -154,6 +154,14 @@ impl StandIns {
         self.settle(unknown, &form);
     }
 
+    /// The form is that of Google's own accounts, which nobody else can act as.
+    pub(super) fn settle_as_service_agent(&mut self, unknown: &Unknown) {
+        self.settle(
+            unknown,
+            &[Segment::mark("service-", "@gcp-sa-any.iam.gserviceaccount.com", "")],
+        );
+    }
+
     pub(super) fn settle_as_unfit(&mut self, unknown: &Unknown) {
         let plain = || StandIn::Unfit(symbol(unknown, &[Segment::mark("", "", "")]));
         self.settled.entry(unknown.identity).or_insert_with(plain);

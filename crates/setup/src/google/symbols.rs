@@ -152,7 +152,7 @@ impl Names {
     /// The account of one of Google's services, which is none of those that the inputs declare.
     pub(super) fn service_agent(&mut self, email: &Unknown) {
         if !self.stand_ins.is_off {
-            self.stand_ins.settle_as_account(email);
+            self.stand_ins.settle_as_service_agent(email);
             self.service_agents.insert(email.identity);
         }
     }

@@ -38,6 +38,14 @@ impl Tree {
             || self.children.values().any(|child| child.as_ref().map_or(true, Self::may_grant))
     }
 
+    /// Whether it or any module under it declares a provider of a pool.
+    pub(super) fn declares_provider(&self) -> bool {
+        let mut blocks = self.module.declarations.values();
+        blocks.any(|it| {
+            google::Sort::of(it.label(0), &*it.kind != "resource") == Some(google::Sort::Provider)
+        }) || self.children.values().flatten().any(Self::declares_provider)
+    }
+
     /// The calls of modules that are not on disk.
     pub(super) fn missing(&self) -> Vec<&Block> {
         let calls = self.module.calls();

@@ -97,6 +97,11 @@ impl Value {
         matches!(self.kind, Kind::Null(_))
     }
 
+    /// Whether it is `""`, or a collection with no elements.
+    pub(crate) fn is_empty(&self) -> bool {
+        self.as_str() == Some("") || self.as_collection().is_some_and(|it| it.values().is_empty())
+    }
+
     pub(crate) fn as_str(&self) -> Option<&str> {
         match &self.kind {
             Kind::Text(text) => Some(text),

@@ -9,7 +9,7 @@ use super::{Env, Evaluator, ScopeId, settled};
 use crate::google::{self, Resource, Sort};
 use crate::terraform::syntax::{Block, Body, Expr, ExprKind};
 use crate::terraform::types::Type;
-use crate::terraform::{Fault, Outcome, uncalled};
+use crate::terraform::{Fault, Outcome};
 use crate::value::{Entry, Shape, Unknown, Value};
 
 const META_ARGUMENTS: [&str; 7] =
@@ -92,13 +92,14 @@ impl<'a> Evaluator<'a> {
                 } else {
                     attributes = this.with_dependencies(scope, block, &attributes)?;
                 }
-                if this.configuration.is_uncalled && Sort::of(kind, is_data) == Some(Sort::Provider)
-                {
-                    attributes = uncalled::leave_to_caller(&attributes, |name| {
-                        block.body.literal(name).is_none()
-                    });
-                }
                 if let Some(sort) = Sort::of(kind, is_data) {
+                    match sort {
+                        Sort::Provider => {
+                            attributes = this.provider_beyond_defaults(block, &env, attributes)?;
+                        }
+                        Sort::Grant { .. } => this.note_grant(block, &env, &attributes)?,
+                        _ => {}
+                    }
                     if sort.decides_access() {
                         this.note_ignored(&address, block, &attributes);
                     }
@@ -129,14 +130,11 @@ impl<'a> Evaluator<'a> {
         mut make: impl FnMut(&mut Self, Making) -> Outcome<T>,
     ) -> Outcome<Expansion<T>> {
         let (env, span) = (Env::of(scope), &block.header);
-        let (shape, entries) = match (block.body.get("count"), block.body.get("for_each")) {
-            (Some(count), _) => (Some(Shape::Tuple), self.count(count, &env)?),
-            (_, Some(collection)) => (Some(Shape::Object), self.for_each(collection, &env)?),
-            _ => {
-                self.budget.instances(1, span)?;
-                (None, vec![Entry::of(Value::null(span), Value::null(span))])
-            }
-        };
+        let (keys, defaults) = self.tracking(|this| this.keys(block, &env));
+        let (shape, entries) = keys?;
+        if entries.is_empty() {
+            self.note_switched_off(scope, block, &defaults);
+        }
         let instances = entries.into_iter().map(|Entry { key, value, maybe_absent }| {
             let (index, env) = match (shape, key.to_text()) {
                 (None, _) => (String::new(), env.clone()),
@@ -158,6 +156,15 @@ impl<'a> Evaluator<'a> {
             Ok(Instance { key, maybe_absent, made: make(self, making)? })
         });
         Ok(Expansion { shape, instances: instances.collect::<Outcome<_>>()? })
+    }
+
+    fn keys(&mut self, block: &Block, env: &Env) -> Outcome<(Option<Shape>, Vec<Entry>)> {
+        let span = &block.header;
+        Ok(match (block.body.get("count"), block.body.get("for_each")) {
+            (Some(count), _) => (Some(Shape::Tuple), self.count(count, env)?),
+            (_, Some(collection)) => (Some(Shape::Object), self.for_each(collection, env)?),
+            _ => (None, self.counted(vec![Entry::of(Value::null(span), Value::null(span))], span)?),
+        })
     }
 
     fn count(&mut self, expr: &Expr, env: &Env) -> Outcome<Vec<Entry>> {

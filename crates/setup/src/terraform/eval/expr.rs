@@ -58,7 +58,9 @@ impl Evaluator<'_> {
     /// The result has the type that both branches convert to, whichever is taken.
     fn conditional(&mut self, parts: &[Expr; 3], env: &Env, span: &Span) -> Outcome {
         let [condition, then, otherwise] = parts;
-        let (taken, other) = match self.condition(condition, env)? {
+        let (holds, defaults) = self.tracking(|this| this.condition(condition, env));
+        self.placeholders.chosen_by(&defaults);
+        let (taken, other) = match holds? {
             Ok(true) => (then, otherwise),
             Ok(false) => (otherwise, then),
             Err(maybe_absent) => {

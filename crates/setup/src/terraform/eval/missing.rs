@@ -82,8 +82,7 @@ impl<'a> Evaluator<'a> {
         let unknown = call.header.holding(unknown.derive(name, [&outputs]).to_model());
         let part = UnknownPart { kind: PartKind::Anything, unknown };
 
-        let source = call.body.get("source").and_then(|source| source.as_str());
-        if source.is_none_or(names_access) || instances.iter().any(|it| holds_access(&it.made)) {
+        if source_names_access(call) || instances.iter().any(|it| holds_access(&it.made)) {
             self.declared.unknown_parts.push(part);
         } else {
             self.extras.unlikely_modules.push(part);
@@ -122,6 +121,10 @@ impl<'a> Evaluator<'a> {
             Ok(Value::keyed(Shape::Object, pairs, span))
         })
     }
+}
+
+pub(super) fn source_names_access(call: &Block) -> bool {
+    call.body.get("source").and_then(|source| source.as_str()).is_none_or(names_access)
 }
 
 fn names_access(name: &str) -> bool {

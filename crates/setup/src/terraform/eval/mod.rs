@@ -4,6 +4,7 @@ pub(super) mod arithmetic;
 mod blocks;
 mod broker;
 mod budget;
+mod defaults;
 mod dependencies;
 mod expr;
 mod index;
@@ -30,8 +31,8 @@ use blocks::Expansion;
 pub(super) use broker::is_broker_call;
 pub(super) use budget::Budget;
 pub(super) use index::element;
-use placeholders::Placeholders;
 pub(super) use placeholders::is_placeholder;
+use placeholders::{Defaults, Placeholders};
 pub(super) use workspaces::named_workspaces;
 
 pub(super) fn evaluate(
@@ -71,7 +72,8 @@ impl<'a> Evaluator<'a> {
         loop {
             evaluator.visit(ROOT)?;
             evaluator.impersonation();
-            let Some(placeholders) = evaluator.placeholders.revised() else { return Ok(evaluator) };
+            let revised = evaluator.placeholders.revised(evaluator.names.has_symbols());
+            let Some(placeholders) = revised else { return Ok(evaluator) };
             let budget = evaluator.budget.again();
             evaluator =
                 Self { placeholders, budget, ..Self::new(configuration, evaluator.names, states) };
@@ -91,6 +93,7 @@ impl<'a> Evaluator<'a> {
             budget: Budget::new(configuration.bytes),
             caches: Caches::default(),
             placeholders: Placeholders::default(),
+            defaults: Defaults::new(),
             presumed: None,
             inside_missing: 0,
             declared: Declared::default(),
@@ -107,6 +110,8 @@ pub(super) struct Evaluator<'a> {
     pub(super) budget: Budget,
     pub(super) caches: Caches,
     pub(super) placeholders: Placeholders,
+    /// Those that the value being worked out rests on.
+    defaults: Defaults<'a>,
     /// Set on taking an element that may not exist, which only `try` and `can` could observe.
     presumed: Option<Rc<Unknown>>,
     /// How many calls of missing modules are having their arguments evaluated.
@@ -128,7 +133,7 @@ struct Scope<'a> {
     /// Why the instance may not exist.
     maybe_absent: Option<Rc<Unknown>>,
     /// By the place of the declaration; `None` while it is being worked out.
-    values: HashMap<usize, Option<Value>>,
+    values: HashMap<usize, Option<(Value, Defaults<'a>)>>,
     children: HashMap<&'a str, Option<Rc<Expansion<ScopeId>>>>,
 }
 

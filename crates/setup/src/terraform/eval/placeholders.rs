@@ -2,12 +2,18 @@
 //!
 //! Such a variable is a symbol. But an author who tests it, as in `var.suffix == ""`, has provided
 //! for the default, so then the configuration is evaluated again with the default as it is.
+//!
+//! An empty list or map is the other way round, since most of them hold optional extras. It counts
+//! as it is, and becomes a symbol only if federation cannot work while it is empty.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use federant_core::symbols::Missing;
 
-use crate::value::{Unknown, Value};
+use crate::value::{Digest, Unknown, Value};
+
+/// The names of variables of the root module that nobody has set.
+pub(super) type Defaults<'a> = BTreeSet<&'a str>;
 
 #[derive(Default)]
 pub(in crate::terraform) struct Placeholders {
@@ -15,18 +21,62 @@ pub(in crate::terraform) struct Placeholders {
     meant: HashSet<String>,
     /// Those that this evaluation has found to be so too.
     found: HashSet<String>,
-    empty: HashSet<String>,
+    empty_strings: HashSet<String>,
+    /// The variables whose default is an empty list or map, and that no `?` has tested.
+    empty_collections: HashSet<String>,
+    /// Those of them that are symbols.
+    filled: HashSet<String>,
+    /// Those that this evaluation has found to need elements.
+    needed: HashSet<String>,
+    /// The accounts that some workload may act as, by a digest of their names.
+    bound_accounts: HashSet<Digest>,
+    /// The accounts whose grant has no member, each with a variable that would give it some. `None`
+    /// is an account that is not known until then.
+    unbound_accounts: Vec<(Option<Digest>, String)>,
 }
 
 impl Placeholders {
     /// The symbol for a variable of the root module, if `default` only holds the place of a value.
     pub(super) fn symbol(&mut self, name: &str, default: &Value) -> Option<std::rc::Rc<Unknown>> {
-        let text = default.as_str().filter(|_| !self.meant.contains(name))?;
-        if text.is_empty() {
-            self.empty.insert(name.to_owned());
+        let holds_place = match default.as_str() {
+            Some(_) if self.meant.contains(name) => false,
+            Some("") => {
+                self.empty_strings.insert(name.to_owned());
+                true
+            }
+            Some(text) => text.split('/').any(is_placeholder),
+            None if default.is_empty() => {
+                self.empty_collections.insert(name.to_owned());
+                self.filled.contains(name)
+            }
+            None => false,
+        };
+        holds_place.then(|| Unknown::symbol(Missing::Placeholder(name.to_owned())))
+    }
+
+    pub(super) fn has_empty_collection(&self, defaults: &Defaults<'_>) -> bool {
+        defaults.iter().any(|name| self.empty_collections.contains(*name))
+    }
+
+    /// Notes that a `?` chooses by these defaults, so the author has provided for empty ones.
+    pub(super) fn chosen_by(&mut self, defaults: &Defaults<'_>) {
+        for name in defaults {
+            self.empty_collections.remove(*name);
         }
-        (text.is_empty() || text.split('/').any(is_placeholder))
-            .then(|| Unknown::symbol(Missing::Placeholder(name.to_owned())))
+    }
+
+    pub(super) fn need_elements(&mut self, defaults: &Defaults<'_>) {
+        self.needed.extend(defaults.iter().map(|&name| name.to_owned()));
+    }
+
+    pub(super) fn has_members(&mut self, account: &Value) {
+        self.bound_accounts.insert(Digest::of("", [account]));
+    }
+
+    pub(super) fn no_members(&mut self, account: &Value, defaults: &Defaults<'_>) {
+        let is_named = account.as_unknown().is_none_or(|it| !it.is_opaque() || it.name().is_some());
+        let account = is_named.then(|| Digest::of("", [account]));
+        self.unbound_accounts.extend(defaults.iter().map(|&name| (account, name.to_owned())));
     }
 
     /// Notes that the configuration asks what `value` is.
@@ -40,7 +90,7 @@ impl Placeholders {
     /// An empty default is meant where it is an optional addition to other text, as in
     /// `"pool${var.suffix}"`, and does not leave a name blank, as in `"'${var.owner}'"`.
     pub(in crate::terraform) fn joined(&mut self, pieces: &[Value]) {
-        if self.empty.is_empty() {
+        if self.empty_strings.is_empty() {
             return;
         }
         for (at, piece) in pieces.iter().enumerate() {
@@ -53,16 +103,27 @@ impl Placeholders {
                 _ => [before, after].into_iter().flatten().all(|c| "'\"/:@.-_".contains(c)),
             };
             if !is_blank {
-                let empty = variables(unknown).filter(|name| self.empty.contains(*name));
+                let empty = variables(unknown).filter(|name| self.empty_strings.contains(*name));
                 self.found.extend(empty.cloned());
             }
         }
     }
 
     /// What to evaluate with next, unless this evaluation stands.
-    pub(super) fn revised(&self) -> Option<Self> {
+    pub(super) fn revised(&self, has_symbols: bool) -> Option<Self> {
+        let unbound = self.unbound_accounts.iter().filter(|(account, _)| match account {
+            Some(account) => !self.bound_accounts.contains(account),
+            None => self.bound_accounts.is_empty(),
+        });
+        let needed = unbound.map(|(_, name)| name).chain(&self.needed);
+        let needed = needed.filter(|name| has_symbols && self.empty_collections.contains(*name));
+        let filled: HashSet<_> = needed.chain(&self.filled).cloned().collect();
         let meant = &self.meant | &self.found;
-        (meant.len() > self.meant.len()).then(|| Self { meant, ..Self::default() })
+        (meant.len() > self.meant.len() || filled.len() > self.filled.len()).then(|| Self {
+            meant,
+            filled,
+            ..Self::default()
+        })
     }
 }
 

@@ -60,7 +60,11 @@ impl<'a> Evaluator<'a> {
             return self.undeclared(scope, name, span);
         };
         match self.scope(scope).values.get(&place) {
-            Some(Some(value)) => return Ok(value.clone()),
+            Some(Some(known)) => {
+                let (value, defaults) = known.clone();
+                self.rest_on(&defaults);
+                return Ok(value);
+            }
             Some(None) if self.inside_missing > 0 => {
                 let cause = format!("`{name}` depends on a module that is not on disk");
                 return Ok(Value::unknown(Unknown::new(cause, "run `terraform init`"), span));
@@ -70,13 +74,13 @@ impl<'a> Evaluator<'a> {
         }
         self.scope_mut(scope).values.insert(place, None);
         let presumed = self.presumed.take();
-        let outcome = match &*block.kind {
-            "variable" => self.variable(scope, block),
-            "locals" | "output" => self.attribute(scope, block, "value"),
-            "provider" => self.attribute(scope, block, "project"),
-            "module" => self.outputs(scope, block),
-            _ => self.resource(scope, name, block),
-        };
+        let (outcome, defaults) = self.tracking(|this| match &*block.kind {
+            "variable" => this.variable(scope, block),
+            "locals" | "output" => this.attribute(scope, block, "value"),
+            "provider" => this.attribute(scope, block, "project"),
+            "module" => this.outputs(scope, block),
+            _ => this.resource(scope, name, block),
+        });
         let mut value = settled(outcome, &block.whole)?;
         if matches!(&*block.kind, "variable" | "output")
             && block.body.flag("sensitive") == Some(true)
@@ -84,7 +88,7 @@ impl<'a> Evaluator<'a> {
             value = self.conceal(&value)?;
         }
         self.presumed = presumed;
-        self.scope_mut(scope).values.insert(place, Some(value.clone()));
+        self.scope_mut(scope).values.insert(place, Some((value.clone(), defaults)));
         Ok(value)
     }
 
@@ -141,6 +145,7 @@ impl<'a> Evaluator<'a> {
                 (Some(value), _) => value,
                 (None, Some(default)) => {
                     let default = self.eval(default, &constants)?;
+                    self.defaults.extend(caller.is_none().then_some(name));
                     let symbol = caller.is_none().then(|| self.placeholders.symbol(name, &default));
                     symbol.flatten().map_or(default, |it| self.own(&it, &block.header))
                 }

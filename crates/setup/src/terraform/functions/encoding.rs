@@ -1,4 +1,4 @@
-//! JSON, YAML, base64 and hashes.
+//! JSON, YAML, CSV, base64 and hashes.
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -25,6 +25,7 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
             return Ok(Some(call.any(0)?.clone()));
         }
         "jsondecode" | "yamldecode" => return decode(evaluator, call).map(Some),
+        "csvdecode" => return super::csv::decode(&mut evaluator.budget, call).map(Some),
         "uuidv5" => uuid(call)?,
         "base64encode" => STANDARD.encode(&*call.text(0)?),
         "base64decode" => {

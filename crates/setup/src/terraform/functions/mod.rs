@@ -1,6 +1,7 @@
 //! Terraform's functions. One that is not here gives an unknown value.
 
 mod collections;
+mod csv;
 mod encoding;
 mod files;
 mod format;

@@ -5,10 +5,11 @@ use crate::terraform::eval::Evaluator;
 use crate::value::{Kind, Shape, Type, Unknown, Value};
 
 /// From a value of the owner's, these make another.
-const NAMING: [&str; 24] = [
+const NAMING: [&str; 25] = [
     "basename",
     "chomp",
     "coalesce",
+    "csvdecode",
     "element",
     "jsondecode",
     "length",
