@@ -16,6 +16,7 @@ pub mod cel;
 pub mod claims;
 pub mod credential;
 pub mod diagnostic;
+pub mod gcloud;
 pub mod issuers;
 pub mod jobs;
 pub mod jose;

@@ -7,9 +7,10 @@ use federant_core::Model;
 use federant_core::model::{Decision, Need, Principal, Target};
 use federant_core::policy::Identity;
 use federant_core::wire::iam::ApiError;
-use serde_json::json;
 
 use crate::ADMIN_EMAIL;
+
+
 
 const SCOPE_PREFIX: &str = "https://www.googleapis.com/auth/";
 
@@ -116,15 +117,8 @@ fn what_falls_short(
 
 /// Google's sentence, and then the cause, which Google would not give.
 fn denied(permission: &str, cause: &str) -> ApiError {
-    let message =
-        format!("Permission '{permission}' denied on resource (or it may not exist). {cause}");
-    let mut error = ApiError::new(403, "PERMISSION_DENIED", message);
-    error.error.details.push(json!({
-        "@type": "type.googleapis.com/google.rpc.ErrorInfo",
-        "reason": "IAM_PERMISSION_DENIED",
-        "domain": "iam.googleapis.com",
-        "metadata": {"permission": permission},
-    }));
+    let mut error = ApiError::permission_denied(permission);
+    error.error.message += &format!(" {cause}");
     error
 }
 

@@ -1,6 +1,5 @@
 //! `invalid-expression`: a mapping or a condition does not compile, or cannot give the right type.
 
-use federant_core::cel::Flaw;
 use federant_core::cel::Type;
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::model::ResolvedProvider;
@@ -17,7 +16,9 @@ pub(super) fn check(
     solved: Option<SolvedProvider<'_, '_>>,
 ) {
     let mut is_reported = false;
-    for problem in provider.compiled.problems(Flaw::InvalidExpression) {
+    for problem in
+        provider.compiled.problems().filter(|it| it.is_error() && it.code != Code::OpenIssuer)
+    {
         if let Some(key) =
             boolean_attributes(provider).find(|key| *provider.mapping_span(key) == problem.span)
         {

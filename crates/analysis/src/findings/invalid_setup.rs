@@ -14,16 +14,14 @@ use super::finding::Finding;
 
 pub(super) fn check(check: &mut Check<'_, '_>) {
     let model = check.model;
-    let in_expressions: Vec<_> =
-        model.providers().flat_map(|it| it.compiled.flaws()).map(|(_, problem)| problem).collect();
+    let in_expressions: Vec<_> = model.providers().flat_map(|it| it.compiled.problems()).collect();
     for problem in model.problems().iter().filter(|problem| problem.is_error()) {
         // Members and a provider's expressions have findings of their own, which can say more.
-        let is_told = matches!(
-            problem.code,
-            Code::MalformedPrincipal | Code::ProjectIdInPrincipal | Code::UnknownPool
-        ) || in_expressions
-            .iter()
-            .any(|it| it.span == problem.span && it.message == problem.message);
+        let is_told =
+            matches!(
+                problem.code,
+                Code::MalformedPrincipal | Code::ProjectIdInPrincipal | Code::UnknownPool
+            ) || in_expressions.iter().any(|it| it.span == problem.span && it.code == problem.code);
         match problem.code {
             _ if is_told => {}
             Code::InvalidExpression if !is_for_workloads(check, problem) => {}

@@ -1,6 +1,5 @@
 //! `never-matches`: no token can match a member, or pass a provider.
 
-use federant_core::cel::Flaw;
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::member::{FederatedMember, Selector};
 use federant_core::policy::{Provider, SUBJECT};
@@ -16,7 +15,7 @@ pub(super) fn in_provider(
     check: &mut Check<'_, '_>,
     SolvedProvider { provider, symbolic }: SolvedProvider<'_, '_>,
 ) {
-    let has_cause = provider.compiled.flaws().iter().any(|(flaw, _)| *flaw != Flaw::UnknownClaim);
+    let has_cause = provider.compiled.problems().any(|it| it.code != Code::UnknownClaim);
     if !symbolic.admitted.is_empty() || has_cause || !symbolic.wrong_types.is_empty() {
         return;
     }

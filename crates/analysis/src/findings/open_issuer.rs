@@ -1,6 +1,5 @@
 //! `open-issuer`: a provider admits those whom the set-up does not name.
 
-use federant_core::cel::Flaw;
 use federant_core::diagnostic::{Code, Severity};
 
 use super::check::Check;
@@ -18,7 +17,7 @@ pub(super) fn check(
         return Ok(());
     };
     let (label, span) = (provider.label(), provider.condition_span());
-    let is_missing = provider.compiled.flaws().iter().any(|(flaw, _)| *flaw == Flaw::OpenIssuer);
+    let is_missing = provider.compiled.problems().any(|it| it.code == Code::OpenIssuer);
     let finding = |severity, outcome: String| {
         let message = format!("anyone can get a token from {}, and {outcome}", model.name);
         Finding::new(Code::OpenIssuer, severity, span, message, model.advice()).of(provider)

@@ -1,7 +1,7 @@
 //! `unknown-claim`: an expression reads a claim that the issuer does not have.
 
 use federant_core::Diagnostic;
-use federant_core::cel::{Expression, Flaw, Scope};
+use federant_core::cel::{Expression, Scope};
 use federant_core::diagnostic::{Code, Edit, Severity};
 use federant_core::model::ResolvedProvider;
 use federant_core::text::closest;
@@ -17,9 +17,8 @@ pub(super) fn check(
     provider: &ResolvedProvider<'_>,
     solved: Option<SolvedProvider<'_, '_>>,
 ) {
-    for problem in provider.compiled.problems(Flaw::UnknownClaim) {
-        let mut diagnostic =
-            problem.clone().with_code(Code::UnknownClaim).or_help("test a claim that it has");
+    for problem in provider.compiled.problems().filter(|it| it.code == Code::UnknownClaim) {
+        let mut diagnostic = problem.clone().or_help("test a claim that it has");
         if let Some(fix) = &mut diagnostic.fix {
             fix.edits =
                 solved.and_then(|solved| correction(check, solved, problem)).unwrap_or_default();

@@ -1,6 +1,5 @@
 //! `unmapped-attribute`: a member or a condition uses an attribute that is not mapped.
 
-use federant_core::cel::Flaw;
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::model::ResolvedProvider;
 use federant_core::policy::{Provider, SUBJECT};
@@ -18,8 +17,8 @@ pub(super) fn in_condition(
 ) {
     let admits_some = solved.is_some_and(|solved| !solved.symbolic.admitted.is_empty());
     let severity = if admits_some { Severity::Warning } else { Severity::Error };
-    for problem in provider.compiled.problems(Flaw::UnmappedAttribute) {
-        let diagnostic = problem.clone().with_code(Code::UnmappedAttribute).with_severity(severity);
+    for problem in provider.compiled.problems().filter(|it| it.code == Code::UnmappedAttribute) {
+        let diagnostic = problem.clone().with_severity(severity);
         let diagnostic =
             diagnostic.or_help("add it to `attribute_mapping`, or test the claim itself");
         check.findings.push(Finding::from(diagnostic).of(provider));

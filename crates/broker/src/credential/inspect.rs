@@ -1,15 +1,15 @@
 //! Checks a credential offline, so that it can be explained. This never leads to a token.
 
 use federant_core::Time;
-use federant_core::credential::saml::Message;
 use federant_core::credential::{CredentialRules, Form, Token};
+use federant_core::credential::saml::Message;
 use federant_core::policy::Provider;
 use federant_core::refusal::CredentialFault;
-use federant_core::text::redacted;
 use federant_core::wire::sts::token_type::{JWT, MTLS, SAML2};
 
 use super::saml::Issuer;
 use super::x509::Authorities;
+
 
 /// What an exchange at `provider` would find wrong with the token's form or signature.
 ///
@@ -22,10 +22,7 @@ pub fn inspect(token: &Token, provider: &Provider, now: Time) -> Option<Credenti
             let keys = rules.uploaded_keys()?;
             // An empty set stands for keys that are unknown.
             let is_missing = keys.ids().len() > 0 && !keys.contains(key_id);
-            is_missing.then(|| CredentialFault::KeyNotUploaded {
-                key_id: redacted(key_id),
-                known: keys.ids().map(str::to_owned).collect(),
-            })
+            is_missing.then(|| CredentialFault::key_not_uploaded(key_id, keys.ids()))
         }
         (Form::Certificates(chain), CredentialRules::X509(rules)) => {
             let checked = match rules.trust_store() {

@@ -63,8 +63,7 @@ impl Verifier {
         rules.check_issuer(&token.claims()?)?;
         let key_id = token.key_id()?;
         if let Some(uploaded) = rules.uploaded_keys() {
-            let known = uploaded.ids().map(str::to_owned).collect();
-            return Err(CredentialFault::KeyNotUploaded { key_id: redacted(key_id), known }.into());
+            return Err(CredentialFault::key_not_uploaded(key_id, uploaded.ids()).into());
         }
         self.published_keys(rules, key_id).await
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use federant_core::gcloud;
 use federant_core::names::AccountEmail;
 use federant_core::text::redacted;
 use federant_outbound::{self as outbound, Method, root_cause};
@@ -98,11 +99,10 @@ async fn find() -> Result<Found, String> {
 /// The file of Application Default Credentials, if there is one.
 pub fn credentials_file() -> Option<PathBuf> {
     let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let (root, gcloud) =
-        if cfg!(windows) { ("APPDATA", "gcloud") } else { ("HOME", ".config/gcloud") };
     path("GOOGLE_APPLICATION_CREDENTIALS").or_else(|| {
-        let folder = path("CLOUDSDK_CONFIG").or_else(|| Some(path(root)?.join(gcloud)))?;
-        Some(folder.join("application_default_credentials.json")).filter(|file| file.exists())
+        let usual = || gcloud::usual_folder(path("HOME"), path("APPDATA"));
+        let folder = path(gcloud::FOLDER_VARIABLE).or_else(usual)?;
+        Some(folder.join(gcloud::LOGIN_FILE)).filter(|file| file.exists())
     })
 }
 

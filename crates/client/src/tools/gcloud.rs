@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
-use crate::variable;
+use federant_core::gcloud::{self, FOLDER_VARIABLE};
 
-pub(super) const FOLDER_VARIABLE: &str = "CLOUDSDK_CONFIG";
+use crate::variable;
 
 /// Where gcloud keeps its settings.
 pub fn gcloud_folder() -> Option<PathBuf> {
@@ -13,16 +13,13 @@ pub fn gcloud_folder() -> Option<PathBuf> {
 }
 
 fn usual_folder() -> Option<PathBuf> {
-    match cfg!(windows) {
-        true => Some(PathBuf::from(variable("APPDATA")?).join("gcloud")),
-        false => Some(env::home_dir()?.join(".config/gcloud")),
-    }
+    gcloud::usual_folder(env::home_dir(), variable("APPDATA").map(PathBuf::from))
 }
 
 /// The file from `gcloud auth application-default login`, if the user has one. Go's libraries find
 /// it whatever `CLOUDSDK_CONFIG` says, and prefer it to a metadata server.
 pub fn own_login() -> Option<PathBuf> {
-    Some(usual_folder()?.join("application_default_credentials.json")).filter(|file| file.exists())
+    Some(usual_folder()?.join(gcloud::LOGIN_FILE)).filter(|file| file.exists())
 }
 
 /// Makes a folder for gcloud in `parent`, with the user's configurations.

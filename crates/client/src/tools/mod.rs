@@ -10,10 +10,11 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use gcloud::{gcloud_folder, own_login};
-pub use gke::{kubeconfig_in, plugin_cache, wrap_plugin};
+use federant_core::gcloud::{FOLDER_VARIABLE, PROJECT_VARIABLES};
 
 use crate::variable;
+pub use gcloud::{gcloud_folder, own_login};
+pub use gke::{kubeconfig_in, plugin_cache, wrap_plugin};
 
 /// Names the credential file for Terraform and Google's libraries.
 pub const CREDENTIALS_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
@@ -33,10 +34,6 @@ pub const OUTRANKING: [&str; 6] = [
     "CLOUDSDK_AUTH_ACCESS_TOKEN",
     "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
 ];
-
-/// In the order in which Terraform's provider reads them.
-pub const PROJECT_VARIABLES: [&str; 4] =
-    ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"];
 
 pub type Variables = BTreeMap<&'static str, OsString>;
 
@@ -60,7 +57,7 @@ pub fn configure(
     project: Option<&str>,
 ) -> io::Result<Variables> {
     let paths: [(_, PathBuf); 3] = [
-        (gcloud::FOLDER_VARIABLE, gcloud::configure(folder)?),
+        (FOLDER_VARIABLE, gcloud::configure(folder)?),
         (gsutil::FILE_VARIABLE, gsutil::configure(folder, credential_file)?),
         // docker-credential-gcr prefers the login that it has stored.
         ("DOCKER_CREDENTIAL_GCR_STORE", folder.join("docker_credentials.json")),

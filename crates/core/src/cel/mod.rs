@@ -67,16 +67,6 @@ pub struct Expression {
     patterns: Option<Arc<Patterns>>,
 }
 
-/// The kinds of problem that a mapping or a condition can have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
-    InvalidExpression,
-    /// The issuer is shared, and no condition reads the token.
-    OpenIssuer,
-    UnmappedAttribute,
-    UnknownClaim,
-}
-
 /// A fault in an expression's text.
 #[derive(Clone, Debug)]
 pub struct Mistake {

@@ -70,16 +70,6 @@ impl Model {
         self.members_for(principal).take_in(grant)
     }
 
-    /// The groups that an account is in, directly or through others, each with why it may not be.
-    pub fn groups_of(&self, email: &str) -> Vec<(String, Option<UnknownValue>)> {
-        let groups = self.members_for(Principal::Account(email)).0.into_iter();
-        let group = |(member, unknown)| match member {
-            Member::Group(email) => Some((email, unknown)),
-            _ => None,
-        };
-        groups.filter_map(group).collect()
-    }
-
     /// Whether some input lists a member of this group.
     pub fn lists_members_of(&self, group: &str) -> bool {
         let mut groups = self.setup.group_memberships.iter().filter_map(|it| it.group.known());

@@ -7,7 +7,7 @@ use cel::Value;
 use super::mapping::{self, Rule};
 use super::{Disabled, Identity};
 use crate::Time;
-use crate::cel::{Expression, Flaw, Inputs, Reads};
+use crate::cel::{Expression, Inputs, Reads};
 use crate::claims::Claims;
 use crate::credential::CredentialRules;
 use crate::diagnostic::Diagnostic;
@@ -28,7 +28,7 @@ pub struct Provider {
     pub(super) reads: Reads,
     pub(super) issuer: Option<&'static IssuerModel>,
     pub(super) shared: bool,
-    pub(super) flaws: Vec<(Flaw, Diagnostic)>,
+    pub(super) problems: Vec<Diagnostic>,
 }
 
 /// What each of a provider's stages made of some claims.
@@ -162,13 +162,8 @@ impl Provider {
     }
 
     /// Those problems of [`Policy::compile`](super::Policy::compile) that concern its expressions.
-    pub fn flaws(&self) -> &[(Flaw, Diagnostic)] {
-        &self.flaws
-    }
-
-    /// Those of its [`flaws`](Self::flaws) that are of one kind.
-    pub fn problems(&self, kind: Flaw) -> impl Iterator<Item = &Diagnostic> {
-        self.flaws.iter().filter(move |(flaw, _)| *flaw == kind).map(|(_, problem)| problem)
+    pub fn problems(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.problems.iter()
     }
 
     pub(super) fn disabled(&self) -> &Disabled {

@@ -155,3 +155,10 @@ pub enum RunFault {
     #[error("the run `{run}` is `{status}`, not planning or applying")]
     Inactive { run: String, status: String },
 }
+
+impl CredentialFault {
+    pub fn key_not_uploaded<'a>(key_id: &str, uploaded: impl Iterator<Item = &'a str>) -> Self {
+        let known = uploaded.map(str::to_owned).collect();
+        Self::KeyNotUploaded { key_id: crate::text::redacted(key_id), known }
+    }
+}

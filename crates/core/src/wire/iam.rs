@@ -211,7 +211,7 @@ impl ApiError {
         )
     }
 
-    pub fn permission_denied(permission: Permission) -> Self {
+    pub fn permission_denied(permission: impl std::fmt::Display) -> Self {
         let message =
             format!("Permission '{permission}' denied on resource (or it may not exist).");
         let mut denied = Self::new(403, "PERMISSION_DENIED", message);
@@ -219,7 +219,7 @@ impl ApiError {
             "@type": "type.googleapis.com/google.rpc.ErrorInfo",
             "reason": "IAM_PERMISSION_DENIED",
             "domain": "iam.googleapis.com",
-            "metadata": {"permission": permission},
+            "metadata": {"permission": permission.to_string()},
         }));
         denied
     }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use federant_core::gcloud::PROJECT_VARIABLES;
+
 use crate::paths::{real_path, repository_of};
 use crate::pipelines::{default_branch_of, remote_of};
 
@@ -32,8 +34,6 @@ const GITLAB: Variables = Variables {
         ("owner-id", "CI_PROJECT_NAMESPACE_ID"),
     ],
 };
-
-const PROJECT: [&str; 3] = ["GOOGLE_CLOUD_PROJECT", "GOOGLE_PROJECT", "CLOUDSDK_CORE_PROJECT"];
 
 /// Values for flags that were not given.
 #[derive(Default)]
@@ -87,7 +87,9 @@ impl Surroundings {
 
     pub fn value(&self, flag: &str) -> Option<String> {
         match flag {
-            "project" => PROJECT.into_iter().find_map(variable),
+            "project" => {
+                ["GOOGLE_CLOUD_PROJECT"].into_iter().chain(PROJECT_VARIABLES).find_map(variable)
+            }
             _ => self.values.iter().find(|(name, _)| *name == flag).map(|(_, value)| value.clone()),
         }
     }

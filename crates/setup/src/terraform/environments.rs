@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use federant_core::gcloud::PROJECT_VARIABLES;
 use federant_core::reading::Skipped;
 
 use super::Configuration;
@@ -15,10 +16,6 @@ use super::roots::{Root, ToolReading};
 use super::variables::{Variables, is_automatic, variable_file_stem};
 use crate::paths::{file_name, folder_of, real_path, shown, tidy};
 use crate::{Assignment, Error, Input, Options, text};
-
-/// The variables from which Google's provider takes its project, in its order.
-const PROJECT_VARIABLES: [&str; 4] =
-    ["GOOGLE_PROJECT", "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"];
 
 /// Files of these names are passed beneath an environment's own, not in its place.
 const SHARED_FILES: [&str; 5] = ["common", "shared", "global", "globals", "base"];

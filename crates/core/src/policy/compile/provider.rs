@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{Compiler, disabled, filled};
-use crate::cel::{Expression, Flaw, Reads, Scope, Type};
+use crate::cel::{Expression, Reads, Scope, Type};
 use crate::credential::CredentialRules;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::issuers::{IssuerModel, REGISTERED_CLAIMS, SAML, X509};
@@ -67,16 +67,8 @@ impl Compiler<'_> {
         self.check_claims_of(&provider, declared);
 
         let Provider { mapping, condition, .. } = &provider;
-        let kind = |problem: &Diagnostic| match problem.is_error() {
-            true => Flaw::InvalidExpression,
-            false => Flaw::UnknownClaim,
-        };
-        let mut flaws: Vec<_> = (self.problems.drain(earlier_problems..))
-            .map(|problem| (kind(&problem), problem))
-            .collect();
         if let (Some(written), Some(Ok(condition)), Ok(mapping)) = (written, condition, mapping) {
-            let unmapped = unmapped_attributes(condition, &written.span, mapping);
-            flaws.extend(unmapped.map(|problem| (Flaw::UnmappedAttribute, problem)));
+            self.problems.extend(unmapped_attributes(condition, &written.span, mapping));
         }
         let shared = provider.issuer.filter(|model| provider.shared && model.needs_condition);
         let pins_nothing = condition
@@ -84,10 +76,9 @@ impl Compiler<'_> {
             .is_none_or(|condition| condition.as_ref().is_ok_and(|c| c.reads().is_empty()));
         if let Some(model) = shared.filter(|_| pins_nothing) {
             let span = written.map_or(&declared.id.span, |written| &written.span);
-            flaws.push((Flaw::OpenIssuer, open_issuer(span, model)));
+            self.problems.push(open_issuer(span, model));
         }
-        self.problems.extend(flaws.iter().map(|(_, problem)| problem.clone()));
-        provider.flaws = flaws;
+        provider.problems = self.problems.get(earlier_problems..).unwrap_or_default().to_vec();
         provider
     }
 
@@ -171,7 +162,8 @@ impl Compiler<'_> {
             let problem = Diagnostic::warning(
                 span,
                 format!("`{key}` is mapped to itself, so it stays unset"),
-            );
+            )
+            .with_code(Code::UnknownClaim);
             self.problems.push(problem.help(format!("write `assertion.{name}`")));
             let unset = span.holding("{}.unset".to_owned()).into();
             let expression = self.expression(key, &unset, Scope::Mapping, wanted);
@@ -197,7 +189,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// Warns of claims that the issuer cannot have, or that look like a slip for one it has.
+    /// Warns of claims that the issuer cannot have, or that look like a misspelling of one that it has.
     fn check_claims(&mut self, expression: &Expression, span: &Span, model: &IssuerModel) {
         for claim in expression.reads().fields("assertion") {
             if model.paths().any(|path| path == claim)
@@ -214,7 +206,8 @@ impl Compiler<'_> {
             };
             let span = span.find(&format!("assertion.{claim}")).unwrap_or_else(|| span.clone());
             let message = format!("this {} credential has no claim `{claim}`", model.name);
-            self.problems.push(Diagnostic::warning(&span, message).help(help));
+            self.problems
+                .push(Diagnostic::warning(&span, message).with_code(Code::UnknownClaim).help(help));
         }
     }
 }
@@ -242,7 +235,7 @@ fn assemble(
         condition,
         reads,
         shared: false,
-        flaws: Vec::new(),
+        problems: Vec::new(),
     }
 }
 
@@ -255,6 +248,7 @@ fn unmapped_attributes(
     read.filter(|key| mapping.iter().all(|rule| rule.key != *key)).map(|key| {
         let span = span.find(&key).unwrap_or_else(|| span.clone());
         Diagnostic::warning(&span, format!("this provider does not map `{key}`"))
+            .with_code(Code::UnmappedAttribute)
             .help(did_you_mean(&key, mapping.iter().map(|rule| rule.key.as_str())))
     })
 }
