@@ -8,10 +8,10 @@ use federant_core::names::{AccountEmail, PoolName};
 use federant_core::setup::{Assumption, Listing, UnknownPart};
 use federant_core::source::{Source, Span};
 
-use crate::google::{Declared, Extent, Resource, Sort};
+use crate::google::{Declared, Extent, Resource, Sort, snake_case};
 use crate::json::Json;
 use crate::live::LiveProject;
-use crate::value::{Shape, Unknown, Value};
+use crate::value::{Unknown, Value};
 use crate::{Input, Options};
 
 const ACCOUNT: &str = "google_service_account";
@@ -77,13 +77,10 @@ impl Export {
     }
 
     pub(crate) fn declare(&self) -> Declared {
-        let resources = self.items.iter().map(|(sort, attributes)| Resource {
-            sort: sort.clone(),
-            header: attributes.span.clone(),
-            whole: attributes.span.clone(),
-            attributes: attributes.clone(),
-            maybe_absent: None,
-        });
+        let resources = self
+            .items
+            .iter()
+            .map(|(sort, attributes)| Resource::of(sort.clone(), attributes.clone()));
         Declared {
             resources: resources.collect(),
             listings: self.listings.clone(),
@@ -307,26 +304,4 @@ pub(crate) fn find_owners(inputs: &mut [Declared], options: &Options) {
             resource.attributes = resource.attributes.with([owner]);
         }
     }
-}
-
-/// Google's API and Terraform's provider name their fields alike, but for the case.
-fn snake_case(value: &Value) -> Value {
-    let Some(object) = value.as_collection() else { return value.clone() };
-    if !object.shape.is_keyed() {
-        return Value::sequence(
-            Shape::Tuple,
-            object.values().iter().map(snake_case).collect(),
-            &value.span,
-        );
-    }
-    let pairs = object.pairs().map(|(key, value)| {
-        let mut name = String::new();
-        for c in key.as_str().unwrap_or_default().chars() {
-            name.extend(c.is_ascii_uppercase().then_some('_'));
-            name.push(c.to_ascii_lowercase());
-        }
-        let value = if name == "attribute_mapping" { value.clone() } else { snake_case(value) };
-        (Value::text(name, &key.span), value)
-    });
-    Value::keyed(Shape::Object, pairs.collect(), &value.span)
 }

@@ -61,6 +61,10 @@ pub(crate) fn same_provider(a: &Provider, b: &Provider) -> bool {
     written(a) == written(b)
 }
 
+pub(crate) fn first_unknown(declared: &Provider) -> Option<UnknownValue> {
+    provider(declared).err()
+}
+
 #[derive(Default)]
 struct Writer {
     left_out: Vec<UnknownValue>,

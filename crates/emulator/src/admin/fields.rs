@@ -34,11 +34,6 @@ pub(super) fn parse<T: DeserializeOwned>(json: &Value) -> Result<T, ApiError> {
     T::deserialize(json).map_err(invalid_json)
 }
 
-/// An empty string is how protobuf says that a field is not set.
-pub(super) fn filled(text: String, origin: &Span) -> Option<Setting<String>> {
-    (!text.is_empty()).then(|| origin.holding(text).into())
-}
-
 pub(super) fn known<T>(setting: &Option<Setting<T>>) -> Option<&T> {
     setting.as_ref()?.known()
 }

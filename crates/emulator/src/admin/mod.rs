@@ -17,7 +17,6 @@ mod providers;
 mod request;
 mod roles;
 mod service_usage;
-mod trust;
 mod wording;
 
 use federant_broker::audit::Severity;

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use chrono::Utc;
 use federant_core::Time;
+use federant_core::credential::saml::Metadata;
 use federant_core::names::PoolName;
-use federant_core::setup::{Aws, Mapping, Oidc, Pool, Provider, ProviderKind};
+use federant_core::setup::{Pool, Provider, ProviderKind, Saml, Setting};
 use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::fields::{self, Common, filled, known};
+use super::fields::{self, Common, known};
 use super::paging::{List, shows_deleted};
 use super::pools::{self, Found};
-use super::trust::{self, SamlBody, X509Body};
-use super::{Admin, Answer, no_such_entity, operations, precondition};
+use super::{Admin, Answer, no_such_entity, operations, precondition, wording};
 use crate::call::not_emulated;
 use crate::store::{Deleted, State};
 
@@ -42,33 +42,10 @@ const MASKABLE: &[&str] = &[
     "x509.trustStore.intermediateCas",
 ];
 
+const KINDS: [&str; 4] = ["oidc", "aws", "saml", "x509"];
+
 /// Fields that change decisions at Google, and that a set-up cannot hold.
 const NOT_EMULATED: [&str; 2] = ["/actorProviders", "/oidc/discoveryUri"];
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Body {
-    attribute_mapping: Map<String, Value>,
-    attribute_condition: String,
-    oidc: Option<OidcBody>,
-    aws: Option<AwsBody>,
-    saml: Option<SamlBody>,
-    x509: Option<X509Body>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct OidcBody {
-    issuer_uri: String,
-    allowed_audiences: Vec<String>,
-    jwks_json: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct AwsBody {
-    account_id: String,
-}
 
 pub(super) fn route(
     admin: Admin<'_>,
@@ -99,8 +76,13 @@ pub(super) fn show(pool: &PoolName, provider: &Provider, expires: Option<Time>) 
             "jwksJson": known(&oidc.jwks_json),
         })])}),
         Some(ProviderKind::Aws(aws)) => json!({"aws": {"accountId": aws.account_id.known()}}),
-        Some(ProviderKind::X509(x509)) => trust::show_x509(x509),
-        Some(ProviderKind::Saml(saml)) => trust::show_saml(saml),
+        Some(ProviderKind::X509(x509)) => json!({"x509": {"trustStore": fields::message([json!({
+            "trustAnchors": certificates(&x509.trust_anchors),
+            "intermediateCas": certificates(&x509.intermediate_cas),
+        })])}}),
+        Some(ProviderKind::Saml(saml)) => {
+            json!({"saml": {"idpMetadataXml": saml.idp_metadata_xml.known()}})
+        }
         // Google has no such kind.
         Some(ProviderKind::TerraformRun) | None => Value::Null,
     };
@@ -122,6 +104,10 @@ pub(super) fn show(pool: &PoolName, provider: &Provider, expires: Option<Time>) 
     ])
 }
 
+fn certificates(pems: &Setting<Vec<Setting<String>>>) -> Value {
+    pems.known().into_iter().flatten().map(|pem| json!({"pemCertificate": pem.known()})).collect()
+}
+
 /// `earlier` supplies what Google's JSON has no field for.
 fn read(
     id: &str,
@@ -133,47 +119,39 @@ fn read(
     if let Some(field) = NOT_EMULATED.into_iter().find(|it| json.pointer(it).is_some_and(is_set)) {
         return Err(not_emulated(&format!("a provider with {}", field.trim_start_matches('/'))));
     }
-    let (common, body) = (fields::parse::<Common>(json)?, fields::parse::<Body>(json)?);
-    let oidc = body.oidc.map(|oidc| {
-        let audiences = Some(oidc.allowed_audiences).filter(|list| !list.is_empty());
-        ProviderKind::Oidc(Box::new(Oidc {
-            issuer_uri: origin.holding(oidc.issuer_uri).into(),
-            allowed_audiences: audiences.map(|list| origin.holding(list).into()),
-            jwks_json: filled(oidc.jwks_json, origin),
-        }))
-    });
-    let aws = body.aws.map(|aws| {
-        ProviderKind::Aws(Aws {
-            account_id: origin.holding(aws.account_id).into(),
-            require_signed_target: !matches!(
-                earlier,
-                Some(ProviderKind::Aws(Aws { require_signed_target: false, .. }))
-            ),
-        })
-    });
-    let saml = body.saml.map(|saml| saml.read(earlier, origin)).transpose()?;
-    let x509 = body.x509.map(|x509| x509.read(origin));
+    fields::parse::<Common>(json)?;
     let run = earlier.filter(|kind| matches!(kind, ProviderKind::TerraformRun)).cloned();
-    let mut kinds = [oidc, aws, saml, x509, run].into_iter().flatten();
-    let kind = kinds.next().filter(|_| kinds.next().is_none()).ok_or_else(|| {
-        ApiError::invalid_argument("Exactly one of oidc, aws, saml and x509 must be set.")
-    })?;
+    let kinds = KINDS.iter().filter_map(|kind| json.get(kind)).filter(|it| !it.is_null());
+    if kinds.count() + usize::from(run.is_some()) != 1 {
+        return Err(ApiError::invalid_argument(
+            "Exactly one of oidc, aws, saml and x509 must be set.",
+        ));
+    }
+    let source = Source::new(origin.file(), json.to_string());
+    let mut provider =
+        federant_setup::read_provider(id, &source, run).map_err(|it| wording::invalid(&[it]))?;
+    match (&mut provider.kind.value, earlier) {
+        (Ok(ProviderKind::Aws(aws)), Some(ProviderKind::Aws(earlier))) => {
+            aws.require_signed_target = earlier.require_signed_target;
+        }
+        (Ok(ProviderKind::Saml(saml)), _) => check_upload(saml, earlier)?,
+        _ => {}
+    }
+    Ok(provider)
+}
 
-    let mapping = body.attribute_mapping.into_iter().map(|(key, expression)| {
-        let expression = origin.holding(fields::parse::<String>(&expression)?).into();
-        // The key's place holds the key, so that an error can quote it.
-        let place = Source::new(origin.file(), &key).span(0..key.len());
-        Ok(Mapping { key: place.holding(key), expression })
-    });
-    let mapping: Vec<Mapping> = mapping.collect::<Result<_, ApiError>>()?;
-    Ok(Provider {
-        id: origin.holding(id.to_owned()),
-        labels: common.labels(origin),
-        disabled: common.disabled(origin),
-        kind: origin.holding(kind).into(),
-        attribute_mapping: (!mapping.is_empty()).then(|| origin.holding(mapping).into()),
-        attribute_condition: filled(body.attribute_condition, origin),
-    })
+/// A provider whose metadata has lapsed can still be disabled, so only new metadata is judged. The
+/// validator reports metadata that cannot be read.
+fn check_upload(saml: &Saml, earlier: Option<&ProviderKind>) -> Result<(), ApiError> {
+    let replaced = match earlier {
+        Some(ProviderKind::Saml(saml)) => saml.idp_metadata_xml.known(),
+        _ => None,
+    };
+    let parse = |xml: Option<&String>| Metadata::parse(xml?).ok();
+    let new = saml.idp_metadata_xml.known().filter(|&new| Some(new) != replaced);
+    let Some(metadata) = parse(new) else { return Ok(()) };
+    (metadata.check_upload(parse(replaced).as_ref(), Utc::now()))
+        .map_err(|cause| wording::invalid_because(cause.clone(), [cause].into_iter()))
 }
 
 /// The providers of a deleted pool count as deleted with it.

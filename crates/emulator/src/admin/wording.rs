@@ -51,7 +51,7 @@ fn in_googles_words(problem: &Diagnostic) -> Option<String> {
             return Some(format!(
                 "Invalid mapped attribute key: {}. Custom mapped attributes must be in format \
                  'attribute.{{custom_attribute}}'",
-                problem.span.text()?
+                problem.span.text()?.trim_matches('"')
             ));
         }
         _ => return None,

@@ -85,6 +85,8 @@ fn invalid_writes_get_googles_errors() {
         provider("attributeMapping", json!({"attribute.a": "assertion.sub"})),
         provider("oidc", json!({"issuerUri": "http://example.com"})),
         provider("oidc", json!({"issuerUri": "https://example.com", "jwksJson": "{"})),
+        provider("oidc", json!({"issuerUri": "https://example.com", "allowedAudiences": "a"})),
+        provider("attributeMapping", json!(["google.subject"])),
         provider("oidc", Value::Null),
         provider("aws", json!({"accountId": "111122223333"})),
         provider("actorProviders", json!([GITHUB])),
@@ -109,6 +111,8 @@ fn invalid_writes_get_googles_errors() {
     400 INVALID_ARGUMENT: `attribute_mapping` must map `google.subject`; for most issuers, map it to `assertion.sub`
     400 INVALID_ARGUMENT: Invalid OIDC issuer URI. The scheme must be https.
     400 INVALID_ARGUMENT: Input JWK is not in a valid json format
+    400 INVALID_ARGUMENT: a string stands where a list belongs
+    400 INVALID_ARGUMENT: a list stands where a map belongs
     400 INVALID_ARGUMENT: Exactly one of oidc, aws, saml and x509 must be set.
     400 INVALID_ARGUMENT: Exactly one of oidc, aws, saml and x509 must be set.
     400 UNIMPLEMENTED: The Federant emulator does not implement a provider with actorProviders. No call reached Google.

@@ -56,7 +56,7 @@ fn a_write_that_breaks_a_rule_is_refused() {
     let emulator = Emulated::with_setup(&sandbox, &quickstart());
     let valid = |from, to| metadata([Draft::client("SSO").valid(from, to).self_signed().base64()]);
     for (body, message) in [
-        (json!({"x509": {}}), "needs at least one of `trust_anchors`"),
+        (json!({"x509": {}}), "`trust_store` is missing"),
         (x509(&Draft::client("leaf").self_signed().pem()), "is not an authority's"),
         (saml("<a/>"), "is not a SAML 2.0 `EntityDescriptor`"),
         (saml(&valid(-DAY, -5)), "expired at"),

@@ -1,6 +1,7 @@
 //! What Google's resources mean. Source, plans, states and gcloud's exports all come through here,
 //! in the shape that Terraform's provider gives them.
 
+mod api;
 mod claim_forms;
 mod computed;
 mod datasets;
@@ -26,6 +27,8 @@ use federant_core::setup::{Assumption, Listing, Uninterpreted, UnknownPart, Unkn
 use federant_core::source::{Located, Span};
 
 use crate::value::{Unknown, Value};
+pub use api::read_provider;
+pub(crate) use api::snake_case;
 pub(crate) use computed::{completed, has_computed, project_attribute};
 pub(crate) use draft::Draft;
 pub use guards::CONSTRAINTS;
@@ -195,6 +198,12 @@ impl Sort {
 }
 
 impl Resource {
+    /// One that surely exists, and is written where its attributes are.
+    pub(crate) fn of(sort: Sort, attributes: Value) -> Self {
+        let span = attributes.span.clone();
+        Self { sort, header: span.clone(), whole: span, attributes, maybe_absent: None }
+    }
+
     fn why_maybe_absent(&self) -> Option<UnknownValue> {
         self.maybe_absent.as_ref().map(|unknown| self.header.holding(unknown.to_model()))
     }

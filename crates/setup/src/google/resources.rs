@@ -60,22 +60,32 @@ impl Draft {
         );
         let id = self.id(resource, "workload_identity_pool_provider_id")?;
         let pool = self.id(resource, "workload_identity_pool_id")?;
-        let provider = Provider {
-            id,
-            labels: labels(resource),
-            disabled: disabled(resource),
-            kind: self.provider_kind(resource)?,
-            attribute_mapping: self.mappings(resource),
-            attribute_condition: resource
-                .get("attribute_condition")
-                .map(|text| self.expression(text)),
-        };
+        let kind = self.provider_kind(resource)?;
+        let provider = self.provider(resource, id, kind);
         let project = self.project_of(resource)?;
         self.add_provider(&project, &pool, provider);
         Some(())
     }
 
-    fn provider_kind(&mut self, resource: &Resource) -> Option<Setting<ProviderKind>> {
+    pub(super) fn provider(
+        &mut self,
+        resource: &Resource,
+        id: Located<String>,
+        kind: Setting<ProviderKind>,
+    ) -> Provider {
+        Provider {
+            id,
+            labels: labels(resource),
+            disabled: disabled(resource),
+            kind,
+            attribute_mapping: self.mappings(resource),
+            attribute_condition: resource
+                .get("attribute_condition")
+                .map(|text| self.expression(text)),
+        }
+    }
+
+    pub(super) fn provider_kind(&mut self, resource: &Resource) -> Option<Setting<ProviderKind>> {
         let blocks =
             ["oidc", "aws", "saml", "x509"].map(|name| Some((name, block(resource.get(name)?)?)));
         let blocks: Vec<_> = blocks.into_iter().flatten().collect();
