@@ -1,28 +1,40 @@
 //! Keeps sensitive values out of every answer, and names the symbols in it.
 //!
 //! Where a value came from decides what is hidden. The readers list the sensitive values that flow
-//! into the set-up, and the open texts that happen to contain one. So a password that no setting
-//! uses hides nothing, and `acme-prod` stays readable beside a sensitive `acme`.
+//! into the set-up, where each goes, and the open texts that happen to contain one. So a password
+//! that no setting uses hides nothing, and `acme-prod` stays readable beside a sensitive `acme`.
+//!
+//! The places are then found by a search of the finished text. A mark on the value would not last:
+//! the solver takes strings apart, and builds witnesses such as `acme-sandbox` letter by letter.
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use federant_core::Setup;
 use federant_core::cel::{Expression, Scope, Term};
-use federant_core::issuers::is_fixed_word;
+use federant_core::diagnostic::Code;
+use federant_core::issuers::{IssuerModel, Part, is_fixed_word};
 use federant_core::member::Member;
+use federant_core::names::is_number;
+use federant_core::roles::Permission;
+use federant_core::setup::Uses;
 use federant_core::source::Span;
 use federant_core::symbols::Symbols;
+use indexmap::IndexMap;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
 const MASK: &str = "(sensitive)";
 
+/// No name is longer, and the limit keeps the work linear.
+const REACH: usize = 512;
+
 /// JSON fields that hold one of our own words, or a path.
 const FIXED_FIELDS: &[&str] = &[
-    "$schema", "call", "file", "id", "kind", "level", "outcome", "path", "ruleId", "severity",
-    "stage", "status", "uri", "verdict", "version",
+    "$schema", "call", "change", "file", "id", "kind", "level", "outcome", "path", "ruleId",
+    "severity", "stage", "status", "uri", "verdict", "version",
 ];
 
 /// JSON fields that hold sentences. Any other field is taken to hold a value.
@@ -36,22 +48,32 @@ const PROSE_FIELDS: &[&str] = &[
     "google_error",
     "headline",
     "message",
+    "not_compared",
     "outside_causes",
     "reason",
     "summary",
     "text",
+    "unread",
     "who",
 ];
+
+/// The names in Federant's own tables: claims, their usual values, permissions and codes.
+static OWN_NAMES: LazyLock<HashSet<String>> = LazyLock::new(|| {
+    let token = |model: &IssuerModel| model.render(&Part::default_value, |_| true);
+    let texts = IssuerModel::all()
+        .flat_map(|model| [Value::Object(token(model)).to_string(), model.claims().join(" ")])
+        .chain(Permission::ALL.map(|it| format!("{it} {}", it.narrowest_role())))
+        .chain(Code::ALL.iter().map(Code::to_string));
+    texts.flat_map(|text| Vec::from_iter(text.split(ends_name).map(str::to_owned))).collect()
+});
 
 /// It has no `Debug`, since it holds the values.
 #[derive(Default)]
 pub struct Redactor {
-    /// The words of the sensitive values, in lower case.
-    words: HashSet<String>,
+    /// The words of the sensitive values, in lower case, and where each goes.
+    words: IndexMap<String, Uses>,
     /// Finds any of `words`.
     finder: Option<AhoCorasick>,
-    /// The words that name projects, accounts or resources, which sentences do not always quote.
-    names: HashSet<String>,
     /// Whole expressions that are sensitive, without their white space.
     expressions: HashSet<String>,
     /// The words, segments and paths that the inputs show in the open.
@@ -76,11 +98,12 @@ impl Redactor {
             if !literals.is_empty() {
                 self.expressions.insert(value.split_whitespace().collect());
             }
-            let words = words_of(value, &literals);
-            if sensitive.is_in_a_name {
-                self.names.extend(words.clone());
+            for word in words_of(value, &literals) {
+                let uses = self.words.entry(word.to_ascii_lowercase()).or_default();
+                uses.add(sensitive.uses);
+                // No sentence of ours has such a word, so it is data wherever it stands.
+                uses.as_a_name |= word.len() >= 3 && !word.bytes().all(|b| b.is_ascii_lowercase());
             }
-            self.words.extend(words);
         }
         for text in &setup.sensitive.lookalikes {
             let pieces = BOUNDARIES.iter().flat_map(|is_boundary| text.split(is_boundary));
@@ -89,7 +112,7 @@ impl Redactor {
         if self.words.len() > known {
             let mut builder = AhoCorasick::builder();
             builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
-            self.finder = builder.build(&self.words).ok();
+            self.finder = builder.build(self.words.keys()).ok();
         }
     }
 
@@ -170,9 +193,12 @@ impl Redactor {
             if ranges.last().is_some_and(|last| last.end >= found.end()) {
                 continue;
             }
+            let uses =
+                self.words.get_index(found.pattern().as_usize()).map_or(Uses::ALL, |it| *it.1);
             let name = widened(text, found.range(), ends_name);
-            let is_data = is_value || is_quoted || self.is_data(text, found.range(), &name);
-            if !is_data || !is_use(text, found.range()) || self.is_public(text, found.range()) {
+            let is_data = is_value || is_quoted || is_data(text, &name, uses);
+            if !is_data || !is_use(text, found.range(), uses) || self.is_public(text, found.range())
+            {
                 continue;
             }
             match ranges.last_mut() {
@@ -185,24 +211,12 @@ impl Redactor {
         ranges
     }
 
-    /// Whether an unquoted word in a sentence is data, and not a word of the sentence.
-    fn is_data(&self, text: &str, found: Range<usize>, name: &Range<usize>) -> bool {
-        let word = text.get(found).unwrap_or_default();
-        let could_be_prose = word.bytes().all(|b| b.is_ascii_lowercase()) || word.len() < 3;
-        let (before, after) = sides(text, name);
-        let joins = ['/', '@', '=', '\''];
-        !could_be_prose
-            || self.names.contains(word)
-            || before.ends_with(joins)
-            || after.starts_with(joins)
-            || before.ends_with(':') && !word.starts_with(|c: char| c.is_ascii_digit())
-    }
-
-    /// Whether the word stands in something longer that the inputs show in the open.
+    /// Whether the word stands in something longer that the inputs or our tables show in the open.
     fn is_public(&self, text: &str, found: Range<usize>) -> bool {
         BOUNDARIES.iter().any(|is_boundary| {
             let whole = widened(text, found.clone(), is_boundary);
-            whole != found && text.get(whole).is_some_and(|whole| self.public.contains(whole))
+            let is_open = |whole| self.public.contains(whole) || OWN_NAMES.contains(whole);
+            whole != found && text.get(whole).is_some_and(is_open)
         })
     }
 }
@@ -220,8 +234,6 @@ fn ends_path(c: char) -> bool {
 
 /// `range`, extended to the nearest boundary on each side.
 fn widened(text: &str, range: Range<usize>, is_boundary: impl Fn(char) -> bool) -> Range<usize> {
-    // No name is longer, and the limit keeps the work linear.
-    const REACH: usize = 512;
     let (before, after) = sides(text, &range);
     let length = |chars: &mut dyn Iterator<Item = char>| -> usize {
         chars.take(REACH).take_while(|&c| !is_boundary(c)).map(char::len_utf8).sum()
@@ -229,20 +241,35 @@ fn widened(text: &str, range: Range<usize>, is_boundary: impl Fn(char) -> bool) 
     range.start - length(&mut before.chars().rev())..range.end + length(&mut after.chars())
 }
 
+/// The text before and after `range`. A colour code just before it is no part of either.
 fn sides<'t>(text: &'t str, range: &Range<usize>) -> (&'t str, &'t str) {
-    (text.get(..range.start).unwrap_or_default(), text.get(range.end..).unwrap_or_default())
+    let before = text.get(..range.start).unwrap_or_default();
+    let near = before.get(before.floor_char_boundary(before.len().saturating_sub(REACH))..);
+    let since_colour = near.and_then(|near| near.rsplit_once('\x1b')?.1.split_once('m'));
+    (since_colour.map_or(before, |(_, rest)| rest), text.get(range.end..).unwrap_or_default())
+}
+
+/// Whether an unquoted name in a sentence is data, and not a word of the sentence.
+fn is_data(text: &str, name: &Range<usize>, uses: Uses) -> bool {
+    let (before, after) = sides(text, name);
+    let name = text.get(name.clone()).unwrap_or_default();
+    uses.as_a_name
+        || (uses.in_a_name && !name.chars().all(char::is_alphabetic) && !is_number(name))
+        || before.ends_with(['/', '@', '=', '\''])
+        || after.starts_with(['/', '@', '='])
+        || (before.ends_with(':') && !name.starts_with(|c: char| c.is_ascii_digit()))
 }
 
 /// Whether the letters are a use of the word. A short one also turns up by chance inside others,
 /// and any word may be the name of a claim.
-fn is_use(text: &str, found: Range<usize>) -> bool {
+fn is_use(text: &str, found: Range<usize>, uses: Uses) -> bool {
     let (before, after) = sides(text, &found);
     let starts = !before.ends_with(char::is_alphanumeric);
     let ends = !after.starts_with(char::is_alphanumeric);
     let is_claim = ["assertion.", "attribute."].iter().any(|parent| before.ends_with(parent));
     match found.len() {
-        ..3 => starts && ends && !is_claim,
-        3..6 => (starts || ends) && !is_claim,
+        ..3 if !uses.in_a_call => starts && ends && !is_claim,
+        ..6 => (starts || ends) && !is_claim,
         _ => true,
     }
 }
@@ -277,6 +304,6 @@ fn words_of(value: &str, literals: &[String]) -> Vec<String> {
     let words = telling.split(|c| ends_name(c) && c != '.').map(|word| word.trim_matches('.'));
     let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
     let is_telling = |word: &&&str| words.len() == 1 || !is_fixed_word(word);
-    let telling = words.iter().filter(is_telling).map(|word| word.to_ascii_lowercase());
+    let telling = words.iter().filter(is_telling).map(|&word| word.to_owned());
     telling.collect()
 }

@@ -71,7 +71,7 @@ pub struct Sensitive {
 /// For values of which it is not known where they go.
 impl FromIterator<String> for Sensitive {
     fn from_iter<I: IntoIterator<Item = String>>(values: I) -> Self {
-        let anywhere = |value: String| SensitiveValue { value: value.into(), is_in_a_name: true };
+        let anywhere = |value: String| SensitiveValue { value: value.into(), uses: Uses::ALL };
         Self { values: values.into_iter().map(anywhere).collect(), ..Self::default() }
     }
 }
@@ -79,8 +79,28 @@ impl FromIterator<String> for Sensitive {
 #[derive(Clone, Debug)]
 pub struct SensitiveValue {
     pub value: SecretString,
-    /// Whether it goes into the name of something, and not just into tests of claims.
-    pub is_in_a_name: bool,
+    pub uses: Uses,
+}
+
+/// Where a sensitive value goes, beside tests of whole claims.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Uses {
+    /// Into the name of something, such as a project.
+    pub in_a_name: bool,
+    /// Into a name that has only letters, and so looks like any word.
+    pub as_a_name: bool,
+    /// Into an expression that calls a function, which may match it against a part of a name.
+    pub in_a_call: bool,
+}
+
+impl Uses {
+    pub const ALL: Self = Self { in_a_name: true, as_a_name: true, in_a_call: true };
+
+    pub fn add(&mut self, other: Self) {
+        self.in_a_name |= other.in_a_name;
+        self.as_a_name |= other.as_a_name;
+        self.in_a_call |= other.in_a_call;
+    }
 }
 
 impl Setup {

@@ -1,6 +1,10 @@
 //! Sensitive values and control characters, in every command and format.
 
 use federant_testkit::{Sandbox, sandbox};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use regex::Regex;
 use serde_json::Value;
 
 const SETUP: &str = r#"
@@ -97,6 +101,73 @@ fn control_and_bidirectional_characters_are_escaped() {
         assert!(!ran.to_string().contains(['\u{9b}', '\u{202e}']), "{command}: {ran}");
         if command.ends_with("json") {
             serde_json::from_str::<Value>(&ran.stdout).unwrap();
+        }
+    }
+}
+
+/// Where the value goes: what to replace in [`SETUP`], once its condition has no variable.
+const PLACES: &[(&str, &str)] = &[
+    ("== 'example'", "== '${var.secret}'"),
+    (" == 'example'", ".startsWith('${var.secret}')"),
+    (" == 'example'", ".endsWith('${var.secret}')"),
+    ("'example'", "'example' && assertion.ref == 'refs/heads/${var.secret}'"),
+    ("/*\"", "/subject/example/${var.secret}\""),
+    ("\"acme-prod\"", "\"${var.secret}-staging\""),
+    ("\"pool\"", "\"pool-${var.secret}\""),
+    ("account_id = \"deployer\"", "account_id = \"${var.secret}-runner\""),
+];
+
+/// Short ones, words of Federant's own, and the starts of names that are written in the open.
+const VALUES: &[&str] = &[
+    "q",
+    "zq",
+    "7",
+    "error",
+    "note",
+    "warning",
+    "wider",
+    "the",
+    "token",
+    "provider",
+    "open",
+    "acme",
+    "depl",
+    "hush-corp",
+];
+
+/// The words of an answer, without what follows from the clock or from a value's length or digest.
+fn words(sandbox: &Sandbox, command: &str, secret: &str) -> Vec<String> {
+    let ran = run(sandbox, command, secret);
+    if command.ends_with("json") || command.ends_with("sarif") {
+        ran.json();
+    }
+    let varying =
+        Regex::new(r"\d{10,}|\d\d:\d\d(:\d\d)?|(-with-a-very-long-name)+[-a-z]*").unwrap();
+    varying.replace_all(&ran.to_string(), "").split_whitespace().map(str::to_owned).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: std::env::var("PROPTEST_CASES").map_or(16, |cases| cases.parse().unwrap()),
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    /// An answer that is the same for every value cannot show it, nor have lost a word to it.
+    #[test]
+    fn set_ups_that_differ_only_in_a_sensitive_value_get_the_same_answers(
+        (old, new) in select(PLACES),
+        secret in select(VALUES),
+    ) {
+        let open = SETUP.replace(".startsWith('${var.secret}')", " == 'example'");
+        let sandbox = written(&open.replace(old, new));
+        for command in COMMANDS.into_iter().chain(["report ."]) {
+            let command = command.replace("SECRET/", "example/");
+            let [usual, actual] = ["zqhushcorp", secret].map(|it| words(&sandbox, &command, it));
+            prop_assert!(!usual.concat().to_lowercase().contains("hush"), "{command}");
+            let difference = usual.iter().zip(&actual).find(|(usual, actual)| usual != actual);
+            prop_assert_eq!((difference, usual.len()), (None, actual.len()), "{}", command);
         }
     }
 }

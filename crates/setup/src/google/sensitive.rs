@@ -1,11 +1,12 @@
 //! Finds out which sensitive values reach the resources that bear on access.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
-use federant_core::setup::{Sensitive, SensitiveValue};
+use federant_core::setup::{Sensitive, SensitiveValue, Uses};
 
-use super::Declared;
+use super::declared::Declared;
 use crate::value::Value;
 
 /// The attributes that speak of claims. All others make up names.
@@ -25,8 +26,7 @@ pub(super) fn trace(declared: &Declared, into: &mut Sensitive) {
         return;
     }
     let listed = Vec::from_iter(marked.iter().copied());
-    // For each value that a resource uses, whether it is in a name.
-    let mut uses = vec![None; listed.len()];
+    let mut uses: Vec<Option<Uses>> = vec![None; listed.len()];
     match AhoCorasick::builder().ascii_case_insensitive(true).build(&listed) {
         Ok(finder) => {
             for resource in &declared.resources {
@@ -41,19 +41,36 @@ pub(super) fn trace(declared: &Declared, into: &mut Sensitive) {
                             return;
                         }
                         for found in finder.find_overlapping_iter(&text) {
-                            if let Some(in_name) = uses.get_mut(found.pattern().as_usize()) {
-                                *in_name.get_or_insert(false) |= !ABOUT_CLAIMS.contains(&name);
+                            if let Some(uses) = uses.get_mut(found.pattern().as_usize()) {
+                                uses.get_or_insert_default().add(use_in(
+                                    name,
+                                    &text,
+                                    found.range(),
+                                ));
                             }
                         }
                     });
                 }
             }
         }
-        Err(_) => uses.fill(Some(true)),
+        Err(_) => uses.fill(Some(Uses::ALL)),
     }
-    into.values.extend(listed.into_iter().zip(uses).filter_map(|(value, in_name)| {
-        Some(SensitiveValue { value: value.as_str().into(), is_in_a_name: in_name? })
+    into.values.extend(listed.into_iter().zip(uses).filter_map(|(value, uses)| {
+        Some(SensitiveValue { value: value.as_str().into(), uses: uses? })
     }));
+}
+
+/// The use of the value that stands at `found` in the `text` of an attribute.
+fn use_in(attribute: &str, text: &str, found: Range<usize>) -> Uses {
+    if ABOUT_CLAIMS.contains(&attribute) {
+        return Uses { in_a_call: text.contains('('), ..Uses::default() };
+    }
+    let part = |range| text.get(range).unwrap_or_default();
+    let joins = ['-', '_'];
+    let is_joined =
+        part(0..found.start).ends_with(joins) || part(found.end..text.len()).starts_with(joins);
+    let is_one_word = part(found).chars().all(char::is_alphanumeric);
+    Uses { in_a_name: true, as_a_name: !(is_joined && is_one_word), in_a_call: false }
 }
 
 fn each_leaf(value: &Value, visit: &mut impl FnMut(&Value, String)) {
