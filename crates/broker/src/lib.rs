@@ -32,19 +32,17 @@ use arc_swap::ArcSwap;
 use federant_core::credential::Certificate;
 use federant_core::jose::KeySet;
 use federant_core::policy::Identity;
-use federant_core::secure_url::SecureUrl;
 use federant_core::{Policy, Refusal};
 
-pub use checked::{CheckedPolicy, Deployment};
-pub use credential::inspect;
-pub use endpoints::MethodBody;
-pub use grant::Grant;
-pub use token::{TokenKeyError, TokenKeys};
-
 use audit::{AuditLog, Observer, Record};
+pub use checked::{CheckedPolicy, Deployment};
+pub use credential::{Upstreams, inspect};
 use credential::{Verifiers, takes_certificates};
+pub use endpoints::MethodBody;
 use endpoints::Notices;
+pub use grant::Grant;
 use mint::Minter;
+pub use token::{TokenKeyError, TokenKeys};
 use workload::Workload;
 
 pub struct Broker {
@@ -71,13 +69,6 @@ pub struct Options {
     pub upstreams: Upstreams,
     /// How many proxies in front of the broker each add an entry to `X-Forwarded-For`.
     pub trusted_proxies: usize,
-}
-
-/// Where credentials are checked, if not at the vendors' public addresses.
-#[derive(Clone, Debug, Default)]
-pub struct Upstreams {
-    pub terraform: Option<SecureUrl>,
-    pub aws_sts: Option<SecureUrl>,
 }
 
 impl Broker {

@@ -3,8 +3,9 @@
 use std::fmt;
 
 use federant_core::Time;
+use secrecy::SecretString;
+use serde_json::{Map, Value};
 
-use crate::Sent;
 use crate::source::ambient::Missing;
 
 #[derive(Debug, thiserror::Error)]
@@ -55,4 +56,14 @@ impl fmt::Display for Step {
             Self::Workspace => "the Terraform run",
         })
     }
+}
+
+/// A subject token, and what it says of its holder.
+#[derive(Debug)]
+pub struct Sent {
+    pub token: SecretString,
+    /// None of them works as a credential. `None` for a token that only the server can read.
+    pub claims: Option<Map<String, Value>>,
+    /// Whether these are all the claims that the server judged.
+    pub is_complete: bool,
 }

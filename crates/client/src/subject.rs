@@ -8,6 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value, json};
 
 use crate::Error;
+use crate::error::Sent;
 use crate::source::aws::SignedRequest;
 use crate::source::certificate::ClientCertificate;
 
@@ -19,16 +20,6 @@ pub enum Subject {
     Aws(SignedRequest),
     Certificate(ClientCertificate),
     Run(RunCredential),
-}
-
-/// A subject token, and what it says of its holder.
-#[derive(Debug)]
-pub struct Sent {
-    pub token: SecretString,
-    /// None of them works as a credential. `None` for a token that only the server can read.
-    pub claims: Option<Map<String, Value>>,
-    /// Whether these are all the claims that the server judged.
-    pub is_complete: bool,
 }
 
 impl Subject {

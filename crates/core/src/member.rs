@@ -183,7 +183,7 @@ fn parse_principal(scheme: &str, rest: &str) -> Result<Member, MemberError> {
         ) => true,
         // The identity of a resource itself, such as a pool or a parameter.
         (_, ["projects", _, "name" | "uid" | "type", ..]) => true,
-        // A pool under any other host is a slip.
+        // A pool under any other host is a typing mistake.
         (_, ["projects", _, "locations", _, "workloadIdentityPools", ..]) => false,
         _ => {
             host == "goog"

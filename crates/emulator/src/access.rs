@@ -10,8 +10,6 @@ use federant_core::wire::iam::ApiError;
 
 use crate::ADMIN_EMAIL;
 
-
-
 const SCOPE_PREFIX: &str = "https://www.googleapis.com/auth/";
 
 #[derive(Clone)]

@@ -13,15 +13,19 @@
 mod access;
 mod admin;
 mod call;
+mod destination;
 mod environment;
 mod error;
+mod fingerprint;
 mod folder;
+mod front;
 mod google;
 mod keys;
 mod page;
 mod ports;
 mod proxy;
 mod router;
+mod services;
 mod stand_ins;
 mod storage;
 mod store;
@@ -31,24 +35,23 @@ mod variables;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, RwLockReadGuard};
 
-use aws_lc_rs::digest::{SHA256, digest};
 use federant_analysis::Redactor;
-use federant_broker::audit::{AuditLog, Severity};
+use federant_broker::audit::AuditLog;
 use federant_broker::{Broker, CheckedPolicy, TokenKeys, Upstreams};
 use federant_core::jose::KeySet;
 use federant_core::secure_url::SecureUrl;
 
+pub use destination::AllowedHost;
 pub use error::Error;
-pub use proxy::AllowedHost;
-pub use stand_ins::{ClientCertificate, Mint};
-pub use store::{Began, Start};
-pub use trial::Trial;
-pub use variables::Variables;
-
 use folder::{Folder, Lock};
 use keys::{Authority, Keys, Signer};
 use ports::Ports;
+use services::Services;
+pub use stand_ins::{ClientCertificate, Mint};
 use store::Store;
+pub use store::{Began, Start};
+pub use trial::Trial;
+pub use variables::Variables;
 
 /// Whom the admin token stands for.
 const ADMIN_EMAIL: &str = "admin@federant.test";
@@ -73,20 +76,6 @@ pub struct Emulator {
     pub began: Began,
     folder: Folder,
     _lock: Lock,
-}
-
-/// What the parts share.
-struct Services {
-    broker: Broker,
-    folder: Folder,
-    store: Arc<Store>,
-    keys: Arc<Keys>,
-    authority: Authority,
-    ports: Ports,
-    allowed_hosts: Vec<AllowedHost>,
-    feed: Arc<page::Feed>,
-    audit: AuditLog,
-    redactor: fn() -> RwLockReadGuard<'static, Redactor>,
 }
 
 impl Emulator {
@@ -138,7 +127,7 @@ impl Emulator {
             environment::prepare(&services, &folder, project.as_deref(), &allowed_effects)?;
         page::write_shortcut(&services, &folder)?;
 
-        let front = Arc::new(router::Front(Arc::new(services)));
+        let front = Arc::new(front::Front(Arc::new(services)));
         for server in servers {
             tokio::spawn(server.run(Arc::clone(&front), std::future::pending()));
         }
@@ -159,17 +148,4 @@ impl Emulator {
     pub fn page_file(&self) -> PathBuf {
         self.folder.path(folder::PAGE)
     }
-}
-
-impl Services {
-    /// Tells the terminal and the page of something that is not the broker's doing.
-    fn notice(&self, severity: Severity, message: &str) {
-        self.audit.notice(severity, message);
-        self.feed.notice(severity, message);
-    }
-}
-
-/// Forty hexadecimal digits, like the ids of Google's keys.
-fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
-    format!("{:.40}", const_hex::encode(digest(&SHA256, bytes.as_ref())))
 }

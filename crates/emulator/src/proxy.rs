@@ -1,6 +1,5 @@
 //! The command's proxy. It answers for Google itself, and lets nothing else out unless told to.
 
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -13,46 +12,11 @@ use hyper::ext::ReasonPhrase;
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
-use crate::Services;
 use crate::call::is_google;
+use crate::destination::{Destination, HTTPS_PORT};
+use crate::services::Services;
 
-const HTTPS_PORT: u16 = 443;
 const CONNECT_TIME: Duration = Duration::from_secs(10);
-
-/// A host that the command may reach, on port 443 unless another is named.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct AllowedHost(Destination);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Destination {
-    host: String,
-    port: u16,
-}
-
-impl FromStr for AllowedHost {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const USAGE: &str = "write one host's whole name, as in `registry.terraform.io`";
-        let authority = Authority::from_str(text).map_err(|_| USAGE)?;
-        if text.contains(['*', '@']) || (text != authority.host() && authority.port().is_none()) {
-            return Err(USAGE);
-        }
-        match Destination::of(&authority) {
-            google if is_google(&google.host) => Err("the emulator itself answers for this host"),
-            other => Ok(Self(other)),
-        }
-    }
-}
-
-impl Destination {
-    fn of(authority: &Authority) -> Self {
-        Self {
-            host: authority.host().trim_end_matches('.').to_ascii_lowercase(),
-            port: authority.port_u16().unwrap_or(HTTPS_PORT),
-        }
-    }
-}
 
 /// Answers a request that names its destination, as only those to a proxy do.
 pub(crate) async fn relay(

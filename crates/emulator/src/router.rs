@@ -12,30 +12,13 @@ use http::uri::Authority;
 
 use crate::access::Caller;
 use crate::call::{Call, is_emulated, is_google, not_emulated};
-use crate::google::{AccessToken, impersonation};
+use crate::google::{self, AccessToken, impersonation};
+use crate::services::Services;
 use crate::trial::shims;
-use crate::{Services, admin, google, page, proxy, stand_ins, storage};
-
-/// Either port.
-pub(crate) struct Front(pub(crate) Arc<Services>);
+use crate::{admin, page, stand_ins, storage};
 
 /// The inside of a tunnel to one of Google's hosts.
 pub(crate) struct Tunnel(pub(crate) Arc<Services>);
-
-impl Handler for Front {
-    async fn respond(&self, request: Request, peer: &Peer) -> Response {
-        match request.uri().authority().cloned() {
-            Some(target) if request.method() == Method::CONNECT || !is_loopback(target.host()) => {
-                proxy::relay(&self.0, &target, request, peer).await
-            }
-            _ => route(&self.0, request, peer).await,
-        }
-    }
-
-    fn wants_certificate(&self) -> bool {
-        self.0.broker.wants_certificate()
-    }
-}
 
 impl Handler for Tunnel {
     async fn respond(&self, request: Request, peer: &Peer) -> Response {
@@ -47,7 +30,7 @@ impl Handler for Tunnel {
     }
 }
 
-async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
+pub(crate) async fn route(services: &Services, request: Request, peer: &Peer) -> Response {
     let host =
         request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let host = host.map(|host| host.host().to_ascii_lowercase()).unwrap_or_default();
@@ -135,6 +118,6 @@ fn is_from_another_site(request: &Request, host: &str) -> bool {
     !is_ours || site.is_some_and(|site| site != own_site)
 }
 
-fn is_loopback(host: &str) -> bool {
+pub(crate) fn is_loopback(host: &str) -> bool {
     matches!(host, "127.0.0.1" | "localhost")
 }

@@ -13,7 +13,7 @@ use federant_outbound::{self as outbound, Method};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use crate::Error;
+use crate::error::Error;
 use crate::login::Login;
 
 /// At 50 ms a call this is 640 calls a second, so a burst ends well within a minute's quota of 6,000.

@@ -3,6 +3,7 @@
 //! The replies go to [`federant_setup`] as they came, so they mean what gcloud's exports mean.
 
 mod api;
+mod error;
 mod login;
 mod project;
 
@@ -10,11 +11,7 @@ use federant_setup::LiveProject;
 use futures_util::future::try_join_all;
 
 use api::Google;
-
-/// Why nothing can be read. A part that cannot be read is no error: see [`LiveProject::unread`].
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+pub use error::Error;
 
 /// The projects that an input such as `gcp://acme-prod,acme-ci` names. `None` for any other input.
 pub fn projects_in(input: &str) -> Option<Result<Vec<&str>, Error>> {

@@ -10,7 +10,7 @@ use federant_core::text::redacted;
 use federant_outbound::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use federant_setup::text::read_file;
 
-use crate::Error;
+use crate::error::Error;
 
 const GCLOUD_TIME: Duration = Duration::from_secs(60);
 

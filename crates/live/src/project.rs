@@ -9,10 +9,10 @@ use federant_setup::{CONSTRAINTS, Lack, LiveProject, Unread};
 use futures_util::future::{join, join_all, join4};
 use serde_json::{Value, json};
 
-use crate::Error;
 use crate::api::{
     ASSETS, Call, Failure, Google, IAM, ORG_POLICIES, RESOURCES, SERVICES, with_conditions,
 };
+use crate::error::Error;
 
 /// More accounts than this whose policies are refused are reported as one.
 const MAX_NAMED_ACCOUNTS: usize = 5;

@@ -29,7 +29,7 @@ pub fn read(source: &Arc<Source>) -> (Setup, Vec<Diagnostic>) {
 /// Reads a JSON object with the shape of `terraform_workspaces`.
 pub fn read_workspaces(source: &Arc<Source>) -> (Vec<Workspace>, Vec<Diagnostic>) {
     let whole = source.span(0..source.text().len());
-    // YAML is a superset of JSON, and would forgive what is surely a slip here.
+    // YAML is a superset of JSON, and would forgive what is surely a mistake here.
     let root = serde_json::from_str::<serde::de::IgnoredAny>(source.text())
         .map_err(|error| {
             Diagnostic::error(&whole, format!("{} is not valid JSON: {error}", source.name()))

@@ -19,7 +19,7 @@ pub struct Written {
 }
 
 /// A pool, provider, account, role or binding with an unknown part is left out whole, and an unknown
-/// member by itself, so the text never allows more than the set-up. The file has no place for gaps,
+/// member by itself, so the text never allows more than the set-up. The file has no place for unknown parts,
 /// assumptions or keys.
 pub fn to_yaml(setup: &Setup) -> Written {
     let mut writer = Writer::default();

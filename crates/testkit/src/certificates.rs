@@ -1,4 +1,4 @@
-//! A company's certificate authorities, and the clients that hold their certificates.
+//! An organization's certificate authorities, and the clients that hold their certificates.
 
 use std::sync::Arc;
 

@@ -119,7 +119,7 @@ impl Fake {
         let server = RUNTIME.block_on(Server::bind(([127, 0, 0, 1], 0).into(), tls)).unwrap();
         let url = server.url().unwrap();
         RUNTIME.spawn(server.run(
-            Arc::new(Entrance { service: Arc::clone(&service), tunnels }),
+            Arc::new(Listener { service: Arc::clone(&service), tunnels }),
             std::future::pending(),
         ));
         Self { url, service }
@@ -149,12 +149,12 @@ impl Fake {
 }
 
 /// Takes a request to the service, through a tunnel if it asks for one.
-struct Entrance {
+struct Listener {
     service: Arc<Service>,
     tunnels: Option<Tls>,
 }
 
-impl Handler for Entrance {
+impl Handler for Listener {
     async fn respond(&self, request: Request, peer: &Peer) -> Response {
         match &self.tunnels {
             Some(tls) if request.method() == "CONNECT" => {

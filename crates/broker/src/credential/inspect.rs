@@ -1,15 +1,14 @@
 //! Checks a credential offline, so that it can be explained. This never leads to a token.
 
 use federant_core::Time;
-use federant_core::credential::{CredentialRules, Form, Token};
 use federant_core::credential::saml::Message;
+use federant_core::credential::{CredentialRules, Form, Token};
 use federant_core::policy::Provider;
 use federant_core::refusal::CredentialFault;
 use federant_core::wire::sts::token_type::{JWT, MTLS, SAML2};
 
 use super::saml::Issuer;
 use super::x509::Authorities;
-
 
 /// What an exchange at `provider` would find wrong with the token's form or signature.
 ///

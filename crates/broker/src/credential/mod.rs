@@ -23,12 +23,11 @@ use federant_core::wire::sts::RunCredential;
 use federant_core::{Policy, Refusal, Time};
 use rustls::pki_types::CertificateDer;
 
-use crate::Upstreams;
 use crate::audit::AuditLog;
 use crate::caller::Caller;
-
 pub use inspect::inspect;
 pub(crate) use possession::KeyPossession;
+pub use upstream::Upstreams;
 pub use verified::RunTokenRule;
 pub(crate) use verified::{Proof, Verified};
 

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use federant_core::refusal::CredentialFault;
+use federant_core::secure_url::SecureUrl;
 use federant_outbound::{self as outbound, Failure, Reply, RequestBuilder};
 use tokio::time::{Instant, sleep};
 
@@ -51,4 +52,11 @@ impl Upstream {
     pub(super) fn outage(&self, cause: String, retry_after: Option<Duration>) -> CredentialFault {
         CredentialFault::Unreachable { service: self.service, cause, retry_after }
     }
+}
+
+/// Where credentials are checked, if not at the vendors' public addresses.
+#[derive(Clone, Debug, Default)]
+pub struct Upstreams {
+    pub terraform: Option<SecureUrl>,
+    pub aws_sts: Option<SecureUrl>,
 }

@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
-use super::{Call, Endpoint};
+use super::call::{Call, Endpoint};
 use crate::audit::{Asked, Record};
 use crate::credential::Presented;
 use crate::denial::{Denial, Malformed, MintError};

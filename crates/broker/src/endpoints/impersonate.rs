@@ -9,8 +9,8 @@ use federant_core::wire::CLOUD_PLATFORM_SCOPE;
 use federant_core::wire::iam::{ApiError, Method};
 use percent_encoding::percent_decode_str;
 
+use super::call::{Call, Endpoint};
 use super::method_body::MethodBody;
-use super::{Call, Endpoint};
 use crate::audit::Record;
 use crate::denial::Denial;
 use crate::grant::Impersonation;

@@ -4,7 +4,7 @@ use federant_core::wire::sts::{GOOGLE_URL, OAuthError};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Call;
+use super::call::Call;
 use crate::server::{self, Response};
 
 #[derive(Deserialize)]

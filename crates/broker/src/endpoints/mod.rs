@@ -1,5 +1,6 @@
 //! Which request goes where, and what every audited call has in common.
 
+mod call;
 mod exchange;
 mod impersonate;
 mod introspect;
@@ -10,7 +11,6 @@ mod workspace;
 use std::net::IpAddr;
 use std::sync::atomic::Ordering;
 
-use federant_core::Policy;
 use federant_core::wire::iam::ApiError;
 use http::{HeaderValue, Method, StatusCode, header};
 use serde_json::json;
@@ -19,32 +19,13 @@ use crate::Broker;
 use crate::audit::Record;
 use crate::caller::{Caller, FORWARDED_FOR};
 use crate::denial::{Denial, MintError};
-use crate::server::{self, Handler, Peer, Received, Request, Response};
+use crate::server::{self, Handler, Peer, Request, Response};
+use call::{Call, Endpoint};
 use exchange::Exchange;
 use impersonate::Impersonate;
 pub use method_body::MethodBody;
 pub(crate) use notices::Notices;
 use workspace::WorkspaceToken;
-
-/// A call that may give out a token. Each words its errors in its own way.
-trait Endpoint {
-    /// Whether its tokens work at Google. Such a token leaves only once its record is written.
-    const MINTS: bool;
-
-    fn name(&self) -> &'static str;
-
-    async fn decide(&self, call: Call<'_>, record: &mut Record) -> Result<Response, Denial>;
-
-    fn deny(&self, denial: &Denial) -> Response;
-}
-
-#[derive(Clone, Copy)]
-struct Call<'a> {
-    broker: &'a Broker,
-    policy: &'a Policy,
-    request: &'a Received,
-    caller: Caller,
-}
 
 impl Handler for Broker {
     async fn respond(&self, request: Request, peer: &Peer) -> Response {

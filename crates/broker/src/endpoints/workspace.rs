@@ -9,7 +9,7 @@ use federant_core::wire::{CLOUD_PLATFORM_SCOPE, iam};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::{Call, Endpoint};
+use super::call::{Call, Endpoint};
 use crate::audit::Record;
 use crate::denial::{Denial, Malformed};
 use crate::grant::Impersonation;

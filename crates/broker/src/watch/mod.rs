@@ -23,7 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// For this long after a change, contents are compared too: a second change may get the same
 /// timestamps, which some file systems round to 2 s. To read at every poll would cost a call to
 /// Secret Manager on Cloud Run.
-const TIMESTAMP_DOUBT: Duration = Duration::from_secs(3);
+const TIMESTAMP_RESOLUTION: Duration = Duration::from_secs(3);
 
 pub struct WatchedFiles {
     paths: Vec<PathBuf>,
@@ -96,7 +96,7 @@ impl WatchedFiles {
 
     /// Looks at the files, and tells whether they have changed since the last look.
     fn look(&mut self) -> bool {
-        let trusts_stamps = cfg!(unix) && self.last_change.elapsed() > TIMESTAMP_DOUBT;
+        let trusts_stamps = cfg!(unix) && self.last_change.elapsed() > TIMESTAMP_RESOLUTION;
         let version = |path: &PathBuf| {
             let stamp = Stamp::of(path)?;
             let same = self.seen.iter().flatten().find(|seen| trusts_stamps && seen.stamp == stamp);

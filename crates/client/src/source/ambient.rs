@@ -2,146 +2,19 @@
 //!
 //! Variables and files are looked at first. A metadata server is asked only when they hold nothing.
 
-use std::fmt;
-use std::str::FromStr;
-
-use federant_core::names::ProviderName;
-use federant_core::text::{did_you_mean, quoted_list, redacted};
-
-use super::{Source, aws, azure, ci, kubernetes, terraform};
+use super::kind::Source;
+use super::platform::PLATFORMS;
+pub use super::platform::{Choice, Missing, Platform};
+pub use super::search::Search;
+use super::search::{Look, OWN_VARIABLE};
+use super::{aws, azure, ci, kubernetes, terraform};
+use crate::Error;
 use crate::config::Format;
-use crate::{Error, environment, subject, variable};
-
-/// A token in this variable is used on any platform.
-pub(super) const OWN_VARIABLE: &str = "FEDERANT_ID_TOKEN";
-
-/// In the order of the search: a job's own identity before that of the machine it runs on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Platform {
-    Variable,
-    File,
-    GitHub,
-    Terraform,
-    TerraformRun,
-    GitLab,
-    Buildkite,
-    CircleCi,
-    Bitbucket,
-    Spacelift,
-    AzurePipelines,
-    Kubernetes,
-    Aws,
-    Azure,
-}
-
-/// Each platform's name, and what may follow it after a colon.
-const PLATFORMS: [(Platform, &str, Option<&str>); 14] = [
-    (Platform::Variable, "env", Some("NAME")),
-    (Platform::File, "file", Some("PATH")),
-    (Platform::GitHub, "github", None),
-    (Platform::Terraform, "terraform", Some("TAG")),
-    (Platform::TerraformRun, "terraform-run", None),
-    (Platform::GitLab, "gitlab", Some("NAME")),
-    (Platform::Buildkite, "buildkite", None),
-    (Platform::CircleCi, "circleci", None),
-    (Platform::Bitbucket, "bitbucket", None),
-    (Platform::Spacelift, "spacelift", None),
-    (Platform::AzurePipelines, "azure-pipelines", Some("CONNECTION")),
-    (Platform::Kubernetes, "kubernetes", Some("PATH")),
-    (Platform::Aws, "aws", None),
-    (Platform::Azure, "azure", None),
-];
-
-impl fmt::Display for Platform {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entry = PLATFORMS.iter().find(|(platform, ..)| platform == self);
-        f.pad(entry.map_or("", |(_, name, _)| name))
-    }
-}
-
-/// A platform that the user names, as in `github` or `env:MY_TOKEN`.
-#[derive(Clone, Debug)]
-pub struct Choice {
-    pub platform: Platform,
-    detail: Option<String>,
-}
-
-impl From<Platform> for Choice {
-    fn from(platform: Platform) -> Self {
-        Self { platform, detail: None }
-    }
-}
-
-impl FromStr for Choice {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (name, detail) = text.split_once(':').unwrap_or((text, ""));
-        let names = PLATFORMS.map(|(_, name, _)| name);
-        match PLATFORMS.iter().find(|(_, known, _)| *known == name) {
-            None => Err(did_you_mean(name, names)
-                .unwrap_or_else(|| format!("the sources are {}", quoted_list(names)))),
-            Some((_, _, None)) if !detail.is_empty() => Err(format!("nothing may follow `{name}`")),
-            Some((Platform::File, ..)) if detail.is_empty() => Err("write `file:PATH`".to_owned()),
-            Some(&(platform, ..)) => {
-                Ok(Self { platform, detail: (!detail.is_empty()).then(|| detail.to_owned()) })
-            }
-        }
-    }
-}
-
-/// A platform on which there was nothing.
-#[derive(Clone, Debug)]
-pub struct Missing {
-    pub platform: Platform,
-    /// Whether the workload seems to run there, so that the advice is likely the fix.
-    pub is_likely: bool,
-    /// What was looked for, and how to provide it.
-    pub advice: String,
-}
-
-pub struct Search<'a> {
-    /// Without one, only a token that is already there can be found.
-    pub provider: Option<&'a ProviderName>,
-    /// The `aud` that the provider allows, if that is not its own name.
-    pub audience: Option<&'a str>,
-    /// Whether the token goes to a broker. A run's token must go nowhere else.
-    pub for_broker: bool,
-    /// Whether the exchange can take AWS's kind of token.
-    pub takes_aws: bool,
-}
 
 pub struct Found {
     pub source: Source,
     /// The platforms where the workload seems to run, but which gave it no identity.
     pub passed_over: Vec<Missing>,
-}
-
-pub(super) enum Look {
-    Found(Source),
-    Absent { is_likely: bool, advice: String },
-}
-
-impl Look {
-    /// `sign` is a variable that the platform always sets.
-    pub(super) fn absent(sign: &str, advice: impl Into<String>) -> Self {
-        Self::Absent { is_likely: environment::is_set(sign), advice: advice.into() }
-    }
-
-    /// The variable `name`, which holds the token itself.
-    pub(super) fn variable(name: &str, sign: &str, advice: &str) -> Self {
-        match environment::is_set(name) {
-            true => Self::Found(Source::variable(name)),
-            false => Self::absent(sign, format!("{} is not set; {advice}", redacted(name))),
-        }
-    }
-
-    fn at(self, platform: Platform) -> Result<Source, Missing> {
-        match self {
-            Self::Found(source) => Ok(source),
-            Self::Absent { is_likely, advice } => Err(Missing { platform, is_likely, advice }),
-        }
-    }
 }
 
 /// The token of the Terraform run in which this process is, for a broker's workspace mapping.
@@ -228,37 +101,5 @@ impl Search<'_> {
             (Platform::Aws, _) => aws::configured(self).await?,
             (Platform::Azure, _) => azure::app_service(self)?,
         })
-    }
-
-    /// The `aud` to ask an issuer for.
-    pub(super) fn token_audience(&self) -> Result<String, Error> {
-        match self.audience {
-            Some(audience) => Ok(audience.to_owned()),
-            None => Ok(self.provider()?.token_audience()),
-        }
-    }
-
-    /// The `aud` to name in advice.
-    pub(super) fn advised_audience(&self) -> String {
-        self.token_audience().unwrap_or_else(|_| "https://iam.googleapis.com/PROVIDER".to_owned())
-    }
-
-    pub(super) fn provider(&self) -> Result<&ProviderName, Error> {
-        self.provider.ok_or_else(|| Error::Invalid("this source needs --provider".to_owned()))
-    }
-
-    /// Whether `token` was issued for this provider. Any other may be good at some other service,
-    /// and is not sent away on a guess.
-    pub(super) fn is_audience_of(&self, token: &str) -> bool {
-        subject::audiences(token).iter().any(|actual| match self.audience {
-            Some(audience) => actual == audience,
-            None => self.provider.is_some_and(|provider| provider.is_named_by(actual)),
-        })
-    }
-
-    /// The first of the variables `names` that holds a token for this provider.
-    pub(super) fn among_variables(&self, names: &[String]) -> Option<Look> {
-        let fits = |name: &&String| variable(name).is_some_and(|token| self.is_audience_of(&token));
-        names.iter().find(fits).map(|name| Look::Found(Source::variable(name)))
     }
 }

@@ -3,8 +3,9 @@
 use federant_core::text::redacted;
 use federant_outbound::{self as outbound, Method};
 
-use super::ambient::{Look, Search};
-use super::{Endpoint, Source, aws};
+use super::aws::{metadata_is_off, metadata_off_error};
+use super::kind::{Endpoint, Source};
+use super::search::{Look, Search};
 use crate::call::{self, Address, PROBE_TIME};
 use crate::config::{AZURE_TOKEN_PATH, METADATA_SERVER};
 use crate::{Error, variable};
@@ -77,7 +78,7 @@ fn metadata_server() -> Result<Address, Error> {
     let server = match variable(HOST_VARIABLE) {
         Some(server) => server,
         // The two clouds share the address, and only AWS has a switch for it.
-        None if aws::metadata_is_off() => return Err(aws::metadata_off_error()),
+        None if metadata_is_off() => return Err(metadata_off_error()),
         None => METADATA_SERVER.to_owned(),
     };
     let url = format!("{}{AZURE_TOKEN_PATH}", server.trim_end_matches('/'));

@@ -3,9 +3,9 @@
 use chrono::Utc;
 use serde_json::json;
 
-use super::ambient::{Look, OWN_VARIABLE, Search};
+use super::kind::{Endpoint, Kind, Source};
 use super::program::Program;
-use super::{Endpoint, Kind, Source};
+use super::search::{Look, OWN_VARIABLE, Search};
 use crate::call::Address;
 use crate::environment::{self, is_set};
 use crate::{Error, subject, variable};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Source;
-use super::ambient::{Look, Search};
+use super::kind::Source;
+use super::search::{Look, Search};
 use crate::config::Format;
 use crate::environment::is_set;
 use crate::text_file::read_file;

@@ -6,48 +6,25 @@ mod azure;
 pub(crate) mod certificate;
 mod ci;
 pub mod executable;
+mod kind;
 mod kubernetes;
+mod platform;
 mod program;
+mod search;
 mod terraform;
 
 use std::path::PathBuf;
 
 use federant_core::wire::sts::token_type;
 use federant_outbound::Method;
-use federant_outbound::header::{CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue};
-use indexmap::IndexMap;
 use serde_json::Value;
 
 use crate::call::Address;
 use crate::config::{CredentialSource, Format};
 use crate::text_file::read_file;
 use crate::{Error, Federation, Subject, variable};
-
-pub struct Source {
-    /// For people, such as "the variable CIRCLE_OIDC_TOKEN_V2".
-    name: String,
-    kind: Kind,
-}
-
-enum Kind {
-    Variable(String),
-    File(PathBuf, Format),
-    Url(Box<Endpoint>),
-    /// A program that prints the bare token.
-    Program(program::Program),
-    Executable(executable::Executable),
-    CircleCi(String),
-    Aws(Box<aws::Signer>),
-    Certificate(certificate::Files),
-    TerraformRun,
-}
-
-struct Endpoint {
-    method: Method,
-    address: Address,
-    headers: IndexMap<String, String>,
-    format: Format,
-}
+pub use kind::Source;
+use kind::{Endpoint, Kind};
 
 impl Source {
     pub fn name(&self) -> &str {
@@ -137,27 +114,5 @@ impl Source {
         json.and_then(|json| Some(json.get(field)?.as_str()?.to_owned())).ok_or_else(|| {
             Error::NoSubject(format!("{} gave no JSON object with the string `{field}`", self.name))
         })
-    }
-}
-
-impl Endpoint {
-    /// An endpoint that takes one header, and answers with the token in a JSON `field`.
-    fn json(address: Address, (name, value): (&str, String), field: &str) -> Self {
-        let headers = IndexMap::from([(name.to_owned(), value)]);
-        Self { method: Method::GET, address, headers, format: Format::json_field(field) }
-    }
-
-    async fn fetch(&self) -> Result<String, Error> {
-        let mut headers = HeaderMap::new();
-        for (name, value) in &self.headers {
-            let header = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
-            let invalid = || Error::Invalid(format!("the header `{name}` is not valid in HTTP"));
-            headers.extend([header.ok_or_else(invalid)?]);
-        }
-        if self.method == Method::POST {
-            // Microsoft's servers answer 411 without it.
-            headers.insert(CONTENT_LENGTH, 0.into());
-        }
-        self.address.fetch(self.method.clone(), |request| request.headers(headers)).await
     }
 }

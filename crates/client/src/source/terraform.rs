@@ -8,8 +8,8 @@ use federant_core::wire::sts::RunCredential;
 use serde_json::Value;
 use url::Url;
 
-use super::ambient::{Look, Search};
-use super::{Kind, Source};
+use super::kind::{Kind, Source};
+use super::search::{Look, Search};
 use crate::environment::{self, is_set};
 use crate::text_file::read_file;
 use crate::{Error, variable};

@@ -3,13 +3,17 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Range;
 
 use cel::common::ast::{CallExpr, Expr, LiteralValue, operators as op};
 use cel::{IdedExpr, Program};
 
 use super::functions::{self, BAD_TEMPLATE, Patterns};
+use super::growth;
+use super::scope::Scope;
 use super::syntax::{children, field_access, string_literal, token_range};
-use super::{Mistake, Scope, growth};
+use crate::diagnostic::Diagnostic;
+use crate::source::Span;
 use crate::text::{closest, did_you_mean, quoted_list};
 
 /// As much of a value's type as decisions care about.
@@ -333,5 +337,22 @@ impl<'a> Checker<'a> {
         }
         self.mistakes.push(Mistake { message, range, help });
         Type::Dynamic
+    }
+}
+
+/// A fault in an expression's text.
+#[derive(Clone, Debug)]
+pub struct Mistake {
+    pub message: String,
+    /// The offending part of the text.
+    pub range: Range<usize>,
+    pub help: Option<String>,
+}
+
+impl Mistake {
+    /// Places the mistake in the file where `text` was written.
+    pub(crate) fn at(&self, span: &Span, text: &str) -> Diagnostic {
+        Diagnostic::error(&span.narrow(text, self.range.clone()), &self.message)
+            .help(self.help.clone())
     }
 }

@@ -8,8 +8,9 @@ use cel::common::ast::{Expr, operators as op};
 use cel::{ExecutionError, IdedExpr, Value};
 use serde::Serialize;
 
+use super::scope::Scope;
 use super::syntax::{children, field_access, string_literal, token_range};
-use super::{Expression, Inputs, Scope, Type};
+use super::{Expression, Inputs, Type};
 
 /// A part of `a && b && c` that does not hold.
 #[derive(Clone, Debug, Serialize)]

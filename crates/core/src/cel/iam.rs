@@ -3,8 +3,9 @@
 use cel::common::ast::{Expr, operators as op};
 use cel::{IdedExpr, Value};
 
+use super::scope::Scope;
 use super::syntax::{children, field_access};
-use super::{Expression, Inputs, Scope};
+use super::{Expression, Inputs};
 use crate::Time;
 
 /// What is known of a request. Every attribute that is not given here is unknown.

@@ -7,56 +7,28 @@ mod growth;
 mod iam;
 mod inputs;
 mod re2;
+mod scope;
 mod symbols;
 mod syntax;
 mod term;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use cel::{Context, ExecutionError, IdedExpr, Program, Value};
 
-pub use check::{Reads, Type};
+pub use check::{Mistake, Reads, Type};
 pub use clauses::Clause;
+use functions::Patterns;
 pub use functions::{extract, split_template};
 pub use iam::Request;
 pub(crate) use inputs::Inputs;
 pub use re2::regex_syntax;
+pub use scope::Scope;
 pub(crate) use symbols::Truth;
 pub use term::{Loop, Term};
 
-use crate::diagnostic::Diagnostic;
-use crate::source::Span;
-use functions::Patterns;
-
 /// The brackets that the parser lets stand inside each other.
 const MAX_NESTING: usize = 95;
-
-/// Where an expression stands, which sets its variables and its length.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scope {
-    Mapping,
-    Condition,
-    Binding,
-}
-
-impl Scope {
-    fn variables(self) -> &'static [&'static str] {
-        match self {
-            Self::Mapping => &["assertion"],
-            Self::Condition => &["assertion", "attribute", "google"],
-            Self::Binding => &["request", "resource", "api", "compute", "destination", "principal"],
-        }
-    }
-
-    /// In characters. The first two are Google's; the limit also bounds the parser's work.
-    fn max_length(self) -> usize {
-        match self {
-            Self::Mapping => 2048,
-            Self::Condition | Self::Binding => 4096,
-        }
-    }
-}
 
 /// An expression whose syntax, variables and functions have been checked.
 #[derive(Debug)]
@@ -65,23 +37,6 @@ pub struct Expression {
     result: Type,
     reads: Reads,
     patterns: Option<Arc<Patterns>>,
-}
-
-/// A fault in an expression's text.
-#[derive(Clone, Debug)]
-pub struct Mistake {
-    pub message: String,
-    /// The offending part of the text.
-    pub range: Range<usize>,
-    pub help: Option<String>,
-}
-
-impl Mistake {
-    /// Places the mistake in the file where `text` was written.
-    pub(crate) fn at(&self, span: &Span, text: &str) -> Diagnostic {
-        Diagnostic::error(&span.narrow(text, self.range.clone()), &self.message)
-            .help(self.help.clone())
-    }
 }
 
 /// Has the parser build its tables, which takes a tenth of a short run. A spare core can do that

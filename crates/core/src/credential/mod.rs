@@ -6,27 +6,26 @@ mod certificate;
 mod oidc;
 pub mod saml;
 mod token;
+mod unknown;
 mod x509;
 
+use crate::Time;
+use crate::cel::Reads;
+use crate::claims::Claims;
+use crate::issuers::{self, IssuerModel};
+use crate::names::ProviderName;
+use crate::refusal::{AwsFault, CredentialFault, Refusal};
+use crate::setup::UnknownValue;
+use crate::text::redacted;
+use crate::wire::sts::token_type;
 pub(crate) use certificate::NameKind;
 pub use certificate::{Certificate, CertificateError};
 pub use oidc::{CLOCK_SKEW, OidcRules, time_claim};
 pub use saml::SamlRules;
 pub use token::{Form, Token, TokenError, parse_claims};
+use unknown::known;
 pub(crate) use x509::check_authority;
 pub use x509::{Chain, TrustStore, X509Rules};
-
-use crate::Time;
-use crate::cel::Reads;
-use crate::claims::Claims;
-use crate::diagnostic::Diagnostic;
-use crate::issuers::{self, IssuerModel};
-use crate::names::ProviderName;
-use crate::policy::{Policy, Provider};
-use crate::refusal::{AwsFault, CredentialFault, Defect, Refusal, Stage};
-use crate::setup::UnknownValue;
-use crate::text::redacted;
-use crate::wire::sts::token_type;
 
 #[derive(Debug)]
 pub enum CredentialRules {
@@ -94,20 +93,6 @@ impl CredentialRules {
     }
 }
 
-impl Policy {
-    /// The create-time rules that depend on the date, which [`Policy::compile`] does not know.
-    pub fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
-        let of = |provider: &Provider| match provider.credential() {
-            Ok(CredentialRules::X509(rules)) => rules.date_problems(now),
-            Ok(CredentialRules::Saml(rules)) => rules.date_problems(now),
-            _ => Vec::new(),
-        };
-        let mut problems: Vec<_> = self.providers().flat_map(of).collect();
-        problems.sort_by_cached_key(|it| (it.span.file().to_owned(), it.span.range().start));
-        problems
-    }
-}
-
 #[derive(Debug)]
 pub struct AwsRules {
     pub(crate) account_id: Result<String, UnknownValue>,
@@ -127,8 +112,4 @@ impl AwsRules {
         })
         .into())
     }
-}
-
-fn known<T>(rule: &Result<T, UnknownValue>) -> Result<&T, Refusal> {
-    rule.as_ref().map_err(|unknown| Defect::from(unknown.clone()).at(Stage::Credential))
 }

@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 use serde_json::Value;
 
-use super::known;
+use super::unknown::known;
 use crate::Time;
 use crate::claims::Claims;
 use crate::issuers::without_final_slash;

@@ -4,7 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chrono::TimeDelta;
 
-use super::{Certificate, known};
+use super::Certificate;
+use super::unknown::known;
 use crate::Time;
 use crate::diagnostic::Diagnostic;
 use crate::refusal::{Refusal, X509Fault};
@@ -42,7 +43,7 @@ impl X509Rules {
         Some(ours.anchors.iter().all(|anchor| is_theirs(&anchor.value)))
     }
 
-    pub(super) fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
+    pub(crate) fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
         let all = self.trust_store.iter().flat_map(|s| s.anchors.iter().chain(&s.intermediates));
         all.filter_map(|Located { value, span }| {
             Some(Diagnostic::warning(span, check_time(value, now).err()?.to_string()))

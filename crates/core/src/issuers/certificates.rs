@@ -1,4 +1,4 @@
-//! The credentials that a company's own authority vouches for. Its certificates pin the tenant.
+//! The credentials that an organization's own authority vouches for. Its certificates pin the tenant.
 
 use serde_json::Value;
 

@@ -1,6 +1,5 @@
 //! GitHub Actions.
 
-use super::GITHUB_URI;
 use super::forms::{COMMITS, GIT_NAME, HEX, NUMBER, TEXT};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
 use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
@@ -184,3 +183,5 @@ pub static GITHUB: IssuerModel = IssuerModel {
     fixed_switches: &[("/_services/token", "sub_format", "legacy")],
     ..IssuerModel::BLANK
 };
+
+pub const GITHUB_URI: &str = "https://token.actions.githubusercontent.com";

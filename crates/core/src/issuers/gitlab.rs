@@ -1,6 +1,5 @@
 //! GitLab CI.
 
-use super::GITLAB_URI;
 use super::forms::{COMMITS, GIT_NAME, HEX, NUMBER, TEXT};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
 use super::model::{Fork, IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
@@ -171,3 +170,5 @@ const TABLE: IssuerModel = IssuerModel {
     ],
     ..IssuerModel::BLANK
 };
+
+pub const GITLAB_URI: &str = "https://gitlab.com";

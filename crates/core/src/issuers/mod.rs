@@ -18,18 +18,14 @@ mod terraform;
 
 pub use certificates::{SAML, SAML_ATTRIBUTES, X509, nested_setting};
 pub use clouds::{AWS, KUBERNETES};
-pub use github::GITHUB;
-pub use gitlab::GITLAB;
+pub use github::{GITHUB, GITHUB_URI};
+pub use gitlab::{GITLAB, GITLAB_URI};
 pub use model::{
     Case, Choices, Fork, HAS_ENVIRONMENT, IssuerModel, Level, NESTING, Outline, Part, Piece, Role,
     RunKind, Settings, Unreviewed, insert_claim,
 };
 pub use shape::{Shape, UnknownShape, claim_value};
-pub use terraform::{TERRAFORM, TERRAFORM_RUN};
-
-pub const GITHUB_URI: &str = "https://token.actions.githubusercontent.com";
-pub const GITLAB_URI: &str = "https://gitlab.com";
-pub const HCP_TERRAFORM_URI: &str = "https://app.terraform.io";
+pub use terraform::{HCP_TERRAFORM_URI, TERRAFORM, TERRAFORM_RUN};
 
 /// The claims that any OIDC token may have.
 pub const REGISTERED_CLAIMS: &[&str] = &["aud", "exp", "iat", "iss", "jti", "nbf", "sub"];

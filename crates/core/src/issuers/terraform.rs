@@ -1,6 +1,5 @@
 //! HCP Terraform and Terraform Enterprise.
 
-use super::HCP_TERRAFORM_URI;
 use super::forms::TEXT;
 use super::model::Role::{Chosen, Name, TenantId, TenantName};
 use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
@@ -104,3 +103,5 @@ pub static TERRAFORM_RUN: IssuerModel = IssuerModel {
     unreviewed: PLANS,
     ..IssuerModel::BLANK
 };
+
+pub const HCP_TERRAFORM_URI: &str = "https://app.terraform.io";

@@ -1,6 +1,7 @@
 //! Whether Google's IAM lets one principal do one thing.
 
-use super::{Grant, Known, Model, Principal, Target, both, unless};
+use super::known::{Known, both, unless};
+use super::{Grant, Model, Principal, Target};
 use crate::Time;
 use crate::cel::Request;
 use crate::setup::{DenyRule, UnknownValue};

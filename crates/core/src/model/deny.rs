@@ -1,6 +1,8 @@
 //! Deny policies, which refuse whatever any grant says.
 
-use super::{Known, Model, Principal, Target, Terms, any, both, unless};
+use super::known::{Known, any, both, unless};
+use super::permissions::parts;
+use super::{Model, Principal, Target, Terms};
 use crate::member::Member;
 use crate::roles::Permission;
 use crate::setup::{DenyRule, Setting, Unknown, UnknownValue};
@@ -154,21 +156,6 @@ fn matches_permission(pattern: &str, permission: &str) -> bool {
         }
         _ => false,
     }
-}
-
-/// The service, the resource and the verb of a permission, in either spelling.
-fn parts(text: &str) -> Option<[&str; 3]> {
-    let (service, rest) = text.split_once(".googleapis.com/").or_else(|| text.split_once('.'))?;
-    let (resource, verb) = rest.rsplit_once('.')?;
-    let service = if service == "cloudresourcemanager" { "resourcemanager" } else { service };
-    Some([service, resource, verb])
-}
-
-/// A permission with its service's host if it is written without, and the other way round.
-pub(super) fn other_spelling(permission: &str) -> Option<String> {
-    let [service, resource, verb] = parts(permission)?;
-    let joint = if permission.contains('/') { "." } else { ".googleapis.com/" };
-    Some(format!("{service}{joint}{resource}.{verb}"))
 }
 
 #[cfg(test)]

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::{Known, Target};
+use super::Target;
+use super::known::Known;
 use crate::Setup;
 use crate::names::{AccountEmail, is_number};
 use crate::setup::{Assumption, Basis, Unknown, UnknownValue};

@@ -9,7 +9,10 @@ mod deny;
 mod grant;
 mod grants;
 mod hierarchy;
+mod known;
+mod lookup;
 mod org_policy;
+mod permissions;
 mod principal;
 mod provider;
 mod symbols;
@@ -19,22 +22,19 @@ mod terms;
 use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
+use crate::names::{PoolName, ProviderName};
+use crate::setup::{self, Listing};
+use crate::{Diagnostic, Policy, Setup};
 pub use decision::{Decision, Need};
 pub use grant::{Grant, Grantee};
-pub use grants::Held;
+use grants::Grants;
+use hierarchy::Hierarchy;
+pub use known::{Known, any, both, unless};
+pub use lookup::Held;
 pub use principal::{Pod, Principal};
 pub use provider::ResolvedProvider;
 pub use target::Target;
 pub use terms::Terms;
-
-use crate::names::{PoolName, ProviderName};
-use crate::setup::{self, Listing, UnknownValue};
-use crate::{Diagnostic, Policy, Setup};
-use grants::Grants;
-use hierarchy::Hierarchy;
-
-/// Yes or no, or the unknown value on which that depends.
-pub type Known<T = bool> = Result<T, UnknownValue>;
 
 #[derive(Debug)]
 pub struct Model {
@@ -159,30 +159,4 @@ impl Model {
     fn index(&self) -> &Grants {
         self.grants.get_or_init(|| Grants::new(&self.setup, self.hierarchy()))
     }
-}
-
-/// True if both are. One that is false settles it, whatever the other turns out to be.
-pub fn both(first: Known, second: Known) -> Known {
-    match (first, second) {
-        (Ok(false), _) | (_, Ok(false)) => Ok(false),
-        (first, second) => first.and(second),
-    }
-}
-
-/// True if any is. One that is true settles it, whatever the others turn out to be.
-pub fn any(answers: impl IntoIterator<Item = Known>) -> Known {
-    let mut so_far = Ok(false);
-    for answer in answers {
-        match answer {
-            Ok(true) => return Ok(true),
-            Err(_) if so_far.is_ok() => so_far = answer,
-            _ => {}
-        }
-    }
-    so_far
-}
-
-/// True, unless there is a reason to doubt it.
-pub fn unless(unknown: Option<&UnknownValue>) -> Known {
-    unknown.cloned().map_or(Ok(true), Err)
 }

@@ -1,6 +1,7 @@
 //! The organization policies that limit issuers and keys.
 
-use super::{Known, Model, ResolvedProvider, Target, any, both};
+use super::known::{Known, any, both};
+use super::{Model, ResolvedProvider, Target};
 use crate::setup::{OrgPolicy, OrgRule, ProviderKind};
 
 const ISSUERS: &str = "iam.workloadIdentityPoolProviders";

@@ -1,6 +1,7 @@
 //! Who makes a request, and which members take them in.
 
-use super::{Grant, Grantee, Known, Model, Target, any, unless};
+use super::known::{Known, any, unless};
+use super::{Grant, Grantee, Model, Target};
 use crate::member::{FederatedMember, GkeMember, GkeSelector, Member, Selector};
 use crate::policy::Identity;
 use crate::setup::{Reach, Unknown, UnknownValue};

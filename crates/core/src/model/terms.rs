@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use super::deny::other_spelling;
-use super::{Known, Target};
+use super::Target;
+use super::known::Known;
+use super::permissions::other_spelling;
 use crate::Time;
 use crate::cel::{Expression, Request, Scope};
 use crate::roles::{Permission, Predefined, WORKLOAD_IDENTITY_USER, is_custom};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use cel::Value;
 
-use super::{Disabled, Identity, check_enabled};
+use super::Identity;
+use super::enabled::{Disabled, check_enabled};
 use crate::Time;
 use crate::cel::{Clause, Expression, Inputs};
 use crate::member::{Member, Selector};

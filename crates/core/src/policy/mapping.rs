@@ -4,14 +4,11 @@ use std::sync::Arc;
 
 use cel::{ExecutionError, Value};
 
-use super::{Identity, Provider};
+use super::Identity;
+use super::keys::MAX_SUBJECT_BYTES;
 use crate::cel::{Expression, Inputs, Type};
 use crate::refusal::{Defect, MappingFault, Refusal, Stage};
 
-pub const SUBJECT: &str = "google.subject";
-pub const GROUPS: &str = "google.groups";
-
-const MAX_SUBJECT_BYTES: usize = Provider::MAX_SUBJECT_BYTES;
 const MAX_GROUPS: usize = 400;
 const MAX_MAPPED_BYTES: usize = 8192;
 
@@ -42,7 +39,7 @@ pub(super) fn apply(
             Ok(expression) => {
                 refusals.extend(rule.apply(expression, inputs, identity).err().map(Refusal::from))
             }
-            // It casts doubt only on the conditions and bindings that read it.
+            // Only the conditions and bindings that read it become unknown.
             Err(Defect::Unknown(_)) if rule.target != Target::Subject => {}
             Err(defect) => refusals.push(defect.at(Stage::Mapping)),
         }

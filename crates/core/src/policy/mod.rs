@@ -2,7 +2,9 @@
 
 mod bindings;
 mod compile;
+mod enabled;
 mod identity;
+mod keys;
 mod mapping;
 mod provider;
 pub mod trial;
@@ -10,25 +12,23 @@ mod workspaces;
 
 use std::collections::HashMap;
 
+use crate::Time;
+use crate::credential::CredentialRules;
+use crate::diagnostic::Diagnostic;
+use crate::names::{AccountEmail, IAM_HOST, PoolName, ProviderName};
+use crate::refusal::{BindingFault, ProviderFault, Refusal, Stage};
+use crate::roles::{Permission, Roles};
+use crate::text::redacted;
 pub use bindings::Allowed;
+use bindings::{Account, Caller};
 pub use compile::members::invalid_member;
+use enabled::{Disabled, check_enabled};
 pub use identity::Identity;
-pub use mapping::{GROUPS, SUBJECT};
+pub(crate) use keys::MAX_SUBJECT_BYTES;
+pub use keys::{GROUPS, SUBJECT};
 pub use provider::{Provider, Trace};
 pub use workspaces::Workspaces;
 pub(crate) use workspaces::lower as workspace_selector;
-
-use crate::Time;
-use crate::diagnostic::Diagnostic;
-use crate::names::{AccountEmail, IAM_HOST, PoolName, ProviderName};
-use crate::refusal::{BindingFault, Defect, ProviderFault, Refusal, Stage};
-use crate::roles::{Permission, Roles};
-use crate::setup::{Setup, UnknownValue};
-use crate::text::redacted;
-use bindings::{Account, Caller};
-
-/// Whether something is switched off.
-type Disabled = Result<bool, UnknownValue>;
 
 #[derive(Debug)]
 pub struct Policy {
@@ -51,12 +51,6 @@ pub struct Access<'a> {
 }
 
 impl Policy {
-    /// Judges `setup` by Google's create-time rules, and prepares it whatever the verdict: a bad
-    /// member binds nobody, and a bad expression refuses at its stage.
-    pub fn compile(setup: &Setup) -> (Self, Vec<Diagnostic>) {
-        compile::compile(setup)
-    }
-
     /// The provider stage: finds the enabled provider that an exchange's `audience` names.
     pub fn provider(&self, audience: &str) -> Result<&Provider, Refusal> {
         let name = audience.strip_prefix(IAM_HOST).unwrap_or_default();
@@ -137,23 +131,23 @@ impl Policy {
         self.accounts.get(account).is_some_and(|account| account.offers(permission))
     }
 
+    /// The create-time rules that depend on the date, which [`Policy::compile`] does not know.
+    pub fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
+        let of = |provider: &Provider| match provider.credential() {
+            Ok(CredentialRules::X509(rules)) => rules.date_problems(now),
+            Ok(CredentialRules::Saml(rules)) => rules.date_problems(now),
+            _ => Vec::new(),
+        };
+        let mut problems: Vec<_> = self.providers().flat_map(of).collect();
+        problems.sort_by_cached_key(|it| (it.span.file().to_owned(), it.span.range().start));
+        problems
+    }
+
     pub fn workspaces(&self) -> &Workspaces {
         &self.workspaces
     }
 
     pub fn roles(&self) -> &Roles {
         &self.roles
-    }
-}
-
-fn check_enabled(
-    disabled: &Disabled,
-    stage: Stage,
-    refusal: impl FnOnce() -> Refusal,
-) -> Result<(), Refusal> {
-    match disabled {
-        Ok(false) => Ok(()),
-        Ok(true) => Err(refusal()),
-        Err(unknown) => Err(Defect::from(unknown.clone()).at(stage)),
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use cel::Value;
 
+use super::Identity;
+use super::enabled::Disabled;
 use super::mapping::{self, Rule};
-use super::{Disabled, Identity};
 use crate::Time;
 use crate::cel::{Expression, Inputs, Reads};
 use crate::claims::Claims;
@@ -48,7 +49,7 @@ impl Trace {
 }
 
 impl Provider {
-    pub const MAX_SUBJECT_BYTES: usize = 127;
+    pub const MAX_SUBJECT_BYTES: usize = super::keys::MAX_SUBJECT_BYTES;
 
     /// Runs every stage, also past one that refuses, so that one look shows all that is wrong.
     pub fn trace(&self, claims: &Claims<'_>, now: Time) -> Trace {

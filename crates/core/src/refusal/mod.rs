@@ -11,15 +11,15 @@ use std::fmt;
 
 use serde::Serialize;
 
-pub use credential::{AwsFault, CredentialFault, FederatedTokenFault, RunFault, TimeFault};
-pub use saml::SamlFault;
-pub use x509::X509Fault;
-
 use crate::cel::Clause;
 use crate::diagnostic::Diagnostic;
 use crate::names::{AccountEmail, PoolName, ProviderName};
+use crate::policy::MAX_SUBJECT_BYTES;
 use crate::roles::Permission;
 use crate::setup::UnknownValue;
+pub use credential::{AwsFault, CredentialFault, FederatedTokenFault, RunFault, TimeFault};
+pub use saml::SamlFault;
+pub use x509::X509Fault;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -153,7 +153,7 @@ pub enum MappingFault {
     NoValue { key: String, expression: String, cause: String },
     #[error("{key} must be {expected}, but `{expression}` gives {actual}")]
     WrongType { key: String, expression: String, expected: String, actual: String },
-    #[error("google.subject is {} bytes long and the limit is 127: `{subject}`", .subject.len())]
+    #[error("google.subject is {} bytes long and the limit is {MAX_SUBJECT_BYTES}: `{subject}`", .subject.len())]
     SubjectTooLong { subject: String },
     #[error("google.groups has {count} groups and the limit is 400")]
     TooManyGroups { count: usize },

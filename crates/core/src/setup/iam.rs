@@ -1,6 +1,7 @@
 //! The parts of a set-up that only Google's own IAM acts on. A broker has none of them.
 
-use super::{Binding, Setting, Unknown, UnknownValue};
+use super::binding::Binding;
+use super::unknown::{Setting, Unknown, UnknownValue};
 use crate::source::{Located, Span};
 
 /// The bindings on anything but a listed account or project: a folder, a bucket, a secret.

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::paging::List;
 use super::{Admin, Answer, fields, folders, no_such_entity, projects};
-use crate::fingerprint;
+use crate::fingerprint::fingerprint;
 use crate::store::State;
 
 /// The id of the policy that shows the set-up's own rules.

@@ -7,6 +7,7 @@ mod accounts;
 mod deny;
 pub(crate) mod fields;
 mod folders;
+mod found;
 mod inventory;
 mod operations;
 mod paging;
@@ -26,13 +27,12 @@ use federant_core::text::redacted;
 use federant_core::wire::iam::ApiError;
 use serde_json::{Value, json};
 
+use crate::access::Caller;
+use crate::call::Call;
+use crate::services::Services;
 pub(crate) use paging::List;
 pub(crate) use request::Admin;
 use request::{Answer, is_version, no_such_entity, precondition};
-
-use crate::Services;
-use crate::access::Caller;
-use crate::call::Call;
 
 /// The verbs that some API takes with `GET`. All others need `POST`.
 const READING_VERBS: [&str; 4] =

@@ -4,7 +4,7 @@ use federant_core::model::Target;
 use serde_json::{Value, json};
 
 use super::{Answer, fields, no_such_entity};
-use crate::fingerprint;
+use crate::fingerprint::fingerprint;
 
 /// `kind` is the resource's message type.
 pub(super) fn done(kind: &str, resource: Value) -> Value {

@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Admin, Answer, fields, wording};
 use crate::call::camel_case;
-use crate::fingerprint;
+use crate::fingerprint::fingerprint;
 use crate::store::{State, pool_of};
 
 /// Google's etag of a policy that has never been set.

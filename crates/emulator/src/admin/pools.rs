@@ -10,9 +10,10 @@ use federant_core::wire::iam::ApiError;
 use serde_json::{Map, Value, json};
 
 use super::fields::{self, Common};
+use super::found::{active, already_exists, deleted_ids, find};
 use super::paging::{List, shows_deleted};
 use super::projects::Project;
-use super::{Admin, Answer, no_such_entity, operations, precondition, providers};
+use super::{Admin, Answer, operations, precondition, providers};
 use crate::call::not_emulated;
 use crate::store::{Deleted, State};
 
@@ -20,9 +21,6 @@ const KIND: &str = "WorkloadIdentityPool";
 const PERMISSIONS: &str = "iam.googleapis.com/workloadIdentityPools";
 const LIST: List = List { key: "workloadIdentityPools", usual: 50, most: 1000 };
 const MASKABLE: [&str; 3] = ["displayName", "description", "disabled"];
-
-/// A pool or a provider, and when it goes for good if it is deleted.
-pub(super) type Found<T> = (T, Option<Time>);
 
 pub(super) fn route(
     admin: Admin<'_>,
@@ -59,22 +57,6 @@ pub(super) fn route(
     }))
 }
 
-pub(super) fn find(state: &State, name: &PoolName) -> Result<Found<Pool>, ApiError> {
-    let deleted = || {
-        let deleted = state.notes.deleted.get(name.as_str())?;
-        Some((deleted.as_pool()?, Some(deleted.expires)))
-    };
-    state.pool(name).map(|pool| (pool.clone(), None)).or_else(deleted).ok_or_else(no_such_entity)
-}
-
-/// A pool that may be changed, or have its providers changed.
-pub(super) fn active<'a>(state: &'a mut State, name: &PoolName) -> Result<&'a mut Pool, ApiError> {
-    if state.notes.deleted.contains_key(name.as_str()) {
-        return Err(precondition(format!("The pool {name} is deleted. Undelete it first.")));
-    }
-    state.pool_mut(name).ok_or_else(no_such_entity)
-}
-
 pub(super) fn show(state: &State, name: &PoolName, pool: &Pool, expires: Option<Time>) -> Value {
     fields::message([
         json!({"name": name}),
@@ -82,16 +64,6 @@ pub(super) fn show(state: &State, name: &PoolName, pool: &Pool, expires: Option<
         fields::lifecycle(expires),
         json!(state.notes.echoed.get(name.as_str())),
     ])
-}
-
-pub(super) fn already_exists() -> ApiError {
-    ApiError::new(409, "ALREADY_EXISTS", "Requested entity already exists")
-}
-
-/// The ids of what is deleted directly under `parent`, which ends in a slash.
-pub(super) fn deleted_ids<'a>(state: &'a State, parent: &'a str) -> impl Iterator<Item = &'a str> {
-    let ids = state.notes.deleted.keys().filter_map(move |name| name.strip_prefix(parent));
-    ids.filter(|id| !id.contains('/'))
 }
 
 fn get(state: &State, name: &PoolName) -> Answer {

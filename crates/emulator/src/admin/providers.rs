@@ -12,8 +12,8 @@ use federant_core::wire::iam::ApiError;
 use serde_json::{Value, json};
 
 use super::fields::{self, Common, known};
+use super::found::{self, Found};
 use super::paging::{List, shows_deleted};
-use super::pools::{self, Found};
 use super::{Admin, Answer, no_such_entity, operations, precondition, wording};
 use crate::call::not_emulated;
 use crate::store::{Deleted, State};
@@ -156,7 +156,7 @@ fn check_upload(saml: &Saml, earlier: Option<&ProviderKind>) -> Result<(), ApiEr
 
 /// The providers of a deleted pool count as deleted with it.
 fn find(state: &State, pool: &PoolName, id: &str) -> Result<Found<Provider>, ApiError> {
-    let (Pool { providers, .. }, expires) = pools::find(state, pool)?;
+    let (Pool { providers, .. }, expires) = found::find(state, pool)?;
     let deleted = || {
         let deleted = state.notes.deleted.get(pool.provider(id).as_str())?;
         Some((deleted.as_pool()?.providers.pop()?, Some(deleted.expires)))
@@ -171,9 +171,9 @@ fn get(state: &State, pool: &PoolName, id: &str) -> Answer {
 
 fn list(admin: Admin<'_>, pool: &PoolName) -> Answer {
     let (state, parent) = (&admin.current().state, pool.provider(""));
-    let (Pool { providers, .. }, expires) = pools::find(state, pool)?;
+    let (Pool { providers, .. }, expires) = found::find(state, pool)?;
     let deleted =
-        pools::deleted_ids(state, parent.as_str()).filter_map(|id| find(state, pool, id).ok());
+        found::deleted_ids(state, parent.as_str()).filter_map(|id| find(state, pool, id).ok());
     let by_id: BTreeMap<_, _> = (providers.into_iter().map(|provider| (provider, expires)))
         .chain(deleted)
         .filter(|(_, expires)| expires.is_none() || shows_deleted(admin))
@@ -198,7 +198,7 @@ fn write(
     edit: fn(Edit<'_>) -> Result<(), ApiError>,
 ) -> Answer {
     let provider = admin.change(|state, origin| {
-        pools::active(state, pool)?;
+        found::active(state, pool)?;
         edit(Edit { admin, state, origin, pool, id })?;
         get(state, pool, id)
     })?;
@@ -207,9 +207,9 @@ fn write(
 
 fn create(Edit { admin, state, origin, pool, id }: Edit<'_>) -> Result<(), ApiError> {
     if find(state, pool, id).is_ok() {
-        return Err(pools::already_exists());
+        return Err(found::already_exists());
     }
-    pools::active(state, pool)?.providers.push(read(id, &admin.call.json()?, None, origin)?);
+    found::active(state, pool)?.providers.push(read(id, &admin.call.json()?, None, origin)?);
     Ok(())
 }
 
@@ -223,7 +223,7 @@ fn patch(Edit { admin, state, origin, pool, id }: Edit<'_>) -> Result<(), ApiErr
 
 fn delete(Edit { state, pool, id, .. }: Edit<'_>) -> Result<(), ApiError> {
     let providers = vec![active(state, pool, id)?.clone()];
-    let parent = pools::active(state, pool)?;
+    let parent = found::active(state, pool)?;
     parent.providers.retain(|provider| provider.id.value != id);
     let alone =
         Pool { id: parent.id.clone(), labels: Default::default(), disabled: None, providers };
@@ -235,7 +235,7 @@ fn undelete(Edit { state, pool, id, .. }: Edit<'_>) -> Result<(), ApiError> {
     let ((provider, expires), name) = (find(state, pool, id)?, pool.provider(id));
     expires.ok_or_else(|| precondition(format!("The provider {name} is not deleted.")))?;
     state.notes.deleted.remove(name.as_str());
-    pools::active(state, pool)?.providers.push(provider);
+    found::active(state, pool)?.providers.push(provider);
     Ok(())
 }
 
@@ -248,6 +248,6 @@ fn active<'a>(
     if state.notes.deleted.contains_key(name.as_str()) {
         return Err(precondition(format!("The provider {name} is deleted. Undelete it first.")));
     }
-    let mut providers = pools::active(state, pool)?.providers.iter_mut();
+    let mut providers = found::active(state, pool)?.providers.iter_mut();
     providers.find(|provider| provider.id.value == id).ok_or_else(no_such_entity)
 }

@@ -11,10 +11,11 @@ use federant_core::wire::iam::ApiError;
 use serde_json::Value;
 
 use super::wording;
+use crate::ADMIN_EMAIL;
 use crate::access::Caller;
 use crate::call::Call;
+use crate::services::Services;
 use crate::store::{Rejected, Snapshot, State};
-use crate::{ADMIN_EMAIL, Services};
 
 pub(crate) type Answer = Result<Value, ApiError>;
 

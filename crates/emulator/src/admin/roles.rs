@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use super::paging::{List, shows_deleted};
 use super::{Admin, Answer, fields, precondition};
-use crate::fingerprint;
+use crate::fingerprint::fingerprint;
 use crate::store::State;
 
 const LIST: List = List { key: "roles", usual: 300, most: 1000 };

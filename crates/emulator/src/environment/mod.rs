@@ -11,8 +11,9 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use crate::folder::{ADMIN_CREDENTIALS, AUTHORITY, BUNDLE, ENV, Folder, GCLOUD};
+use crate::services::Services;
 use crate::trial::shims;
-use crate::{Error, Services, Variables};
+use crate::{Error, Variables};
 
 /// Each of these would put a real credential to use, or lead a client past the proxy.
 const REMOVED: [&str; 19] = [

@@ -12,9 +12,9 @@ use federant_core::wire::iam::{ApiError, Method, Minted};
 use percent_encoding::percent_decode_str;
 
 use super::LocalMinter;
-use crate::Services;
 use crate::access::Caller;
 use crate::call::Call;
+use crate::services::Services;
 use crate::store::{Snapshot, State};
 
 /// The project, the account and the method that a path names.

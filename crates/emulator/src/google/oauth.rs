@@ -14,7 +14,8 @@ use serde_json::{Map, Value, json};
 
 use crate::call::Call;
 use crate::keys::{Sealed, Signer, SigningKey};
-use crate::{ADMIN_EMAIL, Error, Services};
+use crate::services::Services;
+use crate::{ADMIN_EMAIL, Error};
 
 pub(super) const ID_TOKEN_ISSUER: &str = "https://accounts.google.com";
 

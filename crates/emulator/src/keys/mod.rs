@@ -9,12 +9,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use federant_core::credential::Certificate;
 
+use crate::Error;
+use crate::fingerprint::fingerprint;
+use crate::folder::{Folder, KEYS};
 pub(crate) use authority::Authority;
 pub(crate) use secret::{Sealed, Secret};
 pub(crate) use signing::SigningKey;
-
-use crate::Error;
-use crate::folder::{Folder, KEYS};
 
 /// Whose signature a key makes.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl Keys {
             Signer::TestIssuer => format!("{KEYS}/issuer.pem"),
             Signer::Google => format!("{KEYS}/id-tokens.pem"),
             Signer::Account { unique_id } => {
-                format!("{KEYS}/account-{}.pem", crate::fingerprint(unique_id))
+                format!("{KEYS}/account-{}.pem", fingerprint(unique_id))
             }
         };
         let mut keys = self.signing.lock().unwrap_or_else(PoisonError::into_inner);

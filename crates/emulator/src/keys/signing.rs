@@ -9,6 +9,7 @@ use secrecy::SecretString;
 use serde_json::{Value, json};
 
 use crate::Error;
+use crate::fingerprint::fingerprint;
 
 pub(crate) struct SigningKey {
     pub(crate) id: String,
@@ -25,7 +26,7 @@ impl SigningKey {
         let certifiable =
             rcgen::KeyPair::from_pkcs8_pem_and_sign_algo(pem, &PKCS_RSA_SHA256).ok()?;
         let pair = RsaKeyPair::from_pkcs8(certifiable.serialized_der()).ok()?;
-        Some(Self { id: crate::fingerprint(pair.public_key()), pair, certifiable })
+        Some(Self { id: fingerprint(pair.public_key()), pair, certifiable })
     }
 
     pub(crate) fn sign(&self, bytes: &[u8]) -> Result<Vec<u8>, Error> {

@@ -14,11 +14,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use tokio::task::block_in_place;
 
-pub(crate) use feed::Feed;
-
+use crate::Error;
 use crate::call::{self, Call};
 use crate::folder::{Folder, PAGE};
-use crate::{Error, Services};
+use crate::services::Services;
+pub(crate) use feed::Feed;
 
 /// Even if markup from a claim reached the document, it could neither run nor load anything.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; \

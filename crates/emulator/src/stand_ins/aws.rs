@@ -12,13 +12,12 @@ use http::{HeaderMap, StatusCode};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
-use super::{Claims, required, text};
+use super::claims::{Claims, required, text};
+use super::platforms::{AWS_VARIABLES, no_identity};
 use crate::call::{self, Call};
+use crate::fingerprint::fingerprint;
 use crate::keys::{Sealed, Secret};
 use crate::{Error, Variables};
-
-pub(super) const VARIABLES: [&str; 4] =
-    ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE"];
 
 const ALGORITHM: &str = "AWS4-HMAC-SHA256 ";
 const SESSION_LIFETIME: TimeDelta = TimeDelta::hours(12);
@@ -45,9 +44,9 @@ pub(super) fn credentials(secret: &Secret, claims: &Claims) -> Result<Variables,
     let token = secret.seal(&session);
     let keys = keys_of(secret, token.expose_secret());
 
-    let mut variables = super::no_identity();
+    let mut variables = no_identity();
     let values = [keys.access_key_id(), keys.secret_access_key(), token.expose_secret()];
-    for (name, value) in VARIABLES.into_iter().zip(values) {
+    for (name, value) in AWS_VARIABLES.into_iter().zip(values) {
         variables.set(&[name], value);
     }
     // Without a region, Google's libraries ask the instance's metadata server for one.
@@ -57,7 +56,7 @@ pub(super) fn credentials(secret: &Secret, claims: &Claims) -> Result<Variables,
 
 /// They follow from the session token, so nothing is stored.
 fn keys_of(secret: &Secret, session_token: &str) -> Credentials {
-    let id = format!("ASIA{:.16}", crate::fingerprint(session_token).to_uppercase());
+    let id = format!("ASIA{:.16}", fingerprint(session_token).to_uppercase());
     let key = format!("{:.40}", secret.derive(session_token).expose_secret());
     Credentials::new(id, key, None, None, "federant")
 }

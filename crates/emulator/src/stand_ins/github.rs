@@ -7,17 +7,14 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Claims;
+use super::claims::Claims;
+use super::platforms::{GITHUB_TOKEN, GITHUB_URL, no_identity};
 use crate::Variables;
 use crate::call::Call;
 use crate::keys::{Keys, Sealed, Secret};
 use crate::ports::Ports;
 
 pub(super) const PATH: &str = "/emulator/github/token";
-
-const URL: &str = "ACTIONS_ID_TOKEN_REQUEST_URL";
-const TOKEN: &str = "ACTIONS_ID_TOKEN_REQUEST_TOKEN";
-pub(super) const VARIABLES: [&str; 2] = [URL, TOKEN];
 
 const LIFETIME: TimeDelta = TimeDelta::minutes(5);
 
@@ -35,10 +32,10 @@ pub(crate) fn usual_runner(secret: &Secret, ports: &Ports) -> Variables {
 }
 
 pub(super) fn runner(secret: &Secret, ports: &Ports, claims: Claims) -> Variables {
-    let mut variables = super::no_identity();
+    let mut variables = no_identity();
     // Callers append `&audience=`.
-    variables.set(&[URL], format_args!("{}{PATH}?api-version=2.0", ports.url()));
-    variables.set(&[TOKEN], secret.seal(&Job(claims)).expose_secret());
+    variables.set(&[GITHUB_URL], format_args!("{}{PATH}?api-version=2.0", ports.url()));
+    variables.set(&[GITHUB_TOKEN], secret.seal(&Job(claims)).expose_secret());
     variables
 }
 

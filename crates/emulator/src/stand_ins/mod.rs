@@ -1,7 +1,9 @@
 //! The places where workloads get their credentials, and where a broker checks them.
 
 mod aws;
+mod claims;
 mod github;
+mod platforms;
 mod saml;
 mod terraform;
 mod x509;
@@ -9,30 +11,27 @@ mod xml;
 
 use std::path::Path;
 
-use chrono::{SubsecRound, TimeDelta, Utc};
 use federant_broker::server::Response;
+use federant_core::Setup;
 use federant_core::names::AccountEmail;
 use federant_core::text::redacted;
 use federant_core::wire::iam::GOOGLE_URL;
 use federant_core::wire::sts::RunCredential;
-use federant_core::{Setup, Time};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Map, Value, json};
-
-pub(crate) use aws::is_signed as is_for_aws;
-pub(crate) use github::usual_runner;
-pub use x509::ClientCertificate;
+use serde_json::{Value, json};
 
 use crate::call::Call;
+use crate::fingerprint::fingerprint;
 use crate::folder::{ADMIN_CREDENTIALS, Folder, KEYS, SETUP};
 use crate::keys::{Keys, Signer};
 use crate::ports::Ports;
-use crate::{Error, Services, Variables, fingerprint};
-
-type Claims = Map<String, Value>;
-
-const TOKEN_LIFETIME: TimeDelta = TimeDelta::hours(1);
-const TERRAFORM_IDENTITY: &str = "TFC_WORKLOAD_IDENTITY_TOKEN";
+use crate::services::Services;
+use crate::{Error, Variables};
+pub(crate) use aws::is_signed as is_for_aws;
+use claims::{Claims, TOKEN_LIFETIME, sign, text};
+pub(crate) use github::usual_runner;
+use platforms::{TERRAFORM_IDENTITY, no_identity};
+pub use x509::ClientCertificate;
 
 pub(crate) fn respond(services: &Services, call: &Call) -> Option<Response> {
     match call.segments()[..] {
@@ -122,44 +121,4 @@ impl Mint {
     pub fn saml_assertion(&self, claims: &Claims) -> Result<SecretString, Error> {
         saml::assertion(&*self.keys.signing(Signer::TestIssuer)?, claims)
     }
-}
-
-/// Removes the marks of every platform, so that a client finds only the one that is then set.
-fn no_identity() -> Variables {
-    let mut variables = Variables::default();
-    variables.remove(github::VARIABLES);
-    variables.remove(aws::VARIABLES);
-    variables.remove(terraform::VARIABLES);
-    variables.remove(x509::VARIABLES);
-    variables.remove([TERRAFORM_IDENTITY, "TFC_ADDRESS", "FEDERANT_ID_TOKEN"]);
-    variables
-}
-
-fn sign(keys: &Keys, mut claims: Claims, lifetime: TimeDelta) -> Result<SecretString, Error> {
-    let now = Utc::now();
-    claims.entry("iat").or_insert(now.timestamp().into());
-    claims.entry("exp").or_insert((now + lifetime).timestamp().into());
-    keys.signing(Signer::TestIssuer)?.sign_jwt(&Value::Object(claims).to_string())
-}
-
-/// From `iat` to `exp`, for a credential that keeps its times outside its claims.
-fn validity(claims: &Claims) -> (Time, Time) {
-    // Certificates and XML write a year with four digits.
-    const LAST: i64 = 253_402_300_799;
-    let time = |name| Time::from_timestamp_secs(claims.get(name)?.as_i64()?.clamp(0, LAST));
-    let now = Utc::now().trunc_subsecs(0);
-    let end = time("exp").unwrap_or(now + TOKEN_LIFETIME);
-    (time("iat").unwrap_or(now.min(end)), end)
-}
-
-fn text<'a>(claims: &'a Claims, name: &str) -> Option<&'a str> {
-    claims.get(name)?.as_str()
-}
-
-fn required(claims: &Claims, name: &str, shape: &str) -> Result<String, Error> {
-    text(claims, name).map(str::to_owned).ok_or_else(|| {
-        Error::Usage(format!(
-            "this kind of credential needs the claim `{name}`, as `--as {shape}` has"
-        ))
-    })
 }

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use secrecy::SecretString;
 use serde::Deserialize;
 
+use super::claims::{Claims, required, validity};
 use super::xml::escaped;
-use super::{Claims, required, validity};
 use crate::Error;
 use crate::keys::SigningKey;
 

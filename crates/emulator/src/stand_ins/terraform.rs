@@ -8,14 +8,12 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Claims, required, text};
+use super::claims::{Claims, required, text};
+use super::platforms::{TERRAFORM_VARIABLES, no_identity};
 use crate::call::Call;
 use crate::keys::{Sealed, Secret};
 use crate::ports::Ports;
 use crate::{Error, Variables};
-
-pub(super) const VARIABLES: [&str; 5] =
-    ["ATLAS_ADDRESS", "ATLAS_TOKEN", "TFC_RUN_ID", "TFC_WORKSPACE_NAME", "TFC_WORKSPACE_SLUG"];
 
 /// A run that never ends, and all that its token can read.
 #[derive(Serialize, Deserialize)]
@@ -54,8 +52,8 @@ pub(super) fn run(
     let token = secret.seal(&run);
     let slug = format!("{}/{}", run.organization, run.workspace_name);
     let values = [&ports.url(), token.expose_secret(), &run.id, &run.workspace_name, &slug];
-    let mut variables = super::no_identity();
-    for (name, value) in VARIABLES.into_iter().zip(values) {
+    let mut variables = no_identity();
+    for (name, value) in TERRAFORM_VARIABLES.into_iter().zip(values) {
         variables.set(&[name], value);
     }
     Ok((RunCredential { token, run_id: run.id }, variables))

@@ -10,14 +10,12 @@ use rcgen::{
 };
 use serde_json::{Value, json};
 
-use super::{Claims, no_identity, validity};
+use super::claims::{Claims, validity};
+use super::platforms::{X509_VARIABLES, no_identity};
+use crate::fingerprint::fingerprint;
 use crate::folder::{Folder, KEYS};
 use crate::keys::SigningKey;
-use crate::{Error, Variables, fingerprint};
-
-/// Google's libraries find their certificate through the first.
-pub(super) const VARIABLES: [&str; 3] =
-    ["GOOGLE_API_CERTIFICATE_CONFIG", "FEDERANT_CLIENT_CERT", "FEDERANT_CLIENT_KEY"];
+use crate::{Error, Variables};
 
 pub struct ClientCertificate {
     /// The subject token, which works only in a handshake with the key.
@@ -77,7 +75,7 @@ pub(super) fn issue(
 
     let mut variables = no_identity();
     for (name, path) in
-        VARIABLES.into_iter().zip([&folder.path(&config), &certificate_file, &key_file])
+        X509_VARIABLES.into_iter().zip([&folder.path(&config), &certificate_file, &key_file])
     {
         variables.set(&[name], path.display());
     }

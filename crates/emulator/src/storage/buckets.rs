@@ -10,7 +10,8 @@ use federant_core::source::Span;
 use federant_core::wire::iam::ApiError;
 use serde_json::{Map, Value, json};
 
-use super::{Bucket, Reply, invalid, no_content, reply, require};
+use super::reply::{Reply, invalid, no_content, reply};
+use super::request::{Bucket, require};
 use crate::admin::{Admin, List, fields, policies, projects};
 use crate::store::{State, bucket_target};
 

@@ -15,11 +15,13 @@ use md5::{Digest, Md5};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Map, Value, json};
 
-use super::{Bucket, HOST, Reply, invalid, no_content, reply};
+use super::reply::{HOST, Reply, invalid, no_content, reply};
+use super::request::Bucket;
+use crate::Error;
 use crate::admin::{List, fields};
+use crate::fingerprint::fingerprint;
 use crate::folder::OBJECTS;
 use crate::store::{State, StoredObject};
-use crate::{Error, fingerprint};
 
 const LIST: List = List { key: "items", usual: 1000, most: 1000 };
 const USUAL_TYPE: &str = "application/octet-stream";

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::objects::{self, Write};
-use super::{Bucket, Reply, invalid};
+use super::reply::{Reply, invalid};
+use super::request::Bucket;
 use crate::call::{invalid_json, not_emulated};
 use crate::keys::Sealed;
 

@@ -7,8 +7,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::state::Notes;
+use crate::Error;
+use crate::fingerprint::fingerprint;
 use crate::folder::{Folder, NOTES, SETUP};
-use crate::{Error, fingerprint};
 
 const VERSION: u32 = 1;
 

@@ -4,30 +4,26 @@ mod buckets;
 mod hierarchy;
 mod journal;
 mod state;
+mod text;
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use arc_swap::ArcSwap;
-use federant_core::setup::SensitiveValue;
-use federant_core::setup::Workspace;
+use federant_core::setup::{SensitiveValue, Workspace};
 use federant_core::source::{Source, Span};
 use federant_core::wire::iam::ApiError;
 use federant_core::{Diagnostic, Model, Setup};
 use federant_setup::config;
 use secrecy::ExposeSecret;
 
+use crate::Error;
+use crate::folder::{Folder, SETUP};
 pub(crate) use buckets::StoredObject;
 pub(crate) use hierarchy::{bucket_target, project_target};
-pub(crate) use state::{Deleted, State, is_on, pool_of, stable_number, unique_id_of, usual_id};
-
-use crate::folder::{Folder, SETUP};
-use crate::{Error, fingerprint};
 use journal::{Journal, Saved};
 use state::Notes;
-
-/// The last key of the state file. It is there so that every command hides these values.
-const SENSITIVE: &str = "\nsensitive:\n";
+pub(crate) use state::{Deleted, State, is_on, pool_of, stable_number, unique_id_of, usual_id};
+use text::{origin_of, render};
 
 pub(crate) struct Store {
     current: ArcSwap<Snapshot>,
@@ -230,30 +226,6 @@ fn give_number(state: &mut State, id: String, number: String) -> Result<(), Erro
 
 pub(crate) fn read(folder: &Folder, text: &str) -> (Setup, Vec<Diagnostic>) {
     config::read(&Source::new(folder.path(SETUP).display().to_string(), text))
-}
-
-fn render(setup: &Setup) -> String {
-    let text = federant_setup::to_yaml(setup).text;
-    let values: BTreeSet<&str> =
-        setup.sensitive.values.iter().map(|it| it.value.expose_secret()).collect();
-    // A secret that has no part in the set-up, such as a password, has no business in the folder.
-    let used = values.into_iter().filter(|value| is_written_in(&text, value));
-    let list: String =
-        used.map(|value| format!("  - {}\n", serde_json::Value::from(value))).collect();
-    if list.is_empty() { text } else { format!("{}{SENSITIVE}{list}", text.trim_end_matches('\n')) }
-}
-
-/// YAML may have changed the quotes, breaks and indentation between the words of `value`.
-fn is_written_in(text: &str, value: &str) -> bool {
-    !value.is_empty() && value.split(|c: char| !c.is_alphanumeric()).all(|word| text.contains(word))
-}
-
-/// What tells one set-up from another. Marking a value as sensitive does not make it another.
-fn origin_of(text: &str) -> String {
-    match text.split_once(SENSITIVE) {
-        Some((before, _)) => fingerprint(format!("{before}\n")),
-        None => fingerprint(text),
-    }
 }
 
 /// What the state file will hold of `setup`, so that a restart decides as this run does.

@@ -11,8 +11,9 @@ use std::time::SystemTime;
 use federant_setup::footprint::resolve;
 use ignore::WalkBuilder;
 
+use crate::Error;
+use crate::fingerprint::fingerprint;
 use crate::folder::{create_private, is_emulators};
-use crate::{Error, fingerprint};
 
 /// Far more than a configuration holds. Past these, the root is likely a home or a build folder.
 const MAX_FILES: usize = 50_000;

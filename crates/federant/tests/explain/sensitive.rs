@@ -4,7 +4,6 @@ use federant_testkit::{Sandbox, sandbox};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
-use regex::Regex;
 use serde_json::Value;
 
 const SETUP: &str = r#"
@@ -135,15 +134,15 @@ const VALUES: &[&str] = &[
     "hush-corp",
 ];
 
-/// The words of an answer, without what follows from the clock or from a value's length or digest.
+/// The words of an answer, without the times, the made-up numbers and the padding of long subjects.
 fn words(sandbox: &Sandbox, command: &str, secret: &str) -> Vec<String> {
     let ran = run(sandbox, command, secret);
     if command.ends_with("json") || command.ends_with("sarif") {
         ran.json();
     }
-    let varying =
-        Regex::new(r"\d{10,}|\d\d:\d\d(:\d\d)?|(-with-a-very-long-name)+[-a-z]*").unwrap();
-    varying.replace_all(&ran.to_string(), "").split_whitespace().map(str::to_owned).collect()
+    let text = ran.to_string().replace(|c: char| c.is_ascii_digit(), "");
+    let words = text.split_whitespace().filter_map(|word| word.split("-with-a-very-long").next());
+    words.map(str::to_owned).collect()
 }
 
 proptest! {

@@ -6,7 +6,8 @@ use federant_core::Diagnostic;
 use federant_core::setup::{Provider, ProviderKind};
 use federant_core::source::Source;
 
-use super::{Draft, Names, Resource, Sort};
+use super::declared::{Resource, Sort};
+use super::{Draft, Names};
 use crate::json::Json;
 use crate::value::{Shape, Value};
 use crate::{Options, write};

@@ -2,9 +2,9 @@
 
 use federant_core::names::AccountEmail;
 
-use super::grants::entries_of;
-use super::resources::setting;
-use super::{Draft, Resource};
+use super::Draft;
+use super::declared::Resource;
+use super::resources::{entries_of, setting};
 use crate::value::{Entry, Value};
 
 pub(super) const KIND: &str = "google_bigquery_dataset";

@@ -10,8 +10,9 @@ use federant_core::source::{Located, Span};
 use federant_core::{Diagnostic, Setup};
 use indexmap::IndexMap;
 
+use super::Names;
+use super::declared::Declared;
 use super::overwrites::Overwrites;
-use super::{Declared, Names};
 use crate::write;
 
 pub(crate) struct Draft {
@@ -200,7 +201,7 @@ impl Draft {
             let Some(email) = emails.first() else { continue };
             let Err(maybe_absent) = email.get() else { continue };
             for binding in bindings.filter(|binding| binding.may_create_tokens()) {
-                // One gap speaks for them all, so it names an account only if there is just one.
+                // One unknown part stands for them all, so it names an account only if there is just one.
                 let account = (emails.len() == 1).then(|| email.clone());
                 let kind = PartKind::Bindings { account, binding: Some(Box::new(binding.clone())) };
                 self.setup.unknown_parts.push(UnknownPart { kind, unknown: maybe_absent.clone() });

@@ -2,8 +2,9 @@
 
 use federant_core::setup::Setting;
 
+use super::Draft;
+use super::declared::Resource;
 use super::resources::setting;
-use super::{Draft, Resource};
 use crate::value::{Unknown, Value};
 
 /// What precedes a resource's own name, by its type without `google_`.

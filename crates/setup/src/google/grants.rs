@@ -7,8 +7,9 @@ use federant_core::setup::{
 };
 use federant_core::source::{Located, Source};
 
-use super::resources::{block, mismatch, setting, unknown_setting};
-use super::{Draft, Extent, Resource, datasets};
+use super::declared::{Extent, Resource};
+use super::resources::{block, entries_of, mismatch, setting, unknown_setting};
+use super::{Draft, datasets};
 use crate::json::Json;
 use crate::value::{Entry, Unknown, Value};
 
@@ -18,7 +19,7 @@ pub(super) type Grant = (Binding, Option<Located<Rc<Unknown>>>);
 impl Draft {
     pub(super) fn grant(&mut self, resource: &Resource, on: &str, extent: Extent) -> Option<()> {
         let (attributes, mut grants) = (&resource.attributes, Vec::new());
-        self.refuse_slips(attributes, &["condition"]);
+        self.refuse_misspellings(attributes, &["condition"]);
         let entries = match extent {
             Extent::Policy => policy_bindings(self.required(attributes, "policy_data")?),
             _ => vec![Entry::of(attributes.clone(), attributes.clone())],
@@ -213,11 +214,6 @@ fn bears_on_tokens(binding: &Binding) -> bool {
         Reach::Account => binding.may_create_tokens(),
         _ => false,
     })
-}
-
-pub(super) fn entries_of(list: &Value) -> Vec<Entry> {
-    let or_unknown = || Value::unknown(mismatch(list, "a list"), &list.span).entries();
-    list.entries().or_else(or_unknown).unwrap_or_default()
 }
 
 fn policy_bindings(policy: &Value) -> Vec<Entry> {

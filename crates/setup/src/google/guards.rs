@@ -2,10 +2,10 @@
 
 use federant_core::setup::{DenyRule, OrgPolicy, OrgRule, Setting, Uninterpreted};
 
-use super::grants::entries_of;
+use super::Draft;
+use super::declared::{Resource, Sort};
 use super::hierarchy::within;
-use super::resources::{block, setting, unknown_setting};
-use super::{Draft, Resource, Sort};
+use super::resources::{block, entries_of, setting, unknown_setting};
 use crate::value::{Digest, Entry, Unknown, Value};
 
 /// The constraints that the model acts on.

@@ -2,10 +2,10 @@
 
 use federant_core::setup::{Cluster, GroupMembership, Placement, Service, Setting, UnknownValue};
 
+use super::Draft;
+use super::declared::Resource;
 use super::full_names::is_full_name;
-use super::grants::entries_of;
-use super::resources::{block, setting};
-use super::{Draft, Resource};
+use super::resources::{block, entries_of, setting};
 use crate::value::{Entry, Unknown, Value};
 
 impl Draft {

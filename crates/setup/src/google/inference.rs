@@ -1,7 +1,6 @@
 //! Works out the project ids and numbers that the inputs leave open.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-
 use std::ops::Range;
 
 use federant_core::names::{AccountEmail, PoolName, is_number};
@@ -11,8 +10,9 @@ use federant_core::symbols::possible_marks;
 use federant_core::{Diagnostic, Setup};
 use indexmap::IndexSet;
 
+use super::declared::{Declared, Resource, Sort};
 use super::names::{POOLS, number_symbol};
-use super::{Declared, Names, Resource, Sort, fitting};
+use super::{Names, fitting};
 use crate::Options;
 use crate::value::Value;
 
@@ -273,7 +273,7 @@ impl Names {
             }
         }
 
-        // A request for a pool that is declared nowhere is most likely a slip in the pool's id.
+        // A request for a pool that is declared nowhere is most likely a mistake in the pool's id.
         let open: BTreeSet<_> =
             self.pools.values().flatten().filter(|id| self.lacks_number(id)).cloned().collect();
         let unplaced = requested.iter().find(|pool| {

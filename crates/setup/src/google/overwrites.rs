@@ -7,8 +7,8 @@ use federant_core::setup::{Overwrite, Reach};
 use federant_core::source::{Located, Span};
 use indexmap::IndexMap;
 
+use super::declared::{Extent, Resource};
 use super::grants::Grant;
-use super::{Extent, Resource};
 
 #[derive(Default)]
 pub(super) struct Overwrites {

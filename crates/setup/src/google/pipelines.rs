@@ -4,25 +4,10 @@ use federant_core::jobs::StoredValue;
 use federant_core::names::{AccountEmail, PoolName};
 use federant_core::setup::{Setting, Unknown};
 
+use super::Draft;
+use super::declared::{Resource, Sort};
 use super::names::POOLS;
-use super::{Draft, Resource, Sort, workspaces};
 use crate::value::Value;
-
-pub(super) fn is_read(kind: &str, is_data: bool) -> bool {
-    const STORES: [&str; 6] = [
-        "secret",
-        "variable",
-        "environment_secret",
-        "environment_variable",
-        "organization_secret",
-        "organization_variable",
-    ];
-    let is_stored = kind.strip_prefix("github_actions_").is_some_and(|it| STORES.contains(&it));
-    !is_data
-        && (is_stored
-            || kind == "github_repository_environment"
-            || workspaces::KINDS.contains(&kind))
-}
 
 impl Draft {
     /// Takes all the resources of one input, since they refer to each other.

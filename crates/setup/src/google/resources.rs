@@ -10,11 +10,12 @@ use federant_core::setup::{
 use federant_core::source::{Located, Span};
 use federant_core::text::closest;
 
-use super::{Draft, Names, Resource, Sort};
-use crate::value::{Unknown, Value};
+use super::declared::{Resource, Sort};
+use super::{Draft, Names};
+use crate::value::{Entry, Unknown, Value};
 
 impl Draft {
-    /// A resource that cannot be added leaves a gap or a problem.
+    /// A resource that cannot be added leaves an unknown part or a problem.
     pub(super) fn resource(&mut self, resource: &Resource) {
         match &resource.sort {
             Sort::Pool => self.pool_resource(resource),
@@ -54,7 +55,7 @@ impl Draft {
     }
 
     fn provider_resource(&mut self, resource: &Resource) -> Option<()> {
-        self.refuse_slips(
+        self.refuse_misspellings(
             &resource.attributes,
             &["attribute_condition", "attribute_mapping", "disabled"],
         );
@@ -103,7 +104,7 @@ impl Draft {
         }
         let kind = match *name {
             "oidc" => {
-                self.refuse_slips(block, &["allowed_audiences", "jwks_json"]);
+                self.refuse_misspellings(block, &["allowed_audiences", "jwks_json"]);
                 ProviderKind::Oidc(Box::new(Oidc {
                     issuer_uri: self.required_as(block, "issuer_uri", Names::issuer)?,
                     allowed_audiences: (block.field("allowed_audiences"))
@@ -128,7 +129,7 @@ impl Draft {
     fn trust_store(&mut self, x509: &Value) -> Option<X509> {
         let store = block(self.required(x509, "trust_store")?);
         let store = store.unwrap_or_else(|| Value::null(&x509.span));
-        self.refuse_slips(&store, &["trust_anchors", "intermediate_cas"]);
+        self.refuse_misspellings(&store, &["trust_anchors", "intermediate_cas"]);
         Some(X509 {
             trust_anchors: self.certificates(&store, "trust_anchors")?,
             intermediate_cas: self.certificates(&store, "intermediate_cas")?,
@@ -264,7 +265,7 @@ impl Draft {
     }
 
     /// Terraform refuses a misspelt attribute, and reading on without it would mislead.
-    pub(super) fn refuse_slips(&mut self, block: &Value, optional: &[&str]) {
+    pub(super) fn refuse_misspellings(&mut self, block: &Value, optional: &[&str]) {
         for key in block.as_collection().map(|block| block.keys()).unwrap_or_default() {
             let name = key.as_str().unwrap_or_default();
             if let Some(meant) =
@@ -393,4 +394,9 @@ fn unusable<T>(value: &Value, wanted: &str) -> Setting<T> {
 pub(super) fn mismatch(value: &Value, wanted: &str) -> Rc<Unknown> {
     let cause = format!("{} stands where {wanted} belongs", value.sort());
     Unknown::new(cause, "correct it").derive("of", [value])
+}
+
+pub(super) fn entries_of(list: &Value) -> Vec<Entry> {
+    let or_unknown = || Value::unknown(mismatch(list, "a list"), &list.span).entries();
+    list.entries().or_else(or_unknown).unwrap_or_default()
 }

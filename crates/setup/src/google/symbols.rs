@@ -90,10 +90,10 @@ impl Names {
         })
     }
 
-    /// A federated member, if its symbols leave no doubt which pool and attribute it means.
+    /// A federated member, if it means one pool and attribute whatever its symbols are.
     pub(super) fn member(&mut self, value: &Value) -> Value {
-        if let Some(doubted) = self.in_doubtful_pool(value) {
-            return doubted;
+        if let Some(unknown) = self.in_unknown_pool(value) {
+            return unknown;
         }
         self.filled_if(value, |names, value| {
             let member = match names.stand_ins.sketch(value)?.parse::<Member>() {
@@ -121,7 +121,7 @@ impl Names {
     }
 
     /// A member that names no declared pool, but may mean one whose id is a symbol.
-    fn in_doubtful_pool(&self, member: &Value) -> Option<Value> {
+    fn in_unknown_pool(&self, member: &Value) -> Option<Value> {
         let mut open = self.pool_ids.iter().filter(|id| id.as_unknown().is_some()).peekable();
         open.peek()?;
         let Ok(Member::Federated(parsed)) = self.stand_ins.sketch(member)?.parse() else {
@@ -129,8 +129,8 @@ impl Names {
         };
         let id = parsed.pool.id();
         let rival = open.find(|rival| !self.pools.contains_key(id) && could_be(rival, id))?;
-        let doubt = Value::unknown(rival.as_unknown()?.derive("is", [member]), &member.span);
-        Some(Value::joined([member.clone(), doubt], &member.span))
+        let unknown = Value::unknown(rival.as_unknown()?.derive("is", [member]), &member.span);
+        Some(Value::joined([member.clone(), unknown], &member.span))
     }
 
     /// An account's email, if the inputs declare it or declare none that it could be.

@@ -5,18 +5,10 @@ use std::collections::BTreeMap;
 use federant_core::jobs::{ClaimTest, Job, Login, Platform, RefSource, Tool};
 use federant_core::setup::{Setting, Unknown};
 
-use super::{Draft, Resource, Sort};
+use super::Draft;
+use super::declared::{Resource, Sort};
 use crate::pipelines::text::joined;
 use crate::value::{self, Value};
-
-pub(super) const KINDS: [&str; 6] = [
-    "tfe_workspace",
-    "tfe_project",
-    "tfe_variable",
-    "tfe_variable_set",
-    "tfe_workspace_variable_set",
-    "tfe_project_variable_set",
-];
 
 const SWITCH: &str = "TFC_GCP_PROVIDER_AUTH";
 

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 pub use field::{Field, InvalidValue, Text};
 pub use surroundings::Surroundings;
-use workload::{Holder, Trust};
+use workload::{Callers, Trust};
 pub use workload::{Repository, Workload};
 
 const VIEWER: &str = "roles/viewer";
@@ -175,7 +175,7 @@ impl Request {
         values
     }
 
-    fn account(&self, name: &str, label: &str, holder: &Holder, roles: &[Text]) -> Value {
+    fn account(&self, name: &str, label: &str, callers: &Callers, roles: &[Text]) -> Value {
         let mut roles = Vec::from_iter(roles.iter().map(|role| &**role));
         roles.extend(roles.is_empty().then_some(VIEWER));
         let email = format!("{name}-{label}@{}.iam.gserviceaccount.com", self.project);
@@ -190,8 +190,8 @@ impl Request {
             "label": label,
             "account_id": format!("{name}-{label}"),
             "email": email,
-            "value": holder.access,
-            "holders": holder.words,
+            "value": callers.access,
+            "holders": callers.words,
             "target": target,
             "roles": Value::from_iter(roles.iter().map(|role| json!({ "role": role }))),
             "quoted_roles": Vec::from_iter(roles.iter().map(|role| format!("\"{role}\""))).join(", "),

@@ -44,14 +44,14 @@ pub(super) struct Trust {
     pub(super) access: String,
     pub(super) condition: String,
     pub(super) deploys: Option<String>,
-    pub(super) deployer: Holder,
-    pub(super) reader: Option<Holder>,
+    pub(super) deployer: Callers,
+    pub(super) reader: Option<Callers>,
     /// What only this platform's templates read.
     pub(super) values: Value,
 }
 
 /// The runs that get one account.
-pub(super) struct Holder {
+pub(super) struct Callers {
     pub(super) access: String,
     pub(super) words: &'static str,
 }
@@ -111,8 +111,8 @@ impl Workload {
                      assertion.terraform_workspace_id == '{workspace_id}'"
                 ),
                 deploys: None,
-                deployer: Holder { access: format!("{workspace_id}:apply"), words: "Applies" },
-                reader: Some(Holder { access: format!("{workspace_id}:plan"), words: "Plans" }),
+                deployer: Callers { access: format!("{workspace_id}:apply"), words: "Applies" },
+                reader: Some(Callers { access: format!("{workspace_id}:plan"), words: "Plans" }),
                 values: json!({ "id": workspace_id, "owner_id": organization_id }),
             },
             Self::Aws { account, role } => Trust {
@@ -125,7 +125,7 @@ impl Workload {
                     "assertion.arn.startsWith('arn:aws:sts::{account}:assumed-role/{role}/')"
                 ),
                 deploys: None,
-                deployer: Holder { access: role.to_string(), words: "Sessions of the role" },
+                deployer: Callers { access: role.to_string(), words: "Sessions of the role" },
                 reader: None,
                 values: json!({ "aws_account": account, "aws_role": role }),
             },
@@ -165,8 +165,8 @@ impl Repository {
                 "assertion.{event} == 'push' && {refs}{}",
                 String::from_iter(within)
             )),
-            deployer: Holder { access: format!("{id}:deploy"), words: "Pushes that deploy" },
-            reader: Some(Holder { access: format!("{id}:read"), words: forge.proposals }),
+            deployer: Callers { access: format!("{id}:deploy"), words: "Pushes that deploy" },
+            reader: Some(Callers { access: format!("{id}:read"), words: forge.proposals }),
             values: json!({
                 "id": id,
                 "owner_id": owner_id,

@@ -169,13 +169,13 @@ impl Summary {
         self.open_grants = extras.open_grants;
 
         let attributes = declared.resources.iter().map(|resource| &resource.attributes);
-        let doubts = declared
+        let unknowns = declared
             .resources
             .iter()
             .map(|it| (&it.header, it.maybe_absent.as_ref().map(|why| why.identity)));
         let unread = declared.unknown_parts.iter().map(|part| &part.unknown.value);
         let rest =
-            format!("{:?}", (Vec::from_iter(doubts), Vec::from_iter(unread), &extras.brokers));
+            format!("{:?}", (Vec::from_iter(unknowns), Vec::from_iter(unread), &extras.brokers));
         self.digest = Some(Digest::of(&rest, attributes));
     }
 

@@ -109,7 +109,7 @@ impl Parts {
     }
 }
 
-/// As in Terraform, a `--var` that nothing declares is a slip.
+/// As in Terraform, a `--var` that nothing declares is a mistake.
 pub(super) fn check_variables(inputs: &[Input], versions: &[Parts]) -> Result<(), Error> {
     let declared = || versions.iter().flat_map(Parts::declared_variables);
     for assignment in inputs.iter().flat_map(|input| &input.variables) {

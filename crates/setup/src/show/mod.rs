@@ -1,18 +1,18 @@
 //! Plans and states, as `terraform show -json` prints them, and `.tfstate` files.
 
+mod instance;
 mod recover;
 mod secrets;
 
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
 
 use federant_core::Diagnostic;
 use federant_core::setup::{PartKind, UnknownPart};
-use federant_core::source::Span;
 
-use crate::google::{self, Declared, Names, Resource, Sort};
+use crate::google::{Declared, Names, Resource, Sort};
 use crate::json::{Json, Object};
 use crate::value::{Shape, Unknown, Value};
+use instance::Instance;
 use recover::{Links, Recovery};
 
 const MAX_MODULE_DEPTH: usize = 64;
@@ -27,19 +27,6 @@ pub(crate) struct Shown {
 
 /// A resource's `after_unknown`, and the plan that its unknowns depend on.
 type Marks<'a, 'p> = (Json<'a>, &'p Unknown);
-
-struct Instance {
-    /// Such as `module.ci["a"].`, and empty at the root.
-    module: String,
-    /// Such as `google_service_account.deployer`, with `data.` before a data source.
-    name: String,
-    key: Option<Value>,
-    kind: String,
-    sort: Option<Sort>,
-    header: Span,
-    whole: Span,
-    attributes: Value,
-}
 
 impl Shown {
     /// `None` if the document is no plan and no state.
@@ -208,7 +195,7 @@ impl Shown {
             sensitive: self.sensitive.clone(),
             ..Declared::default()
         };
-        let mut recovery = Recovery::new(self, names);
+        let mut recovery = Recovery::new(&self.instances, &self.links, names);
         for (at, instance) in self.instances.iter().enumerate() {
             if let Some((sort, attributes)) = instance.sort.clone().zip(recovery.attributes(at)) {
                 let (header, whole) = (instance.header.clone(), instance.whole.clone());
@@ -222,48 +209,6 @@ impl Shown {
             }
         }
         declared
-    }
-}
-
-impl Instance {
-    /// `None` for a resource that nothing about access can depend on.
-    fn start(
-        json: Json<'_>,
-        resource: &Object<'_>,
-        module: &str,
-        key: Option<Json<'_>>,
-    ) -> Result<Option<Self>, Diagnostic> {
-        let (kind, is_data) = (
-            resource.text("type").unwrap_or_default(),
-            resource.text("mode").is_some_and(|mode| mode == "data"),
-        );
-        let sort = Sort::of(&kind, is_data);
-        if sort.is_none() && !google::has_computed(&kind) {
-            return Ok(None);
-        }
-        let header = resource.get("address").unwrap_or(json).span();
-        Ok(Some(Self {
-            module: module.to_owned(),
-            name: format!(
-                "{}{kind}.{}",
-                if is_data { "data." } else { "" },
-                resource.text("name").unwrap_or_default()
-            ),
-            key: key.map(Json::value).transpose()?,
-            kind: kind.into_owned(),
-            sort,
-            attributes: Value::null(&header),
-            whole: json.span(),
-            header,
-        }))
-    }
-
-    fn finish(&mut self, address: &str, values: &Value) {
-        let is_deleted = values.field("state").and_then(Value::as_str) == Some("DELETED");
-        self.sort = self.sort.take().filter(|_| !is_deleted);
-        let pairs = values.entries().into_iter().flatten().map(|entry| (entry.key, entry.value));
-        self.attributes =
-            Value::resource(Some(Rc::from(address)), Shape::Object, pairs.collect(), &self.header);
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Instance, Shown};
+use super::instance::Instance;
 use crate::google::{self, Names};
 use crate::json::{Json, Object};
 use crate::value::Value;
@@ -99,7 +99,8 @@ fn words(address: &str) -> Vec<(&str, &str)> {
 }
 
 pub(super) struct Recovery<'a> {
-    shown: &'a Shown,
+    all: &'a [Instance],
+    links: &'a Links,
     names: &'a mut Names,
     /// The instances of each resource, by their keys as JSON.
     instances: HashMap<String, HashMap<String, usize>>,
@@ -109,20 +110,20 @@ pub(super) struct Recovery<'a> {
 }
 
 impl<'a> Recovery<'a> {
-    pub(super) fn new(shown: &'a Shown, names: &'a mut Names) -> Self {
+    pub(super) fn new(all: &'a [Instance], links: &'a Links, names: &'a mut Names) -> Self {
         let mut instances: HashMap<_, HashMap<_, _>> = HashMap::new();
-        for (at, instance) in shown.instances.iter().enumerate() {
+        for (at, instance) in all.iter().enumerate() {
             instances
                 .entry(format!("{}{}", instance.module, instance.name))
                 .or_default()
                 .insert(index(instance), at);
         }
-        Self { shown, names, instances, done: HashMap::new(), depth: 0 }
+        Self { all, links, names, instances, done: HashMap::new(), depth: 0 }
     }
 
     /// The attributes of an instance, with all that can be recovered and derived.
     pub(super) fn attributes(&mut self, at: usize) -> Option<Value> {
-        let instance = self.shown.instances.get(at)?;
+        let instance = self.all.get(at)?;
         if instance.attributes.first_unknown().is_none() {
             return Some(instance.attributes.clone());
         }
@@ -172,9 +173,8 @@ impl<'a> Recovery<'a> {
 
     fn follow_once(&mut self, module: &str, place: &str, own: &str, origin: &str) -> Option<Value> {
         let calls: Vec<_> = words(module).into_iter().skip(1).step_by(2).collect();
-        let links = calls
-            .iter()
-            .try_fold(&self.shown.links, |links, (name, _)| links.children.get(*name))?;
+        let links =
+            calls.iter().try_fold(self.links, |links, (name, _)| links.children.get(*name))?;
         let (reference, by_own_key) = match links.references.get(place)?.as_slice() {
             [only] => (only, false),
             [first, key] if matches!(&**key, "each.key" | "count.index") => (first, true),

@@ -8,11 +8,11 @@ use std::rc::Rc;
 use federant_core::gcloud::PROJECT_VARIABLES;
 use federant_core::reading::Skipped;
 
-use super::Configuration;
+use super::configuration::Configuration;
 use super::eval::{is_placeholder, named_workspaces};
-use super::files::Tool;
 use super::load::Tree;
 use super::roots::{Root, ToolReading};
+use super::tool::Tool;
 use super::variables::{Variables, is_automatic, variable_file_stem};
 use crate::paths::{file_name, folder_of, real_path, shown, tidy};
 use crate::{Assignment, Error, Input, Options, text};

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
-use super::files::Tool;
+use super::tool::Tool;
 use crate::text;
 
 #[derive(Default, Deserialize)]

@@ -6,10 +6,11 @@ use std::rc::Rc;
 
 use federant_core::Diagnostic;
 
-use super::files::{Files, Tool, configuration_files};
+use super::files::{Files, configuration_files};
 use super::installed::Installed;
 use super::module::{Module, Modules};
 use super::syntax::Block;
+use super::tool::Tool;
 use crate::paths::{real_path, tidy};
 use crate::value::Unknown;
 use crate::{Error, google};

@@ -9,8 +9,9 @@ use federant_core::text::did_you_mean;
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::files::{Files, language};
+use super::files::Files;
 use super::syntax::{self, Block, Body, Parsed};
+use super::tool::language;
 use crate::Error;
 use crate::edit::Edited;
 use crate::paths::{folder_of, real_path};
@@ -176,7 +177,7 @@ fn name_of(block: &Block) -> Result<Option<String>, Diagnostic> {
         ("variable" | "module" | "output" | "provider", _) => {
             return Err(Diagnostic::error(&block.header, format!("`{kind}` takes one name")));
         }
-        // Terraform keeps gaining kinds of block, so only a likely slip is refused.
+        // Terraform keeps gaining kinds of block, so only a likely misspelling is refused.
         _ => {
             let Some(help) = did_you_mean(kind, KINDS) else { return Ok(None) };
             return Err(

@@ -8,11 +8,12 @@ use federant_core::reading::Skipped;
 
 use super::backend::StateAddress;
 use super::eval::is_broker_call;
-use super::files::{Files, Tool, configuration_files, language};
+use super::files::{Files, configuration_files};
 use super::installed::{Installed, download};
 use super::load::{Loader, Tree, local_source, remedy};
 use super::module::{Module, Modules};
 use super::syntax::Block;
+use super::tool::{Tool, language};
 use super::variables::{Variables, is_automatic, variable_file_stem};
 use crate::edit::Edited;
 use crate::paths::{folder_of, real_path, shown, tidy};

@@ -1,7 +1,7 @@
 //! Type constraints, and Terraform's conversions to them.
 
+use super::fault::{Fault, Outcome};
 use super::syntax::{Expr, ExprKind};
-use super::{Fault, Outcome};
 pub(super) use crate::value::Type;
 use crate::value::{Attribute, Entry, Form, Kind, Shape, Value};
 

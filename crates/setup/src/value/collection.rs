@@ -6,48 +6,8 @@ use std::rc::Rc;
 
 use federant_core::source::Span;
 
-use super::{Digest, Form, Kind, Size, Type, Unknown, Value};
-
-/// Terraform tells these apart: a `list(string)` never equals the tuple `[]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
-    Tuple,
-    List,
-    Set,
-    Object,
-    Map,
-}
-
-impl Shape {
-    pub(crate) fn is_keyed(self) -> bool {
-        matches!(self, Self::Object | Self::Map)
-    }
-}
-
-/// A collection whose length and keys are known, though its values may not be.
-#[derive(Debug)]
-pub(crate) struct Collection {
-    pub(crate) shape: Shape,
-    /// Sorted text, if the shape has keys.
-    keys: Vec<Value>,
-    values: Vec<Value>,
-    /// The address of the resource that this is, which has more attributes than were written.
-    pub(crate) resource: Option<Rc<str>>,
-    /// The type that its elements would have, if it has none.
-    pub(super) empty_of: Type,
-    first_unknown: Option<Rc<Unknown>>,
-    size: Size,
-    digest: OnceCell<Digest>,
-}
-
-/// What a `for` sees in one round.
-#[derive(Clone, Debug)]
-pub(crate) struct Entry {
-    pub(crate) key: Value,
-    pub(crate) value: Value,
-    /// Why there may be no such entry, or several.
-    pub(crate) maybe_absent: Option<Rc<Unknown>>,
-}
+use super::kind::{Collection, Entry, Kind, Shape, Size, Value};
+use super::{Digest, Form, Type, Unknown};
 
 impl Collection {
     pub(crate) fn keys(&self) -> &[Value] {
@@ -185,7 +145,7 @@ impl Value {
         Self::resource(object.resource.clone(), object.shape, pairs.collect(), &self.span)
     }
 
-    /// The collection of `entries`, which is unknown if any is in doubt. Sequences ignore the keys.
+    /// The collection of `entries`, which is unknown if any may be absent. Sequences ignore the keys.
     pub(crate) fn collect(shape: Shape, mut entries: Vec<Entry>, span: &Span) -> Self {
         let maybe_absent = entries.iter().find_map(|entry| {
             entry
@@ -269,7 +229,7 @@ impl Entry {
         Self { key, value, maybe_absent: None }
     }
 
-    /// The same entry, inside something that is itself in `doubt`.
+    /// The same entry, inside something that may itself be absent.
     #[must_use]
     pub(crate) fn within(self, maybe_absent: Option<&Rc<Unknown>>) -> Self {
         Self { maybe_absent: Unknown::either(maybe_absent, self.maybe_absent.as_ref()), ..self }

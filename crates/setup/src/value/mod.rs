@@ -1,6 +1,7 @@
 //! Terraform's values, each with the place where it was written.
 
 mod collection;
+mod kind;
 mod number;
 mod symbol;
 mod types;
@@ -13,49 +14,11 @@ use bigdecimal::ToPrimitive;
 use federant_core::source::Span;
 use icu_normalizer::ComposingNormalizerBorrowed;
 
-pub(crate) use collection::{Collection, Entry, Shape};
-pub(crate) use number::{Number, is_binary};
-pub(crate) use types::{Attribute, Type};
-pub(crate) use unknown::{Digest, Form, Unknown};
-
-/// What a value weighs besides its text.
-const OVERHEAD: usize = 16;
-
-#[derive(Clone, Debug)]
-pub(crate) struct Value {
-    pub(crate) kind: Kind,
-    pub(crate) span: Span,
-    /// Whether it is, holds or was computed from a sensitive value.
-    pub(crate) sensitive: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Kind {
-    Null(Type),
-    Bool(bool),
-    Number(Rc<Number>),
-    Text(Rc<str>),
-    Collection(Rc<Collection>),
-    Unknown(Rc<Unknown>),
-}
-
-/// How much a value would take if none of its parts were shared.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Size {
-    pub(crate) weight: usize,
-    pub(crate) depth: usize,
-}
-
-impl Size {
-    fn around<'a>(parts: impl IntoIterator<Item = &'a Value>) -> Self {
-        parts.into_iter().map(Value::size).fold(Self { weight: OVERHEAD, depth: 1 }, |sum, part| {
-            Self {
-                weight: sum.weight.saturating_add(part.weight),
-                depth: sum.depth.max(part.depth + 1),
-            }
-        })
-    }
-}
+pub(crate) use kind::{
+    Attribute, Collection, Digest, Entry, Form, Kind, Number, Shape, Type, Unknown, Value,
+};
+use kind::{OVERHEAD, Size};
+pub(crate) use number::is_binary;
 
 impl Value {
     pub(crate) fn new(kind: Kind, span: &Span) -> Self {

@@ -3,13 +3,11 @@
 use std::rc::Rc;
 
 use bigdecimal::num_bigint::BigInt;
-use bigdecimal::{BigDecimal, Pow, Zero};
+use bigdecimal::{Pow, Zero};
 use federant_core::source::Span;
 
-use super::symbol::Meaning;
-use super::{Kind, Type, Unknown, Value};
-
-pub(crate) type Number = BigDecimal;
+use super::kind::{Kind, Meaning, Number, Value};
+use super::{Type, Unknown};
 
 /// Any number of this many digits comes back from 512 bits as it went in.
 const MAX_DIGITS: u64 = 150;

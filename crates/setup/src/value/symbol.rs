@@ -4,24 +4,8 @@ use std::rc::Rc;
 
 use federant_core::symbols::Missing;
 
-use super::{Entry, Form, Shape, Type, Unknown, Value};
-
-/// What an unknown value is, beyond being unknown.
-#[derive(Clone, Debug, Default)]
-pub(crate) enum Meaning {
-    #[default]
-    Nameless,
-    /// Some fixed value of the owner's.
-    Symbol {
-        name: Rc<str>,
-        /// Whether it stands for each element of a collection that is a symbol.
-        is_element: bool,
-    },
-    /// The doubt about how many elements such a collection has.
-    Length,
-    /// A number of which only the last digits are open.
-    Near(f64),
-}
+use super::kind::{Meaning, Value};
+use super::{Entry, Form, Shape, Type, Unknown};
 
 impl Unknown {
     pub(crate) fn symbol(missing: Missing) -> Rc<Self> {
@@ -118,7 +102,7 @@ impl Unknown {
         matches!(self.meaning, Meaning::Symbol { is_element: true, .. })
     }
 
-    /// Whether the only doubt about `value` is how many there are like it. What holds for one
+    /// Whether all that is unknown of `value` is how many there are like it. What holds for one
     /// element that is a symbol holds for each, so one can stand for them all.
     pub(crate) fn only_repeats(&self, value: &Value) -> bool {
         matches!(self.meaning, Meaning::Length) && value.has_element()
@@ -147,7 +131,7 @@ impl Value {
                 return part;
             };
             let is_there = |Entry { value, maybe_absent, .. }: &Entry| {
-                maybe_absent.as_ref().is_none_or(|doubt| doubt.only_repeats(value))
+                maybe_absent.as_ref().is_none_or(|unknown| unknown.only_repeats(value))
             };
             if shape.is_keyed() || !entries.iter().all(is_there) {
                 return part;

@@ -2,37 +2,8 @@
 
 use std::rc::Rc;
 
-use super::{Form, Kind, Shape, Value};
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Type {
-    /// What `any` allows, and the type of a bare `null` or of the elements of `tolist([])`.
-    Any,
-    /// Terraform would know it, but this reader does not.
-    Unsure,
-    String,
-    Number,
-    Bool,
-    /// A list, a set or a map.
-    Of(Shape, Rc<Type>),
-    Tuple(Rc<[Type]>),
-    /// Sorted by name.
-    Object(Rc<[Attribute]>),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Attribute {
-    pub(crate) name: Rc<str>,
-    pub(crate) of: Type,
-    /// What an optional attribute is when it is left out.
-    pub(crate) default: Option<Value>,
-}
-
-impl PartialEq for Attribute {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name && self.of == other.of
-    }
-}
+use super::kind::{Attribute, Kind, Type, Value};
+use super::{Form, Shape};
 
 impl Value {
     pub(crate) fn type_of(&self) -> Type {

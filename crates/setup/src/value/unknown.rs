@@ -8,34 +8,8 @@ use federant_core::setup;
 use federant_core::source::Span;
 use federant_core::symbols::Missing;
 
-use super::symbol::Meaning;
-use super::{Entry, Kind, Shape, Size, Type, Value};
-
-#[derive(Debug)]
-pub(crate) struct Unknown {
-    pub(crate) cause: Rc<str>,
-    pub(crate) remedy: Rc<str>,
-    /// The same for two values only if they are computed alike from the same things.
-    pub(crate) identity: Digest,
-    pub(crate) form: Form,
-    pub(super) size: Size,
-    pub(super) meaning: Meaning,
-    pub(super) of: Type,
-    /// The values that would make it known, if that is all that it lacks.
-    pub(crate) missing: Rc<[Missing]>,
-}
-
-#[derive(Debug)]
-pub(crate) enum Form {
-    Opaque,
-    /// Known text and holes, one after another. No hole is such a string itself.
-    Text(Vec<Value>),
-    Collection(Shape, Vec<Entry>),
-}
-
-/// Collision-resistant, because `diff` takes equal digests for equal access in a stranger's change.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct Digest(pub(crate) [u8; 32]);
+use super::Type;
+use super::kind::{Digest, Form, Kind, Meaning, Size, Unknown, Value};
 
 impl Digest {
     pub(crate) fn of<'a>(label: &str, values: impl IntoIterator<Item = &'a Value>) -> Self {
@@ -145,7 +119,7 @@ impl Unknown {
         matches!(self.form, Form::Opaque)
     }
 
-    /// The doubt about something that depends on both.
+    /// Why something that depends on both is unknown, if either is.
     pub(crate) fn either(a: Option<&Rc<Self>>, b: Option<&Rc<Self>>) -> Option<Rc<Self>> {
         match (a, b) {
             (Some(a), Some(b)) => Some(a.also(b)),

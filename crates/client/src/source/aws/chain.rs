@@ -21,7 +21,8 @@ use federant_core::text::redacted;
 use federant_outbound::root_cause;
 
 use super::request::DEFAULT_REGION;
-use super::{Role, transport};
+use super::role::Role;
+use super::transport;
 use crate::Error;
 
 /// A profile may run a program, and then assume one role after another.

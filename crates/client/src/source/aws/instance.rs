@@ -5,7 +5,8 @@ use aws_credential_types::Credentials;
 use federant_outbound::{Method, RequestBuilder};
 use serde::Deserialize;
 
-use super::{Role, chain, metadata_is_off, metadata_off_error};
+use super::chain;
+use super::role::{Role, metadata_is_off, metadata_off_error};
 use crate::call::Address;
 use crate::config::CredentialSource;
 use crate::{Error, variable};

@@ -12,7 +12,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::SecretString;
 use serde_json::{Map, Value, json};
 
-use super::Role;
+use super::role::Role;
 use crate::{Error, variable};
 
 /// Its STS answers for the keys of every commercial region.

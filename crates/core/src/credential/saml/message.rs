@@ -13,7 +13,7 @@ use uppsala::{Document, NodeId};
 
 use super::assertion::{self, Statement};
 use super::signature::Signature;
-use super::xml::{self, ASSERTION, Element, PROTOCOL, SIGNATURE};
+use super::xml::{self, ASSERTION, Element, PROTOCOL, SIGNATURE, structure};
 use crate::Time;
 use crate::names::ProviderName;
 use crate::refusal::SamlFault;
@@ -184,8 +184,4 @@ fn check_status(response: Element<'_>) -> Result<(), SamlFault> {
     let codes = std::iter::once(code).chain(code.all(CODE).take(1));
     let status = codes.map(|code| redacted(code.attribute("Value").unwrap_or_default()));
     Err(SamlFault::Status { status: status.collect() })
-}
-
-pub(super) fn structure(detail: impl Into<String>) -> SamlFault {
-    SamlFault::Structure { detail: detail.into() }
 }

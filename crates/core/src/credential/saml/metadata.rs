@@ -2,8 +2,7 @@
 
 use chrono::{Months, TimeDelta};
 
-use super::from_base64;
-use super::xml::{self, Element, METADATA, SIGNATURE};
+use super::xml::{self, Element, METADATA, SIGNATURE, from_base64};
 use crate::Time;
 use crate::credential::Certificate;
 use crate::text::quoted_list;

@@ -6,20 +6,17 @@ mod metadata;
 mod signature;
 mod xml;
 
-use base64::Engine;
-use base64::alphabet::STANDARD;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
-
-pub use message::Message;
-pub use metadata::Metadata;
-pub use signature::Signature;
-
-use super::{Certificate, known};
+use super::Certificate;
+use super::unknown::known;
 use crate::Time;
 use crate::diagnostic::Diagnostic;
 use crate::refusal::{Refusal, SamlFault};
 use crate::setup::UnknownValue;
 use crate::source::Span;
+pub use message::Message;
+pub use metadata::Metadata;
+pub use signature::Signature;
+use xml::from_base64;
 
 #[derive(Debug)]
 pub struct SamlRules {
@@ -41,7 +38,7 @@ impl SamlRules {
     }
 
     /// What only time brings about is a warning, so that no set-up comes to stop a broker by itself.
-    pub(super) fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
+    pub(crate) fn date_problems(&self, now: Time) -> Vec<Diagnostic> {
         let Ok(metadata) = &self.metadata else { return Vec::new() };
         let help = "download the identity provider's current metadata";
         let lapse =
@@ -75,15 +72,4 @@ pub fn decode(token: &str) -> Result<String, SamlFault> {
         false => malformed("it is not base64"),
     })?;
     String::from_utf8(bytes).map_err(|_| malformed("it is not text in UTF-8"))
-}
-
-/// Identity providers break their lines, and scripts use either alphabet.
-fn from_base64(text: &str) -> Option<Vec<u8>> {
-    const BASE64: GeneralPurpose = GeneralPurpose::new(
-        &STANDARD,
-        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-    );
-    let tidied =
-        || text.split_ascii_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
-    BASE64.decode(text).or_else(|_| BASE64.decode(tidied())).ok()
 }

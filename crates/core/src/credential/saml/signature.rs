@@ -6,8 +6,7 @@
 
 use uppsala::NodeId;
 
-use super::message::structure;
-use super::xml::{Element, SIGNATURE};
+use super::xml::{Element, SIGNATURE, structure};
 use crate::refusal::SamlFault;
 use crate::text::{quoted_list, redacted};
 

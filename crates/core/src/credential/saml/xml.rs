@@ -1,7 +1,11 @@
 //! A strict way to read XML: no DTD, exact namespaces, and whole texts.
 
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use uppsala::{Document, NodeId, NodeKindTag, Parser};
 
+use crate::refusal::SamlFault;
 use crate::text::redacted;
 
 /// An element's namespace and local name.
@@ -87,4 +91,19 @@ impl<'a> Element<'a> {
         let kind = |id| self.document.node_kind_tag_of(id);
         self.document.children_iter(self.id).any(|id| kind(id) == Some(NodeKindTag::Comment))
     }
+}
+
+/// Identity providers break their lines, and scripts use either alphabet.
+pub(super) fn from_base64(text: &str) -> Option<Vec<u8>> {
+    const BASE64: GeneralPurpose = GeneralPurpose::new(
+        &STANDARD,
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    let tidied =
+        || text.split_ascii_whitespace().collect::<String>().replace('-', "+").replace('_', "/");
+    BASE64.decode(text).or_else(|_| BASE64.decode(tidied())).ok()
+}
+
+pub(super) fn structure(detail: impl Into<String>) -> SamlFault {
+    SamlFault::Structure { detail: detail.into() }
 }

@@ -8,7 +8,8 @@ mod provider;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::{Disabled, Policy, Provider};
+use super::enabled::Disabled;
+use super::{Policy, Provider};
 use crate::cel::{Expression, Mistake, Scope, Type};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::names::{PoolName, ProviderName, is_number};
@@ -17,20 +18,24 @@ use crate::roles::Roles;
 use crate::setup::{self, Labels, Setting, Setup};
 use crate::source::{Located, Span};
 
-pub(super) fn compile(setup: &Setup) -> (Policy, Vec<Diagnostic>) {
-    let mut compiler = Compiler { setup, problems: Vec::new(), expressions: HashMap::new() };
-    let workspaces = compiler.workspace_provider();
-    let mut policy = Policy {
-        pools: HashMap::from([(workspaces.provider.pool.clone(), Ok(false))]),
-        providers: HashMap::new(),
-        accounts: HashMap::new(),
-        emails_by_unique_id: HashMap::new(),
-        workspaces,
-        roles: Roles::new(&setup.custom_roles),
-    };
-    compiler.projects(&mut policy.pools, &mut policy.providers);
-    compiler.accounts(&mut policy);
-    (policy, compiler.problems)
+impl Policy {
+    /// Judges `setup` by Google's create-time rules, and prepares it whatever the verdict: a bad
+    /// member binds nobody, and a bad expression refuses at its stage.
+    pub fn compile(setup: &Setup) -> (Self, Vec<Diagnostic>) {
+        let mut compiler = Compiler { setup, problems: Vec::new(), expressions: HashMap::new() };
+        let workspaces = compiler.workspace_provider();
+        let mut policy = Self {
+            pools: HashMap::from([(workspaces.provider.pool.clone(), Ok(false))]),
+            providers: HashMap::new(),
+            accounts: HashMap::new(),
+            emails_by_unique_id: HashMap::new(),
+            workspaces,
+            roles: Roles::new(&setup.custom_roles),
+        };
+        compiler.projects(&mut policy.pools, &mut policy.providers);
+        compiler.accounts(&mut policy);
+        (policy, compiler.problems)
+    }
 }
 
 type Compiled = Result<Arc<Expression>, Vec<Mistake>>;

@@ -14,8 +14,9 @@ use secrecy::ExposeSecret;
 
 use super::failure::Failure;
 use super::identity::Identity;
+use super::runtime::{block_on, random_hex};
 use super::token::{self, Access};
-use super::{block_on, random_hex, values};
+use super::values;
 use crate::commands::Outcome;
 use crate::print;
 

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use federant_client::config::Endpoints;
 use federant_client::source::ambient::{self, Choice, Missing, Platform, Search};
 use federant_client::tools::CREDENTIALS_VARIABLE;
-use federant_client::{Credential, Error, Route, Token, Wanted, variable};
+use federant_client::{Credential, Error, Route, variable};
 use federant_core::names::{AccountEmail, ProviderName};
 use federant_core::secure_url::SecureUrl;
 use federant_core::wire::{iam, sts};
 
-use super::failure::{Diagnosing, Failure};
+use super::failure::Failure;
+use super::session::{Diagnosing, Session};
 use super::values;
 
 const HEADING: &str = "The identity";
@@ -63,19 +64,6 @@ pub(super) struct Ambient {
     /// The `aud` of the workload's own token, if the provider lists allowed audiences
     #[arg(long, value_name = "AUD", help_heading = HEADING)]
     pub(super) subject_audience: Option<String>,
-}
-
-/// A credential, and all that it takes to explain its failures.
-pub(super) struct Session {
-    pub(super) credential: Credential,
-    pub(super) passed_over: Vec<Missing>,
-    pub(super) diagnosing: Diagnosing,
-}
-
-impl Session {
-    pub(super) async fn token(&self, wanted: &Wanted) -> Result<Token, Failure> {
-        self.credential.token(wanted).await.map_err(|error| self.failure(&error, wanted))
-    }
 }
 
 impl Identity {

@@ -5,6 +5,8 @@ mod exec;
 mod failure;
 mod github;
 mod identity;
+mod runtime;
+mod session;
 mod subject_token;
 mod token;
 mod values;
@@ -36,20 +38,4 @@ impl Command {
             Self::GithubLogin(command) => command.run(),
         }
     }
-}
-
-/// Runs a few calls in a row, which need no threads.
-fn block_on<T>(calls: impl Future<Output = T>) -> std::io::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(calls);
-    // A name lookup that has timed out may still be running.
-    runtime.shutdown_background();
-    Ok(outcome)
-}
-
-/// Text that nobody can guess.
-fn random_hex<const BYTES: usize>() -> anyhow::Result<String> {
-    let mut bytes = [0; BYTES];
-    getrandom::fill(&mut bytes).map_err(|error| anyhow::anyhow!("no random numbers: {error}"))?;
-    Ok(const_hex::encode(bytes))
 }

@@ -11,7 +11,8 @@ use federant_core::wire::sts::token_type;
 
 use super::failure::Failure;
 use super::identity::Ambient;
-use super::{block_on, values};
+use super::runtime::block_on;
+use super::values;
 use crate::commands::Outcome;
 use crate::print;
 

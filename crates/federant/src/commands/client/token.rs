@@ -15,7 +15,8 @@ use secrecy::ExposeSecret;
 use serde_json::json;
 
 use super::identity::Identity;
-use super::{block_on, values};
+use super::runtime::block_on;
+use super::values;
 use crate::commands::Outcome;
 use crate::print;
 

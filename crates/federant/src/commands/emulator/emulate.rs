@@ -16,7 +16,7 @@ use federant_core::{Diagnostic, Policy, Setup};
 use federant_emulator::{AllowedHost, Began, Emulator, Options, Start};
 use federant_setup::config;
 
-use super::{USUAL_DIR, conceal_saved_values};
+use super::folder::{USUAL_DIR, conceal_saved_values};
 use crate::child::Parent;
 use crate::commands::Outcome;
 use crate::inputs::ReadOptions;

@@ -14,7 +14,7 @@ use federant_emulator::Variables;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Map, Value, json};
 
-use super::USUAL_DIR;
+use super::folder::{USUAL_DIR, conceal_saved_values};
 use crate::commands::Outcome;
 use crate::commands::diagnose::claims::{ClaimsArgs, SOURCE};
 use crate::print;
@@ -81,7 +81,7 @@ impl Mint {
         for warning in description.strange_settings() {
             print::status(format_args!("warning: {}", printable(&warning)));
         }
-        super::conceal_saved_values(&self.dir);
+        conceal_saved_values(&self.dir);
         let mint = federant_emulator::Mint::open(&self.dir)?;
         let minted = match self.kind(&description, &mint)? {
             Kind::Oidc(claims) => {

@@ -1,19 +1,14 @@
 //! `emulate` and `mint`.
 
 mod emulate;
+mod folder;
 mod mint;
 mod terraform;
 
-use std::path::Path;
-
-use federant_core::source::Source;
-use federant_emulator::{Emulator, Error};
-use federant_setup::{config, text};
+use federant_emulator::Error;
 
 use super::Outcome;
-use crate::print::{self, Mistakes};
-
-const USUAL_DIR: &str = ".federant";
+use crate::print::Mistakes;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -38,13 +33,5 @@ impl Command {
             Ok(other) => other.into(),
             Err(other) => other,
         })
-    }
-}
-
-/// Keeps what the state in `dir` marks as sensitive out of all that is printed, its mistakes included.
-fn conceal_saved_values(dir: &Path) {
-    if let Ok(text) = text::read_file(&Emulator::state_file(dir)) {
-        let (setup, _) = config::read(&Source::new("the saved state", text));
-        print::conceal(&setup);
     }
 }

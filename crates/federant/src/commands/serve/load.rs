@@ -1,5 +1,6 @@
 //! Reads what `serve` needs from disk, at the start and at each reload alike.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +14,6 @@ use federant_core::{Diagnostic, Model, Setup};
 use federant_setup::{config, text};
 use secrecy::SecretString;
 
-use super::{TOKEN_KEYS, variable};
 use crate::print::Mistakes;
 
 const MAPPING: &str = "SA_MAPPING_CONFIG";
@@ -102,4 +102,14 @@ impl TlsFiles {
             format!("cannot serve TLS with {} and {}", self.chain.display(), self.key.display())
         })
     }
+}
+
+pub(super) const TOKEN_KEYS: &str = "FEDERANT_TOKEN_KEYS";
+
+/// A variable of the environment. An empty one counts as not set.
+pub(super) fn variable(name: &str) -> anyhow::Result<Option<String>> {
+    let value = env::var_os(name).filter(|value| !value.is_empty());
+    value
+        .map(|value| value.into_string().ok().with_context(|| format!("{name} is not UTF-8")))
+        .transpose()
 }

@@ -23,10 +23,8 @@ use secrecy::ExposeSecret;
 use super::Outcome;
 use crate::print::{self, Format};
 use crate::signals;
-use load::{SetupSource, TlsFiles};
+use load::{SetupSource, TOKEN_KEYS, TlsFiles, variable};
 use reload::Watched;
-
-const TOKEN_KEYS: &str = "FEDERANT_TOKEN_KEYS";
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -191,12 +189,4 @@ fn watch_tls(source: TlsFiles, watched: &mut Vec<Watched>) -> anyhow::Result<Tls
 
 async fn bind(address: SocketAddr, tls: Option<Tls>) -> anyhow::Result<Server> {
     Server::bind(address, tls).await.with_context(|| format!("cannot listen on {address}"))
-}
-
-/// A variable of the environment. An empty one counts as not set.
-fn variable(name: &str) -> anyhow::Result<Option<String>> {
-    let value = env::var_os(name).filter(|value| !value.is_empty());
-    value
-        .map(|value| value.into_string().ok().with_context(|| format!("{name} is not UTF-8")))
-        .transpose()
 }

@@ -57,7 +57,7 @@ impl Rules<'_> {
     /// The first rule that matches decides, and its variables apply.
     pub(super) fn admit(&mut self, rules: &Node) -> Truth {
         // The rules that may have matched, each with what it would decide.
-        let mut doubts = Vec::new();
+        let mut unknowns = Vec::new();
         let mut decision = false;
         for rule in self.document.flattened(rules).ok_or_else(unreadable)? {
             let admits = rule.text_at("when") != Some("never");
@@ -71,10 +71,10 @@ impl Rules<'_> {
                     decision = admits;
                     break;
                 }
-                Err(unknown) => doubts.push((unknown, admits)),
+                Err(unknown) => unknowns.push((unknown, admits)),
             }
         }
-        let contrary = doubts.into_iter().find(|(_, admits)| *admits != decision);
+        let contrary = unknowns.into_iter().find(|(_, admits)| *admits != decision);
         contrary.map_or(Ok(decision), |(unknown, _)| Err(unknown))
     }
 

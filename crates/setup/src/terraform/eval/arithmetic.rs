@@ -3,9 +3,9 @@
 use bigdecimal::{Signed, ToPrimitive, Zero};
 use federant_core::source::Span;
 
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::syntax::BinaryOperator;
 use crate::terraform::types::Type;
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Number, Value, is_binary};
 
 pub(in crate::terraform) fn apply(

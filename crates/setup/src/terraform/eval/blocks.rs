@@ -5,11 +5,12 @@ use std::rc::Rc;
 use federant_core::source::Span;
 use indexmap::IndexMap;
 
+use super::expansion::{Expansion, Instance};
 use super::{Env, Evaluator, ScopeId, settled};
 use crate::google::{self, Resource, Sort};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::syntax::{Block, Body, Expr, ExprKind};
 use crate::terraform::types::Type;
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Entry, Shape, Unknown, Value};
 
 const META_ARGUMENTS: [&str; 7] =
@@ -17,42 +18,12 @@ const META_ARGUMENTS: [&str; 7] =
 
 const RANDOM_ATTRIBUTES: [&str; 6] = ["b64_std", "b64_url", "dec", "hex", "id", "result"];
 
-/// The instances of a resource or a module call.
-pub(super) struct Expansion<T> {
-    /// `None` without `count` or `for_each`.
-    pub(super) shape: Option<Shape>,
-    pub(super) instances: Vec<Instance<T>>,
-}
-
-pub(super) struct Instance<T> {
-    pub(super) key: Value,
-    pub(super) maybe_absent: Option<Rc<Unknown>>,
-    pub(super) made: T,
-}
-
 /// What it takes to make one instance.
 pub(super) struct Making {
     pub(super) address: String,
     pub(super) env: Env,
     /// Why it, or a module around it, may not exist.
     pub(super) maybe_absent: Option<Rc<Unknown>>,
-}
-
-impl<T> Expansion<T> {
-    /// What a reference to all the instances gives.
-    pub(super) fn value(&self, span: &Span, mut each: impl FnMut(&T) -> Outcome) -> Outcome {
-        let entries = self.instances.iter().map(|Instance { key, maybe_absent, made }| {
-            Ok(Entry { key: key.clone(), value: each(made)?, maybe_absent: maybe_absent.clone() })
-        });
-        let mut entries = entries.collect::<Outcome<Vec<_>>>()?;
-        Ok(match (self.shape, entries.iter().find_map(|entry| entry.maybe_absent.clone())) {
-            (None, _) => entries.pop().map_or_else(|| Value::null(span), |only| only.value),
-            (Some(shape), Some(maybe_absent)) => {
-                Value::partial(shape, entries, &maybe_absent, span)
-            }
-            (Some(shape), None) => Value::collect(shape, entries, span),
-        })
-    }
 }
 
 impl<'a> Evaluator<'a> {

@@ -9,7 +9,7 @@ use federant_core::{Diagnostic, Setup};
 
 use super::{Evaluator, ScopeId};
 use crate::config;
-use crate::terraform::Outcome;
+use crate::terraform::fault::Outcome;
 use crate::terraform::syntax::Block;
 use crate::value::{Unknown, Value};
 

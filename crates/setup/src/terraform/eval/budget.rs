@@ -2,7 +2,7 @@
 
 use federant_core::source::Span;
 
-use crate::terraform::{Fault, Outcome};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::value::Value;
 
 /// Terraform itself becomes unusable at a tenth of this.

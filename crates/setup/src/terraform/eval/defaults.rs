@@ -10,7 +10,7 @@ use federant_core::setup::Assumption;
 use super::placeholders::Defaults;
 use super::{Env, Evaluator, ScopeId};
 use crate::google::Sort;
-use crate::terraform::Outcome;
+use crate::terraform::fault::Outcome;
 use crate::terraform::syntax::Block;
 use crate::value::{Unknown, Value};
 

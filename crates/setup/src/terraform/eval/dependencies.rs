@@ -7,7 +7,7 @@ use std::path::Path;
 use super::modules::handed_down;
 use super::{Env, Evaluator, ScopeId};
 use crate::paths::digest_of;
-use crate::terraform::Outcome;
+use crate::terraform::fault::Outcome;
 use crate::terraform::syntax::{Block, Expr};
 use crate::value::Value;
 

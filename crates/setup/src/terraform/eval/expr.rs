@@ -6,9 +6,9 @@ use federant_core::setup::Assumption;
 use federant_core::source::Span;
 
 use super::{Budget, Env, Evaluator, arithmetic, settled};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::syntax::{BinaryOperator, Expr, ExprKind, Part, UnaryOperator};
 use crate::terraform::types::Type;
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Entry, Shape, Unknown, Value};
 
 impl Evaluator<'_> {

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use federant_core::source::Span;
 
 use super::{Env, Evaluator};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::syntax::Step;
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Entry, Form, Kind, Shape, Unknown, Value};
 
 impl Evaluator<'_> {

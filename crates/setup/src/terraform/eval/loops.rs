@@ -7,8 +7,8 @@ use federant_core::source::Span;
 use indexmap::IndexMap;
 
 use super::{Env, Evaluator, settled};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::syntax::{For, Loop, Part};
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Entry, Shape, Unknown, Value};
 
 impl Evaluator<'_> {

@@ -2,11 +2,12 @@
 
 use federant_core::setup::{PartKind, UnknownPart};
 
-use super::blocks::{Expansion, Making};
+use super::blocks::Making;
 use super::broker::is_broker_call;
+use super::expansion::Expansion;
 use super::modules::handed_down;
 use super::{Evaluator, ScopeId};
-use crate::terraform::Outcome;
+use crate::terraform::fault::Outcome;
 use crate::terraform::syntax::Block;
 use crate::value::{Entry, Shape, Unknown, Value};
 

@@ -6,6 +6,7 @@ mod broker;
 mod budget;
 mod defaults;
 mod dependencies;
+mod expansion;
 mod expr;
 mod index;
 mod loops;
@@ -21,15 +22,16 @@ use std::rc::Rc;
 
 use federant_core::source::Span;
 
+use super::configuration::{Configuration, Extras, States};
+use super::fault::{Fault, Outcome};
 use super::functions::Caches;
 use super::load::{Tree, matters};
 use super::syntax::{Block, Expr};
-use super::{Configuration, Extras, Fault, Outcome, States};
 use crate::google::{Declared, Names};
 use crate::value::{Unknown, Value};
-use blocks::Expansion;
 pub(super) use broker::is_broker_call;
 pub(super) use budget::Budget;
+use expansion::Expansion;
 pub(super) use index::element;
 pub(super) use placeholders::is_placeholder;
 use placeholders::{Defaults, Placeholders};

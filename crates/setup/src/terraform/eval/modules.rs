@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use federant_core::source::Span;
 
-use super::blocks::{Expansion, Making};
+use super::blocks::Making;
+use super::expansion::Expansion;
 use super::{Env, Evaluator, Scope, ScopeId};
 use crate::google::{Resource, Sort};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::load::Tree;
 use crate::terraform::syntax::{Block, Expr, ExprKind, Step};
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Unknown, Value};
 
 impl<'a> Evaluator<'a> {

@@ -7,11 +7,11 @@ use federant_core::symbols::Missing;
 use federant_core::text::did_you_mean;
 
 use super::{Env, Evaluator, ScopeId, settled};
+use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::files::real_path;
 use crate::terraform::syntax::{self, Block, Step};
 use crate::terraform::types::Type;
 use crate::terraform::variables::Given;
-use crate::terraform::{Fault, Outcome};
 use crate::value::{Unknown, Value};
 
 impl<'a> Evaluator<'a> {

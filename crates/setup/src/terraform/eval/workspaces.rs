@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{Env, Evaluator, ROOT};
 use crate::google::Names;
-use crate::terraform::Configuration;
+use crate::terraform::configuration::Configuration;
 use crate::terraform::syntax::{BinaryOperator, Body, Expr, ExprKind, Part, Step};
 use crate::value::Value;
 

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Answer, Call, Stop, sets};
-use crate::terraform::Fault;
+use super::call::{Answer, Call, Stop, digest, element_type, values};
+use super::sets;
 use crate::terraform::eval::{Evaluator, element};
+use crate::terraform::fault::Fault;
 use crate::terraform::types::Type;
-use crate::value::{Digest, Entry, Shape, Unknown, Value};
+use crate::value::{Entry, Shape, Unknown, Value};
 
 pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Option<Value>> {
     let span = call.span;
@@ -107,21 +108,6 @@ pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Opti
     }))
 }
 
-pub(super) fn digest(value: &Value) -> Digest {
-    Digest::of("", [value])
-}
-
-pub(super) fn element_type(collection: &Value) -> Type {
-    match collection.type_of() {
-        Type::Of(_, element) => Type::clone(&element),
-        _ => Type::Unsure,
-    }
-}
-
-pub(super) fn values<'v>(call: Call<'_>, list: &'v Value) -> Answer<&'v [Value]> {
-    list.as_collection().map(|list| list.values()).ok_or_else(|| call.expected("a list", list))
-}
-
 /// The elements of the first argument, which must not be a set.
 fn ordered(call: Call<'_>) -> Answer<&[Value]> {
     match call.any(0)?.shape() {
@@ -200,7 +186,7 @@ fn keys_or_values(call: Call<'_>) -> Answer {
     Ok(unordered(call, shape, entries.collect(), unsorted).with_elements_of(of))
 }
 
-/// A list of `entries`, whose order is unknown if there is a `doubt`.
+/// A list of `entries`, whose order is unknown if one of them is.
 fn unordered(
     call: Call<'_>,
     shape: Shape,
@@ -234,7 +220,7 @@ fn merge(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer {
         let of = first.map_or(Type::Unsure, element_type);
         return Ok(Value::resource(resource, shape, pairs, call.span).with_elements_of(of));
     }
-    // From the last to the first: an entry is gone if a later one surely has its key, and in doubt
+    // From the last to the first: an entry is gone if a later one surely has its key, and may be absent
     // if a later one may have it.
     let (mut sure, mut unsure, mut unknown_key) = (HashSet::new(), BTreeMap::new(), None);
     let mut kept = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Answer, Call};
+use super::call::{Answer, Call};
 use crate::terraform::eval::Budget;
 use crate::value::{Attribute, Type, Value};
 

@@ -11,7 +11,7 @@ use federant_core::source::Source;
 use md5::{Digest, Md5};
 use uuid::Uuid;
 
-use super::{Answer, Call};
+use super::call::{Answer, Call};
 use crate::json::Json;
 use crate::terraform::eval::{Budget, Evaluator};
 use crate::value::{Kind, Value};

@@ -10,10 +10,12 @@ use federant_core::source::Source;
 use globset::GlobBuilder;
 use walkdir::WalkDir;
 
-use super::{Answer, Call, Stop, encoding};
+use super::call::{Answer, Call, Stop};
+use super::encoding;
 use crate::terraform::eval::{Env, Evaluator};
+use crate::terraform::fault::Fault;
 use crate::terraform::files::{Unreachable, real_path, tidy};
-use crate::terraform::{Fault, syntax};
+use crate::terraform::syntax;
 use crate::text;
 use crate::value::{Shape, Type, Unknown, Value};
 

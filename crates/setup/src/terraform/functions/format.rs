@@ -6,7 +6,8 @@ use bigdecimal::{RoundingMode, Signed, Zero};
 use regex::{Captures, Regex};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Answer, Call, encoding};
+use super::call::{Answer, Call};
+use super::encoding;
 use crate::terraform::eval::Evaluator;
 use crate::value::{Entry, Kind, Number, Shape, Type, Value, is_binary};
 

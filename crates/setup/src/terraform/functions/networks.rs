@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
-use super::{Answer, Call};
+use super::call::{Answer, Call};
 use crate::terraform::eval::Evaluator;
 use crate::terraform::types::Type;
 use crate::value::Value;

@@ -3,9 +3,9 @@
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{FromPrimitive, RoundingMode, Signed, ToPrimitive, Zero};
 
-use super::{Answer, Call};
-use crate::terraform::Fault;
+use super::call::{Answer, Call};
 use crate::terraform::eval::{Evaluator, arithmetic};
+use crate::terraform::fault::Fault;
 use crate::terraform::syntax::BinaryOperator;
 use crate::terraform::types::Type;
 use crate::value::{Number, Value, is_binary};

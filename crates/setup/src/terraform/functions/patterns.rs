@@ -7,7 +7,8 @@ use regex::{Captures, Regex, RegexBuilder};
 use regex_automata::Input;
 use regex_automata::hybrid::dfa::DFA;
 
-use super::{Answer, Call};
+use super::caches::Pattern;
+use super::call::{Answer, Call};
 use crate::terraform::eval::Evaluator;
 use crate::value::{Kind, Shape, Type, Value};
 
@@ -15,12 +16,6 @@ const MAX_PATTERN_BYTES: usize = 1 << 20;
 const STEPS_PER_PATTERN: usize = 2_000;
 const BYTES_PER_STEP: usize = 64;
 const BYTES_READ_PER_STEP: usize = 8;
-
-pub(super) struct Pattern {
-    regex: Regex,
-    /// The same pattern in an engine that says how many bytes it has read.
-    meter: DFA,
-}
 
 pub(super) fn call(evaluator: &mut Evaluator<'_>, call: Call<'_>) -> Answer<Option<Value>> {
     Ok(Some(match call.name {

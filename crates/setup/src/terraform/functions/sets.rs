@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::collections::{digest, element_type, values};
-use super::{Answer, Call};
+use super::call::{Answer, Call, digest, element_type, values};
 use crate::terraform::eval::Evaluator;
 use crate::value::{Entry, Shape, Type, Unknown, Value};
 

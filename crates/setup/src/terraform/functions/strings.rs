@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{Answer, Call};
+use super::call::{Answer, Call};
 use crate::terraform::eval::Evaluator;
 use crate::value::Value;
 

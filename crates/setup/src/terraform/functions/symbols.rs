@@ -1,6 +1,7 @@
 //! What functions make of symbols, and of strings that have some.
 
-use super::{Answer, Call, encoding};
+use super::call::{Answer, Call};
+use super::encoding;
 use crate::terraform::eval::Evaluator;
 use crate::value::{Kind, Shape, Type, Unknown, Value};
 

@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, FixedOffset, SecondsFormat, TimeDelta};
 
-use super::{Answer, Call};
+use super::call::{Answer, Call};
 use crate::terraform::eval::Evaluator;
 use crate::value::Value;
 

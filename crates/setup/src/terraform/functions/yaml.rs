@@ -3,7 +3,7 @@
 use chrono::NaiveDate;
 use federant_core::source::{Located, Span};
 
-use super::{Answer, Call};
+use super::call::{Answer, Call};
 use crate::terraform::eval::Budget;
 use crate::terraform::types::Type;
 use crate::value::{Shape, Value};

@@ -7,7 +7,7 @@ use federant_core::Diagnostic;
 use federant_core::source::Source;
 
 use super::native::{Place, expression};
-use super::{Block, Body, Expr, ExprKind};
+use super::tree::{Block, Body, Expr, ExprKind};
 use crate::json::Json;
 
 const MAX_DEPTH: usize = 64;

@@ -11,7 +11,7 @@ use hcl_edit::structure::{self, Structure};
 use hcl_edit::{Decorated, Ident, Span as _, parser};
 
 use super::mend::{self, Added};
-use super::{Block, Body, Expr, ExprKind, For, Loop, Step};
+use super::tree::{Block, Body, Expr, ExprKind, For, Loop, Step};
 use crate::value::Value;
 
 pub(super) type Parsed = (structure::Body, Added);

@@ -6,7 +6,7 @@ use hcl_edit::parser;
 use hcl_edit::template::{Directive, Element, StringTemplate, Strip, Template};
 
 use super::native::Place;
-use super::{Expr, ExprKind, Part};
+use super::tree::{Expr, ExprKind, Part};
 use crate::value::Value;
 
 impl Place<'_> {

@@ -18,8 +18,9 @@ use federant_client::tools;
 use federant_core::names::AccountEmail;
 
 use super::identity::Identity;
+use super::runtime::random_hex;
 use super::token::Access;
-use super::{random_hex, values};
+use super::values;
 use crate::child::Parent;
 use crate::commands::Outcome;
 use environment::Environment;

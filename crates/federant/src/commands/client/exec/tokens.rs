@@ -14,7 +14,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use crate::commands::client::failure::Failure;
-use crate::commands::client::identity::Session;
+use crate::commands::client::session::Session;
 use crate::print;
 
 /// gcloud asks for an ID token for its own client id, whether or not it needs one.

@@ -171,17 +171,17 @@ impl Evaluator<'_> {
     /// `&&` and `||` give the operand that settles them, or else the last.
     fn first_that_is(&mut self, settling: bool, operands: &[Expr], scope: &Scope) -> Value {
         let Some((last, earlier)) = operands.split_last() else { return Value::Null };
-        let mut doubt = None;
+        let mut first_unknown = None;
         for operand in earlier {
             let value = self.value(operand, scope);
             match self.is_truthy(&value) {
                 Ok(truth) if truth != settling => {}
-                Ok(_) if doubt.is_none() || !settling => return value,
+                Ok(_) if first_unknown.is_none() || !settling => return value,
                 Ok(_) => break,
-                Err(unknown) => doubt = doubt.or(Some(unknown)),
+                Err(unknown) => first_unknown = first_unknown.or(Some(unknown)),
             }
         }
-        match doubt {
+        match first_unknown {
             Some(unknown) => Value::Unknown(unknown).member(""),
             None => self.value(last, scope),
         }
