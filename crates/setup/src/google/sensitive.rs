@@ -66,6 +66,10 @@ fn use_in(attribute: &str, text: &str, found: Range<usize>) -> Uses {
         return Uses { in_a_call: text.contains('('), ..Uses::default() };
     }
     let part = |range| text.get(range).unwrap_or_default();
+    // In a full name, every other segment is a word of Google's, such as `providers`.
+    if text.starts_with("projects/") && part(0..found.start).matches('/').count() % 2 == 0 {
+        return Uses::default();
+    }
     let joins = ['-', '_'];
     let is_joined =
         part(0..found.start).ends_with(joins) || part(found.end..text.len()).starts_with(joins);
