@@ -6,7 +6,7 @@ from google.cloud import storage  # type: ignore[import-untyped]
 
 
 def main(bucket_name: str) -> None:
-    for blob in storage.Client().get_bucket(bucket_name).list_blobs():
+    for blob in storage.Client().list_blobs(bucket_name):
         print(blob.name)
 
 

@@ -38,12 +38,12 @@ check 'the status of the run' "$(field "$run" status)" 'planning|applying'
 check 'the id of its workspace' "$(printf '%s' "$workspace" | grep -Eo '"id":"ws-[A-Za-z0-9]+' | head -n 1 | cut -d'"' -f4)" 'ws-.+'
 both=$holds
 
-echo 'The first rule:'
+echo 'The rule "run":'
 check 'the type of its authenticated resource' "$(field "$resource" type)" runs
 check 'the id of that resource' "$(field "$resource" id)" "$TFC_RUN_ID"
-first=$holds
+by_run=$holds
 
-echo 'The second rule:'
+echo 'The rule "workspace":'
 holds=$both
 check 'the type of its authenticated resource' "$(field "$resource" type)" 'organizations|absent'
 check 'its user name' "$(field "$account" username)" 'api-org-.*'
@@ -53,10 +53,10 @@ for permission in can-update can-queue-run can-read-variable; do
 done
 check 'the current run of the workspace' "$(field "$(related "$workspace" current-run)" id)" "$TFC_RUN_ID"
 
-if $first; then
-  echo 'The broker accepts this token by the first rule.'
+if $by_run; then
+  echo 'The broker accepts this token by the rule "run".'
 elif $holds; then
-  echo 'The broker accepts this token by the second rule, so its phase is always plan.'
+  echo 'The broker accepts this token by the rule "workspace", so its phase is always plan.'
 else
   echo 'The broker refuses this token.'
   exit 1

@@ -133,7 +133,7 @@ fn the_probe_agrees_with_the_broker() {
         command.arg(repository("examples/terraform-workspace/probe.sh"));
         command
     };
-    assert!(Ran::of(&mut probe()).success().ends_with("by the first rule."));
+    assert!(Ran::of(&mut probe()).success().ends_with("by the rule \"run\"."));
     for token in [TEAM_TOKEN, terraform::ORGANIZATION_TOKEN] {
         let other = Ran::of(probe().env("ATLAS_TOKEN", token));
         assert!(other.code == Some(1) && other.stdout.contains("NO   can-update: true"), "{other}");
@@ -147,7 +147,7 @@ fn the_probe_agrees_with_the_broker() {
         workspace.hcp.set(run);
         let ran = Ran::of(&mut command);
         assert!(
-            ran.success().ends_with("by the second rule, so its phase is always plan."),
+            ran.success().ends_with("by the rule \"workspace\", so its phase is always plan."),
             "{ran}"
         );
         assert!(ran.stdout.contains(&format!("authenticated resource: {seen}")), "{ran}");

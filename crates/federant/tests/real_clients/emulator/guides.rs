@@ -71,6 +71,18 @@ fn the_move_from_the_cloud_function_is_rehearsed_as_the_manual_says() {
 }
 
 #[test]
+fn the_broker_is_tried_as_the_manual_says() {
+    let sandbox = sandbox!();
+    sandbox.write("examples/aws/federant.yaml", example("aws/federant.yaml"));
+    sandbox.write("broker.sh", manuals_script("broker.md", "Try it on your own machine"));
+    let start = "federant emulate --reset -- sh broker.sh";
+    let ran = Ran::of(sandbox.with_clients("sh").args(["-ec", start]));
+    for said in ["iam.gserviceaccount.com: ok", "reporter: got a token", "intruder: refused"] {
+        assert!(ran.success().contains(said), "{ran}");
+    }
+}
+
+#[test]
 fn a_machine_on_aws_lists_a_bucket() {
     let sandbox = sandbox!();
     let emulator = empty(&sandbox);
@@ -106,22 +118,22 @@ gcloud iam workload-identity-pools create-cred-config {POOLS}/machines/providers
 gcloud storage buckets create gs://reports
 echo 1,2 | gcloud storage cp - gs://reports/january.csv
 gcloud storage buckets add-iam-policy-binding gs://reports --member=serviceAccount:{account} \
-  --role=roles/storage.legacyBucketReader"#
+  --role=roles/storage.objectViewer"#
     );
     emulator.shell(&set_up).success();
 
-    let program = "from google.cloud import storage
-for blob in storage.Client().get_bucket('reports').list_blobs():
-    print(blob.name)";
-    sandbox.write("main.py", program);
+    sandbox.write("main.py", example("aws/list_bucket.py"));
     let as_role = |role: &str, command: &str| {
         format!(
             "eval \"$(federant mint --as aws:role --set role={role})\"
 export GOOGLE_APPLICATION_CREDENTIALS=$PWD/aws.json\n{command}"
         )
     };
-    assert_eq!(emulator.shell(&as_role("reporting", "python main.py")).success(), "january.csv");
-    let refused = emulator.shell(&as_role("other", "python main.py"));
+    assert_eq!(
+        emulator.shell(&as_role("reporting", "python main.py reports")).success(),
+        "january.csv"
+    );
+    let refused = emulator.shell(&as_role("other", "python main.py reports"));
     assert!(refused.stderr.contains("iam.serviceAccounts.getAccessToken"), "{refused}");
 
     sandbox.write(
