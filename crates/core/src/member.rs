@@ -100,6 +100,8 @@ pub enum MemberError {
          `/kubernetes.serviceaccount.uid/UID` or `/kubernetes.cluster/URL`"
     )]
     NoGkeSelector,
+    #[error("a Kubernetes account is written `serviceAccount:PROJECT.svc.id.goog[NAMESPACE/NAME]`")]
+    GkeAccount,
     #[error("`principal:` goes with one Kubernetes account, and `principalSet:` with several")]
     GkeScheme,
     #[error("`*` is no wildcard in the name of a namespace or a Kubernetes account")]

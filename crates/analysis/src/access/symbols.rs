@@ -22,8 +22,15 @@ impl Analysis<'_> {
         let pool = &grant.federated().filter(|_| !symbols.is_empty())?.pool;
         let written = self.model.providers_of(pool).flat_map(|provider| expressions(&provider));
         let unknown = symbols.unknown(std::iter::once(grant.value()).chain(written))?;
+        let key = grant.federated()?.selector.key();
+        let may_map_it = |provider: ResolvedProvider<'_>| {
+            let mut keys = provider.compiled.mappings().map(|(key, _)| key);
+            provider.compiled.mapping().is_err()
+                || key.as_ref().is_none_or(|key| keys.any(|it| it == key || symbols.are_in(it)))
+        };
         // A symbol in a member may have another form than its stand-in.
-        let is_open = (symbols.are_in(grant.value()) && !self.groups(pool).is_empty())
+        let is_open = (symbols.are_in(grant.value())
+            && self.model.providers_of(pool).any(may_map_it))
             || self.for_any_values().holders(grant).next().is_some();
         is_open.then(|| grant.member.span.holding(unknown))
     }

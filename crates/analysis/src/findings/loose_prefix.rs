@@ -147,6 +147,11 @@ fn longer_names(
     // The shortest, so that `/main` is read as the branch `main`.
     let endings: Vec<_> = endings.filter(|name| tests.iter().any(|it| it.contains(name))).collect();
     let Some(&name) = endings.last() else { return Ok(None) };
+    // If the name passes without its last letter, it is some other text that lets it pass.
+    let shorter = name.char_indices().last().and_then(|(at, _)| name.get(..at)).unwrap_or_default();
+    if tests.iter().all(|it| it.contains(shorter) || !it.contains(name)) {
+        return Ok(None);
+    }
 
     let meant = solver.and(set, solver.is(variable, name)?)?;
     let alike = solver.and(set, solver.forget(meant, |other| other == variable)?)?;

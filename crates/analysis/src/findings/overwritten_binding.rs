@@ -1,5 +1,7 @@
 //! `overwritten-binding`: each apply of one resource removes the members that another adds.
 
+use std::collections::HashSet;
+
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::setup::Overwrite;
 
@@ -7,17 +9,15 @@ use super::check::Check;
 use super::finding::Finding;
 
 pub(super) fn check(check: &mut Check<'_, '_>) {
+    let mut told = HashSet::new();
     for Overwrite { remover, adder, is_mutual, target, .. } in &check.model.setup().overwrites {
         let (first, second) = (&remover.value, &adder.value);
         let (severity, fault) = if *is_mutual {
             // Each of the two may remove a workload, and that is still one fault.
-            let is_told = check.findings.iter().any(|it| {
-                it.diagnostic.code == Code::OverwrittenBinding
-                    && it.cause.as_ref() == Some(&format!("{second} {first}"))
-            });
-            if is_told {
+            if told.contains(&(second, first)) {
                 continue;
             }
+            told.insert((first, second));
             (
                 Severity::Error,
                 format!("`{first}` and `{second}` remove each other's members from `{target}`"),

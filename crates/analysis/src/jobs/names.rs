@@ -1,8 +1,8 @@
 //! Which of the set-up's providers and accounts a login means.
 
 use federant_core::jobs::{ClaimTest, Job, Login, Tool};
-use federant_core::model::Target;
-use federant_core::names::{ProviderName, is_number};
+use federant_core::model::{Grant, Target};
+use federant_core::names::{PoolName, ProviderName, is_number};
 use federant_core::roles::Permission;
 use federant_core::setup::{Assumption, Basis, Setting};
 
@@ -34,7 +34,7 @@ impl Jobs<'_> {
     /// All that the login may mean. A name that the job gives is kept even if nothing has it.
     pub(super) fn candidates(&self, job: &Job, login: &Login) -> Solved<Vec<Names>> {
         let provider = login.provider.known().or(self.given.provider.as_ref());
-        let provider = provider.map(|name| self.declared_provider(name));
+        let provider = provider.map(|name| self.declared_provider(name, login));
         let wanted = super::faults::account_of(login);
         let account = match wanted {
             None => Some((None, Match::Written)),
@@ -81,6 +81,12 @@ impl Jobs<'_> {
                 }
             }
         }
+        // Whatever the account is, a provider that is not there decides the answer.
+        if let Some((provider, basis)) = provider
+            && ProviderName::parse(&provider).is_none_or(|it| self.model.provider(&it).is_none())
+        {
+            return Ok(vec![Names { provider, account: None, basis }]);
+        }
         Ok(if fitting.is_empty() && others.len() == 1 { others } else { fitting })
     }
 
@@ -110,33 +116,63 @@ impl Jobs<'_> {
     }
 
     /// Terraform's source seldom gives a project's number, which a job always does.
-    pub(super) fn declared_provider(&self, written: &str) -> (String, Match) {
-        let (setup, as_written) = (self.model.setup(), (written.to_owned(), Match::Written));
+    pub(super) fn declared_provider(&self, written: &str, login: &Login) -> (String, Match) {
+        let as_written = (written.to_owned(), Match::Written);
         let Some(name) = ProviderName::parse(written) else { return as_written };
-        let pool = name.pool();
-        let has_number = is_number(pool.project());
         if self.model.provider(&name).is_some() {
             return as_written;
         }
-        let could_equal = |own: &str, written: &str| setup.symbols.could_equal(own, written);
-        let mut pools = self.model.pools().iter().filter(|own| {
-            let is_open = has_number && setup.stand_in(own.project()).is_some();
-            (is_open || could_equal(own.project(), pool.project()))
-                && could_equal(own.id(), pool.id())
-        });
-        let (Some(own), None) = (pools.next(), pools.next()) else { return as_written };
+        let pool = name.pool();
+        let [own] = self.pools_like(&pool, login)[..] else { return as_written };
+        let symbols = &self.model.setup().symbols;
         let ids = self.model.providers_of(own).map(|provider| provider.compiled.name().id());
-        let id = ids.filter(|id| could_equal(id, name.id())).max_by_key(|id| *id == name.id());
+        let id =
+            ids.filter(|id| symbols.could_equal(id, name.id())).max_by_key(|id| *id == name.id());
         let meant = own.provider(id.unwrap_or(name.id()));
         let is_spelled_out = own.id() == pool.id() && meant.id() == name.id();
         (meant.to_string(), if is_spelled_out { Match::InProject } else { Match::Only })
     }
 
-    pub(super) fn declared_account(&self, written: &str) -> (String, Match) {
+    /// The declared pools that a login may mean by `written`. Projects for development and for
+    /// production often have pools of one id, which only the login's account tells apart.
+    pub(super) fn pools_like(&self, written: &PoolName, login: &Login) -> Vec<&PoolName> {
         let setup = self.model.setup();
-        let as_written = (written.to_owned(), Match::Written);
+        let could_equal = |own: &str, written: &str| setup.symbols.could_equal(own, written);
+        let is_like = |own: &&PoolName| {
+            let is_open = is_number(written.project()) && setup.stand_in(own.project()).is_some();
+            (is_open || could_equal(own.project(), written.project()))
+                && could_equal(own.id(), written.id())
+        };
+        let mut pools: Vec<_> = self.model.pools().iter().filter(is_like).collect();
+        let email = super::faults::account_of(login).and_then(Setting::known);
+        if let Some(email) = email.filter(|_| pools.len() > 1) {
+            let account = Target::account(&self.declared_account(email).0);
+            let is_bound = |pool: &&PoolName| {
+                let mut members = self.model.own_grants(&account).filter_map(Grant::federated);
+                members.any(|member| member.pool == **pool)
+            };
+            if pools.iter().any(is_bound) {
+                pools.retain(is_bound);
+            }
+        }
+        pools
+    }
+
+    pub(super) fn declared_account(&self, written: &str) -> (String, Match) {
+        match self.accounts_like(written)[..] {
+            [own] if own.split('@').next() == written.split('@').next() => {
+                (own.clone(), Match::InProject)
+            }
+            [own] => (own.clone(), Match::Only),
+            _ => (written.to_owned(), Match::Written),
+        }
+    }
+
+    /// The declared accounts that `written` may mean, if none has just that address.
+    pub(super) fn accounts_like(&self, written: &str) -> Vec<&String> {
+        let setup = self.model.setup();
         if self.model.account(written).is_some() {
-            return as_written;
+            return Vec::new();
         }
         let unnamed_projects = setup.assumptions.iter().filter_map(|it| match &it.value {
             Assumption::ProjectId { id, basis: Basis::StandIn, .. } => Some(id),
@@ -147,15 +183,9 @@ impl Jobs<'_> {
             .map(|project| format!("{id}@{project}.iam.gserviceaccount.com"))
             .collect();
         let emails = setup.service_accounts.iter().map(|account| &account.email.value);
-        let mut alike =
-            emails.filter(|own| moved.contains(own) || setup.symbols.could_equal(own, written));
-        match (alike.next(), alike.next()) {
-            (Some(own), None) if own.split('@').next() == Some(id) => {
-                (own.clone(), Match::InProject)
-            }
-            (Some(own), None) => (own.clone(), Match::Only),
-            _ => as_written,
-        }
+        emails
+            .filter(|own| moved.contains(own) || setup.symbols.could_equal(own, written))
+            .collect()
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use federant_core::jobs::{ClaimTest, IdTokenPermission, Job, Login, Platform, RefSource, Tool};
 use federant_core::model::{Grant, ResolvedProvider};
+use federant_core::names::ProviderName;
 use federant_core::source::Span;
 
 use super::names::could_be;
@@ -110,11 +111,25 @@ impl<'a> Jobs<'a> {
     fn may_use(&self, tokens: Tokens<'_>, login: &Login, grant: &Grant) -> bool {
         let name = tokens.provider.compiled.name().as_str();
         let is_its_provider = match login.provider.known() {
-            Some(written) => self.declared_provider(written).0 == name,
+            Some(written) => {
+                let (declared, _) = self.declared_provider(written, login);
+                // A name that fits several pools may mean any of them.
+                let undeclared =
+                    ProviderName::parse(&declared).filter(|it| self.model.provider(it).is_none());
+                let pools = undeclared.map(|it| self.pools_like(&it.pool(), login));
+                declared == name
+                    || pools.is_some_and(|it| {
+                        it.len() > 1 && it.contains(&tokens.provider.compiled.pool())
+                    })
+            }
             None => could_be(&login.provider, name),
         };
-        let is_its_account =
-            |written: &String| self.declared_account(written).0 == grant.target.name();
+        let is_its_account = |written: &String| {
+            self.accounts_like(written)
+                .into_iter()
+                .chain([written])
+                .any(|it| it == grant.target.name())
+        };
         let (_, delegates) = faults::calls(login);
         login.tool != Tool::Nothing
             && is_its_provider
@@ -159,7 +174,10 @@ impl<'a> Jobs<'a> {
             let logins = job.logins.iter().filter(|it| it.is_read() && it.environment.is_none());
             logins
                 .filter(|login| {
-                    login.provider.known().is_none_or(|it| self.declared_provider(it).0 == provider)
+                    login
+                        .provider
+                        .known()
+                        .is_none_or(|it| self.declared_provider(it, login).0 == provider)
                 })
                 .any(|login| {
                     tokens.solver.ask(|| is_on_any_branch(tokens, job, login)).unwrap_or(false)

@@ -152,6 +152,13 @@ impl Grants {
 /// A member of GKE's pool names its project twice, and only the set-up tells whether both agree.
 fn checked_grantee(member: &Setting<String>, setup: &Setup, hierarchy: &Hierarchy) -> Grantee {
     let grantee = Grantee::of(member);
+    // A symbol could hold the brackets or the slash that seem to be missing.
+    if let Grantee::Member(Member::ServiceAccount(text)) = &grantee
+        && let Some((start, end)) = text.split_once(".svc.id.goog")
+        && (start.contains('@') || !setup.symbols.are_in(end))
+    {
+        return Grantee::Invalid(MemberError::GkeAccount);
+    }
     if let Grantee::Member(Member::Gke(gke)) = &grantee
         && let Some((_, name)) = member.known().and_then(|text| text.split_once(IAM_HOST))
         && let Some((pool, _)) = PoolName::split_from(name)

@@ -31,7 +31,13 @@ pub(crate) struct Predefined {
 
 impl Predefined {
     pub(crate) fn find(role: &str) -> Option<Self> {
-        let name = role.strip_prefix("roles/")?;
+        let name = match role {
+            // A dataset's `access` has older names for three of BigQuery's roles.
+            "READER" => "bigquery.dataViewer",
+            "WRITER" => "bigquery.dataEditor",
+            "OWNER" => "bigquery.dataOwner",
+            _ => role.strip_prefix("roles/")?,
+        };
         let at = TABLE.rows.binary_search_by_key(&Some(name), |row| row.split('|').next()).ok()?;
         Self::parse(TABLE.rows.get(at)?)
     }

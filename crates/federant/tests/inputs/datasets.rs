@@ -66,3 +66,15 @@ fn each_way_is_read_and_the_projects_groups_are_valid() {
     let check = sandbox.run(&["check", "."]);
     assert_eq!(check.code, Some(0), "{check}");
 }
+
+#[test]
+fn the_older_names_of_a_datasets_roles_are_compared_as_the_newer() {
+    let sandbox = terraform("");
+    let old = sandbox.read("base.tf") + DATASETS;
+    sandbox.write("new/main.tf", old.replace("WRITER", "READER"));
+    sandbox.write("old/main.tf", old);
+    for (versions, verdict) in [(["old", "new"], "narrower"), (["new", "old"], "wider")] {
+        let diff = sandbox.run(&["diff", versions[0], versions[1], "--format=json"]);
+        assert_eq!(diff.json()["verdict"], verdict, "{diff}");
+    }
+}

@@ -140,3 +140,18 @@ fn each_part_of_a_matrix_is_put_to_its_own_environment() {
     with_stages(REPOSITORY).expect(&["deploy push refs/heads/main allowed"]);
     with_stages("attribute.repository/acme/web").expect(&["deploy push refs/heads/main binding"]);
 }
+
+#[test]
+fn the_account_tells_which_of_two_pools_of_one_id_a_job_means() {
+    let with_second_root = |step: &str| {
+        let repository = Repository::new(MAIN_ONLY, REPOSITORY);
+        let root = repository.0.read("main.tf") + &repository.0.read("deployer.tf");
+        let root = root.replace("acme-prod", "acme-dev").replace("heads/main", "heads/dev");
+        repository.file("dev/main.tf", &root).job("{push: {branches: [main, dev]}}", "", &[step])
+    };
+    with_second_root("LOGIN")
+        .expect(&["deploy push refs/heads/main allowed", "deploy push refs/heads/dev condition"]);
+    // With no account the job may mean either pool, so neither is called unused.
+    let direct = with_second_root("AUTH, project_id: acme-prod}");
+    assert_eq!(severities(&direct, "unused-access"), [""; 0]);
+}

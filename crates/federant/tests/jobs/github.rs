@@ -215,3 +215,39 @@ fn the_ref_can_choose_the_environment() {
             "deploy workflow_dispatch * allowed",
         ]);
 }
+
+#[test]
+fn a_job_has_its_own_workflow_file_and_runner() {
+    let member = "attribute.job_workflow_ref/acme/app/.github/workflows/other.yml@refs/heads/main";
+    Repository::new(OWNER, member)
+        .job("{push: {branches: [main]}}", "", &["LOGIN"])
+        .expect(&["deploy push refs/heads/main binding"])
+        .mentions(&["`acme/app/.github/workflows/deploy.yml@refs/heads/main`"]);
+    let hosted = format!("{OWNER} && assertion.runner_environment == 'github-hosted'");
+    for (runner, verdict) in [
+        ("ubuntu-latest", "allowed"),
+        ("[self-hosted, linux]", "condition"),
+        ("{group: ours, labels: self-hosted}", "condition"),
+    ] {
+        Repository::new(&hosted, REPOSITORY)
+            .job("{push: {branches: [main]}}", &format!("runs-on: {runner}"), &["LOGIN"])
+            .expect(&[&format!("deploy push refs/heads/main {verdict}")]);
+    }
+}
+
+#[test]
+fn a_job_cannot_pass_for_its_own_file_on_another_branch() {
+    let member = "attribute.job_workflow_ref/acme/app/.github/workflows/deploy.yml@refs/heads/main";
+    Repository::new(OWNER, member)
+        .job("{push: {branches: [main, dev]}}", "", &["LOGIN"])
+        .expect(&["deploy push refs/heads/main allowed", "deploy push refs/heads/dev binding"]);
+}
+
+#[test]
+fn a_provider_that_is_not_there_refuses_whatever_the_account() {
+    let step = "uses: google-github-actions/auth@v3, \
+        with: {workload_identity_provider: FULL_NAMEs, service_account: '${{ secrets.ACCOUNT }}'}";
+    Repository::new(OWNER, REPOSITORY)
+        .job("{push: {branches: [main]}}", "", &[step])
+        .expect(&["deploy push refs/heads/main provider"]);
+}

@@ -43,6 +43,30 @@ fn gitlabs_rules_templates_and_includes_are_followed() {
         ]);
 }
 
+const SHARED_TOKEN: &str = r#"
+variables: {STAGE: production}
+default:
+  id_tokens: {TOKEN: {aud: "https://iam.googleapis.com/FULL_NAME"}}
+lint:
+  script: [make lint]
+deploy:
+  parallel: {matrix: [{STAGE: STAGES}]}
+  environment: $STAGE
+  script:
+    - gcloud iam workload-identity-pools create-cred-config FULL_NAME --service-account=DEPLOYER
+"#;
+
+#[test]
+fn a_default_token_is_no_login_and_each_part_of_a_matrix_is_one() {
+    let mapping = r#""attribute.environment" = "assertion.environment""#;
+    let (condition, member) = ("assertion.namespace_id == '7'", "attribute.environment/production");
+    for (stages, verdict) in [("production", "allowed"), ("[production, staging]", "binding")] {
+        Repository::trusting("https://gitlab.com", mapping, condition, member)
+            .file(".gitlab-ci.yml", &SHARED_TOKEN.replace("STAGES", stages))
+            .expect(&[&format!("deploy push * {verdict}")]);
+    }
+}
+
 const WORKSPACE: &str = r#"
 resource "tfe_workspace" "network" {
   name         = "network"

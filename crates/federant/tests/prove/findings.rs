@@ -168,6 +168,10 @@ fn longer_names_that_pass_are_shown() {
         findings(&Example::github(&with("assertion.repository.startsWith('acme/app-')"), &member)),
         [""; 0]
     );
+    // The second text passes the first test, but is not what makes it loose.
+    let two_texts =
+        with("assertion.ref.startsWith('refs/heads/main') && assertion.actor != 'main-bot'");
+    assert_eq!(findings(&Example::github(&two_texts, &[REPOSITORY])), ["warning loose-prefix"]);
     // The binding lets no sibling any further.
     let pinned = Example::github(
         &with("assertion.repository.startsWith('acme/app')"),

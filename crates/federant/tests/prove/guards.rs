@@ -175,6 +175,9 @@ fn a_member_of_gkes_pool_can_be_wrong() {
     for member in [
         format!("principal:{}/subject/ns/shop/sa/api", GKE.replace("123456789012", "42")),
         format!("principalSet:{GKE}/subject/ns/shop/sa/api"),
+        "serviceAccount:acme.svc.id.goog[shop:api]".to_owned(),
+        "serviceAccount:acme.svc.id.goog/shop/api".to_owned(),
+        "serviceAccount:api@acme.svc.id.goog".to_owned(),
         "serviceAccount:acme.svc.id.goog[shop/*]".to_owned(),
     ] {
         let grant = on_account("admin", USER, &member);

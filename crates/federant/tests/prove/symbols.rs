@@ -76,6 +76,9 @@ fn who_names_a_symbol_and_does_not_say_nobody_because_of_one() {
     let ran = sandbox.run(&["who", "other"]);
     assert_eq!(ran.code, Some(3), "{ran}");
     assert!(ran.to_string().contains("`var.a` and `var.b` have no value"), "{ran}");
+    // No value helps a member whose attribute is not mapped.
+    write(&sandbox, "unmapped", ["assertion.repository == '${var.a}'", "attribute.repo/${var.b}"]);
+    assert!(!sandbox.run(&["who", "unmapped"]).success().contains("attribute.repo/"));
 }
 
 #[test]

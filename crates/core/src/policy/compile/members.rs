@@ -26,6 +26,7 @@ pub fn invalid_member(
             let (scheme, selector) = (meant.selector.scheme(), &meant.selector);
             format!("write `{scheme}://iam.googleapis.com/`, the pool's `name` attribute, and `/{selector}`").into()
         }
+        None if *error == MemberError::GkeAccount => "write the member in that form".into(),
         None if *error == MemberError::GkeScheme => "write the other of the two".into(),
         None if *error == MemberError::GkeWildcard => {
             "name each Kubernetes account, or bind `principalSet://POOL/namespace/NAMESPACE`".into()

@@ -187,7 +187,12 @@ impl Workflow<'_> {
             }
         };
         logins.retain(|login| login.is_read() || matches!(id_token, IdTokenPermission::Granted));
-        let tests = self.claim_tests(evaluator, frame, scope.environment.as_ref());
+        let mut tests = self.claim_tests(evaluator, frame, scope.environment.as_ref());
+        // Any other label may be on a runner of either kind.
+        let labels = job.get("runs-on").map(|it| it.get("labels").unwrap_or(it).one_or_many());
+        if labels.into_iter().flatten().any(|label| label.scalar() == Some("self-hosted")) {
+            tests.push(ClaimTest::is("runner_environment", "self-hosted"));
+        }
         let is_reviewed = self.stored.has_reviewers(scope.environment.as_ref());
         let unnamed_default = (evaluator.trigger.source == RefSource::DefaultBranch
             && evaluator.run.has_tested_ref)
@@ -237,21 +242,23 @@ impl Workflow<'_> {
         };
         let at = at.map(|at| format!("(?:refs/(?:heads|tags)/)?{}", regex::escape(at)));
         let is_own_ref = at.is_none() && trigger.source != RefSource::Caller;
+        // A file's name may have an `@`, so only `refs/` shows where it ends.
+        let any_ref = if is_own_ref { "refs/.+" } else { ".+" };
         tests.push(ClaimTest::matching(
             "job_workflow_ref",
-            file_at(file, at.as_deref().unwrap_or(".+")),
+            file_at(file, at.as_deref().unwrap_or(any_ref)),
         ));
         if trigger.source == RefSource::Caller {
             return tests;
         }
-        if is_own_ref && frame.called.is_some() {
+        if is_own_ref {
             tests.extend(refs.claim_tests("job_workflow_ref").map(|test| ClaimTest {
                 pattern: Pattern::Regex(format!("[^@]+@{}", test.pattern.regex())),
                 ..test
             }));
         }
         tests.push(ClaimTest::is("event_name", &trigger.event.value));
-        tests.push(ClaimTest::matching("workflow_ref", file_at(self.file_name(), ".+")));
+        tests.push(ClaimTest::matching("workflow_ref", file_at(self.file_name(), "refs/.+")));
         let path = format!("{FOLDER}{}", self.file_name());
         tests.push(ClaimTest::is("workflow", self.node.text_at("name").unwrap_or(&path)));
         let bases = trigger.bases.iter().map(|base| base.only()?.strip_prefix(BRANCHES));

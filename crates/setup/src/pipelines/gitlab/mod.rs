@@ -12,7 +12,7 @@ use super::files::Files;
 use super::run::{BRANCHES, Refs, Run};
 use super::script::{self, Command};
 use super::stored::Stored;
-use crate::yaml::Node;
+use crate::yaml::{Content, Node};
 use document::Document;
 use rules::{MERGE_REQUEST, Rules};
 
@@ -101,6 +101,7 @@ impl Reader<'_> {
         tests.extend(rules.run.refs.claim_tests("ref_path"));
         for login in &mut logins {
             login.tokens = vec![tests.clone()];
+            login.variant.clone_from(&rules.run.variant);
             login.maybe_skipped.clone_from(&maybe_skipped);
             login.environment.clone_from(&environment);
         }
@@ -127,6 +128,7 @@ impl Reader<'_> {
             return Ok(false);
         }
         rules.variables.extend(self.job.get("variables").cloned());
+        self.choose_from_matrix(rules);
         let admitted = match (self.job.get("rules"), self.job.get("only")) {
             (Some(own), _) => rules.admit(own),
             (None, Some(only)) => rules.lists(only),
@@ -140,11 +142,41 @@ impl Reader<'_> {
         all.into_iter().find_map(Result::err).map_or(Ok(true), |it| Err(self.name.span.holding(it)))
     }
 
+    /// Each combination of `parallel:matrix` is a run, with those values as its variables.
+    fn choose_from_matrix(&self, rules: &mut Rules<'_>) {
+        let matrix = self.job.get("parallel").map_or(&[][..], |it| it.list_at("matrix"));
+        let Some(entry) = matrix.get(rules.run.choose("matrix", matrix.len())) else { return };
+        let mut chosen = Vec::new();
+        for (name, values) in entry.pairs() {
+            let values = values.one_or_many();
+            let question = format!("matrix.{}", name.value);
+            let Some(value) = values.get(rules.run.choose(&question, values.len())) else {
+                continue;
+            };
+            rules.run.note(&name.value, value.scalar().unwrap_or_default());
+            chosen.push((name.clone(), value.clone()));
+        }
+        rules
+            .variables
+            .push(Node { span: entry.span.clone(), content: Content::Map(chosen.into()) });
+    }
+
     /// One for each token. Its provider and account are known only where the script makes a
     /// credential file of them, or its audience names the provider.
     fn logins(&self, rules: &mut Rules<'_>) -> Vec<Login> {
         let tokens = self.document.keyword(self.job, "id_tokens").map_or(&[][..], Node::pairs);
-        let exchange = self.exchange().filter(|_| tokens.len() == 1);
+        let exchange = self.exchange();
+        // Every job gets the tokens under `default`, whether or not it has any use for them.
+        if exchange.is_none() && self.job.get("id_tokens").is_none() {
+            let cause = format!(
+                "`{}` gets a token by default, but its script does not show an exchange",
+                self.name.value
+            );
+            let span = &self.name.span;
+            let provider = Setting { value: Err(Unknown::new(cause, "")), span: span.clone() };
+            return vec![Login::new(Tool::Unread, span, provider)];
+        }
+        let exchange = exchange.filter(|_| tokens.len() == 1);
         let login = |(name, token): &(Located<String>, Node)| {
             let audiences: Vec<_> =
                 token.list_at("aud").iter().filter_map(|aud| setting(rules, aud)).collect();
