@@ -19,7 +19,7 @@ use federant_core::issuers::{IssuerModel, Part, is_fixed_word};
 use federant_core::member::Member;
 use federant_core::names::is_number;
 use federant_core::roles::Permission;
-use federant_core::setup::Uses;
+use federant_core::setup::{Assumption, Basis, Uses};
 use federant_core::source::Span;
 use federant_core::symbols::Symbols;
 use indexmap::IndexMap;
@@ -68,7 +68,7 @@ static OWN_NAMES: LazyLock<HashSet<String>> = LazyLock::new(|| {
 });
 
 /// It has no `Debug`, since it holds the values.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Redactor {
     /// The words of the sensitive values, in lower case, and where each goes.
     words: IndexMap<String, Uses>,
@@ -79,6 +79,8 @@ pub struct Redactor {
     /// The words, segments and paths that the inputs show in the open.
     public: HashSet<String>,
     symbols: Vec<Symbols>,
+    /// Made-up project numbers, each with what is shown in its place.
+    numbers: Vec<(String, String)>,
 }
 
 impl Redactor {
@@ -114,6 +116,39 @@ impl Redactor {
             builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest);
             self.finder = builder.build(self.words.keys()).ok();
         }
+    }
+
+    /// For answers whose names get copied, in which a made-up project number must not look real.
+    #[must_use]
+    pub(crate) fn naming_numbers(mut self, setup: &Setup) -> Self {
+        let made_up = setup.assumptions.iter().filter_map(|it| match &it.value {
+            Assumption::Number { project, number, basis: Basis::StandIn } => {
+                Some((project, number))
+            }
+            _ => None,
+        });
+        let made_up = Vec::from_iter(made_up);
+        for (position, (_, number)) in made_up.iter().enumerate() {
+            let name = match made_up.len() {
+                1 => "PROJECT_NUMBER".to_owned(),
+                _ => format!("PROJECT_{}_NUMBER", position + 1),
+            };
+            self.numbers.push(((*number).clone(), name));
+        }
+        self
+    }
+
+    /// For an answer to a request that gives the `real` number of a project.
+    pub(crate) fn with_number(&self, stand_in: &str, real: &str) -> Self {
+        let mut redactor = self.clone();
+        redactor.numbers.insert(0, (stand_in.to_owned(), real.to_owned()));
+        redactor
+    }
+
+    /// Undoes the naming of symbols and numbers, for text that was copied from an answer.
+    pub(crate) fn with_stand_ins(&self, text: &str) -> String {
+        let text = self.symbols.iter().fold(text.to_owned(), |text, it| it.with_stand_ins(&text));
+        self.numbers.iter().fold(text, |text, (number, name)| text.replace(name, number))
     }
 
     /// A claim, a name or any other text that is all data.
@@ -177,6 +212,8 @@ impl Redactor {
             done = range.end;
         }
         shown.push_str(text.get(done..).unwrap_or_default());
+        let shown =
+            self.numbers.iter().fold(shown, |text, (number, name)| text.replace(number, name));
         self.symbols.iter().fold(shown, |text, symbols| symbols.named(&text).into_owned())
     }
 

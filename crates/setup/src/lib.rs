@@ -33,7 +33,7 @@ mod write;
 pub mod yaml;
 
 pub use export::export;
-pub use google::{CONSTRAINTS, read_provider};
+pub use google::{CONSTRAINTS, read_provider, stand_in_numbers};
 pub use inputs::{Assignment, Error, Input, Options};
 pub use live::{Lack, LiveProject, Unread};
 pub use read::{read, read_all, read_both};

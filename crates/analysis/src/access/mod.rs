@@ -18,7 +18,7 @@ use indexmap::IndexMap;
 pub use answer::Witness;
 pub(crate) use answer::{Answer, Cause, UnknownAnswer};
 pub(crate) use rights::{Right, allows, depends_on, rights};
-pub(crate) use sets::{enabled, in_force, selected_subjects, selects, solve, unreviewed_kinds};
+pub(crate) use sets::{enabled, in_force, selected_subjects, selects, solve, unreviewed_gain};
 pub(crate) use strangers::{Admitted, strangers_at, strangers_gain};
 
 use crate::solver::{Index, Set, Solved, Solver, SymbolicProvider, TooHard};

@@ -59,23 +59,41 @@ pub(crate) fn selects(
     }
 }
 
-/// The kinds of unreviewed run that some of `members` take in, unless they take in nobody at all.
-pub(crate) fn unreviewed_kinds(
+/// Whether a target that has `members` opens to a new kind of unreviewed run, once its provider
+/// changes and a member is `added`. The kinds of a run that has this `sub` are not new, and nor is
+/// any for a target that nobody reaches yet.
+pub(crate) fn unreviewed_gain(
     solver: &Solver,
-    provider: &ResolvedProvider<'_>,
+    [old, new]: [ResolvedProvider<'_>; 2],
     members: &[&Selector],
-) -> Solved<Option<BTreeSet<RunKind>>> {
-    let values: Vec<_> = members.iter().filter_map(|member| member.value()).collect();
-    let symbolic = solve(solver, provider, solver.issuer(&[provider.compiled], &values)?)?;
-    let mut kinds = None;
+    added: Option<&Selector>,
+    sub: Option<&str>,
+) -> Solved<bool> {
+    let values = members.iter().copied().chain(added).filter_map(Selector::value).chain(sub);
+    let issuer = solver.issuer(&[old.compiled, new.compiled], &Vec::from_iter(values))?;
+    let (old, new) = (solve(solver, &old, issuer.clone())?, solve(solver, &new, issuer)?);
+    let kinds = |symbolic: &SymbolicProvider<'_>, selected: Set| -> Solved<Vec<RunKind>> {
+        let runs = symbolic.unreviewed(solver, solver.and(symbolic.admitted, selected)?)?;
+        Ok(runs.iter().map(|(runs, _)| runs.kind).collect())
+    };
+    let (mut accepted, mut is_reached) = (BTreeSet::new(), false);
     for member in members {
-        let tokens = solver.and(symbolic.admitted, symbolic.selected(solver, member)?)?;
-        if !tokens.is_empty() {
-            let runs = symbolic.unreviewed(solver, tokens)?;
-            kinds.get_or_insert_with(BTreeSet::new).extend(runs.iter().map(|(runs, _)| runs.kind));
+        let selected = old.selected(solver, member)?;
+        is_reached |= !solver.and(old.admitted, selected)?.is_empty();
+        accepted.extend(kinds(&old, selected)?);
+    }
+    if !is_reached {
+        return Ok(false);
+    }
+    if let Some(sub) = sub {
+        accepted.extend(kinds(&new, new.claim_is(solver, "sub", sub)?)?);
+    }
+    for member in members.iter().copied().chain(added) {
+        if kinds(&new, new.selected(solver, member)?)?.iter().any(|it| !accepted.contains(it)) {
+            return Ok(true);
         }
     }
-    Ok(kinds)
+    Ok(false)
 }
 
 /// A workspace that is mapped by its name gives way to those that are mapped by id.

@@ -13,7 +13,8 @@ pub fn jobs<'a>(reading: &'a Reading, given: &Given, now: Time) -> Vec<JobAnswer
         let Some(model) = model.filter(|model| !model.setup().jobs.is_empty()) else {
             return Vec::new();
         };
-        Jobs::new(&Analysis::new(model, now), given.clone()).answers(&model.setup().jobs)
+        let analysis = Analysis::new(model, now);
+        Jobs::new(&analysis, given.clone()).with_cautions(&analysis).answers(&model.setup().jobs)
     }))
 }
 

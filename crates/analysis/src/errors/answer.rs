@@ -1,9 +1,9 @@
 //! Makes one answer of an error and of what the inputs say.
 
-use federant_core::diagnostic::{Code, Fix};
+use federant_core::diagnostic::Code;
 use federant_core::reading::Reading;
 use federant_core::setup::{PartKind, UnknownPart};
-use federant_core::{Diagnostic, Model, Stage, Time};
+use federant_core::{Model, Stage, Time};
 use indexmap::IndexSet;
 use serde_json::Map;
 
@@ -12,8 +12,8 @@ use super::find::LoggedError;
 use super::known::Cause;
 use crate::environments::{self, Explainers};
 use crate::explain::{
-    Credential, Diagnosis, ErrorSummary, Explanation, Kind, Request, Status, Step, Target,
-    condense, sentence,
+    Credential, Diagnosis, ErrorSummary, Explanation, Kind, Request, Status, Step, Target, prefer,
+    sentence,
 };
 use crate::jobs::JobAnswer;
 
@@ -32,12 +32,12 @@ impl LoggedError {
         let confirmed = self.refusals_in(explanation).next().map(|(stage, _)| stage);
         let is_confirmed = confirmed.is_some();
         if is_confirmed {
-            let refusals = self.refusals_in(explanation).map(|(_, diagnosis)| diagnosis);
-            (explanation.cause, explanation.fix) = condense(String::new(), refusals);
+            let refusals = self.refusals_in(explanation).map(|(_, diagnosis)| diagnosis.clone());
+            explanation.tell(Vec::new(), &Vec::from_iter(refusals));
             explanation.outside_causes.clear();
-        } else {
-            self.add_causes(&circumstances, is_judged, explanation);
         }
+        let is_likeliest_told =
+            !is_confirmed && self.add_causes(&circumstances, is_judged, explanation);
         explanation.allowed = Some(false);
         explanation.stage = confirmed.or(Some(stage));
         explanation.intended &= is_confirmed;
@@ -48,6 +48,7 @@ impl LoggedError {
             meaning: sentence(&circumstances.fill(self.known.meaning)),
             reproduced: is_confirmed,
             next: self.next_step(reading, &circumstances, explanation).filter(|_| !is_confirmed),
+            is_likeliest_told,
         });
     }
 
@@ -138,13 +139,10 @@ impl LoggedError {
             self.known.codes.contains(&finding.diagnostic.code)
                 && (finding.targets.is_empty() || self.account().is_none_or(is_about))
         });
-        let as_diagnosis = |diagnostic: Diagnostic| {
-            let Diagnostic { code, message, span, fix, .. } = diagnostic;
-            let fix = *fix.unwrap_or_default();
-            let fix = Fix { text: sentence(&fix.text), ..fix };
-            Diagnosis::new(Kind::Unknown, code, message).fix(fix).at(&span)
-        };
-        fitting.take(MAX_FINDINGS).map(|finding| as_diagnosis(finding.diagnostic)).collect()
+        fitting
+            .take(MAX_FINDINGS)
+            .map(|it| Diagnosis::of_finding(Kind::Unknown, &it.diagnostic))
+            .collect()
     }
 
     /// Whether a workload would be told this error for that diagnosis.
@@ -181,10 +179,7 @@ impl LoggedError {
     fn doubt_earlier_refusals(&self, explanation: &mut Explanation) {
         let stages: Vec<_> = self.passed_refusals(explanation).collect();
         for step in explanation.steps.iter_mut().filter(|step| stages.contains(&step.stage)) {
-            step.status = Status::Unknown;
-            for diagnosis in step.diagnoses.iter_mut().filter(|it| it.refuses()) {
-                diagnosis.kind = Kind::Unknown;
-            }
+            step.doubt();
             explanation.assumptions.push(format!(
                 "The inputs refuse at the {} stage, which the real request passed. So its token, \
                  or Google's set-up, differs from them.",
@@ -193,13 +188,14 @@ impl LoggedError {
         }
     }
 
-    /// Puts the error in its stage, with the causes that are still possible.
+    /// Puts the error in its stage, with the causes that are still possible. Tells whether its
+    /// diagnosis names the likeliest of them.
     fn add_causes(
         &self,
         known: &Circumstances<'_>,
         is_judged: bool,
         explanation: &mut Explanation,
-    ) {
+    ) -> bool {
         let possible = self.known.causes.iter().filter(|Cause(when, ..)| known.allow(*when));
         let causes: IndexSet<_> =
             possible.map(|Cause(_, cause, fix)| (known.fill(cause), known.fill(fix))).collect();
@@ -233,8 +229,7 @@ impl LoggedError {
             Some(first) => Diagnosis { details: Vec::new(), ..own }.fix(first.fix.text.clone()),
             None => own,
         };
-        (explanation.cause, explanation.fix) =
-            condense(String::new(), std::iter::once(&own).chain(&suspected));
+        explanation.tell(Vec::new(), &[std::slice::from_ref(&own), &suspected].concat());
         if let Some(step) = explanation.steps.get_mut(position) {
             (step.status, step.summary) = (Status::Refused, own.headline.clone());
             step.diagnoses.retain(|it| it.kind != Kind::Caution);
@@ -242,6 +237,7 @@ impl LoggedError {
         }
         explanation.outside_causes =
             causes.into_iter().map(|(cause, fix)| format!("{cause} {fix}")).collect();
+        suspected.is_empty()
     }
 
     /// What would settle which cause it is.
@@ -297,11 +293,4 @@ fn is_gap(code: Code) -> bool {
             | Code::UndeclaredAccount
             | Code::UndeclaredResource
     )
-}
-
-/// Keeps the items that pass `test`, unless none does.
-fn prefer<T>(items: &mut Vec<T>, test: impl Fn(&T) -> bool) {
-    if items.iter().any(&test) {
-        items.retain(test);
-    }
 }

@@ -12,6 +12,7 @@ use federant_core::setup::{Assumption, Basis};
 
 use super::find::LoggedError;
 use super::known::When;
+use crate::Redactor;
 use crate::explain::{Explanation, some_of};
 
 const ANY_POOL: &str = "projects/NUMBER/locations/global/workloadIdentityPools/POOL";
@@ -26,6 +27,7 @@ pub(super) struct Circumstances<'a> {
     is_pod: bool,
     /// Whether the inputs let the request pass the error's stage.
     is_judged: bool,
+    redactor: Redactor,
 }
 
 impl<'a> Circumstances<'a> {
@@ -54,6 +56,9 @@ impl<'a> Circumstances<'a> {
             is_direct: explanation.steps.len() > 1 && account.is_none(),
             is_pod: explanation.provider.ends_with(".id.goog"),
             is_judged,
+            redactor: models(reading)
+                .map(Model::setup)
+                .fold(Redactor::default(), Redactor::naming_numbers),
         }
     }
 
@@ -124,10 +129,10 @@ impl<'a> Circumstances<'a> {
         ];
         let mut text = text.to_owned();
         for (name, value, otherwise) in names {
+            let value = value.map(|value| self.redactor.prose(&value));
             text = text.replace(name, value.as_deref().unwrap_or(otherwise));
         }
-        models(self.reading)
-            .fold(text, |text, model| crate::explain::without_made_up_numbers(model.setup(), &text))
+        text
     }
 
     /// The one that the error names, or else the pool's, or else the account's.

@@ -1,83 +1,301 @@
-//! Proves advice before it is given: applied to the provider, it lets no stranger gain anything.
+//! Proves a change to the set-up before it is advised.
+//!
+//! Any stage can make a [`Proposal`]. Only the proof makes [`Advice`] of it, and only that gives a fix
+//! with edits.
 
-use std::collections::BTreeSet;
+use federant_core::diagnostic::{Addition, Fix};
+use federant_core::member::{FederatedMember, Member, Selector};
+use federant_core::model::{Grant, Grantee, Principal, ResolvedProvider, Target};
+use federant_core::policy::trial::condition_holds;
+use federant_core::policy::{SUBJECT, Trace};
+use federant_core::refusal::CredentialFault;
+use federant_core::{Refusal, Stage};
 
-use federant_core::cel::Expression;
-use federant_core::diagnostic::{Addition, Edit, Fix};
-use federant_core::issuers::RunKind;
-use federant_core::member::{FederatedMember, Selector};
-use federant_core::model::Target;
-use federant_core::policy::SUBJECT;
-use federant_core::setup::{Mapping, Pool, Project, Provider, Setting};
-use federant_core::{Model, Setup, Stage};
-
-use super::query::{Change, Exchange, mapped_values, selector};
-use crate::access::{strangers_gain, unreviewed_kinds};
+use super::change::{self, Change};
+use super::query::{Exchange, Query, mapped_values};
+use crate::access::{strangers_gain, unreviewed_gain};
 use crate::solver::{Solved, Solver};
 
-/// A change that is proved. No other code can make one, or the edits that go with it.
+/// Of a target's members, this many are looked at for the runs that it already admits.
+const MAX_MEMBERS: usize = 32;
+
+pub(super) struct Proposal<'a> {
+    pub(super) query: Query<'a>,
+    /// Without a provider, there are no `changes`.
+    pub(super) exchange: Option<&'a Exchange<'a>>,
+    pub(super) changes: Vec<Change>,
+    pub(super) binding: Option<Binding<'a>>,
+}
+
+/// A member that gets access to a target.
+pub(super) struct Binding<'a> {
+    pub(super) member: Member,
+    pub(super) target: &'a Target,
+    /// The grant whose member it replaces. Without one it gets `role`, if that is known.
+    pub(super) replaces: Option<&'a Grant>,
+    pub(super) role: Option<&'a str>,
+}
+
 pub(super) struct Advice<'a> {
-    exchange: &'a Exchange<'a>,
-    change: Change,
+    proposal: Proposal<'a>,
+    admits_caller: bool,
 }
 
-/// What becomes of the advised member.
-pub(super) enum Use<'a> {
-    Replaces(&'a Setting<String>),
-    /// With the role, if it is known which is needed.
-    IsGranted(&'a Target, Option<&'a str>),
+/// Why a proposal is not advised, the gravest last.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Obstacle {
+    NoEffect,
+    UnreviewedCode,
+    Strangers,
 }
 
-impl Change {
-    pub(super) fn member(key: &str, value: &str) -> Self {
-        Self { member: Some(selector(key, value)), ..Self::default() }
-    }
-
-    pub(super) fn mapping(key: &str, expression: &str) -> Self {
-        Self { mappings: vec![(key.to_owned(), expression.to_owned())], ..Self::default() }
-    }
-
-    /// A member on an attribute that has to be mapped first.
-    pub(super) fn mapped_member(key: &str, expression: &str, value: &str) -> Self {
-        Self { member: Some(selector(key, value)), ..Self::mapping(key, expression) }
-    }
-
-    fn touches_provider(&self) -> bool {
-        !self.clauses.is_empty() || !self.mappings.is_empty()
-    }
-
-    fn after(&self, earlier: &Self) -> Self {
-        Self {
-            clauses: [earlier.clauses.as_slice(), &self.clauses].concat(),
-            mappings: [earlier.mappings.as_slice(), &self.mappings].concat(),
-            member: self.member.clone(),
+/// The first of `proposals` that is proved.
+pub(super) fn first<'a>(
+    proposals: impl IntoIterator<Item = Proposal<'a>>,
+) -> Result<Advice<'a>, Obstacle> {
+    let mut gravest = Obstacle::NoEffect;
+    for proposal in proposals {
+        match proposal.prove() {
+            Ok(advice) => return Ok(advice),
+            Err(obstacle) => gravest = gravest.max(obstacle),
         }
     }
+    Err(gravest)
 }
 
-impl<'a> Advice<'a> {
-    /// The first candidate by which no stranger gains anything, whether it is applied alone or
-    /// together with the earlier advice of this answer.
-    pub(super) fn first(
+impl<'a> Proposal<'a> {
+    pub(super) fn new(
         exchange: &'a Exchange<'a>,
-        candidates: impl IntoIterator<Item = Change>,
-    ) -> Option<Self> {
-        let (solver, earlier) = (exchange.solver?, exchange.advised.borrow());
-        let is_safe = |change: &Change| {
-            matches!(solver.ask(|| opens_to_strangers(solver, exchange, change)), Ok(false))
-        };
-        let change = candidates.into_iter().find(|change| {
-            is_safe(change) && (!earlier.touches_provider() || is_safe(&change.after(&earlier)))
-        })?;
-        Some(Self { exchange, change })
+        changes: impl IntoIterator<Item = Change>,
+    ) -> Self {
+        let mut changes = Vec::from_iter(changes);
+        // Any entry replaces all of the default mapping.
+        if exchange.has_default_mapping()
+            && changes.iter().any(|it| matches!(it, Change::Map { .. }))
+        {
+            let defaults = exchange.provider.compiled.mappings();
+            changes
+                .splice(..0, defaults.filter_map(|(key, it)| Some(Change::map(key, it?.text()))));
+        }
+        Self { query: exchange.query, exchange: Some(exchange), changes, binding: None }
     }
 
+    /// Shows that it lets the caller past what it changes, and that it gives nothing to a stranger or
+    /// to a new kind of unreviewed run.
+    pub(super) fn prove(self) -> Result<Advice<'a>, Obstacle> {
+        self.prove_if(true)
+    }
+
+    /// Like [`Self::prove`], for the correction of a slip after which the caller may stay out.
+    pub(super) fn prove_harmless(self) -> Result<Advice<'a>, Obstacle> {
+        self.prove_if(false)
+    }
+
+    /// Readers may take all of an answer's advice or only a part, so both are tried.
+    fn prove_if(self, must_admit: bool) -> Result<Advice<'a>, Obstacle> {
+        let together = self.after_earlier_advice();
+        let admits_caller = self.try_with(&together, must_admit)?;
+        if together.len() > self.changes.len() {
+            self.try_with(&self.changes, false)?;
+        }
+        Ok(Advice { proposal: self, admits_caller })
+    }
+
+    fn after_earlier_advice(&self) -> Vec<Change> {
+        let earlier = self.exchange.map(|exchange| exchange.advised.borrow().clone());
+        [earlier.unwrap_or_default(), self.changes.clone()].concat()
+    }
+
+    /// Whether the caller gets past, once `changes` are made to the provider.
+    fn try_with(&self, changes: &[Change], must_admit: bool) -> Result<bool, Obstacle> {
+        let solver = self.query.solver.ok_or(Obstacle::NoEffect)?;
+        let unless = |obstacle, gains: &dyn Fn() -> Solved<bool>| match solver.ask(gains) {
+            Ok(false) => Ok(()),
+            _ => Err(obstacle),
+        };
+        let member = self.binding.as_ref().map(|binding| &binding.member);
+        if member.is_some_and(|member| member.to_string().parse().as_ref() != Ok(member)) {
+            return Err(Obstacle::NoEffect);
+        }
+        let open_to_strangers = |changed| {
+            let reach =
+                |member| reaches_strangers(&self.query, solver, changed, member, &mut Vec::new());
+            member.map_or(Ok(false), reach)
+        };
+        let Some(exchange) = self.exchange else {
+            return unless(Obstacle::Strangers, &|| open_to_strangers(None)).map(|()| true);
+        };
+
+        let copy = match changes {
+            [] => None,
+            _ => Some(change::applied(exchange.provider, changes).ok_or(Obstacle::NoEffect)?),
+        };
+        let new = copy.as_ref().and_then(|model| model.providers().next());
+        let trace = new.map(|new| new.compiled.trace(exchange.parsed, exchange.now));
+        let (new, trace) =
+            (new.unwrap_or(exchange.provider), trace.as_ref().unwrap_or(&exchange.trace));
+        let admits_caller = self.admits(exchange, trace);
+        if must_admit && !admits_caller {
+            return Err(Obstacle::NoEffect);
+        }
+        unless(Obstacle::Strangers, &|| open_to_strangers(Some(new)))?;
+        unless(Obstacle::Strangers, &|| opens_to_strangers(solver, exchange, new, changes))?;
+        if !changes.iter().any(|change| matches!(change, Change::Issuer(_))) {
+            unless(Obstacle::UnreviewedCode, &|| {
+                self.opens_to_unreviewed(solver, exchange, new, trace)
+            })?;
+        }
+        Ok(admits_caller)
+    }
+
+    /// Whether each part has its effect on the caller, of whom the changed provider makes `trace`.
+    fn admits(&self, exchange: &Exchange<'_>, trace: &Trace) -> bool {
+        let values = mapped_values(&trace.identity);
+        let has_effect = |change: &Change| match change {
+            Change::Clause(_, test) | Change::Require(test) => {
+                condition_holds(test, exchange.parsed, &trace.identity)
+            }
+            Change::Map { key, .. } if values.iter().all(|(mapped, _)| mapped != key) => false,
+            _ => !trace.refusals.iter().any(|refusal| match (change, refusal) {
+                // An invalid key has hidden the faults of all the other entries.
+                (Change::Map { old, key, .. }, Refusal::Mapping(fault)) => {
+                    old != key || fault.key() == Some(key)
+                }
+                (Change::Issuer(_), Refusal::Credential(CredentialFault::Issuer { .. }))
+                | (Change::Audience(_), Refusal::Credential(CredentialFault::Audience { .. })) => {
+                    true
+                }
+                _ => false,
+            }),
+        };
+        let takes_in = |selector: &Selector| {
+            let (symbols, wanted) = (&exchange.model.setup().symbols, selector.value());
+            let mut own = values.iter().filter(|(key, _)| Some(key) == selector.key().as_ref());
+            own.any(|(_, value)| wanted.is_some_and(|wanted| symbols.could_equal(value, wanted)))
+        };
+        self.changes.iter().all(has_effect) && self.selector().is_none_or(takes_in)
+    }
+
+    fn selector(&self) -> Option<&Selector> {
+        match &self.binding.as_ref()?.member {
+            Member::Federated(member) => Some(&member.selector),
+            _ => None,
+        }
+    }
+
+    /// Looks at the target of the new member or, without one, at each that the caller would reach.
+    fn opens_to_unreviewed(
+        &self,
+        solver: &Solver,
+        exchange: &Exchange<'_>,
+        new: ResolvedProvider<'_>,
+        trace: &Trace,
+    ) -> Solved<bool> {
+        let (model, pool, sub) = (exchange.model, new.compiled.pool(), exchange.caller.text("sub"));
+        let targets = match &self.binding {
+            Some(binding) => vec![binding.target],
+            None => {
+                let held = model.held_by(Principal::Workload(&trace.identity));
+                held.iter().map(|held| &held.grant.target).collect()
+            }
+        };
+        for target in targets {
+            let members = model.own_grants(target).filter_map(Grant::federated);
+            let members = members.filter(|member| member.pool == *pool).take(MAX_MEMBERS);
+            let members: Vec<_> = members.map(|member| &member.selector).collect();
+            if unreviewed_gain(solver, [exchange.provider, new], &members, self.selector(), sub)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Whether a stranger may gain entry to the pool, or one of the members that it has today.
+fn opens_to_strangers(
+    solver: &Solver,
+    exchange: &Exchange<'_>,
+    new: ResolvedProvider<'_>,
+    changes: &[Change],
+) -> Solved<bool> {
+    let gains =
+        |old: bool, member| strangers_gain(solver, old.then_some(exchange.provider), new, member);
+    // The solver leaves out the limits on size, so it can take a mapping that fails for one that works.
+    let maps_today = exchange.refusals(Stage::Mapping).next().is_none();
+    let grants = exchange.model.grants_of(new.compiled.pool());
+    let members = grants.filter_map(|grant| Some(&grant.federated()?.selector));
+    let mut keys = Vec::new();
+    for change in changes {
+        let opens_pool = match change {
+            Change::Clause(..) | Change::Audience(_) => gains(true, &Selector::WholePool)?,
+            Change::Issuer(_) => return gains(false, &Selector::WholePool),
+            Change::Require(_) => false,
+            Change::Map { key, .. } | Change::Unmap(key) => {
+                keys.push(key);
+                false
+            }
+        };
+        if opens_pool {
+            return Ok(true);
+        }
+    }
+    // A failed mapping refuses the whole token, so mending one can bring any member to life.
+    let affects_all =
+        !exchange.trace.refusals.is_empty() || keys.iter().any(|it| exchange.tests(it));
+    for member in members.filter(|_| !keys.is_empty()) {
+        let is_affected = affects_all || member.key().is_some_and(|key| keys.contains(&&key));
+        if is_affected && gains(maps_today, member)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Whether a stranger may be among those whom `member` takes in, directly or by way of accounts.
+/// `changed` counts in place of the provider of its name.
+fn reaches_strangers(
+    query: &Query<'_>,
+    solver: &Solver,
+    changed: Option<ResolvedProvider<'_>>,
+    member: &Member,
+    seen: &mut Vec<Member>,
+) -> Solved<bool> {
+    match member {
+        Member::AllUsers | Member::AllAuthenticatedUsers => return Ok(true),
+        // The providers of a pool share its identities, so a member is open to all of them.
+        Member::Federated(FederatedMember { pool, selector }) => {
+            for provider in query.model.providers_of(pool) {
+                let changed = changed.filter(|it| it.compiled.name() == provider.compiled.name());
+                if strangers_gain(solver, None, changed.unwrap_or(provider), selector)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Member::ServiceAccount(email) if !seen.contains(member) => {
+            seen.push(member.clone());
+            for held in query.model.grants_on(&Target::account(email)) {
+                if let Grantee::Member(holder) = &held.grant.grantee
+                    && held.grant.creates_tokens()
+                    && reaches_strangers(query, solver, changed, holder, seen)?
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        _ => {}
+    }
+    Ok(false)
+}
+
+impl Advice<'_> {
     /// The member in backticks, with the mapping that it needs, if any.
     pub(super) fn member(&self) -> String {
-        let mut words = format!("`{}`", self.member_text());
-        for (key, expression) in &self.change.mappings {
+        let Proposal { query, exchange, changes, binding } = &self.proposal;
+        let member = binding.as_ref().map(|binding| binding.member.to_string());
+        let mut words = query.quoted(&member.unwrap_or_default());
+        if let Some(Change::Map { key, expression, .. }) = changes.last() {
             words += &format!(", after mapping `{key}` to `{expression}`");
-            if self.exchange.written.attribute_mapping.is_none() {
+            if exchange.is_some_and(Exchange::has_default_mapping) {
                 words +=
                     &format!(" (map `{SUBJECT}` too, since that replaces the default mapping)");
             }
@@ -85,170 +303,63 @@ impl<'a> Advice<'a> {
         words
     }
 
-    fn member_text(&self) -> String {
-        let pool = self.exchange.provider.compiled.pool().clone();
-        let member = self.change.member.clone().map(|selector| FederatedMember { pool, selector });
-        member.map(|member| member.to_string()).unwrap_or_default()
+    /// Gives the advice in these words. Later advice is proved together with it.
+    pub(super) fn give(&self, text: impl Into<String>) -> Fix {
+        let (mut text, all) = (text.into(), self.proposal.after_earlier_advice());
+        if !self.admits_caller {
+            text += " That alone does not let this caller in.";
+        }
+        let data = self
+            .data(&all)
+            .filter(|fix| !fix.new_values().any(|it| self.proposal.query.is_made_up(it)));
+        self.proposal.exchange.map(|exchange| exchange.advised.replace(all));
+        Fix { text, ..data.unwrap_or_default() }
     }
 
-    /// Gives the advice in these words. Later advice is proved together with it.
-    pub(super) fn give(&self, text: impl Into<String>, member: Option<Use<'_>>) -> Fix {
-        let Self { exchange, change } = self;
-        let together = change.after(&exchange.advised.borrow());
-        let mut fix = Fix::from(text.into());
-        let edit = |setting: &Setting<String>, new: String| {
-            Some(Edit { span: setting.span.clone(), old: setting.known()?.clone(), new })
-        };
-        if let Some(condition) = &exchange.written.attribute_condition
-            && !change.clauses.is_empty()
-        {
-            fix.edits.extend(edit(condition, changed_condition(exchange, &together)));
+    /// The edits and additions, if they can say all of it.
+    fn data(&self, all: &[Change]) -> Option<Fix> {
+        let mut fix = Fix::default();
+        for change in &self.proposal.changes {
+            change::write(self.proposal.exchange?.provider, change, all, &mut fix)?;
         }
-        let written = exchange.written.attribute_mapping.as_ref().and_then(Setting::known);
-        let mut mappings = change.mappings.clone();
-        if written.is_none() && !mappings.is_empty() {
-            mappings.splice(..0, default_mapping(exchange));
-        }
-        for (key, expression) in mappings {
-            match written.into_iter().flatten().find(|entry| entry.key.value == key) {
-                Some(entry) => fix.edits.extend(edit(&entry.expression, expression)),
-                None => {
-                    let provider = exchange.provider.compiled.name().to_string();
-                    fix.additions.push(Addition::Mapping { provider, key, expression });
-                }
+        match &self.proposal.binding {
+            Some(Binding { member, replaces: Some(grant), .. }) => {
+                change::edit(&grant.member, member.to_string(), &mut fix)?;
             }
-        }
-        match member {
-            Some(Use::Replaces(old)) => fix.edits.extend(edit(old, self.member_text())),
-            Some(Use::IsGranted(target, Some(role))) => fix.additions.push(Addition::Grant {
+            Some(Binding { member, target, role, .. }) => fix.additions.push(Addition::Grant {
                 target: target.full_name().to_owned(),
-                role: role.to_owned(),
-                member: self.member_text(),
+                role: (*role)?.to_owned(),
+                member: member.to_string(),
             }),
-            Some(Use::IsGranted(_, None)) => fix = Fix::from(fix.text),
             None => {}
         }
-        exchange.advised.replace(Change { member: None, ..together });
-        fix
+        Some(fix)
     }
 }
 
-/// Whether the change does what it is for: the engine then maps each of its keys, and its member
-/// takes in the caller.
-pub(super) fn works(exchange: &Exchange<'_>, change: &Change) -> bool {
-    let values = if change.mappings.is_empty() {
-        exchange.values.clone()
-    } else {
-        let model = changed(exchange, &change.after(&exchange.advised.borrow()));
-        let Some(provider) = model.providers().next() else { return false };
-        let trace = provider.compiled.trace(exchange.parsed, exchange.now);
-        mapped_values(&trace.identity)
-    };
-    let symbols = &exchange.model.setup().symbols;
-    let takes_in = |member: &Selector| {
-        let mut own = values.iter().map(|(key, value)| selector(key, value).to_string());
-        own.any(|own| symbols.could_equal(&own, &member.to_string()))
-    };
-    change.mappings.iter().all(|(key, _)| values.iter().any(|(mapped, _)| mapped == key))
-        && change.member.as_ref().is_none_or(takes_in)
-}
-
-/// The kinds of unreviewed run that the member of a change takes in.
-pub(super) fn unreviewed_by(
-    solver: &Solver,
-    exchange: &Exchange<'_>,
-    change: &Change,
-) -> Solved<BTreeSet<RunKind>> {
-    let model = changed(exchange, &change.after(&exchange.advised.borrow()));
-    let provider = model.providers().next().unwrap_or(exchange.provider);
-    Ok(unreviewed_kinds(solver, &provider, &Vec::from_iter(&change.member))?.unwrap_or_default())
-}
-
-/// Whether a stranger may gain entry to the pool, an existing member, or the new one.
-fn opens_to_strangers(solver: &Solver, exchange: &Exchange<'_>, change: &Change) -> Solved<bool> {
-    let (model, own) = (exchange.model, exchange.provider);
-    let changed_model = change.touches_provider().then(|| changed(exchange, change));
-    let new = changed_model.as_ref().and_then(|model| model.providers().next()).unwrap_or(own);
-
-    if let Some(member) = &change.member {
-        // The providers of a pool share its identities, so a member is open to all of them.
-        for provider in model.providers_of(own.compiled.pool()) {
-            let provider =
-                if provider.compiled.name() == own.compiled.name() { new } else { provider };
-            if strangers_gain(solver, None, provider, member)? {
-                return Ok(true);
-            }
-        }
-    }
-    if !change.clauses.is_empty() && strangers_gain(solver, Some(own), new, &Selector::WholePool)? {
-        return Ok(true);
-    }
-    // The solver leaves out the limits on size, so it can take a mapping that fails for one that works.
-    let old = exchange.refusals(Stage::Mapping).next().is_none().then_some(own);
-    for grant in model.grants_of(own.compiled.pool()) {
-        let Some(FederatedMember { selector, .. }) = grant.federated() else { continue };
-        // A failed mapping refuses the whole token, so mending one can bring any member to life.
-        let is_affected = |(key, _): &(String, String)| {
-            selector.key().as_ref() == Some(key)
-                || !exchange.trace.refusals.is_empty()
-                || new.compiled.condition().is_some_and(|it| it.is_ok_and(|it| reads(it, key)))
+impl Obstacle {
+    /// The fix where `what` is at fault, such as "the member", and no correction was proved.
+    pub(super) fn fix(self, exchange: Option<&Exchange<'_>>, what: &str) -> Fix {
+        let issuer = exchange.and_then(|exchange| exchange.provider.compiled.issuer());
+        let text = match (self, issuer) {
+            (Self::Strangers, Some(issuer)) => format!(
+                "Correcting {what} alone could let strangers in. First make the condition {}, and \
+                 then ask again.",
+                issuer.advice()
+            ),
+            (Self::Strangers, None) => format!(
+                "Correcting {what} alone could let strangers in, who may be able to act as this \
+                 caller. `federant check` says why."
+            ),
+            (Self::UnreviewedCode, _) => format!(
+                "Correcting {what} alone would let in unreviewed code that is kept out today, such \
+                 as pull requests. Give this caller an account of its own, or narrow its member first."
+            ),
+            (Self::NoEffect, _) => format!(
+                "No change to {what} alone was found that lets this caller in. Mend any other \
+                 fault, and then ask again."
+            ),
         };
-        if change.mappings.iter().any(is_affected) && strangers_gain(solver, old, new, selector)? {
-            return Ok(true);
-        }
+        text.into()
     }
-    Ok(false)
-}
-
-fn reads(condition: &Expression, key: &str) -> bool {
-    key.split_once('.').is_some_and(|(map, name)| condition.reads().may_read(map, name))
-}
-
-/// A set-up of nothing but the provider, with the change applied.
-fn changed(exchange: &Exchange<'_>, change: &Change) -> Model {
-    let (span, name) = (exchange.provider.span, exchange.provider.compiled.pool());
-    let mut provider = Provider { disabled: None, ..exchange.written.clone() };
-    if !change.clauses.is_empty() {
-        provider.attribute_condition =
-            Some(span.holding(changed_condition(exchange, change)).into());
-    }
-    if !change.mappings.is_empty() {
-        let written = provider.attribute_mapping.as_ref().and_then(Setting::known);
-        let defaults = if written.is_none() { default_mapping(exchange) } else { Vec::new() };
-        let mut entries = written.cloned().unwrap_or_default();
-        for (key, expression) in defaults.into_iter().chain(change.mappings.clone()) {
-            entries.retain(|entry| entry.key.value != key);
-            let (key, expression) = (span.holding(key), span.holding(expression).into());
-            entries.push(Mapping { key, expression });
-        }
-        provider.attribute_mapping = Some(span.holding(entries).into());
-    }
-    let pool = Pool {
-        id: span.holding(name.id().to_owned()),
-        labels: Default::default(),
-        disabled: None,
-        providers: vec![provider],
-    };
-    let id = span.holding(name.project().to_owned());
-    let project = Project { number: Some(id.clone()), id, pools: vec![pool], bindings: Vec::new() };
-    let terraform_url = exchange.model.setup().terraform_url.clone();
-    Model::new(Setup { projects: vec![project], terraform_url, ..Setup::default() })
-}
-
-fn changed_condition(exchange: &Exchange<'_>, change: &Change) -> String {
-    let mut condition = exchange.condition().unwrap_or_default().to_owned();
-    let mut clauses: Vec<_> = change.clauses.iter().collect();
-    // From the end, so that the earlier ranges stay right.
-    clauses.sort_by_key(|(range, _)| std::cmp::Reverse(range.start));
-    for (range, text) in clauses {
-        if condition.get(range.clone()).is_some() {
-            condition.replace_range(range.clone(), text);
-        }
-    }
-    condition
-}
-
-fn default_mapping(exchange: &Exchange<'_>) -> Vec<(String, String)> {
-    let entries = exchange.provider.compiled.mappings();
-    entries.filter_map(|(key, it)| Some((key.to_owned(), it?.text().to_owned()))).collect()
 }

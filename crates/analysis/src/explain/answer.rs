@@ -1,14 +1,16 @@
 //! What an explanation holds. Values stand between backticks, as in every message.
 
 use federant_core::diagnostic::{Code, Edit, Fix};
+use federant_core::refusal::Defect;
 use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
-use federant_core::{Diagnostic, Stage, Time};
-use serde::Serialize;
-use serde::ser::{SerializeStruct, Serializer};
+use federant_core::{Diagnostic, Refusal, Stage, Time};
+use indexmap::IndexSet;
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use super::words::{one_line, sentence};
+use crate::Redactor;
 
 /// The most characters in `cause` and `fix` together.
 const BUDGET: usize = 1190;
@@ -57,6 +59,9 @@ pub struct ErrorSummary {
     /// What to run in order to learn more.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<String>,
+    /// Whether a diagnosis tells the first of the `outside_causes`.
+    #[serde(skip)]
+    pub is_likeliest_told: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -145,6 +150,71 @@ pub struct Comparison {
     pub expected: String,
 }
 
+impl Explanation {
+    /// Sets `cause` and `fix`, from `opening` and as many of the diagnoses as fit.
+    pub(crate) fn tell(&mut self, opening: Vec<String>, diagnoses: &[Diagnosis]) {
+        let (mut causes, mut fixes) = (IndexSet::<String>::from_iter(opening), IndexSet::new());
+        let joined = |texts: &IndexSet<String>| Vec::from_iter(texts.clone()).join(" ");
+        (self.cause, self.fix) = (joined(&causes), String::new());
+        let mut kept_out = false;
+        for diagnosis in diagnoses {
+            causes.insert(diagnosis.cause());
+            // Advice on letting in someone who is rightly kept out is given once, with its warning.
+            fixes.extend((!kept_out).then(|| diagnosis.fix.text.clone()));
+            kept_out |= diagnosis.kind == Kind::Intended;
+            let (cause, fix) = (joined(&causes), joined(&fixes));
+            if !self.fix.is_empty() && length(&cause) + length(&fix) > BUDGET {
+                break;
+            }
+            (self.cause, self.fix) = (cause, fix);
+        }
+    }
+
+    /// The answer as it may be shown: without sensitive values, with a name for each value that is
+    /// not known, and within its budget. No text is changed after this.
+    pub(crate) fn redacted(mut self, redactor: &Redactor) -> Self {
+        let mut prose = vec![&mut self.cause, &mut self.fix];
+        let mut values = vec![&mut self.provider];
+        values.extend(self.service_account.iter_mut().chain(&mut self.resource));
+        prose.extend(&mut self.assumptions);
+        prose.extend(self.refused_variations.iter_mut().map(|variation| &mut variation.cause));
+        prose.extend(self.as_issued.iter_mut().flat_map(|it| [&mut it.cause, &mut it.fix]));
+        for step in &mut self.steps {
+            prose.push(&mut step.summary);
+            values.extend(step.values.iter_mut().map(|fact| &mut fact.value));
+            for Diagnosis { headline, compared, details, fix, place, google_error, .. } in
+                &mut step.diagnoses
+            {
+                *place = place.as_ref().map(|place| redactor.place(place));
+                // What may not be shown as it is cannot be written into a file either.
+                if fix.new_values().any(|new| redactor.prose(new) != new) {
+                    *fix = Fix::from(fix.text.clone());
+                }
+                prose.extend(
+                    [headline, &mut fix.text].into_iter().chain(details).chain(google_error),
+                );
+                prose.extend(compared.iter_mut().flat_map(|it| [&mut it.actual, &mut it.expected]));
+            }
+        }
+        prose.into_iter().for_each(|text| *text = redactor.prose(text));
+        values.into_iter().for_each(|text| *text = redactor.value(text));
+        fit(&mut self.cause, &mut self.fix);
+        self.as_issued.iter_mut().for_each(|it| fit(&mut it.cause, &mut it.fix));
+        self
+    }
+}
+
+impl Variation {
+    pub(super) fn if_refused(options: String, steps: Vec<Step>) -> Option<Self> {
+        let step = steps.into_iter().find(|step| step.status == Status::Refused)?;
+        let cause = match &step.diagnoses.first()?.compared {
+            Some(Comparison { actual, .. }) => format!("{}: {actual}", step.summary),
+            None => step.summary,
+        };
+        Some(Self { options, stage: step.stage, cause })
+    }
+}
+
 impl Diagnosis {
     pub(crate) fn new(kind: Kind, code: Code, headline: impl Into<String>) -> Self {
         Self {
@@ -177,13 +247,29 @@ impl Diagnosis {
         Self { code: Code::UnreadInput, headline, ..Self::unknown(needed, unknown) }
     }
 
-    /// A part of a provider that Google would not have created.
-    pub(crate) fn invalid(problem: &Diagnostic, written: Option<&str>) -> Self {
-        Self::mistake(Code::InvalidSetting, &problem.message)
-            .details(written.map(|text| format!("It reads `{}`.", one_line(text))))
-            .detail("Google refuses to create or update a provider that is written so.")
-            .fix(sentence(problem.advice().unwrap_or("correct it, and apply again")))
-            .at(&problem.span)
+    /// One of `check`'s findings.
+    pub(crate) fn of_finding(kind: Kind, finding: &Diagnostic) -> Self {
+        let fix = *finding.fix.clone().unwrap_or_default();
+        let fix = Fix { text: sentence(&fix.text), ..fix };
+        Self::new(kind, finding.code, &finding.message).fix(fix).at(&finding.span)
+    }
+
+    /// For a stage that cannot run, since a setting is unknown or invalid. `needed` names that
+    /// setting, and `written` is its text.
+    pub(super) fn defect(refusal: &Refusal, needed: &str, written: Option<&str>) -> Self {
+        match refusal {
+            Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
+                Self::unknown(needed, unknown)
+            }
+            Refusal::Defect { defect: Defect::Invalid(problem), .. } => {
+                Self::mistake(Code::InvalidSetting, &problem.message)
+                    .details(written.map(|text| format!("It reads `{}`.", one_line(text))))
+                    .detail("Google refuses to create or update a provider that is written so.")
+                    .fix(sentence(problem.advice().unwrap_or("correct it, and apply again")))
+                    .at(&problem.span)
+            }
+            other => Self::mistake(Code::InvalidSetting, other.to_string()),
+        }
     }
 
     pub(crate) fn comparing(self, actual: impl Into<String>, expected: impl Into<String>) -> Self {
@@ -252,8 +338,12 @@ impl Step {
         Self::new(stage, "", found)
     }
 
+    pub(crate) fn passed(stage: Stage, summary: impl Into<String>) -> Self {
+        Self::new(stage, summary, Vec::new())
+    }
+
     pub(crate) fn skipped(stage: Stage, why: impl Into<String>) -> Self {
-        Self { status: Status::Skipped, ..Self::new(stage, why, Vec::new()) }
+        Self { status: Status::Skipped, ..Self::passed(stage, why) }
     }
 
     pub(crate) fn showing(self, values: impl IntoIterator<Item = (String, String)>) -> Self {
@@ -261,15 +351,10 @@ impl Step {
         Self { values, ..self }
     }
 
-    /// Every text that can hold a value from the set-up.
-    pub(crate) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let in_diagnoses = self.diagnoses.iter_mut().flat_map(|diagnosis| {
-            let Diagnosis { headline, compared, details, fix, google_error, .. } = diagnosis;
-            let compared = compared.iter_mut().flat_map(|it| [&mut it.actual, &mut it.expected]);
-            [headline, &mut fix.text].into_iter().chain(compared).chain(details).chain(google_error)
-        });
-        let values = self.values.iter_mut().map(|fact| &mut fact.value);
-        std::iter::once(&mut self.summary).chain(values).chain(in_diagnoses)
+    /// Makes a refusal unknown, since it rests on something that may not be so.
+    pub(crate) fn doubt(&mut self) {
+        self.status = Status::Unknown;
+        self.diagnoses.iter_mut().filter(|it| it.refuses()).for_each(|it| it.kind = Kind::Unknown);
     }
 
     /// Puts the same wording on each refusal that has none yet.
@@ -291,31 +376,8 @@ pub fn verdict(allowed: Option<bool>, stage: Option<Stage>) -> String {
     }
 }
 
-/// One cause and one fix, from `cause` and as many of the diagnoses as fit.
-pub(crate) fn condense<'a>(
-    mut cause: String,
-    diagnoses: impl IntoIterator<Item = &'a Diagnosis>,
-) -> (String, String) {
-    let append = |text: &str, more: &str| match text.contains(more) {
-        true => text.to_owned(),
-        false => format!("{text} {more}").trim_start().to_owned(),
-    };
-    let (mut fix, mut kept_out) = (String::new(), false);
-    for diagnosis in diagnoses {
-        let longer_cause = append(&cause, &diagnosis.cause());
-        // Advice on letting in someone who is rightly kept out is given once, with its warning.
-        let longer_fix = if kept_out { fix.clone() } else { append(&fix, &diagnosis.fix.text) };
-        if !fix.is_empty() && length(&longer_cause) + length(&longer_fix) > BUDGET {
-            break;
-        }
-        (cause, fix) = (longer_cause, longer_fix);
-        kept_out |= diagnosis.kind == Kind::Intended;
-    }
-    (cause, fix)
-}
-
 /// Brings an overlong pair within the budget. The steps keep the whole text.
-pub(crate) fn fit(cause: &mut String, fix: &mut String) {
+fn fit(cause: &mut String, fix: &mut String) {
     if length(cause) + length(fix) > BUDGET {
         *fix = without_bulk(fix);
     }
@@ -368,10 +430,6 @@ fn advice<S: Serializer>(fix: &Fix, serializer: S) -> Result<S::Ok, S::Error> {
 }
 
 fn position<S: Serializer>(span: &Option<Span>, serializer: S) -> Result<S::Ok, S::Error> {
-    let Some(span) = span else { return serializer.serialize_none() };
-    let mut place = serializer.serialize_struct("Place", 3)?;
-    place.serialize_field("file", span.file())?;
-    place.serialize_field("line", &span.line())?;
-    place.serialize_field("column", &span.column())?;
-    place.end()
+    let place = |at: &Span| json!({ "file": at.file(), "line": at.line(), "column": at.column() });
+    span.as_ref().map(place).serialize(serializer)
 }

@@ -93,6 +93,15 @@ impl<'a> Caller<'a> {
         Some(format!("{} == {}", field("assertion", claim), literal(self.text(claim)?)))
     }
 
+    /// Whether `value` has its owner's name, in any case, or an id that only its owner has.
+    pub(super) fn is_owner_named_in(&self, value: &str) -> bool {
+        let names = [self.owner.name.as_deref(), self.owner.id_value(), self.workload.id_value()];
+        names
+            .into_iter()
+            .flatten()
+            .any(|name| mentions(&value.to_lowercase(), &name.to_lowercase()))
+    }
+
     /// Whether `value` tells this workload from the others of its owner.
     pub(super) fn is_singled_out_by(&self, value: &str) -> bool {
         self.workload.name.as_ref().is_some_and(|name| mentions(&without_ids(value), name))

@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 
 use super::request::{Credential, Request, Target};
 use super::{gke, names};
+use crate::Redactor;
 
 /// The request leaves out something that cannot be told from the set-up.
 #[derive(Debug, thiserror::Error)]
@@ -27,8 +28,12 @@ pub enum Incomplete {
     Ambiguous { what: &'static str, choices: Vec<String> },
 }
 
-fn ambiguous(what: &'static str, choices: impl IntoIterator<Item = impl Display>) -> Incomplete {
-    let choices = choices.into_iter().map(|choice| choice.to_string()).collect();
+fn ambiguous(
+    what: &'static str,
+    choices: impl IntoIterator<Item = impl Display>,
+    redactor: &Redactor,
+) -> Incomplete {
+    let choices = choices.into_iter().map(|choice| redactor.value(&choice.to_string())).collect();
     Incomplete::Ambiguous { what, choices }
 }
 
@@ -42,20 +47,28 @@ fn first_few(choices: &[String]) -> String {
 }
 
 /// The `audience` of the exchange, or for a pod its pool.
-pub(super) fn audience(model: &Model, request: &Request) -> Result<String, Incomplete> {
-    let Some(name) = &request.provider else { return obvious_audience(model, request) };
-    let name = model.setup().symbols.with_stand_ins(name);
-    match request.credential {
-        Credential::Addressed(_) | Credential::Typical(..) => {
-            names::audience_for(model, &name).map_err(|names| ambiguous("provider", names))
+pub(super) fn audience(
+    model: &Model,
+    request: &Request,
+    redactor: &Redactor,
+) -> Result<String, Incomplete> {
+    match (&request.provider, &request.credential) {
+        (None, _) => obvious_audience(model, request, redactor),
+        (Some(name), Credential::Addressed(_) | Credential::Typical(_)) => {
+            let audience = names::audience_for(model, &redactor.with_stand_ins(name));
+            audience.map_err(|names| ambiguous("provider", names, redactor))
         }
-        // In a real request, a short name may be the very mistake.
-        _ => Ok(names::audience_as_sent(&name)),
+        // In a real request, a short name or a placeholder may be the very mistake.
+        (Some(name), _) => Ok(names::audience_as_sent(&model.setup().symbols.with_stand_ins(name))),
     }
 }
 
 /// That of the only provider, or of the one that the credential is evidently for.
-fn obvious_audience(model: &Model, request: &Request) -> Result<String, Incomplete> {
+fn obvious_audience(
+    model: &Model,
+    request: &Request,
+    redactor: &Redactor,
+) -> Result<String, Incomplete> {
     let (credential, audiences) = (&request.credential, request.credential.audiences());
     let mut candidates: Vec<_> = names::providers(model).map(|it| it.compiled).collect();
     if let Some(name) = audiences.iter().find_map(|aud| ProviderName::parse_any_form(aud))
@@ -73,7 +86,7 @@ fn obvious_audience(model: &Model, request: &Request) -> Result<String, Incomple
         match Vec::from_iter(pools).as_slice() {
             [] => {}
             [only] => return Ok(only.clone()),
-            several => return Err(ambiguous("provider", several)),
+            several => return Err(ambiguous("provider", several, redactor)),
         }
     }
     prefer(&mut candidates, |provider| takes_kind(provider, credential, &claims));
@@ -85,15 +98,16 @@ fn obvious_audience(model: &Model, request: &Request) -> Result<String, Incomple
             let unread = unread.map(|part| format!(", but {}: {}", part.cause, part.remedy));
             Err(Incomplete::NoProvider(unread))
         }
-        several => Err(ambiguous("provider", several.iter().map(|provider| provider.name()))),
+        several => {
+            Err(ambiguous("provider", several.iter().map(|provider| provider.name()), redactor))
+        }
     }
 }
 
 /// Keeps the candidates that pass `test`, unless none does.
-fn prefer<T: Copy>(candidates: &mut Vec<T>, test: impl Fn(T) -> bool) {
-    let passing: Vec<_> = candidates.iter().copied().filter(|&candidate| test(candidate)).collect();
-    if !passing.is_empty() {
-        *candidates = passing;
+pub(crate) fn prefer<T>(candidates: &mut Vec<T>, test: impl Fn(&T) -> bool) {
+    if candidates.iter().any(&test) {
+        candidates.retain(test);
     }
 }
 
@@ -121,14 +135,19 @@ fn takes_kind(provider: &Provider, credential: &Credential, claims: &Map<String,
 }
 
 /// `target` with its account or resource filled in, and each account named by its email or id.
-pub(super) fn target(model: &Model, target: &Target, audience: &str) -> Result<Target, Incomplete> {
-    let (mut target, symbols) = (target.clone(), &model.setup().symbols);
+pub(super) fn target(
+    model: &Model,
+    target: &Target,
+    audience: &str,
+    redactor: &Redactor,
+) -> Result<Target, Incomplete> {
+    let mut target = target.clone();
     for name in target.service_account.iter_mut().chain(&mut target.delegates) {
         // Terraform and the API write `projects/-/serviceAccounts/EMAIL`.
         *name =
-            symbols.with_stand_ins(name.split_once("/serviceAccounts/").map_or(name, |it| it.1));
+            redactor.with_stand_ins(name.split_once("/serviceAccounts/").map_or(name, |it| it.1));
     }
-    target.resource = target.resource.map(|name| symbols.with_stand_ins(&name));
+    target.resource = target.resource.map(|name| redactor.with_stand_ins(&name));
     if !target.infer || target.service_account.is_some() || target.resource.is_some() {
         return Ok(target);
     }
@@ -154,8 +173,8 @@ pub(super) fn target(model: &Model, target: &Target, audience: &str) -> Result<T
         ([only], _) => target.service_account = Some((*only).to_owned()),
         ([], [only]) => target.resource = Some((*only).to_owned()),
         ([], []) => {}
-        ([], several) => return Err(ambiguous("resource", several)),
-        (several, _) => return Err(ambiguous("service account", several)),
+        ([], several) => return Err(ambiguous("resource", several, redactor)),
+        (several, _) => return Err(ambiguous("service account", several, redactor)),
     }
     Ok(target)
 }

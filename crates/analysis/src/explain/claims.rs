@@ -7,8 +7,9 @@ use federant_core::policy::GROUPS;
 use federant_core::text::closest;
 use serde_json::{Map, Value};
 
-use super::advice::Advice;
-use super::query::{Change, Exchange};
+use super::advice::Proposal;
+use super::change::Change;
+use super::query::Exchange;
 use super::words::field;
 
 /// As Google's default mapping gives `attribute.aws_role`.
@@ -50,21 +51,12 @@ impl Missing {
         let Self { written, meant: Some(meant) } = self else { return None };
         let mended = exchange.mapping(key)?.text().replace(written, meant);
         let text = format!("In the mapping of `{key}`, write `{meant}` in place of `{written}`.");
-        Some(match Advice::first(exchange, [Change::mapping(key, &mended)]) {
-            Some(advice) => advice.give(text, None),
-            None => unsafe_to_mend(exchange, &format!("the mapping of `{key}`")).into(),
-        })
+        let proposal = Proposal::new(exchange, [Change::map(key, &mended)]);
+        Some(proposal.prove_harmless().map_or_else(
+            |obstacle| obstacle.fix(Some(exchange), &format!("the mapping of `{key}`")),
+            |advice| advice.give(text),
+        ))
     }
-}
-
-/// The fix for a mistake that may be all that keeps strangers out.
-pub(super) fn unsafe_to_mend(exchange: &Exchange<'_>, what: &str) -> String {
-    let issuer = exchange.provider.compiled.issuer();
-    let pin = issuer.map_or("admit only your own tokens".to_owned(), |issuer| issuer.advice());
-    format!(
-        "Correcting {what} alone could let strangers in. First make the condition {pin}, and then \
-         ask again."
-    )
 }
 
 /// The token's claim that `claim` misspells. A claim that the issuer has in other tokens is spelt right.

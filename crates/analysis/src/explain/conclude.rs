@@ -1,156 +1,107 @@
 //! Turns what the stages found into one answer.
 
-use federant_core::diagnostic::{Addition, Code, Fix};
-use federant_core::issuers::Role;
+use federant_core::Stage;
+use federant_core::diagnostic::Code;
 use federant_core::names::IAM_HOST;
-use federant_core::setup::{Assumption, Basis, PartKind};
+use federant_core::setup::PartKind;
 use federant_core::text::redacted;
-use federant_core::{Diagnostic, Setup, Stage};
 
-use super::answer::{Diagnosis, Explanation, Kind, Status, Step, condense, fit};
-use super::made_up::with_placeholders;
-use super::query::Query;
-use super::stages::Run;
-use super::words::{mentions, sentence};
-use crate::{Analysis, Redactor};
+use super::answer::{Diagnosis, Explanation, Kind, Status};
+use super::query::{Query, Run};
+use super::words::sentence;
+use super::{gke, names};
+use crate::Analysis;
+use crate::findings::Finding;
 
-pub(super) fn explanation(query: &Query<'_>, mut run: Run<'_>, redactor: &Redactor) -> Explanation {
+/// `findings` are those of the whole set-up, if they are at hand.
+pub(super) fn explanation(
+    query: &Query<'_>,
+    mut run: Run,
+    findings: Option<&[Finding]>,
+) -> Explanation {
     let first = |status| run.steps.iter().find(|step| step.status == status).map(|it| it.stage);
     let (allowed, stage) = match (first(Status::Refused), first(Status::Unknown)) {
         (Some(stage), _) => (Some(false), Some(stage)),
         (None, Some(stage)) => (None, Some(stage)),
         (None, None) => (Some(true), None),
     };
-    // Other cautions can wait, but mending a refusal must not open the way for strangers unawares.
-    let mut cautions = cautions(query, &run, allowed == Some(true));
-    cautions.retain(|caution| allowed == Some(true) || caution.code == Code::OpenIssuer);
+    let is_allowed = allowed == Some(true);
+    let cautions = cautions(query, &run, is_allowed, findings).unwrap_or_default();
     if let Some(step) = run.steps.iter_mut().find(|step| step.stage == Stage::Binding) {
         step.diagnoses.extend(cautions);
     }
 
     let setup = query.model.setup();
-    let shown = |text: &str| redactor.prose(&without_made_up_numbers(setup, text));
-    for step in &mut run.steps {
-        step.values.iter_mut().for_each(|fact| fact.value = redactor.value(&fact.value));
-        for diagnosis in &mut step.diagnoses {
-            let ids = query.made_up.iter().filter(|(part, _)| part.role == Role::TenantId);
-            diagnosis.fix.text = with_placeholders(ids, &diagnosis.fix.text);
-            diagnosis.place = diagnosis.place.as_ref().map(|place| redactor.place(place));
-            if !is_usable(&diagnosis.fix, |new| shown(new) == new && !is_made_up(query, new)) {
-                diagnosis.fix = Fix::from(std::mem::take(&mut diagnosis.fix.text));
-            }
-        }
-        step.texts_mut().for_each(|text| *text = shown(text));
-    }
-
-    let told: Vec<_> = told(&run.steps, allowed, stage).collect();
-    let opening = if allowed == Some(true) { shown(&run.admission) } else { String::new() };
-    let (mut cause, mut fix) = condense(opening, told.iter().copied());
-    if fix.is_empty() {
-        fix = "Nothing in the set-up needs to change.".to_owned();
-    }
-    fit(&mut cause, &mut fix);
-
     let mut assumptions = query.credential.assumptions(query.claims);
     assumptions.extend(run.assumptions);
-    assumptions.extend(setup.assumptions.iter().map(|it| sentence(&it.value.to_string())));
+    let of_setup = setup.assumptions.iter().filter(|it| !query.credential.settles(&it.value));
+    assumptions.extend(of_setup.map(|it| sentence(&it.value.to_string())));
     let unread = setup.unknown_parts.iter().filter(|it| matches!(it.kind, PartKind::Anything));
     for part in unread.filter(|_| allowed.is_some()) {
         assumptions
             .push(sentence(&format!("{}; it is taken to remove no binding", part.unknown.value)));
     }
-    let name = |name: &str| redactor.value(&redacted(name));
-    Explanation {
-        allowed,
-        stage,
-        cause,
-        fix,
-        intended: told.first().is_some_and(|first| first.kind == Kind::Intended),
-        provider: name(query.audience.strip_prefix(IAM_HOST).unwrap_or(query.audience)),
-        service_account: query.target.service_account.as_deref().map(name),
-        resource: query.target.resource.as_deref().map(name),
-        assumptions: assumptions.iter().map(|text| redactor.prose(text)).collect(),
-        outside_causes: if allowed == Some(true) { outside_causes(query) } else { Vec::new() },
-        steps: run.steps,
-        ..Explanation::default()
-    }
-}
 
-/// The diagnoses that go into `cause` and `fix`.
-fn told(
-    steps: &[Step],
-    allowed: Option<bool>,
-    stage: Option<Stage>,
-) -> impl Iterator<Item = &Diagnosis> {
-    steps.iter().flat_map(move |step| {
-        step.diagnoses.iter().filter(move |diagnosis| match allowed {
+    let told = run.steps.iter().flat_map(|step| {
+        step.diagnoses.iter().filter(|diagnosis| match allowed {
             Some(false) if diagnosis.refuses() => Some(step.stage) == stage,
             Some(_) => diagnosis.kind == Kind::Caution,
             None => diagnosis.kind == Kind::Unknown,
         })
-    })
+    });
+    let told: Vec<_> = told.cloned().collect();
+    let mut explanation = Explanation {
+        allowed,
+        stage,
+        intended: told.first().is_some_and(|first| first.kind == Kind::Intended),
+        provider: redacted(query.audience.strip_prefix(IAM_HOST).unwrap_or(query.audience)),
+        service_account: query.target.service_account.as_deref().map(redacted),
+        resource: query.target.resource.as_deref().map(redacted),
+        assumptions,
+        outside_causes: if is_allowed { outside_causes(query) } else { Vec::new() },
+        steps: run.steps,
+        ..Explanation::default()
+    };
+    explanation.tell(if is_allowed { run.admission } else { Vec::new() }, &told);
+    if explanation.fix.is_empty() {
+        explanation.fix = "Nothing in the set-up needs to change.".to_owned();
+    }
+    explanation
 }
 
 /// The findings of `check` on the provider and on each grant that takes in the caller, unless waived.
-fn cautions(query: &Query<'_>, run: &Run<'_>, is_allowed: bool) -> Vec<Diagnosis> {
-    let is_wanted = query.gives_cautions && (is_allowed || !run.grants.is_empty());
-    let Some(provider) = run.provider.filter(|_| is_wanted) else {
-        return Vec::new();
-    };
-    let name = provider.compiled.name();
-    let analysis = Analysis::of_provider(query.model, query.now, name);
-    let mut grants: Vec<_> = run.grants.iter().map(|grant| Some(*grant)).collect();
-    grants.extend(grants.is_empty().then_some(None));
+fn cautions(
+    query: &Query<'_>,
+    run: &Run,
+    is_allowed: bool,
+    findings: Option<&[Finding]>,
+) -> Option<Vec<Diagnosis>> {
+    let condition = run.steps.iter().find(|step| step.stage == Stage::Condition)?;
+    if condition.status != Status::Passed || gke::pool_in(query.audience).is_some() {
+        return None;
+    }
+    let (model, provider) = (query.model, names::meant(query.model, query.audience)?.compiled);
+    // Other cautions can wait, but mending a refusal must not open the way for strangers unawares.
+    if !is_allowed && (run.grants.is_empty() || !provider.is_shared()) {
+        return None;
+    }
+    let own = findings
+        .is_none()
+        .then(|| Analysis::of_provider(model, query.now, provider.name()).findings_on(&run.grants));
     let mut cautions: Vec<Diagnosis> = Vec::new();
-    for finding in grants.into_iter().flat_map(|grant| analysis.findings_on(name, grant)) {
-        let Diagnostic { code, message, span, fix, .. } = finding.diagnostic;
+    for finding in findings.or(own.as_deref())? {
+        let (code, span) = (finding.diagnostic.code, &finding.diagnostic.span);
         // These two are about other tokens that are refused, and not about who gets in.
         let is_about_others = matches!(code, Code::SubjectTooLong | Code::LegacySubject);
-        let is_told =
-            cautions.iter().any(|told| told.code == code && told.place.as_ref() == Some(&span));
-        if finding.waiver.is_none() && !is_about_others && !is_told {
-            let fix = *fix.unwrap_or_default();
-            let fix = Fix { text: sentence(&fix.text), ..fix };
-            cautions.push(Diagnosis::new(Kind::Caution, code, message).fix(fix).at(&span));
+        if (code == Code::OpenIssuer || is_allowed && !is_about_others)
+            && finding.waiver.is_none()
+            && finding.is_on_route(model, provider.name(), &run.grants)
+            && !cautions.iter().any(|told| told.code == code && told.place.as_ref() == Some(span))
+        {
+            cautions.push(Diagnosis::of_finding(Kind::Caution, &finding.diagnostic));
         }
     }
-    cautions
-}
-
-/// Whether each new value of the fix is fit to be written into a file.
-fn is_usable(fix: &Fix, is_fit: impl Fn(&str) -> bool) -> bool {
-    let added = fix.additions.iter().map(|addition| match addition {
-        Addition::Mapping { expression, .. } => expression,
-        Addition::Grant { member, .. } => member,
-    });
-    fix.edits.iter().map(|edit| &edit.new).chain(added).all(|new| is_fit(new))
-}
-
-fn is_made_up(query: &Query<'_>, text: &str) -> bool {
-    query.made_up.iter().any(|(part, value)| part.role != Role::Chosen && mentions(text, value))
-}
-
-/// Names and members get copied, so a project number that was made up must not look real in them.
-pub(crate) fn without_made_up_numbers(setup: &Setup, text: &str) -> String {
-    let mut text = text.to_owned();
-    for assumption in &setup.assumptions {
-        if let Assumption::Number { number, basis: Basis::StandIn, .. } = &assumption.value {
-            text = text.replace(&format!("projects/{number}"), "projects/PROJECT_NUMBER");
-        }
-    }
-    text
-}
-
-/// Adds the variations to `cause`, since "allowed" alone would promise too much.
-pub(super) fn mention_variations(explanation: &mut Explanation) {
-    let options = explanation.refused_variations.iter().map(|variation| &variation.options);
-    let options = federant_core::text::quoted_list(options);
-    if !options.is_empty() {
-        explanation.cause += &format!(
-            " This token is made up. Real ones that differ as in {options} would be refused."
-        );
-        fit(&mut explanation.cause, &mut explanation.fix);
-    }
+    Some(cautions)
 }
 
 fn outside_causes(query: &Query<'_>) -> Vec<String> {

@@ -3,21 +3,22 @@
 use federant_core::cel::{Clause, Expression, Scope, Term};
 use federant_core::diagnostic::{Code, Fix};
 use federant_core::policy::trial::condition_holds;
-use federant_core::refusal::Defect;
+use federant_core::source::Span;
 use federant_core::text::closest;
 use federant_core::wire::sts::OAuthError;
 use federant_core::{Refusal, Stage};
 use serde_json::Value;
 
-use super::advice::Advice;
+use super::advice::{Advice, Obstacle, Proposal};
 use super::answer::{Diagnosis, Kind, Step};
 use super::caller::likeness;
-use super::claims::{Missing, source_of, unsafe_to_mend};
+use super::change::Change;
+use super::claims::{Missing, source_of};
 use super::clause::{evidence, place};
 use super::kept_out;
 use super::near_miss::{self, NearMiss};
-use super::query::{Change, Exchange};
-use super::words::{field, literal, one_line, plain, positions};
+use super::query::Exchange;
+use super::words::{conjunction, field, literal, one_line, plain, positions};
 
 /// In bytes. Advice does not repeat a clause that is longer.
 const LONG_CLAUSE: usize = 160;
@@ -26,7 +27,7 @@ pub(super) fn step(exchange: &Exchange<'_>) -> Step {
     let Some(refusal) = exchange.refusals(Stage::Condition).next() else {
         let text = exchange.condition().map(|text| format!("`{}`", one_line(text)));
         let passed = text.unwrap_or_else(|| "there is none".to_owned());
-        return Step::new(Stage::Condition, passed, Vec::new()).showing(tested(exchange));
+        return Step::passed(Stage::Condition, passed).showing(tested(exchange));
     };
     let found = match (refusal, &exchange.written.attribute_condition) {
         (Refusal::Condition(fault), Some(written)) => {
@@ -37,15 +38,13 @@ pub(super) fn step(exchange: &Exchange<'_>) -> Step {
             };
             let clauses = fault.clauses.iter().filter(|clause| !reads_failed_mapping(clause));
             let diagnose = |clause| FailedClause::new(exchange, clause).diagnose();
-            clauses.map(|clause| diagnose(clause).at(&place(written, clause))).collect()
+            let found = clauses.map(|clause| diagnose(clause).at(&place(written, clause)));
+            with_exceptions_apart(found.collect(), &written.span)
         }
-        (Refusal::Defect { defect: Defect::Unknown(unknown), .. }, _) => {
-            vec![Diagnosis::unknown("the condition, or a value that it reads,", unknown)]
+        _ => {
+            let needed = "the condition, or a value that it reads,";
+            vec![Diagnosis::defect(refusal, needed, exchange.condition())]
         }
-        (Refusal::Defect { defect: Defect::Invalid(problem), .. }, _) => {
-            vec![Diagnosis::invalid(problem, exchange.condition())]
-        }
-        (other, _) => vec![Diagnosis::mistake(Code::InvalidSetting, other.to_string())],
     };
     if found.is_empty() && exchange.refusals(Stage::Mapping).next().is_some() {
         return Step::skipped(Stage::Condition, "it reads an attribute that could not be mapped");
@@ -53,14 +52,38 @@ pub(super) fn step(exchange: &Exchange<'_>) -> Step {
     Step::stopped(Stage::Condition, found).told_as(&OAuthError::from(refusal))
 }
 
+/// Each edit of the condition holds the earlier ones. Whoever mends only the mistakes must not admit a
+/// caller who is rightly kept out, so if there is an edit for that, it alone stays, and holds all.
+fn with_exceptions_apart(mut found: Vec<Diagnosis>, condition: &Span) -> Vec<Diagnosis> {
+    let edits_it = |it: &&mut Diagnosis| it.fix.edits.iter().any(|edit| edit.span == *condition);
+    let editing = Vec::from_iter(found.iter_mut().filter(edits_it));
+    if editing.iter().any(|it| it.kind == Kind::Intended) {
+        let all = editing.last().map(|last| last.fix.edits.clone()).unwrap_or_default();
+        for Diagnosis { kind, fix, .. } in editing {
+            fix.edits = if *kind == Kind::Intended { all.clone() } else { Vec::new() };
+        }
+    }
+    found
+}
+
+/// A sentence, for a caller that passes.
+pub(super) fn how_it_holds(exchange: &Exchange<'_>) -> String {
+    let id = exchange.provider.compiled.name().id();
+    let Some(text) = exchange.condition().map(one_line) else {
+        return format!("The provider `{id}` has no condition.");
+    };
+    let tested = tested(exchange).into_iter();
+    let tested: Vec<_> = tested.map(|(name, value)| format!("{name} is `{value}`")).collect();
+    let colon = if tested.is_empty() { "" } else { ": " };
+    format!("At the provider `{id}`, `{text}` holds{colon}{}.", tested.join(" and "))
+}
+
 /// The claims and attributes that the condition reads, with their values.
-pub(super) fn tested(exchange: &Exchange<'_>) -> Vec<(String, String)> {
+fn tested(exchange: &Exchange<'_>) -> Vec<(String, String)> {
     let Some(Ok(condition)) = exchange.provider.compiled.condition() else { return Vec::new() };
     let claims = (condition.reads().fields("assertion"))
         .filter_map(|claim| Some((field("assertion", claim), plain(exchange.claims.get(claim)?))));
-    let mapped = exchange.values.iter().filter(|(key, _)| {
-        key.split_once('.').is_some_and(|(map, name)| condition.reads().may_read(map, name))
-    });
+    let mapped = exchange.values.iter().filter(|(key, _)| exchange.tests(key));
     claims.chain(mapped.cloned()).collect()
 }
 
@@ -69,18 +92,13 @@ struct FailedClause<'a> {
     clause: &'a Clause,
     /// On one line.
     text: String,
-    /// The methods that it calls, such as `startsWith`.
-    methods: Vec<String>,
+    term: Option<Term>,
 }
 
 impl<'a> FailedClause<'a> {
     fn new(exchange: &'a Exchange<'a>, clause: &'a Clause) -> Self {
-        let term = term_of(&clause.text);
-        let methods = term.iter().flat_map(Term::walk).filter_map(|term| match term {
-            Term::Method(name, _) => Some(name.clone()),
-            _ => None,
-        });
-        Self { exchange, clause, text: one_line(&clause.text), methods: methods.collect() }
+        let term = Expression::compile(&clause.text, Scope::Condition).ok().map(|it| it.term());
+        Self { exchange, clause, text: one_line(&clause.text), term }
     }
 
     fn diagnose(&self) -> Diagnosis {
@@ -94,7 +112,8 @@ impl<'a> FailedClause<'a> {
     }
 
     fn calls(&self, methods: &[&str]) -> bool {
-        self.methods.iter().any(|method| methods.contains(&method.as_str()))
+        let mut terms = self.term.iter().flat_map(Term::walk);
+        terms.any(|term| matches!(term, Term::Method(name, _) if methods.contains(&name.as_str())))
     }
 
     fn compares_whole_values(&self) -> bool {
@@ -113,38 +132,39 @@ impl<'a> FailedClause<'a> {
         condition_holds(clause, self.exchange.parsed, self.exchange.identity())
     }
 
-    fn change(&self, mended: String) -> Change {
-        Change { clauses: vec![(self.clause.range.clone(), mended)], ..Change::default() }
+    fn propose(&self, mended: &str) -> Proposal<'a> {
+        Proposal::new(self.exchange, [Change::Clause(self.clause.range.clone(), mended.to_owned())])
     }
 
     /// The advice to write `mended`, or `None` if that would not let the caller pass.
     fn rewrite(&self, mended: &str) -> Option<Fix> {
-        self.holds(mended).then(|| self.advise(mended, &format!("Write `{mended}`.")))
+        let words = format!("Write {}.", self.exchange.quoted(mended));
+        self.holds(mended).then(|| self.advise(mended, words))
     }
 
-    /// Advises `mended` in these words if no stranger passes it, and otherwise adds a test of the owner.
-    fn advise(&self, mended: &str, words: &str) -> Fix {
+    /// Advises `mended` in these words if that is safe, and otherwise something narrower.
+    fn advise(&self, mended: &str, words: String) -> Fix {
         let exchange = self.exchange;
-        if let Some(advice) = Advice::first(exchange, [self.change(mended.to_owned())]) {
-            return advice.give(words, None);
-        }
-        let binds_loosely = matches!(term_of(mended), Some(Term::Call(name, _)) if name == "_||_" || name == "_?_:_");
-        let inner = mended.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let operand = if binds_loosely && inner.and_then(term_of).is_none() {
-            format!("({mended})")
-        } else {
-            mended.to_owned()
+        let obstacle = match self.propose(mended).prove_harmless() {
+            Ok(advice) => return advice.give(words),
+            Err(obstacle) => obstacle,
         };
-        if let Some(pinned) = exchange.caller.owner_pin().map(|pin| format!("{operand} && {pin}"))
-            && let Some(advice) = Advice::first(exchange, [self.change(pinned.clone())])
+        if let Some(pinned) = exchange.caller.owner_pin().map(|pin| conjunction(mended, &pin))
+            && let Ok(advice) = self.propose(&pinned).prove_harmless()
         {
-            let text = format!(
-                "Write `{pinned}`. Without the second test strangers would pass too, so check \
-                 that its value is yours."
-            );
-            return advice.give(text, None);
+            return advice.give(format!(
+                "Write {}. Without the second test strangers would pass too, so check that its \
+                 value is yours.",
+                exchange.quoted(&pinned)
+            ));
         }
-        unsafe_to_mend(exchange, "this clause").into()
+        match (obstacle == Obstacle::UnreviewedCode).then(|| self.exception(None)).flatten() {
+            Some((advice, words)) => advice.give(format!(
+                "A plain correction would let in unreviewed code that is kept out today, such as \
+                 pull requests. If this caller is meant to get in, {words}."
+            )),
+            None => obstacle.fix(Some(exchange), "this clause"),
+        }
     }
 
     /// The clause with one of its string literals replaced.
@@ -198,10 +218,7 @@ impl<'a> FailedClause<'a> {
                 prefix.filter(|_| miss == NearMiss::Wildcard && self.compares_whole_values());
             let as_prefix = as_prefix
                 .map(|prefix| format!("{name}.startsWith({})", literal(prefix)))
-                .filter(|test| {
-                    self.holds(test)
-                        && Advice::first(exchange, [self.change(test.clone())]).is_some()
-                });
+                .filter(|test| self.propose(test).prove().is_ok());
 
             // GitLab's `ref` is the bare name, which a tag can share with a branch.
             let is_other_claim = caller.text("ref_path") == Some(expected)
@@ -213,7 +230,10 @@ impl<'a> FailedClause<'a> {
                 let (old, new) = (literal(expected), literal(&meant));
                 let mended = self.with_literal(expected, &new).filter(|it| self.holds(it))?;
                 if self.text.len() > LONG_CLAUSE {
-                    self.advise(&mended, &format!("Write `{new}` in place of `{old}`."))
+                    self.advise(
+                        &mended,
+                        format!("Write {} in place of `{old}`.", exchange.quoted(&new)),
+                    )
                 } else {
                     self.rewrite(&mended)?
                 }
@@ -297,18 +317,16 @@ impl<'a> FailedClause<'a> {
         }
         let (written, mut kind) = (&missing.written, Kind::Mistake);
         let guarded = format!("(!has({written}) || {text})");
-        let is_exclusion = matches!(term_of(text), Some(Term::Call(name, _)) if name == "_!=_");
+        let is_exclusion = matches!(&self.term, Some(Term::Call(name, _)) if name == "_!=_");
         let fix = match &missing.meant {
             Some(meant) if is_claim => {
                 let mended = text.replace(written, meant);
                 let respell = format!("Write `{meant}` in place of `{written}`.");
-                self.rewrite(&mended).unwrap_or_else(|| self.advise(&mended, &respell))
+                self.rewrite(&mended).unwrap_or_else(|| self.advise(&mended, respell))
             }
             Some(_) => missing.mend_mapping(exchange, name)?,
-            None if is_exclusion && is_claim => self.advise(
-                &guarded,
-                &format!("If a token without it should pass, write `{guarded}`."),
-            ),
+            None if is_exclusion && is_claim => self
+                .advise(&guarded, format!("If a token without it should pass, write `{guarded}`.")),
             None if own_name == "environment" => {
                 kind = Kind::Intended;
                 kept_out::name_environment(expected).into()
@@ -356,32 +374,33 @@ impl<'a> FailedClause<'a> {
         });
         let (name, actual, expected) = weightiest.unwrap_or_default();
         kept_out::diagnose(self.exchange, "the condition", (actual, expected), || {
-            self.exception(name, actual)
+            let tested = (!name.is_empty()).then_some((name, actual));
+            let exception = self.exception(tested).or_else(|| self.exception(None));
+            exception.map(|(advice, words)| advice.give(words))
         })
     }
 
-    /// The advice to admit this caller, and as few others as can be.
-    fn exception(&self, name: &str, actual: &str) -> Option<Fix> {
-        let (caller, text) = (&self.exchange.caller, &self.text);
-        let pin = caller.workload.pin().or_else(|| caller.owner.pin());
-        let exact = (!name.is_empty()).then(|| format!("{name} == {}", literal(actual)));
+    /// The advice to admit this caller's workload where a name has this value or, without those, its
+    /// `sub` alone. The words are in lower case.
+    fn exception(&self, tested: Option<(&str, &str)>) -> Option<(Advice<'a>, String)> {
+        let Self { exchange, text, .. } = self;
+        let caller = &exchange.caller;
+        let (name, actual) = tested.or_else(|| Some(("assertion.sub", caller.text("sub")?)))?;
+        let exact = format!("{name} == {}", literal(actual));
         let is_about_identity = self.clause.values.len() == 1
             && (caller.owner.is(actual) || caller.workload.is(actual));
-        let exception = match (pin, exact) {
-            (Some(pin), Some(exact)) if !is_about_identity => format!("{pin} && {exact}"),
-            (Some(only), _) | (_, Some(only)) => only,
-            (None, None) => format!("assertion.sub == {}", literal(caller.text("sub")?)),
+        let exception = match caller.workload.pin().or_else(|| caller.owner.pin()) {
+            Some(pin) if is_about_identity => pin,
+            Some(pin) => format!("{pin} && {exact}"),
+            None => exact,
         };
-        let widened = Some(format!("({text} || {exception})")).filter(|it| self.holds(it))?;
+        let widened = format!("({text} || {exception})");
         let words = if text.len() > LONG_CLAUSE {
-            format!("admit it alone: add `|| {exception}`, and put the clause in brackets")
+            let added = exchange.quoted(&format!("|| {exception}"));
+            format!("admit it alone: add {added}, and put the clause in brackets")
         } else {
-            format!("admit it alone, with `{widened}` in place of the clause")
+            format!("admit it alone, with {} in place of the clause", exchange.quoted(&widened))
         };
-        Some(Advice::first(self.exchange, [self.change(widened)])?.give(words, None))
+        Some((self.propose(&widened).prove().ok()?, words))
     }
-}
-
-fn term_of(clause: &str) -> Option<Term> {
-    Expression::compile(clause, Scope::Condition).ok().map(|expression| expression.term())
 }

@@ -1,31 +1,33 @@
 //! The credential stage: issuer, audience, times and the AWS account.
 
 use chrono::{SecondsFormat, TimeDelta};
-use federant_core::credential::{CredentialRules, time_claim};
-use federant_core::diagnostic::Code;
+use federant_core::credential::CredentialRules;
+use federant_core::diagnostic::{Code, Fix};
 use federant_core::issuers::{IssuerModel, without_final_slash};
-use federant_core::model::ResolvedProvider;
 use federant_core::names::{IAM_HOST, ProviderName};
 use federant_core::policy::Provider;
-use federant_core::refusal::{AwsFault, CredentialFault, Defect, TimeFault};
-use federant_core::setup::{Oidc, ProviderKind};
+use federant_core::refusal::{AwsFault, CredentialFault, TimeFault};
+use federant_core::setup::ProviderKind;
 use federant_core::text::quoted_list;
 use federant_core::wire::sts::OAuthError;
 use federant_core::{Refusal, Stage, Time};
 use serde_json::Value;
 
-use super::answer::{Diagnosis, Kind, Step};
+use super::advice::Proposal;
+use super::answer::{Diagnosis, Explanation, Kind, Step};
+use super::caller::Caller;
+use super::change::Change;
 use super::names::{self, NameParts};
 use super::query::{Exchange, Query};
 use super::request::Credential;
-use super::words::{field, literal, plain};
-use super::{certificates, made_up};
+use super::words::plain;
+use super::{certificates, kept_out};
 
 /// The claims to judge by.
 pub(super) fn claims_json(query: &Query<'_>, provider: &Provider) -> String {
     let mut claims = query.claims.clone();
     let is_oidc = matches!(provider.credential(), Ok(CredentialRules::Oidc(_)));
-    if is_oidc && query.credential.is_described() {
+    if is_oidc && !query.credential.is_real() {
         let now = query.now.timestamp();
         let seconds = |name| claims.get(name).and_then(Value::as_f64).map(|time| time as i64);
         let issued = seconds("exp").map_or(now, |expiry| expiry.min(now));
@@ -45,15 +47,25 @@ pub(super) fn claims_json(query: &Query<'_>, provider: &Provider) -> String {
     Value::Object(claims).to_string()
 }
 
+/// When the token was issued, if it is refused for its age.
+pub(super) fn issued_if_stale(query: &Query<'_>, explanation: &Explanation) -> Option<Time> {
+    let mut diagnoses = explanation.steps.iter().flat_map(|step| &step.diagnoses);
+    diagnoses.find(|diagnosis| matches!(diagnosis.code, Code::Expired | Code::TooOld))?;
+    issued(query)
+}
+
+fn issued(query: &Query<'_>) -> Option<Time> {
+    Time::from_timestamp_secs(query.claims.get("iat")?.as_f64()? as i64)
+}
+
 pub(super) fn step(exchange: &Exchange<'_>) -> Step {
     let verified =
         exchange.credential.fault(exchange.provider.compiled, exchange.now).map(Refusal::from);
     let verified = verified.or_else(|| certificates::obstacle(exchange));
     // Without claims, the claim rules have nothing to add.
     let unread = verified.is_some() && exchange.claims.is_empty();
-    let judged = exchange.refusals(Stage::Credential).filter(|refusal| {
-        !unread && verified.as_ref().is_none_or(|other| other.to_string() != refusal.to_string())
-    });
+    let is_told = |refusal: &Refusal| matches!((refusal, &verified), (Refusal::Credential(own), Some(Refusal::Credential(other))) if own == other);
+    let judged = exchange.refusals(Stage::Credential).filter(|it| !unread && !is_told(it));
     let found = judged.chain(&verified).map(|refusal| {
         let diagnosis = diagnose(exchange, refusal);
         let google_error = diagnosis.refuses().then(|| OAuthError::from(refusal).to_string());
@@ -79,24 +91,15 @@ pub(super) fn step(exchange: &Exchange<'_>) -> Step {
 }
 
 fn diagnose(exchange: &Exchange<'_>, refusal: &Refusal) -> Diagnosis {
-    let oidc = match exchange.written.kind.known() {
-        Some(ProviderKind::Oidc(oidc)) => Some(&**oidc),
-        _ => None,
+    let Refusal::Credential(fault) = refusal else {
+        return Diagnosis::defect(refusal, "what the provider demands of a credential", None);
     };
-    let fault = match refusal {
-        Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
-            return Diagnosis::unknown("what the provider demands of a credential", unknown);
-        }
-        Refusal::Credential(fault) => fault,
-        other => return Diagnosis::mistake(Code::InvalidSetting, other.to_string()),
-    };
+    let oidc = exchange.oidc();
     match fault {
         CredentialFault::Issuer { actual, expected } => {
             issuer(exchange, actual.as_deref(), expected).at(oidc.map(|oidc| &oidc.issuer_uri.span))
         }
-        CredentialFault::Audience { actual, expected } => {
-            audience(exchange, oidc, actual, expected)
-        }
+        CredentialFault::Audience { actual, expected } => audience(exchange, actual, expected),
         CredentialFault::Time { fault, .. } => time(exchange, fault),
         CredentialFault::Aws(AwsFault::Account { actual, expected }) => {
             aws_account(exchange, actual, expected)
@@ -147,14 +150,8 @@ fn issuer(exchange: &Exchange<'_>, actual: Option<&str>, expected: &str) -> Diag
         return diagnosis.comparing("the token has no `iss`", format!("`{expected}`")).fix(fix);
     };
     let diagnosis = diagnosis.comparing(format!("iss is `{actual}`"), format!("`{expected}`"));
-    let trusts_it = |provider: &ResolvedProvider<'_>| match provider.compiled.credential() {
-        Ok(CredentialRules::Oidc(rules)) => rules.issuer().is_ok_and(|issuer| issuer == actual),
-        _ => false,
-    };
-    if let Some(other) = names::providers(exchange.model).find(trusts_it) {
-        let name = other.compiled.name();
-        return diagnosis
-            .fix(format!("Have the workload ask for `{name}`, which trusts this issuer."));
+    if let Some(fix) = other_provider(exchange, actual, "issuer") {
+        return diagnosis.fix(fix);
     }
 
     let host = |uri: &str| uri.split('/').nth(2).map(str::to_lowercase);
@@ -170,31 +167,62 @@ fn issuer(exchange: &Exchange<'_>, actual: Option<&str>, expected: &str) -> Diag
     } else {
         None
     };
-    let pin = IssuerModel::shared(actual).map(|model| {
-        let claim = model.tenant_claim;
-        let value = exchange.caller.text(claim).map_or("'YOURS'".to_owned(), literal);
-        format!(
-            " Anyone can get a token from {}, so the provider then needs the condition `{} == \
-             {value}`.",
-            model.name,
-            field("assertion", claim)
-        )
-    });
-    diagnosis.details(background.map(str::to_owned)).fix(format!(
-        "If that issuer is yours, set `issuer_uri` to `{actual}`; to keep both, give it a \
-         provider in a pool of its own, as the providers of one pool share identities.{} If it is \
-         not, this refusal is right.",
-        pin.unwrap_or_default()
+    diagnosis.details(background.map(str::to_owned)).fix(trust(exchange, actual))
+}
+
+/// The advice to ask for another provider, if one takes the credentials of `origin`.
+fn other_provider(exchange: &Exchange<'_>, origin: &str, noun: &str) -> Option<String> {
+    let other = names::providers(exchange.model).find(|provider| provider.origin() == origin)?;
+    Some(format!(
+        "Have the workload ask for `{}`, which trusts this {noun}.",
+        other.compiled.name()
     ))
 }
 
-fn audience(
-    exchange: &Exchange<'_>,
-    oidc: Option<&Oidc>,
-    actual: &[String],
-    expected: &[String],
-) -> Diagnosis {
-    let listed = oidc.and_then(|oidc| oidc.allowed_audiences.as_ref());
+/// The advice to trust another issuer, with a test of the caller's owner if anyone can use it.
+fn trust(exchange: &Exchange<'_>, uri: &str) -> Fix {
+    const APART: &str =
+        "give it a provider in a pool of its own, as the providers of one pool share identities";
+    let shared = IssuerModel::shared(uri);
+    let pin = shared.and_then(|_| Caller::new(exchange.claims, shared).owner_pin());
+    let needs_pin = shared.map(|model| match &pin {
+        Some(pin) => format!(
+            " Anyone can get a token from {}, so the condition must require {}.",
+            model.name,
+            exchange.quoted(pin)
+        ),
+        None => format!(
+            " Anyone can get a token from {}, so the condition must {}.",
+            model.name,
+            model.advice()
+        ),
+    });
+    let needs_pin = needs_pin.unwrap_or_default();
+    let advise = |pin: Option<String>, more: &str| {
+        let changes = [Change::Issuer(uri.to_owned())].into_iter().chain(pin.map(Change::Require));
+        Some(Proposal::new(exchange, changes).prove().ok()?.give(format!(
+            "If that issuer is yours, set `issuer_uri` to `{uri}`; to keep both, {APART}.{more} If it \
+             is not, this refusal is right."
+        )))
+    };
+    // A provider that another fault closes to everyone shows nothing of whom it would keep out.
+    let works = exchange.trace.refusals.iter().all(|refusal| refusal.stage() == Stage::Credential);
+    let products = exchange.provider.compiled.issuer().zip(IssuerModel::recognize(uri, |_| false));
+    let moved = match products {
+        Some((own, other)) if own != other => None,
+        _ => (works || shared.is_none())
+            .then(|| advise(None, ""))
+            .flatten()
+            .or_else(|| advise(Some(pin?), &needs_pin)),
+    };
+    moved.unwrap_or_else(|| {
+        format!("If this caller is yours, {APART}.{needs_pin} If it is not, this refusal is right.")
+            .into()
+    })
+}
+
+fn audience(exchange: &Exchange<'_>, actual: &[String], expected: &[String]) -> Diagnosis {
+    let listed = exchange.oidc().and_then(|oidc| oidc.allowed_audiences.as_ref());
     let listed = listed.filter(|list| list.known().is_some_and(|list| !list.is_empty()));
     let wanted = expected.first().map_or("", String::as_str);
     let name = exchange.provider.compiled.name();
@@ -213,10 +241,21 @@ fn audience(
         .at(listed.map_or(&exchange.written.kind.span, |list| &list.span));
     let ask = format!("Have the workload request its token with the audience `{wanted}`.");
 
+    // A list replaces the default, on which other workloads may rely.
+    let accept = |audience: &str, words: String| {
+        let kept = expected.iter().filter(|_| listed.is_none()).map(String::as_str);
+        let changes = kept.chain([audience]).map(|it| Change::Audience(it.to_owned()));
+        let advice = Proposal::new(exchange, changes).prove();
+        advice.map_or_else(|_| ask.clone().into(), |advice| advice.give(words))
+    };
+
     if let Some(own) = actual.iter().find(|aud| name.is_named_by(aud)) {
+        let words = format!(
+            "Add `{own}` to `allowed_audiences`, or have the workload request its token with the audience `{wanted}`."
+        );
         return diagnosis
             .detail("A list of `allowed_audiences` replaces the default, the provider's own name.")
-            .fix(format!("Add `{own}` to `allowed_audiences`, or have the workload request its token with the audience `{wanted}`."));
+            .fix(accept(own, words));
     }
     let diagnosis = diagnosis.details(listed.is_none().then(|| {
         "With no `allowed_audiences`, it must be the provider's own name, with or without `https:`."
@@ -224,25 +263,38 @@ fn audience(
     }));
     let first = actual.first().map_or("", String::as_str);
     let project = NameParts::of(first).project;
-    match ProviderName::parse_any_form(first) {
-        Some(other) if other == *name => {
-            diagnosis.detail(format!("The token's lacks `{IAM_HOST}`.")).fix(ask)
+    let is_own_project =
+        |it| exchange.model.project(it) == exchange.model.project(name.pool().project());
+    let detail = match (ProviderName::parse_any_form(first), project) {
+        (Some(other), _) if other == *name => format!("The token's lacks `{IAM_HOST}`."),
+        (Some(_), Some(id)) if id != name.pool().project() && is_own_project(id) => {
+            "The token's has the project id, where the number belongs.".to_owned()
         }
-        Some(_)
-            if project.is_some_and(|it| {
-                it != name.pool().project()
-                    && exchange.model.project(it) == exchange.model.project(name.pool().project())
-            }) =>
-        {
-            diagnosis.detail("The token's has the project id, where the number belongs.").fix(ask)
+        (Some(_), _) => "The token's names another provider.".to_owned(),
+        (None, None) if !first.is_empty() => {
+            let add = match listed {
+                Some(_) => format!("add `{first}` to `allowed_audiences`"),
+                None => format!(
+                    "list `{first}` in `allowed_audiences`, beside the provider's own name in both its forms"
+                ),
+            };
+            let issuer = exchange.provider.compiled.issuer();
+            let words = match issuer.filter(|issuer| issuer.tenant_claim == "aud") {
+                Some(issuer) => format!(
+                    "At {}, the audience names the customer. Change nothing unless it is yours; if \
+                     it is, {add}.",
+                    issuer.name
+                ),
+                None => format!(
+                    "{ask} Only if the issuer cannot do that, {add}: any other service that is sent \
+                     tokens with that audience could then replay them here."
+                ),
+            };
+            return diagnosis.fix(accept(first, words));
         }
-        Some(_) => diagnosis.detail("The token's names another provider.").fix(ask),
-        None if first.is_empty() || project.is_some() => diagnosis.fix(ask),
-        None => diagnosis.fix(format!(
-            "{ask} Only if the issuer cannot do that, add `{first}` to `allowed_audiences`: any \
-             other service that is sent tokens with that audience could then replay them here."
-        )),
-    }
+        (None, _) => return diagnosis.fix(ask),
+    };
+    diagnosis.detail(detail).fix(ask)
 }
 
 fn time(exchange: &Exchange<'_>, fault: &TimeFault) -> Diagnosis {
@@ -252,12 +304,7 @@ fn time(exchange: &Exchange<'_>, fault: &TimeFault) -> Diagnosis {
     let after = |now: &Time| format!("a time after `{}`", stamp(*now));
     match fault {
         TimeFault::Expired { at, now } => {
-            let life = exchange
-                .claims
-                .contains_key("iat")
-                .then(|| time_claim(exchange.parsed, "iat"))
-                .flatten();
-            let life = life.map(|issued| span_of(*at - issued));
+            let life = issued(exchange).map(|issued| span_of(*at - issued));
             Diagnosis::mistake(
                 Code::Expired,
                 format!("the token expired {} ago", span_of(*now - *at)),
@@ -304,18 +351,8 @@ fn aws_account(exchange: &Exchange<'_>, actual: &str, expected: &str) -> Diagnos
             )
             .at(place);
     }
-    let trusts_it = |provider: &ResolvedProvider<'_>| {
-        matches!(provider.written().and_then(|written| written.kind.known()), Some(ProviderKind::Aws(aws))
-            if aws.account_id.known().is_some_and(|id| id == actual))
-    };
-    let (kind, fix) = match names::providers(exchange.model).find(trusts_it) {
-        Some(other) => (
-            Kind::Mistake,
-            format!(
-                "Have the workload ask for `{}`, which trusts this account.",
-                other.compiled.name()
-            ),
-        ),
+    let (kind, fix) = match other_provider(exchange, &format!("AWS account {actual}"), "account") {
+        Some(fix) => (Kind::Mistake, fix),
         None if actual.trim_start_matches('0') == expected => (
             Kind::Mistake,
             format!("Write `account_id` in quotes, as `\"{actual}\"`, so that it keeps its zeros."),
@@ -334,7 +371,7 @@ fn aws_account(exchange: &Exchange<'_>, actual: &str, expected: &str) -> Diagnos
         .comparing(format!("account is `{actual}`"), format!("`{expected}`"))
         .fix(fix)
         .at(place);
-    made_up::ask_for_real(exchange, actual, Some(expected), &diagnosis).unwrap_or(diagnosis)
+    kept_out::ask_for_real(exchange, actual, Some(expected), &diagnosis).unwrap_or(diagnosis)
 }
 
 fn stamp(time: Time) -> String {

@@ -2,8 +2,8 @@
 
 use federant_core::credential::{CredentialRules, parse_claims};
 use federant_core::issuers::{
-    AWS, NESTING, REGISTERED_CLAIMS, SAML, SAML_ATTRIBUTES, Shape, X509, claim_value, insert_claim,
-    nested_setting,
+    AWS, NESTING, REGISTERED_CLAIMS, Role, SAML, SAML_ATTRIBUTES, Shape, X509, claim_value,
+    insert_claim, nested_setting,
 };
 use federant_core::jose::Jwt;
 use federant_core::policy::Provider;
@@ -50,13 +50,14 @@ impl Base {
 }
 
 impl Description {
-    pub(super) fn of(shape: Shape, settings: &[(String, String)]) -> Self {
-        Self { base: Base::Shape(shape), settings: settings.to_vec() }
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.settings.iter().map(|(name, text)| (name.as_str(), text.as_str()))
     }
 
-    pub(super) fn with_stand_ins(mut self, symbols: &Symbols) -> Self {
-        self.settings.iter_mut().for_each(|(_, text)| *text = symbols.with_stand_ins(text));
-        if let Base::Claims(claims) = &mut self.base {
+    pub(super) fn with_stand_ins(&self, symbols: &Symbols) -> Self {
+        let mut copy = self.clone();
+        copy.settings.iter_mut().for_each(|(_, text)| *text = symbols.with_stand_ins(text));
+        if let Base::Claims(claims) = &mut copy.base {
             let mut pending: Vec<_> = claims.values_mut().collect();
             while let Some(claim) = pending.pop() {
                 match claim {
@@ -67,18 +68,42 @@ impl Description {
                 }
             }
         }
-        self
+        copy
+    }
+
+    /// The usual ways in which a real token differs from a typical one, each with the options that
+    /// ask for it.
+    pub(super) fn variations(&self) -> Vec<(String, Self)> {
+        let Base::Shape(shape) = self.base else { return Vec::new() };
+        let (model, mut found) = (shape.model(), Vec::new());
+        for other in Shape::all().filter(|other| other.model() == model) {
+            found
+                .push((format!("--as {other}"), Self { base: Base::Shape(other), ..self.clone() }));
+        }
+        // What a workload is called is no variation, but the form of its token and its branch are.
+        let varied: Vec<_> = model.outline.kinds.iter().map(|(_, noun)| *noun).collect();
+        for (part, _) in shape.unset(self.pairs()) {
+            if part.role == Role::Switch && part.name != model.outline.switch
+                || part.role == Role::Chosen && varied.contains(&part.noun)
+            {
+                for value in part.examples {
+                    let mut other = self.clone();
+                    other.settings.push((part.name.to_owned(), (*value).to_owned()));
+                    found.push((format!("--set {}={value}", part.name), other));
+                }
+            }
+        }
+        found
     }
 
     /// The claims, with nothing filled in.
     pub fn claims(&self) -> Map<String, Value> {
-        let settings = self.settings.iter().map(|(name, text)| (name.as_str(), text.as_str()));
         match &self.base {
-            Base::Shape(shape) => shape.claims(settings),
+            Base::Shape(shape) => shape.claims(self.pairs()),
             Base::Claims(claims) => {
                 let mut claims = claims.clone();
                 let is_jwt = claims.contains_key("sub");
-                for (name, text) in settings {
+                for (name, text) in self.pairs() {
                     let nested = nested_setting(name, text).filter(|_| !is_jwt);
                     let (path, value) =
                         nested.unwrap_or_else(|| (vec![name], claim_value(name, text)));
@@ -104,7 +129,7 @@ impl Description {
     pub fn addressed(&self, trusted_issuer: &str, audience: &str) -> Map<String, Value> {
         let mut claims = self.claims();
         let issuer = match self.base {
-            Base::Shape(shape) if !is_oidc(shape) => return claims,
+            Base::Shape(shape) if [&AWS, &SAML, &X509].contains(&shape.model()) => return claims,
             Base::Shape(shape) => shape.issuer(trusted_issuer),
             Base::Claims(_) => trusted_issuer,
         };
@@ -113,23 +138,14 @@ impl Description {
         claims
     }
 
-    /// Sentences on what was made up, given the claims that were judged.
-    pub(super) fn assumptions(&self, claims: &Map<String, Value>) -> Vec<String> {
-        let Base::Shape(shape) = self.base else { return Vec::new() };
-        let mut notes = Vec::new();
-        let usual = shape.model().shared_uris;
-        if let Some(issuer) = claims.get("iss").and_then(Value::as_str)
-            && !usual.is_empty()
-            && !usual.contains(&issuer)
-            && self.settings.iter().all(|(name, _)| name != "iss")
-        {
+    /// Says so if the judged `claims` have an issuer that is unusual for the shape, and was not set.
+    pub(super) fn other_issuer(&self, shape: Shape, claims: &Map<String, Value>) -> Option<String> {
+        let (issuer, usual) = (claims.get("iss")?.as_str()?, shape.model().shared_uris);
+        let is_set = self.pairs().any(|(name, _)| name == "iss");
+        (!usual.is_empty() && !usual.contains(&issuer) && !is_set).then(|| {
             let usual = quoted_list(usual);
-            notes.push(format!(
-                "Its issuer is taken to be the provider's, `{issuer}`, and not {usual}."
-            ));
-        }
-        notes.extend(self.strange_settings());
-        notes
+            format!("Its issuer is taken to be the provider's, `{issuer}`, and not {usual}.")
+        })
     }
 
     /// A sentence for each setting that the shape's issuer would not know: probably a slip.
@@ -164,8 +180,4 @@ impl Description {
         });
         sentences.collect()
     }
-}
-
-fn is_oidc(shape: Shape) -> bool {
-    ![&AWS, &SAML, &X509].contains(&shape.model())
 }

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use federant_core::issuers::KUBERNETES;
-use federant_core::member::Member;
-use federant_core::model::{Grantee, Pod};
+use federant_core::model::Pod;
 use federant_core::{Model, Stage};
 use serde_json::Value;
 
@@ -12,7 +11,7 @@ use super::answer::{Diagnosis, Step};
 use super::query::Query;
 
 const POOL_SUFFIX: &str = ".id.goog";
-pub(super) const CLUSTERS: &str = "https://container.googleapis.com/v1/";
+const CLUSTERS: &str = "https://container.googleapis.com/v1/";
 
 /// The pool in `PROJECT.svc.id.goog`, or in a longer name that holds it.
 pub(super) fn pool_in(name: &str) -> Option<&str> {
@@ -35,11 +34,12 @@ pub(super) fn pools(model: &Model, issuer: Option<&str>) -> BTreeSet<String> {
     if !clusters.is_empty() {
         return clusters.iter().filter_map(|it| it.workload_pool.known().cloned()).collect();
     }
-    let pools = model.grants().iter().filter_map(|grant| match &grant.grantee {
-        Grantee::Member(Member::Gke(member)) => Some(member.pool.clone()),
-        _ => None,
-    });
-    pools.collect()
+    model.bound_gke_pools().map(|member| member.pool.clone()).collect()
+}
+
+/// Whether the set-up declares a cluster that uses the pool, or binds some of its pods.
+pub(super) fn is_own(model: &Model, pool: &str) -> bool {
+    pools(model, None).contains(pool) || model.bound_gke_pools().any(|member| member.pool == pool)
 }
 
 /// The pod that the claims describe. A made-up one has no UID, and runs in the pool's only cluster.
@@ -52,12 +52,8 @@ pub(super) fn pod(query: &Query<'_>, pool: &str) -> Option<Pod> {
     let uid =
         claims.get("kubernetes.io").and_then(|it| it.pointer("/serviceaccount/uid")?.as_str());
     let uid = uid.filter(|uid| query.made_up.iter().all(|(_, value)| value != uid));
-    let mut clusters = query
-        .model
-        .setup()
-        .clusters
-        .iter()
-        .filter(|it| it.workload_pool.known().is_some_and(|it| it == pool));
+    let clusters = query.model.setup().clusters.iter();
+    let mut clusters = clusters.filter(|it| it.workload_pool.known().is_some_and(|it| it == pool));
     let only = clusters.next().filter(|_| clusters.next().is_none());
     let cluster = match claims.get("iss").and_then(Value::as_str) {
         Some(issuer) if issuer.starts_with(CLUSTERS) => Some(issuer.to_owned()),
@@ -72,29 +68,18 @@ pub(super) fn pod(query: &Query<'_>, pool: &str) -> Option<Pod> {
     })
 }
 
-/// The stages before the binding, which GKE runs with no settings.
-pub(super) fn steps(query: &Query<'_>, pod: &Pod) -> Vec<Step> {
+/// The stages between the provider and the binding, which GKE runs with no settings.
+pub(super) fn steps(query: &Query<'_>, pod: &Pod) -> [Step; 3] {
     let mut without_pool = query.model.setup().nodes_without_pool.iter();
-    let credential = match without_pool.find(|(id, _)| pod.pool == format!("{id}.svc{POOL_SUFFIX}"))
-    {
-        Some((_, unknown)) => {
-            let diagnosis =
-                Diagnosis::unknown("whether the pod gets a token of this pool", unknown);
-            Step::stopped(Stage::Credential, vec![diagnosis])
-        }
-        None => Step::new(
-            Stage::Credential,
-            "taken to come from a cluster that uses this pool",
-            Vec::new(),
-        ),
-    };
+    let unknown = (without_pool.find(|(id, _)| pod.pool == format!("{id}.svc{POOL_SUFFIX}")))
+        .map(|(_, why)| Diagnosis::unknown("whether the pod gets a token of this pool", why));
     let values = [("namespace", &pod.namespace), ("service account", &pod.service_account)];
     let values = values.into_iter().chain(pod.cluster.iter().map(|cluster| ("cluster", cluster)));
-    vec![
-        Step::new(Stage::Provider, format!("GKE's pool `{}`", pod.pool), Vec::new()),
-        credential,
-        Step::new(Stage::Mapping, "the pod is known by", Vec::new())
+    let passed = "taken to come from a cluster that uses this pool";
+    [
+        Step::new(Stage::Credential, passed, Vec::from_iter(unknown)),
+        Step::passed(Stage::Mapping, "the pod is known by")
             .showing(values.map(|(name, value)| (name.to_owned(), value.clone()))),
-        Step::new(Stage::Condition, "there is none", Vec::new()),
+        Step::passed(Stage::Condition, "there is none"),
     ]
 }

@@ -1,13 +1,18 @@
 //! A condition or a member that says what its author meant, and does not mean this caller.
 
 use federant_core::diagnostic::{Code, Fix};
+use federant_core::issuers::{Part, Role};
+use serde_json::{Map, Value};
 
 use super::answer::{Diagnosis, Kind};
-use super::caller::Difference;
+use super::caller::{Difference, parts_within};
 use super::claims::source_of;
-use super::made_up;
-use super::query::Exchange;
+use super::query::{Exchange, Query};
 use super::words::{is_misspelling, mentions};
+
+/// For a caller whom no change was proved to admit safely.
+pub(super) const OWN_POOL: &str =
+    "give it a provider and a pool of its own: no change here was proved to keep strangers out";
 
 /// `guard` is "the condition" or "the binding". `expected` is `None` if the guard has no value to
 /// compare from the start. `admit` gives the change that would let the caller in, in lower case.
@@ -49,22 +54,16 @@ pub(super) fn diagnose(
         Difference::PullRequest => return diagnosis.fix(for_pull_request(exchange, &job)),
         Difference::OutsideEnvironment(name) => return diagnosis.fix(name_environment(name)),
         Difference::InEnvironment => {}
-        _ => {
-            if let Some(asked) =
-                made_up::ask_for_real(exchange, actual, expected.as_deref(), &diagnosis)
-            {
-                return asked;
-            }
+        _ if let Some(asked) = ask_for_real(exchange, actual, expected.as_deref(), &diagnosis) => {
+            return asked;
         }
+        _ => {}
     }
-    let admit = admit().unwrap_or_else(|| {
-        "give it a provider and a pool of its own: no change here was proved to keep strangers out"
-            .into()
-    });
+    let admit = admit().unwrap_or_else(|| OWN_POOL.into());
     let text = match (difference, &admit.text) {
         (Difference::Owner | Difference::Namesake, admit) => {
             let name = caller.workload.name.as_ref();
-            let name = name.map_or("the caller".to_owned(), |name| format!("`{name}`"));
+            let name = name.map_or("the caller".to_owned(), |name| exchange.quoted(name));
             format!("{job}: change nothing unless {name} is yours. If it is, {admit}.")
         }
         (Difference::InEnvironment, admit) => format!(
@@ -74,6 +73,48 @@ pub(super) fn diagnose(
         (_, admit) => format!("{job}, unless this caller is meant to get in. If it is, {admit}."),
     };
     diagnosis.fix(Fix { text, ..admit })
+}
+
+/// If `actual` and `expected` differ in a made-up value, asks for the real one instead of advising.
+/// `expected` is `None` for a test that does not read the value from its start.
+pub(super) fn ask_for_real(
+    query: &Query<'_>,
+    actual: &str,
+    expected: Option<&str>,
+    diagnosis: &Diagnosis,
+) -> Option<Diagnosis> {
+    let (shape, description) = query.credential.typical()?;
+    let (part, value) = query.made_up.iter().find(|(_, value)| match expected {
+        Some(expected) => actual == value || parts_within(actual, expected, value),
+        None => mentions(actual, value),
+    })?;
+    // The subject is easier to set through its parts.
+    let claim = claim_with(query.claims, actual).filter(|claim| claim != "sub");
+    let setting = claim.unwrap_or_else(|| part.name.to_owned());
+    let ask = format!(
+        "`{value}` is only a made-up value: give the real one with `--set {setting}=VALUE`."
+    );
+
+    // Only a caller who has been given a name can be said to be someone else.
+    let is_given_name = |part: &Part| {
+        matches!(part.role, Role::TenantName | Role::Name)
+            && query.made_up.iter().all(|(it, _)| it.name != part.name)
+    };
+    let is_named =
+        !description.settings.is_empty() && shape.model().parts.iter().any(is_given_name);
+    Some(if is_named || part.role == Role::Chosen {
+        diagnosis.clone().fix(ask + " If that differs too, this is the set-up doing its job.")
+    } else {
+        Diagnosis { kind: Kind::Mistake, ..diagnosis.clone() }.fix(ask)
+    })
+}
+
+/// The dotted name of the claim that has `value`. Of several, the last is the most particular.
+fn claim_with(claims: &Map<String, Value>, value: &str) -> Option<String> {
+    claims.iter().rev().find_map(|(name, claim)| match claim {
+        Value::Object(inner) => Some(format!("{name}.{}", claim_with(inner, value)?)),
+        _ => (claim == value).then(|| name.clone()),
+    })
 }
 
 /// The fix for a job that lacks the `environment` claim that the set-up asks for.

@@ -8,13 +8,14 @@ use federant_core::policy::{GROUPS, Provider, SUBJECT};
 use federant_core::refusal::{Defect, MappingFault};
 use federant_core::setup::Mapping;
 use federant_core::wire::sts::OAuthError;
-use federant_core::{Diagnostic, Refusal, Stage};
+use federant_core::{Refusal, Stage};
 
-use super::advice::{Advice, works};
+use super::advice::{Obstacle, Proposal};
 use super::answer::{Diagnosis, Step};
 use super::certificates::certificate_name;
-use super::claims::{Missing, source_for, unsafe_to_mend};
-use super::query::{Change, Exchange};
+use super::change::Change;
+use super::claims::{Missing, source_for};
+use super::query::Exchange;
 use super::words::{field, one_line, sentence};
 
 const REBIND: &str = "Members that name a subject must change with it.";
@@ -28,56 +29,62 @@ pub(super) fn step(exchange: &Exchange<'_>) -> Step {
             };
             diagnose(exchange, fault).at(place).told_as(&OAuthError::from(refusal))
         }
-        Refusal::Defect { defect: Defect::Invalid(problem), .. } => invalid(exchange, problem),
-        Refusal::Defect { defect: Defect::Unknown(unknown), .. } => {
-            Diagnosis::unknown("the mapping of the subject", unknown)
-        }
-        other => Diagnosis::mistake(Code::InvalidSetting, other.to_string()),
+        other => defect(exchange, other),
     });
     Step::new(Stage::Mapping, "the claims become", found.collect()).showing(exchange.values.clone())
 }
 
-fn invalid(exchange: &Exchange<'_>, problem: &Diagnostic) -> Diagnosis {
+fn defect(exchange: &Exchange<'_>, refusal: &Refusal) -> Diagnosis {
     let written = exchange.written.attribute_mapping.as_ref().and_then(|it| it.known());
     let entries = written.map_or(&[][..], Vec::as_slice);
-    let is_key = |text: &str| [SUBJECT, GROUPS].contains(&text) || attribute_name(text).is_some();
-
-    if let Some(Mapping { key, expression }) = entries.iter().find(|it| !is_key(&it.key.value))
-        && problem.code == Code::InvalidMappingKey
-    {
-        let diagnosis = Diagnosis::invalid(problem, None)
-            .told_as(&format_args!("400: Invalid mapped attribute key: {}", key.value));
-        return match expression.known().filter(|text| is_key(text)) {
-            Some(meant) => diagnosis.fix(turned_around(exchange, meant, &key.value)),
+    let diagnosis = |written| Diagnosis::defect(refusal, "the mapping of the subject", written);
+    let Refusal::Defect { defect: Defect::Invalid(problem), .. } = refusal else {
+        return diagnosis(None);
+    };
+    if let Some(entry) = entries.iter().find(|entry| !is_key(&entry.key.value)) {
+        let told = format!("400: Invalid mapped attribute key: {}", entry.key.value);
+        let diagnosis = diagnosis(None).told_as(&told);
+        return match turned_around(exchange, entries) {
+            Some(fix) => diagnosis.fix(fix),
             None => diagnosis,
         };
     }
-    let mut at_fault = entries.iter().map(|entry| &entry.expression).filter(|expression| {
-        expression.span.file() == problem.span.file()
-            && expression.span.range().contains(&problem.span.range().start)
-    });
+    let expressions = entries.iter().map(|entry| &entry.expression);
+    let mut at_fault = expressions.filter(|expression| expression.span.encloses(&problem.span));
     // A mapping that was computed has one place for all its entries.
     let only = at_fault.next().filter(|_| at_fault.next().is_none());
-    Diagnosis::invalid(problem, only.and_then(|it| it.known()).map(String::as_str))
+    diagnosis(only.and_then(|it| it.known()).map(String::as_str))
 }
 
-/// The fix for an entry that has the claim as its key, and `key` as its expression.
-fn turned_around(exchange: &Exchange<'_>, key: &str, claim: &str) -> String {
-    let mut members = exchange.model.grants_of(exchange.provider.compiled.pool());
-    let source = members.find_map(|grant| {
-        grant.federated().filter(|member| member.selector.key().is_some_and(|it| it == key))?;
-        source_for(exchange, key, grant.value())
-    });
-    if exchange.may_be_stranger("") {
-        return unsafe_to_mend(exchange, "this entry, whose key and expression are swapped,");
+fn is_key(text: &str) -> bool {
+    [SUBJECT, GROUPS].contains(&text) || attribute_name(text).is_some()
+}
+
+/// The fix for the entries that have a claim as their key, and a key as their expression.
+fn turned_around(exchange: &Exchange<'_>, entries: &[Mapping]) -> Option<Fix> {
+    let (mut changes, mut words, mut notes) = (Vec::new(), Vec::new(), String::new());
+    for Mapping { key: claim, expression } in entries.iter().filter(|it| !is_key(&it.key.value)) {
+        let (claim, key) = (&claim.value, expression.known().filter(|text| is_key(text))?);
+        // Of the claims that give what a member names, the written one comes first.
+        let members = exchange.model.grants_of(exchange.provider.compiled.pool());
+        let members = members
+            .filter(|it| it.federated().and_then(|it| it.selector.key()).as_ref() == Some(key));
+        let sources = members.filter_map(|grant| source_for(exchange, key, grant.value()));
+        let source = sources.min_by_key(|source| source != claim).unwrap_or_else(|| claim.clone());
+        if source != *claim {
+            notes += &format!(" `{claim}` does not have the value that a member names.");
+        }
+        words.push(format!("`{key}` to `{source}`"));
+        changes.push(Change::Map { old: claim.clone(), key: key.clone(), expression: source });
     }
-    match source.filter(|source| source != claim) {
-        Some(source) => format!(
-            "The key comes first and the claim second: map `{key}` to `{source}`. That claim has \
-             the value that a member names, and `{claim}` does not."
-        ),
-        None => format!("The key comes first and the claim second: map `{key}` to `{claim}`."),
-    }
+    let text =
+        format!("The key comes first and the claim second: map {}.{notes}", words.join(", and "));
+    Some(match Proposal::new(exchange, changes).prove_harmless() {
+        Ok(advice) => advice.give(text),
+        Err(obstacle) => {
+            obstacle.fix(Some(exchange), "the entries whose key and expression are swapped")
+        }
+    })
 }
 
 fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
@@ -96,7 +103,7 @@ fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
                     "Map `{SUBJECT}` from a claim that all of this issuer's tokens have, such as \
                      `{usual}`. {REBIND}"
                 );
-                remap(exchange, key, usual, text)
+                remap(exchange, key, [Change::map(key, usual)], text)
             });
             Diagnosis::mistake(Code::NoValue, headline).detail(sentence(cause)).fix(fix)
         }
@@ -130,11 +137,16 @@ fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
     }
 }
 
-/// `text`, if mapping `key` to `expression` is proved to be safe.
-fn remap(exchange: &Exchange<'_>, key: &str, expression: &str, text: String) -> Fix {
-    match Advice::first(exchange, [Change::mapping(key, expression)]) {
-        Some(advice) => advice.give(text, None),
-        None => unsafe_to_mend(exchange, &format!("the mapping of `{key}`")).into(),
+/// `text`, if these changes to the mapping of `key` are proved.
+fn remap(
+    exchange: &Exchange<'_>,
+    key: &str,
+    changes: impl IntoIterator<Item = Change>,
+    text: String,
+) -> Fix {
+    match Proposal::new(exchange, changes).prove() {
+        Ok(advice) => advice.give(text),
+        Err(obstacle) => obstacle.fix(Some(exchange), &format!("the mapping of `{key}`")),
     }
 }
 
@@ -152,7 +164,12 @@ fn shorter_subject(exchange: &Exchange<'_>) -> Fix {
     match id.into_iter().chain(["userid", "oid", "sub"]).find(fits) {
         Some(claim) => {
             let expression = field("assertion", claim);
-            remap(exchange, SUBJECT, &expression, text(&format!("`{expression}`")))
+            remap(
+                exchange,
+                SUBJECT,
+                [Change::map(SUBJECT, &expression)],
+                text(&format!("`{expression}`")),
+            )
         }
         None => text("the part of it that identifies the workload, taken with `extract`").into(),
     }
@@ -164,11 +181,16 @@ fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
         let test = format!(
             "A test belongs in the condition: add `{expression}` to `attribute_condition` with `&&`"
         );
-        return match key {
-            SUBJECT => format!("{test}, and map `{SUBJECT}` to `{}`.", usual_subject(exchange)),
-            _ => format!("{test}, and remove `{key}`."),
-        }
-        .into();
+        let usual = usual_subject(exchange);
+        let (change, text) = match key {
+            SUBJECT => (Change::map(key, usual), format!("{test}, and map `{key}` to `{usual}`.")),
+            _ => (Change::Unmap(key.to_owned()), format!("{test}, and remove `{key}`.")),
+        };
+        let proposal = Proposal::new(exchange, [Change::Require(expression.to_owned()), change]);
+        return match proposal.prove_harmless() {
+            Ok(advice) => advice.give(text),
+            Err(obstacle) => obstacle.fix(Some(exchange), &format!("the mapping of `{key}`")),
+        };
     }
     let conversions = match key {
         GROUPS => vec![(format!("[{expression}]"), " If it holds several, use `.split(',')`.")],
@@ -178,15 +200,18 @@ fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
             (format!("{expression}[0]"), " To bind on any item, map the list to `google.groups`."),
         ],
     };
-    let works = |(converted, _): &(String, &str)| works(exchange, &Change::mapping(key, converted));
-    match conversions.into_iter().find(works) {
-        Some((converted, more)) => {
-            remap(exchange, key, &converted, format!("Map `{key}` to `{converted}`.{more}"))
+    for (converted, more) in conversions {
+        match Proposal::new(exchange, [Change::map(key, &converted)]).prove() {
+            Ok(advice) => return advice.give(format!("Map `{key}` to `{converted}`.{more}")),
+            Err(Obstacle::NoEffect) => {}
+            Err(obstacle) => {
+                return obstacle.fix(Some(exchange), &format!("the mapping of `{key}`"));
+            }
         }
-        None if key == GROUPS => {
-            format!("Map `{key}` from a claim that is a list of strings.").into()
-        }
-        None => format!("Map `{key}` to one field that holds a string.").into(),
+    }
+    match key {
+        GROUPS => format!("Map `{key}` from a claim that is a list of strings.").into(),
+        _ => format!("Map `{key}` to one field that holds a string.").into(),
     }
 }
 

@@ -1,13 +1,14 @@
 //! Why one request is allowed or refused, and the narrowest fix.
 //!
 //! The verdict is the model's, and the cautions are `check`'s findings. This module adds what the
-//! author probably meant, and proves each member or condition before it advises it.
+//! author probably meant, and proves each change to the set-up before it advises it.
 
 mod advice;
 mod answer;
 mod binding;
 mod caller;
 mod certificates;
+mod change;
 mod choose;
 mod claims;
 mod clause;
@@ -17,7 +18,6 @@ mod credential;
 mod description;
 mod gke;
 mod kept_out;
-mod made_up;
 mod mapping;
 mod names;
 mod near_miss;
@@ -25,12 +25,10 @@ mod provider;
 mod query;
 mod request;
 mod stages;
-mod variations;
 mod words;
 
 use federant_core::Model;
-use federant_core::issuers::Role;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 pub use answer::{
     AsIssued, Comparison, Diagnosis, ErrorSummary, Explanation, Fact, Kind, Status, Step,
@@ -41,12 +39,11 @@ pub use description::{Base, ClaimsError, Description};
 pub use names::audience_for;
 pub use request::{CALLS, Credential, Inspect, Request, Target, parse_time};
 
-pub(crate) use answer::condense;
-pub(crate) use conclude::without_made_up_numbers;
-pub(crate) use made_up::with_placeholders;
+pub(crate) use choose::prefer;
 pub(crate) use words::{sentence, some_of};
 
 use crate::Redactor;
+use crate::findings::Finding;
 use crate::solver::Solver;
 use query::Query;
 
@@ -54,15 +51,16 @@ use query::Query;
 pub struct Explainer<'a> {
     model: &'a Model,
     is_complete: bool,
-    gives_cautions: bool,
+    /// Those that cautions are taken from. Without them, each request looks for its own.
+    findings: Option<Vec<Finding>>,
     solver: Solver,
-    redactor: Redactor,
+    pub(crate) redactor: Redactor,
 }
 
 impl<'a> Explainer<'a> {
     pub fn new(model: &'a Model) -> Self {
-        let redactor = Redactor::new(model.setup());
-        Self { model, is_complete: false, gives_cautions: true, solver: Solver::new(), redactor }
+        let redactor = Redactor::new(model.setup()).naming_numbers(model.setup());
+        Self { model, is_complete: false, findings: None, solver: Solver::new(), redactor }
     }
 
     /// For a set-up that is all there is, as at a broker: a pool or an account that it does not
@@ -72,71 +70,72 @@ impl<'a> Explainer<'a> {
         Self { is_complete: true, ..self }
     }
 
-    /// Leaves out the findings that bear on a request, which take longer than all the rest.
-    pub(crate) fn without_cautions(self) -> Self {
-        Self { gives_cautions: false, ..self }
+    /// For many requests, whose cautions all come from these findings.
+    pub(crate) fn with_findings(self, findings: Vec<Finding>) -> Self {
+        Self { findings: Some(findings), ..self }
     }
 
     /// Fails only if the request leaves out something that cannot be told from the set-up.
     pub fn explain(&self, request: &Request) -> Result<Explanation, Incomplete> {
+        Ok(self.unredacted(request)?.redacted(&self.redactor))
+    }
+
+    /// For a caller that adds to the answer, and then has it [redacted](Explanation::redacted).
+    pub(crate) fn unredacted(&self, request: &Request) -> Result<Explanation, Incomplete> {
         let (model, credential) = (self.model, &request.credential);
-        let audience = &choose::audience(model, request)?;
-        let target = &choose::target(model, &request.target, audience)?;
-        let claims = &self.claims(credential, audience);
-        let mut made_up = credential.made_up();
-        // An id that a member names is the author's own, though no setting gives it.
-        made_up.retain(|(part, id)| {
-            part.role != Role::TenantId || model.grants().iter().all(|grant| grant.value() != id)
-        });
+        let audience = &choose::audience(model, request, &self.redactor)?;
+        let target = &choose::target(model, &request.target, audience, &self.redactor)?;
         let query = Query {
             model,
             solver: Some(&self.solver),
             is_complete: self.is_complete,
-            gives_cautions: self.gives_cautions,
             audience,
-            claims,
+            claims: &self.claims(credential, audience),
             credential,
             target,
             now: request.now,
-            made_up: &made_up,
+            made_up: &credential.made_up(model),
+        };
+        let explain = |query: &Query<'_>| {
+            conclude::explanation(query, stages::run(query), self.findings.as_deref())
         };
 
-        let run = stages::run(&query);
-        let issued = run.issued;
-        let mut explanation = conclude::explanation(&query, run, &self.redactor);
-        explanation.as_issued = issued.map(|at| {
-            let query = Query { now: at, ..query };
+        let mut explanation = explain(&query);
+        explanation.as_issued = credential::issued_if_stale(&query, &explanation).map(|at| {
             let Explanation { allowed, stage, cause, fix, .. } =
-                conclude::explanation(&query, stages::run(&query), &self.redactor);
+                explain(&Query { now: at, ..query });
             AsIssued { at, allowed, stage, cause, fix }
         });
-        if let Credential::Typical(shape, settings) = credential
-            && explanation.allowed == Some(true)
-        {
-            let varied = variations::of(*shape, settings).into_iter();
-            let refused = varied.filter_map(|(options, it)| self.refusal(&query, options, it));
-            explanation.refused_variations = refused.collect();
-            conclude::mention_variations(&mut explanation);
+        if let (Credential::Typical(usual), Some(true)) = (credential, explanation.allowed) {
+            self.add_variations(&query, usual, &mut explanation);
         }
         Ok(explanation)
     }
 
-    fn claims(&self, credential: &Credential, audience: &str) -> serde_json::Map<String, Value> {
+    fn claims(&self, credential: &Credential, audience: &str) -> Map<String, Value> {
         let provider = names::meant(self.model, audience).map(|provider| provider.compiled);
         credential.claims(provider, &self.model.setup().symbols)
     }
 
-    /// What refuses the same request with another token, if anything surely does.
-    fn refusal(&self, query: &Query<'_>, options: String, other: Description) -> Option<Variation> {
-        let credential = &Credential::Addressed(other);
-        let claims = &self.claims(credential, query.audience);
-        let run = stages::run(&Query { solver: None, claims, credential, ..*query });
-        let step = run.steps.into_iter().find(|step| step.status == Status::Refused)?;
-        let actual = step.diagnoses.first().and_then(|first| first.compared.as_ref());
-        let cause = match actual {
-            Some(Comparison { actual, .. }) => format!("{}: {actual}", step.summary),
-            None => step.summary,
-        };
-        Some(Variation { options, stage: step.stage, cause: self.redactor.prose(&cause) })
+    /// Says which usual variations of a made-up token are refused, since "allowed" alone would
+    /// promise too much.
+    fn add_variations(&self, query: &Query<'_>, usual: &Description, answer: &mut Explanation) {
+        let mut seen = vec![query.claims.clone()];
+        for (options, description) in usual.variations() {
+            let credential = &Credential::Addressed(description);
+            let claims = self.claims(credential, query.audience);
+            if !seen.contains(&claims) {
+                let claims = seen.push_mut(claims);
+                let run = stages::run(&Query { solver: None, claims, credential, ..*query });
+                answer.refused_variations.extend(Variation::if_refused(options, run.steps));
+            }
+        }
+        if !answer.refused_variations.is_empty() {
+            let options = answer.refused_variations.iter().map(|variation| &variation.options);
+            answer.cause += &format!(
+                " This token is made up. Real ones that differ as in {} would be refused.",
+                federant_core::text::quoted_list(options)
+            );
+        }
     }
 }

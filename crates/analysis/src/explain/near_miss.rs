@@ -25,38 +25,23 @@ pub(super) enum NearMiss {
 
 impl NearMiss {
     pub(super) fn diagnosis(self) -> Diagnosis {
-        Diagnosis::mistake(self.code(), self.headline()).detail(self.background())
-    }
-
-    fn code(self) -> Code {
-        match self {
-            Self::Case => Code::LetterCase,
-            Self::Wildcard => Code::LiteralWildcard,
-            Self::IdsAdded | Self::IdsAbsent => Code::SubjectShape,
-            Self::OtherClaim => Code::OtherClaim,
-            Self::Padding | Self::Escaped | Self::Template => Code::StrayCharacters,
-            Self::RoleArn | Self::Part | Self::Surplus => Code::ValueForm,
-        }
-    }
-
-    fn headline(self) -> &'static str {
-        match self {
-            Self::Case => "the values differ only in letter case",
-            Self::Padding => "the expected value has stray spaces or quotes",
-            Self::Wildcard => "a `*` in a value is no wildcard",
-            Self::Escaped => "one of the values is percent-encoded",
-            Self::Template => "a placeholder was never filled in",
-            Self::IdsAdded => "the token's `sub` is in GitHub's immutable format",
-            Self::IdsAbsent => "the token's `sub` is in GitHub's older format",
-            Self::RoleArn => "a role is named by its IAM ARN",
-            Self::OtherClaim => "the expected value belongs to another claim",
-            Self::Part => "the expected value is only part of the actual one",
-            Self::Surplus => "the expected value has more to it than the actual one",
-        }
-    }
-
-    fn background(self) -> &'static str {
-        match self {
+        use Code::{
+            LetterCase, LiteralWildcard, OtherClaim, StrayCharacters, SubjectShape, ValueForm,
+        };
+        let (code, headline) = match self {
+            Self::Case => (LetterCase, "the values differ only in letter case"),
+            Self::Padding => (StrayCharacters, "the expected value has stray spaces or quotes"),
+            Self::Wildcard => (LiteralWildcard, "a `*` in a value is no wildcard"),
+            Self::Escaped => (StrayCharacters, "one of the values is percent-encoded"),
+            Self::Template => (StrayCharacters, "a placeholder was never filled in"),
+            Self::IdsAdded => (SubjectShape, "the token's `sub` is in GitHub's immutable format"),
+            Self::IdsAbsent => (SubjectShape, "the token's `sub` is in GitHub's older format"),
+            Self::RoleArn => (ValueForm, "a role is named by its IAM ARN"),
+            Self::OtherClaim => (OtherClaim, "the expected value belongs to another claim"),
+            Self::Part => (ValueForm, "the expected value is only part of the actual one"),
+            Self::Surplus => (ValueForm, "the expected value has more to it than the actual one"),
+        };
+        Diagnosis::mistake(code, headline).detail(match self {
             Self::Case => "Comparisons are case-sensitive.",
             Self::Wildcard => "It is compared literally, like any other character.",
             Self::Escaped => "Google compares values as they stand, `/` and `:` included.",
@@ -68,10 +53,8 @@ impl NearMiss {
             Self::RoleArn => {
                 "AWS reports a role as `arn:aws:sts::ACCOUNT:assumed-role/ROLE/SESSION`."
             }
-            Self::Padding | Self::Template | Self::OtherClaim | Self::Part | Self::Surplus => {
-                "Values are compared whole and exactly."
-            }
-        }
+            _ => "Values are compared whole and exactly.",
+        })
     }
 }
 

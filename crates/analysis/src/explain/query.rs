@@ -1,21 +1,22 @@
 //! A request as the stages see it.
 
 use std::cell::RefCell;
-use std::ops::{Deref, Range};
+use std::ops::Deref;
 
-use federant_core::cel::Expression;
-use federant_core::issuers::Part;
-use federant_core::member::Selector;
+use federant_core::cel::{Expression, Term};
+use federant_core::issuers::{Part, Role};
 use federant_core::model::ResolvedProvider;
 use federant_core::policy::{GROUPS, Identity, SUBJECT, Trace};
-use federant_core::setup::{self, UnknownValue};
+use federant_core::setup::{self, Oidc, ProviderKind, UnknownValue};
 use federant_core::source::Span;
 use federant_core::{Claims, Model, Refusal, Stage, Time};
 use serde_json::{Map, Value};
 
+use super::answer::Step;
 use super::caller::Caller;
+use super::change::Change;
 use super::request::{Credential, Target};
-use super::words::mentions;
+use super::words::{mentions, positions};
 use crate::solver::Solver;
 
 /// A request with nothing left out.
@@ -26,7 +27,6 @@ pub(super) struct Query<'a> {
     pub(super) solver: Option<&'a Solver>,
     /// Whether the set-up is all there is, so that what it lacks is missing and not unknown.
     pub(super) is_complete: bool,
-    pub(super) gives_cautions: bool,
     /// The `audience` of the exchange, as sent.
     pub(super) audience: &'a str,
     /// Empty if the credential could not be read.
@@ -34,7 +34,7 @@ pub(super) struct Query<'a> {
     pub(super) credential: &'a Credential,
     pub(super) target: &'a Target,
     pub(super) now: Time,
-    /// The values of a typical token that the user did not give.
+    /// The values of the token that nobody gave.
     pub(super) made_up: &'a [(&'static Part, String)],
 }
 
@@ -49,18 +49,18 @@ pub(super) struct Exchange<'a> {
     /// Each mapped key with its value.
     pub(super) values: Vec<(String, String)>,
     /// The changes to the provider that earlier diagnoses advise.
-    pub(super) advised: RefCell<Change>,
+    pub(super) advised: RefCell<Vec<Change>>,
 }
 
-/// Something to advise, not proved yet.
-#[derive(Clone, Default)]
-pub(super) struct Change {
-    /// New texts for stretches of the provider's condition.
-    pub(super) clauses: Vec<(Range<usize>, String)>,
-    /// Keys of the mapping with their new expressions.
-    pub(super) mappings: Vec<(String, String)>,
-    /// A member of the pool that gets access.
-    pub(super) member: Option<Selector>,
+/// What the stages found.
+#[derive(Default)]
+pub(super) struct Run {
+    pub(super) steps: Vec<Step>,
+    /// Sentences on how the caller gets in, if no stage stops it.
+    pub(super) admission: Vec<String>,
+    /// The ids of the grants that take in the caller itself, narrowest first.
+    pub(super) grants: Vec<usize>,
+    pub(super) assumptions: Vec<String>,
 }
 
 impl<'a> Deref for Exchange<'a> {
@@ -82,6 +82,39 @@ impl Query<'_> {
         let symbols = &self.model.setup().symbols;
         let unknown = symbols.unknown([expected, actual])?;
         symbols.could_equal(actual, expected).then(|| at.holding(unknown))
+    }
+
+    /// A member or an expression to advise, in backticks. Advice gets copied, so a name in capitals
+    /// stands in it for each name or id that was made up.
+    pub(super) fn quoted(&self, code: &str) -> String {
+        let mut code = code.to_owned();
+        for (part, value) in self.made_up_in(&code.clone()) {
+            for at in Vec::from_iter(positions(&code, value)).into_iter().rev() {
+                code.replace_range(at..at + value.len(), &part.name.to_uppercase());
+            }
+        }
+        format!("`{code}`")
+    }
+
+    pub(super) fn is_made_up(&self, code: &str) -> bool {
+        self.made_up_in(code).next().is_some()
+    }
+
+    /// A value that the set-up has too is the author's own, though nobody gave it.
+    fn made_up_in(&self, code: &str) -> impl Iterator<Item = &(&'static Part, String)> {
+        let is_written = |value: &str| {
+            let members = self.model.grants().iter().filter_map(|grant| grant.member.known());
+            let accounts = self.model.setup().service_accounts.iter().map(|it| &it.email.value);
+            let is_in_provider = |provider: ResolvedProvider<'_>| {
+                let (name, origin) = (provider.compiled.name().to_string(), provider.origin());
+                literals(provider).iter().chain([&name, &origin]).any(|it| mentions(it, value))
+            };
+            members.chain(accounts).any(|text| mentions(text, value))
+                || self.model.providers().any(is_in_provider)
+        };
+        self.made_up.iter().filter(move |(part, value)| {
+            part.role != Role::Chosen && mentions(code, value) && !is_written(value)
+        })
     }
 }
 
@@ -113,6 +146,25 @@ impl<'a> Exchange<'a> {
         Some(text.as_str()).filter(|text| !text.trim().is_empty())
     }
 
+    /// Whether the provider's condition may read the mapped `key`.
+    pub(super) fn tests(&self, key: &str) -> bool {
+        let condition = self.provider.compiled.condition().and_then(Result::ok);
+        condition
+            .zip(key.split_once('.'))
+            .is_some_and(|(it, (map, name))| it.reads().may_read(map, name))
+    }
+
+    pub(super) fn oidc(&self) -> Option<&'a Oidc> {
+        if let ProviderKind::Oidc(oidc) = self.written.kind.known()? { Some(oidc) } else { None }
+    }
+
+    pub(super) fn has_default_mapping(&self) -> bool {
+        self.written
+            .attribute_mapping
+            .as_ref()
+            .is_none_or(|it| it.known().is_some_and(Vec::is_empty))
+    }
+
     /// The expression that `key` is mapped from, if it compiles.
     pub(super) fn mapping(&self, key: &str) -> Option<&'a Expression> {
         self.provider.compiled.mappings().find(|(mapped, _)| *mapped == key)?.1
@@ -127,15 +179,24 @@ impl<'a> Exchange<'a> {
         self.provider.compiled.issuer().is_some_and(|issuer| issuer.claims().contains(&claim))
     }
 
-    /// Whether the caller could be anyone, for all that the condition and `value` say. This only
-    /// decides whether advice asks the reader to check; what is advised is proved.
+    /// Whether anyone can get a token here, and neither the condition nor `value` names the caller's
+    /// owner. This only decides whether advice asks the reader to check; what is advised is proved.
     pub(super) fn may_be_stranger(&self, value: &str) -> bool {
-        let written = format!("{} {value}", self.condition().unwrap_or_default()).to_lowercase();
-        let Caller { owner, workload, .. } = &self.caller;
-        let marks = [owner.name.as_deref(), owner.id_value(), workload.id_value()];
+        let names_caller = |text: &str| self.caller.is_owner_named_in(text);
         self.provider.compiled.is_shared()
-            && !marks.into_iter().flatten().any(|mark| mentions(&written, &mark.to_lowercase()))
+            && !names_caller(value)
+            && !literals(self.provider).iter().any(|text| names_caller(text))
     }
+}
+
+/// The strings in the provider's condition.
+fn literals(provider: ResolvedProvider<'_>) -> Vec<String> {
+    let condition = provider.compiled.condition().and_then(Result::ok).map(Expression::term);
+    let texts = condition.iter().flat_map(Term::walk).filter_map(|term| match term {
+        Term::Text(text) => Some(text.clone()),
+        _ => None,
+    });
+    texts.collect()
 }
 
 /// Each mapped key with its value, and `google.groups` once for each group.
@@ -147,14 +208,4 @@ pub(super) fn mapped_values(identity: &Identity) -> Vec<(String, String)> {
     }
     values.extend(identity.groups.iter().flatten().map(|group| (GROUPS.to_owned(), group.clone())));
     values
-}
-
-/// The selector of the member for a mapped key and value.
-pub(super) fn selector(key: &str, value: &str) -> Selector {
-    let value = value.to_owned();
-    match key.strip_prefix("attribute.") {
-        Some(name) => Selector::Attribute { name: name.to_owned(), value },
-        None if key == SUBJECT => Selector::Subject(value),
-        None => Selector::Group(value),
-    }
 }

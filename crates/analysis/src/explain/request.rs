@@ -1,14 +1,15 @@
 //! A request as people and servers give it, with whatever is obvious left out.
 
 use chrono::{DateTime, NaiveDate, NaiveTime};
-use federant_core::Time;
 use federant_core::credential::saml::Message;
 use federant_core::credential::{Form, Token};
 use federant_core::issuers::{Part, Role, Shape};
 use federant_core::policy::{Identity, Provider};
 use federant_core::refusal::CredentialFault;
 use federant_core::roles::Permission;
+use federant_core::setup::Assumption;
 use federant_core::symbols::Symbols;
+use federant_core::{Model, Time};
 use serde_json::{Map, Value};
 
 use super::description::{Base, Description};
@@ -27,9 +28,17 @@ pub enum Credential {
     Written(Description),
     /// Like `Written`, but an absent `iss` or `aud` is the one that the provider expects.
     Addressed(Description),
-    /// Like `Addressed`, for a token of this shape with these settings. Since it is a guess at the
-    /// real one, an allowed answer also says which usual variations of it would be refused.
-    Typical(Shape, Vec<(String, String)>),
+    /// Like `Addressed`, for a token of some shape. Since it is a guess at the real one, an allowed
+    /// answer also says which usual variations of it would be refused.
+    Typical(Description),
+    /// Like `Written`, for one of a job's tokens.
+    OfJob {
+        claims: Map<String, Value>,
+        /// The parts that the job does not decide. Each may have its example's value.
+        open: Vec<&'static Part>,
+        /// The made-up project number for which the job gives the real one.
+        stand_in: Option<String>,
+    },
     /// A real credential, with the function that checks its form and signature.
     Token(Token, Inspect),
     /// What a server read from a real credential, and what it found wrong with it.
@@ -97,16 +106,21 @@ impl Credential {
         provider: Option<&Provider>,
         symbols: &Symbols,
     ) -> Map<String, Value> {
-        let (description, provider) = match self {
-            Self::Written(description) => (description.clone(), None),
-            Self::Addressed(description) => (description.clone(), provider),
-            Self::Typical(shape, settings) => (Description::of(*shape, settings), provider),
-            Self::Token(Token { claims, .. }, _)
-            | Self::Presented { claims, .. }
-            | Self::Exchanged { claims, .. } => return claims.clone(),
-        };
-        let description = description.with_stand_ins(symbols);
-        provider.map_or_else(|| description.claims(), |it| description.claims_for(it))
+        match (self, provider) {
+            (Self::Addressed(it) | Self::Typical(it), Some(provider)) => {
+                it.with_stand_ins(symbols).claims_for(provider)
+            }
+            (Self::Written(it) | Self::Addressed(it) | Self::Typical(it), _) => {
+                it.with_stand_ins(symbols).claims()
+            }
+            (
+                Self::Token(Token { claims, .. }, _)
+                | Self::OfJob { claims, .. }
+                | Self::Presented { claims, .. }
+                | Self::Exchanged { claims, .. },
+                _,
+            ) => claims.clone(),
+        }
     }
 
     /// Whom it says that it is for.
@@ -138,48 +152,59 @@ impl Credential {
         }
     }
 
-    pub(super) fn is_described(&self) -> bool {
-        matches!(self, Self::Written(_) | Self::Addressed(_) | Self::Typical(..))
+    /// Whether it is a real one, as against claims that are written down or made up.
+    pub(super) fn is_real(&self) -> bool {
+        matches!(self, Self::Token(..) | Self::Presented { .. } | Self::Exchanged { .. })
     }
 
     /// For a made-up token, its shape and the settings that the user gave.
-    pub(super) fn typical(&self) -> Option<(Shape, &[(String, String)])> {
-        match self {
-            Self::Addressed(Description { base: Base::Shape(shape), settings }) => {
-                Some((*shape, settings))
-            }
-            Self::Typical(shape, settings) => Some((*shape, settings)),
-            _ => None,
-        }
+    pub(super) fn typical(&self) -> Option<(Shape, &Description)> {
+        let (Self::Addressed(description) | Self::Typical(description)) = self else { return None };
+        if let Base::Shape(shape) = description.base { Some((shape, description)) } else { None }
     }
 
-    /// The names and ids of a made-up token that no setting gives, nor its shape.
-    pub(super) fn made_up(&self) -> Vec<(&'static Part, String)> {
-        let Some((shape, settings)) = self.typical() else { return Vec::new() };
-        let mut parts = shape.unset(settings.iter().map(|(name, it)| (name.as_str(), it.as_str())));
-        parts.retain(|(part, _)| !matches!(part.role, Role::Switch | Role::Listed));
+    /// The parts that nobody gave, with their values. An id that a member names is the author's own.
+    pub(super) fn made_up(&self, model: &Model) -> Vec<(&'static Part, String)> {
+        let mut parts = match (self, self.typical()) {
+            (Self::OfJob { open, .. }, _) => {
+                open.iter().map(|part| (*part, part.default_value().to_owned())).collect()
+            }
+            (_, Some((shape, description))) => shape.unset(description.pairs()),
+            _ => Vec::new(),
+        };
+        parts.retain(|(part, value)| match part.role {
+            Role::TenantId => model.grants().iter().all(|grant| grant.value() != value),
+            role => !matches!(role, Role::Switch | Role::Listed),
+        });
         parts
+    }
+
+    /// Whether it gives the value that a reader had to assume.
+    pub(super) fn settles(&self, assumption: &Assumption) -> bool {
+        matches!((self, assumption), (Self::OfJob { stand_in: Some(own), .. }, Assumption::Number { number, .. }) if own == number)
     }
 
     /// Sentences on what was taken for granted about it, given the claims that were judged.
     pub(super) fn assumptions(&self, claims: &Map<String, Value>) -> Vec<String> {
-        let unchecked = match self {
-            Self::Addressed(description) => return description.assumptions(claims),
-            Self::Typical(shape, settings) => {
-                let note =
-                    format!("The claims are those of a typical `{shape}` token, except as set.");
-                return [vec![note], Description::of(*shape, settings).assumptions(claims)]
-                    .concat();
+        let note = match self {
+            Self::Typical(Description { base: Base::Shape(shape), .. }) => {
+                Some(format!("The claims are those of a typical `{shape}` token, except as set."))
             }
             Self::Token(Token { form: Form::Jwt { .. }, .. }, _) => {
-                "The token's signature was not checked."
+                Some("The token's signature was not checked.".to_owned())
             }
-            Self::Token(Token { form: Form::Certificates(_), .. }, _) => {
-                "The client is taken to prove the certificate's key in its TLS handshake."
-            }
-            _ => return Vec::new(),
+            Self::Token(Token { form: Form::Certificates(_), .. }, _) => Some(
+                "The client is taken to prove the certificate's key in its TLS handshake.".into(),
+            ),
+            _ => None,
         };
-        vec![unchecked.to_owned()]
+        let typical = self.typical().into_iter().flat_map(|(shape, description)| {
+            description
+                .other_issuer(shape, claims)
+                .into_iter()
+                .chain(description.strange_settings())
+        });
+        note.into_iter().chain(typical).collect()
     }
 }
 

@@ -1,37 +1,18 @@
 //! Runs a request through every stage, also past one that refuses, so that one answer shows all.
 
-use federant_core::credential::time_claim;
 use federant_core::diagnostic::Code;
-use federant_core::model::{Grant, Principal, ResolvedProvider};
+use federant_core::model::{Principal, ResolvedProvider};
 use federant_core::names::{IAM_HOST, ProviderName};
 use federant_core::policy::Trace;
-use federant_core::refusal::{CredentialFault, TimeFault};
-use federant_core::{Claims, Refusal, Stage, Time};
+use federant_core::{Claims, Stage};
 
 use super::answer::{Diagnosis, Status, Step};
-use super::binding::{self, Route};
 use super::caller::Caller;
-use super::query::{Exchange, Query, mapped_values};
+use super::query::{Exchange, Query, Run, mapped_values};
 use super::request::Credential;
-use super::words::one_line;
-use super::{condition, credential, gke, mapping, provider};
+use super::{binding, condition, credential, gke, mapping, provider};
 
-/// What the stages found.
-#[derive(Default)]
-pub(super) struct Run<'a> {
-    pub(super) steps: Vec<Step>,
-    /// How the caller gets in, if no stage stops it.
-    pub(super) admission: String,
-    /// The provider whose condition the caller passed.
-    pub(super) provider: Option<ResolvedProvider<'a>>,
-    /// The grants that take in the caller.
-    pub(super) grants: Vec<&'a Grant>,
-    pub(super) assumptions: Vec<String>,
-    /// For a token that has grown too old, when it was new.
-    pub(super) issued: Option<Time>,
-}
-
-pub(super) fn run<'a>(query: &Query<'a>) -> Run<'a> {
+pub(super) fn run(query: &Query<'_>) -> Run {
     let mut run = Run::default();
     if let Some(pool) = gke::pool_in(query.audience) {
         run.for_pod(query, pool);
@@ -49,8 +30,8 @@ pub(super) fn run<'a>(query: &Query<'a>) -> Run<'a> {
     run
 }
 
-impl<'a> Run<'a> {
-    fn through(&mut self, query: &Query<'a>, provider: ResolvedProvider<'a>, parsed: &Claims<'_>) {
+impl Run {
+    fn through(&mut self, query: &Query<'_>, provider: ResolvedProvider<'_>, parsed: &Claims<'_>) {
         let Some(written) = provider.written() else { return };
         let trace = match query.credential {
             Credential::Exchanged { identity, .. } => {
@@ -71,65 +52,38 @@ impl<'a> Run<'a> {
         self.steps.push(credential::step(exchange));
         if query.claims.is_empty() && query.credential.fault(provider.compiled, query.now).is_some()
         {
-            return self.skip(
-                &[Stage::Mapping, Stage::Condition, Stage::Binding],
-                "the credential gave no claims",
-            );
+            return self.skip_to(Stage::Binding, "the credential gave no claims");
         }
-        self.steps.push(mapping::step(exchange));
-        let step = condition::step(exchange);
-        self.provider = (step.status == Status::Passed).then_some(provider);
-        self.steps.push(step);
-
-        let identity = exchange.identity();
-        let route = binding::follow(query, Some(exchange), Principal::Workload(identity));
-        self.add(route, &format!("subject `{}`", identity.subject));
-        self.admission += &how_the_condition_holds(exchange);
-
-        let is_too_old = |refusal: &Refusal| {
-            matches!(
-                refusal,
-                Refusal::Credential(CredentialFault::Time {
-                    fault: TimeFault::Expired { .. } | TimeFault::TooOld { .. },
-                    ..
-                })
-            )
-        };
-        if exchange.trace.refusals.iter().any(is_too_old) && query.claims.contains_key("iat") {
-            self.issued = time_claim(parsed, "iat");
-        }
+        self.steps.extend([mapping::step(exchange), condition::step(exchange)]);
+        binding::follow(self, query, Some(exchange), Principal::Workload(exchange.identity()));
+        self.admission.push(condition::how_it_holds(exchange));
     }
 
-    fn without_provider(&mut self, query: &Query<'a>, may_exist: bool) {
+    fn without_provider(&mut self, query: &Query<'_>, may_exist: bool) {
         const WHY: &str = "there is no provider to judge by";
-        self.skip(&[Stage::Credential, Stage::Mapping, Stage::Condition], WHY);
+        self.skip_to(Stage::Condition, WHY);
         // A token outlives the provider that issued it.
         if let Credential::Exchanged { identity, .. } = query.credential {
-            let route = binding::follow(query, None, Principal::Workload(identity));
-            return self.add(route, &format!("subject `{}`", identity.subject));
+            return binding::follow(self, query, None, Principal::Workload(identity));
         }
         let name = query.audience.strip_prefix(IAM_HOST).and_then(ProviderName::parse);
         match name.filter(|_| may_exist).and_then(|name| binding::closed_pool(query, &name.pool()))
         {
             Some(refusal) => self.steps.push(Step::stopped(Stage::Binding, vec![refusal])),
-            None => self.skip(&[Stage::Binding], WHY),
+            None => self.skip_to(Stage::Binding, WHY),
         }
     }
 
-    fn for_pod(&mut self, query: &Query<'a>, pool: &str) {
+    fn for_pod(&mut self, query: &Query<'_>, pool: &str) {
+        self.steps.push(Step::passed(Stage::Provider, format!("GKE's pool `{pool}`")));
         let Some(pod) = gke::pod(query, pool) else {
             let diagnosis = Diagnosis::mistake(Code::CredentialType, "GKE's pool takes only the tokens of its pods")
                 .fix("Describe the pod with `--as kubernetes:pod`, or name the provider that this credential is for.");
-            self.steps.push(Step::new(Stage::Provider, format!("GKE's pool `{pool}`"), Vec::new()));
             self.steps.push(Step::stopped(Stage::Credential, vec![diagnosis]));
-            return self.skip(
-                &[Stage::Mapping, Stage::Condition, Stage::Binding],
-                "there is no pod to judge",
-            );
+            return self.skip_to(Stage::Binding, "there is no pod to judge");
         };
-        self.steps = gke::steps(query, &pod);
-        let route = binding::follow(query, None, Principal::Pod(&pod));
-        self.add(route, &format!("Kubernetes account `{}/{}`", pod.namespace, pod.service_account));
+        self.steps.extend(gke::steps(query, &pod));
+        binding::follow(self, query, None, Principal::Pod(&pod));
         if let Some(email) = &query.target.service_account {
             self.assumptions.push(format!(
                 "The Kubernetes account is taken to have the annotation `iam.gke.io/gcp-service-account: {email}`."
@@ -137,33 +91,9 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn add(&mut self, route: Route<'a>, caller: &str) {
-        self.admission = match route.admitted_by.split_first() {
-            None => format!("The credential is exchanged for a token of the {caller}."),
-            Some((first, later)) => {
-                let later: String =
-                    later.iter().map(|it| format!(" That account is admitted by {it}.")).collect();
-                format!("The {caller} is admitted by {first}.{later}")
-            }
-        };
-        self.steps.extend(route.steps);
-        self.assumptions.extend(route.assumptions);
-        self.grants = route.grants;
+    /// Skips each stage that has no step yet, up to `last`.
+    fn skip_to(&mut self, last: Stage, why: &str) {
+        let left = Stage::ALL.into_iter().skip(self.steps.len()).filter(|stage| *stage <= last);
+        self.steps.extend(left.map(|stage| Step::skipped(stage, why)));
     }
-
-    fn skip(&mut self, stages: &[Stage], why: &str) {
-        self.steps.extend(stages.iter().map(|stage| Step::skipped(*stage, why)));
-    }
-}
-
-/// A sentence, with a space before it.
-fn how_the_condition_holds(exchange: &Exchange<'_>) -> String {
-    let id = exchange.provider.compiled.name().id();
-    let Some(text) = exchange.condition().map(one_line) else {
-        return format!(" The provider `{id}` has no condition.");
-    };
-    let tested = condition::tested(exchange).into_iter();
-    let tested: Vec<_> = tested.map(|(name, value)| format!("{name} is `{value}`")).collect();
-    let colon = if tested.is_empty() { "" } else { ": " };
-    format!(" At the provider `{id}`, `{text}` holds{colon}{}.", tested.join(" and "))
 }

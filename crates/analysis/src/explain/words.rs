@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use federant_core::cel::{Expression, Scope};
 use federant_core::text::quoted_list;
 use serde_json::Value;
 
@@ -64,6 +65,19 @@ pub(super) fn field(parent: &str, name: &str) -> String {
         format!("{parent}.{name}")
     } else {
         format!("{parent}[{}]", literal(name))
+    }
+}
+
+/// `first && second`, with brackets around `first` if it needs them. `first` may be empty.
+pub(super) fn conjunction(first: &str, second: &str) -> String {
+    let (first, compile) = (first.trim(), |text| Expression::compile(text, Scope::Condition).ok());
+    let inner = first.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).and_then(compile);
+    match compile(first) {
+        _ if first.is_empty() => second.to_owned(),
+        Some(whole) if whole.needs_brackets() && inner.is_none() => {
+            format!("({first}) && {second}")
+        }
+        _ => format!("{first} && {second}"),
     }
 }
 

@@ -36,7 +36,7 @@ pub(crate) struct WrittenMember<'a> {
 impl<'c, 'a> Check<'c, 'a> {
     pub(super) fn new(analysis: &'c Analysis<'a>) -> Self {
         let has_jobs = !analysis.model.setup().jobs.is_empty();
-        let jobs = has_jobs.then(|| Jobs::new(analysis, Given::default()).without_cautions());
+        let jobs = has_jobs.then(|| Jobs::new(analysis, Given::default()));
         Self {
             analysis,
             model: analysis.model,

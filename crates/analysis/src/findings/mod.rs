@@ -32,6 +32,7 @@ mod wrong_role;
 
 use std::collections::HashSet;
 
+use federant_core::Model;
 use federant_core::model::Grant;
 use federant_core::names::ProviderName;
 use indexmap::IndexMap;
@@ -67,29 +68,33 @@ impl<'a> Analysis<'a> {
         finish(check.findings)
     }
 
-    /// The findings of [`Self::check`] that are about one provider, or about the grant by which a
-    /// request through it got in.
-    pub fn findings_on(&self, provider: &ProviderName, grant: Option<&'a Grant>) -> Vec<Finding> {
+    /// The findings of [`Self::check`] that are about its providers, or about the members of the
+    /// grants with these ids.
+    pub(crate) fn findings_on(&self, ids: &[usize]) -> Vec<Finding> {
         let mut check = Check::new(self);
-        let alike = grant.into_iter().flat_map(|grant| {
-            let same_place = move |other: &&Grant| other.member.span == grant.member.span;
-            self.model.grants().iter().filter(same_place)
-        });
-        check_routes(&mut check, &Vec::from_iter(alike));
-        if let Some(grant) = grant {
-            public_account::check(&mut check, grant);
-        }
-        check.findings.retain(|finding| {
-            let is_about_grant = grant.is_some_and(|grant| finding.grants.contains(&grant.id));
-            // A finding on a provider's condition or mapping holds for whoever passes it.
-            let is_about_provider = finding.provider.as_ref() == Some(provider)
-                && finding
-                    .grants
-                    .iter()
-                    .all(|&id| self.grant(id).member.span != finding.diagnostic.span);
-            is_about_grant || is_about_provider
-        });
+        let place = |grant: &'a Grant| (grant.member.span.file(), grant.member.span.range());
+        let places: HashSet<_> = ids.iter().map(|&id| place(self.grant(id))).collect();
+        let grants = self.model.grants().iter().filter(|grant| places.contains(&place(grant)));
+        let grants = Vec::from_iter(grants);
+        check_routes(&mut check, &grants);
+        grants.iter().for_each(|grant| public_account::check(&mut check, grant));
         finish(check.findings)
+    }
+}
+
+impl Finding {
+    /// Whether it bears on a request that passed `provider`, and that the grants with these ids admit.
+    pub(crate) fn is_on_route(
+        &self,
+        model: &Model,
+        provider: &ProviderName,
+        ids: &[usize],
+    ) -> bool {
+        let mut grants = self.grants.iter().filter_map(|&id| model.grants().get(id));
+        // A finding on a provider's condition or mapping holds for whoever passes it.
+        ids.iter().any(|id| self.grants.contains(id))
+            || self.provider.as_ref() == Some(provider)
+                && grants.all(|grant| grant.member.span != self.diagnostic.span)
     }
 }
 

@@ -38,6 +38,9 @@ pub struct JobAnswer<'a> {
     /// The answers for its other steps and variants, which may be meant for other environments.
     #[serde(skip)]
     pub(super) other_logins: Vec<JobAnswer<'a>>,
+    /// The made-up number of the pool's project, and the real one that the job gives.
+    #[serde(skip)]
+    pub(super) number: Option<(String, String)>,
 }
 
 /// A job and trigger, without its answer.

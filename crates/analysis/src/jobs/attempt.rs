@@ -11,11 +11,12 @@ use federant_core::roles::Permission;
 use federant_core::setup::{Setting, Unknown, UnknownValue};
 use federant_core::text::quoted_list;
 
+use super::judge::Jobs;
 use super::names::{Match, Names};
 use super::tokens::{Tokens, repository_claim};
-use super::verdict::{add_to_binding, doubt, replace_step, undecided, without_made_up};
-use super::{Jobs, direct, faults};
-use crate::explain::{self, Base, Credential, Description, Explanation, Request, Step};
+use super::verdict::{add_to_binding, doubt, replace_step, undecided};
+use super::{direct, faults};
+use crate::explain::{self, Credential, Explanation, Request, Step};
 use crate::solver::{Meaning, Set, Solved, Token};
 
 pub(super) struct Attempt<'a, 'm> {
@@ -37,11 +38,7 @@ impl Attempt<'_, '_> {
                 delegates: delegates.clone(),
                 ..explain::Target::default()
             };
-            let tokens = self
-                .jobs
-                .providers_for(self.job)
-                .find(|tokens| tokens.provider.compiled.name().as_str() == self.names.provider);
-            last = match tokens {
+            last = match self.jobs.provider_for(self.job, &self.names.provider) {
                 Some(tokens) => self.through(tokens, &target)?,
                 None => Some(self.without_provider(&target)),
             };
@@ -158,7 +155,6 @@ impl Attempt<'_, '_> {
                 add_to_binding(&mut explanation, &hint);
             }
         }
-        without_made_up(&mut explanation, &tokens.unspelled(self.job));
         Ok(Some(explanation))
     }
 
@@ -203,20 +199,26 @@ impl Attempt<'_, '_> {
             (None, _) => Some(format!("https:{IAM_HOST}{provider}")),
         };
         token.extend(audience.map(|audience| ("aud".to_owned(), audience.into())));
-        let description = Description { base: Base::Claims(token), settings: Vec::new() };
+        let is_unnamed = self.job.repository.is_none() && self.job.platform != Platform::Terraform;
+        let open = self.job.platform.issuer().parts.iter().filter(|part| match part.role {
+            Role::TenantName | Role::Name => is_unnamed,
+            role => role == Role::TenantId,
+        });
+        let stand_in = self.jobs.number_of(self.login, self.names).map(|(made_up, _)| made_up);
         let request = Request {
             provider: Some(format!("{IAM_HOST}{provider}")),
-            credential: Credential::Written(description),
+            credential: Credential::OfJob { claims: token, open: open.collect(), stand_in },
             target: target.clone(),
             now: self.jobs.now,
         };
-        let mut explanation = self.jobs.explainer.explain(&request).unwrap_or_else(|incomplete| {
-            undecided(
-                self.login,
-                "the request",
-                &self.unknown(&incomplete.to_string(), "correct the job"),
-            )
-        });
+        let mut explanation =
+            self.jobs.explainer.unredacted(&request).unwrap_or_else(|incomplete| {
+                undecided(
+                    self.login,
+                    "the request",
+                    &self.unknown(&incomplete.to_string(), "correct the job"),
+                )
+            });
         if let Some(Err(unknown)) = self.login.audience.as_ref().map(Setting::get) {
             explanation
                 .assumptions

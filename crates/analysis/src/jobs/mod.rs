@@ -7,66 +7,32 @@ mod answer;
 mod attempt;
 mod direct;
 mod faults;
+mod judge;
 mod names;
 mod tokens;
 mod usage;
 mod verdict;
 
+use federant_core::Stage;
 use federant_core::jobs::{Job, Login, Tool};
 use federant_core::names::IAM_HOST;
 use federant_core::setup::{Setting, Unknown};
 use federant_core::text::quoted_list;
-use federant_core::{Model, Stage, Time};
 
-use crate::Analysis;
-use crate::explain::{Explainer, Explanation, sentence};
-use crate::solver::{Solved, Solver};
+use crate::explain::{Explanation, sentence};
+use crate::solver::Solved;
 pub(crate) use answer::trigger_of;
 pub use answer::{JobAnswer, JobFix, JobName, across};
 use attempt::Attempt;
+pub use judge::{Given, Jobs};
 use names::{Match, Names};
-use tokens::Tokens;
 pub(crate) use usage::Unused;
-use verdict::{doubt, replace_step, undecided, with_number_of};
+use verdict::{doubt, replace_step, undecided};
 
 /// A job that could mean more providers and accounts than this is not judged for each.
 const MAX_CANDIDATES: usize = 16;
 
-/// The provider and the account of the jobs that do not give theirs.
-#[derive(Clone, Default)]
-pub struct Given {
-    pub provider: Option<String>,
-    pub service_account: Option<String>,
-}
-
-pub struct Jobs<'a> {
-    model: &'a Model,
-    solver: &'a Solver,
-    providers: Vec<Tokens<'a>>,
-    explainer: Explainer<'a>,
-    given: Given,
-    now: Time,
-}
-
-impl<'a> Jobs<'a> {
-    pub fn new(analysis: &'a Analysis<'_>, given: Given) -> Self {
-        let (model, solver, now) = (analysis.model, &analysis.solver, analysis.now);
-        let solved = analysis.providers().filter_map(|(_, solved)| solved.ok());
-        let providers = solved.map(|it| Tokens {
-            model,
-            solver,
-            provider: *it.provider,
-            symbolic: it.symbolic,
-        });
-        let explainer = Explainer::new(model);
-        Self { model, solver, providers: providers.collect(), explainer, given, now }
-    }
-
-    /// For a caller that has the findings already, or does not show them.
-    pub(crate) fn without_cautions(self) -> Self {
-        Self { explainer: self.explainer.without_cautions(), ..self }
-    }
-
+impl Jobs<'_> {
     pub fn answers<'j>(&self, jobs: &'j [Job]) -> Vec<JobAnswer<'j>> {
         let of_logins = |job: &'j Job| -> Vec<_> {
             let logins = job.logins.iter().filter(|login| login.is_read());
@@ -88,7 +54,16 @@ impl<'a> Jobs<'a> {
                 doubt(&mut answer.explanation, &unknown);
             }
         }
-        all.into_iter().filter_map(answer::worst).collect()
+        let redacted = |answer: JobAnswer<'j>| {
+            let redactor = &self.explainer.redactor;
+            let own =
+                answer.number.as_ref().map(|(made_up, real)| redactor.with_number(made_up, real));
+            let explanation = answer.explanation.redacted(own.as_ref().unwrap_or(redactor));
+            JobAnswer { explanation, ..answer }
+        };
+        all.into_iter()
+            .filter_map(|it| answer::worst(it.into_iter().map(redacted).collect()))
+            .collect()
     }
 
     /// `None` if the login never runs, or is for another service.
@@ -126,6 +101,7 @@ impl<'a> Jobs<'a> {
             accounts: Vec::from_iter(account),
             other_logins: Vec::new(),
             basis: candidates.first().map(|names| names.basis),
+            number: candidates.first().and_then(|names| self.number_of(login, names)),
         })
     }
 
@@ -188,8 +164,9 @@ impl<'a> Jobs<'a> {
             };
             explanation.assumptions.insert(0, sentence(&note));
         }
-        if let Some(written) = login.provider.known().filter(|_| names.basis == Match::InProject) {
-            with_number_of(explanation, written, &names.provider);
+        if let Some((_, real)) = self.number_of(login, names) {
+            let note = format!("The number of the pool's project is `{real}`, as in the job.");
+            explanation.assumptions.push(note);
         }
         if let (Some(repository), Some(false)) = (&job.repository, explanation.allowed) {
             let note =
@@ -218,17 +195,9 @@ impl<'a> Jobs<'a> {
     /// Whether unset variables decide whom the provider's pool admits, as in a module for others.
     fn is_for_any_repository(&self, job: &Job, names: &Names) -> bool {
         let symbols = &self.model.setup().symbols;
-        let mut providers = self.providers_for(job);
-        let tokens = providers.find(|it| it.provider.compiled.name().as_str() == names.provider);
-        tokens.is_some_and(|it| {
+        self.provider_for(job, &names.provider).is_some_and(|it| {
             it.grants().any(|grant| grant.value().contains('/') && symbols.are_in(grant.value()))
         })
-    }
-
-    /// The providers that trust the job's issuer.
-    fn providers_for(&self, job: &Job) -> impl Iterator<Item = Tokens<'a>> + use<'_, 'a> {
-        let issuer = Some(job.platform.issuer());
-        self.providers.iter().copied().filter(move |it| it.symbolic.issuer.model == issuer)
     }
 }
 

@@ -6,7 +6,7 @@ use federant_core::names::{PoolName, ProviderName, is_number};
 use federant_core::roles::Permission;
 use federant_core::setup::{Assumption, Basis, Setting};
 
-use super::Jobs;
+use super::judge::Jobs;
 use super::tokens::Tokens;
 use crate::solver::{Set, Solved};
 
@@ -131,6 +131,14 @@ impl Jobs<'_> {
         let meant = own.provider(id.unwrap_or(name.id()));
         let is_spelled_out = own.id() == pool.id() && meant.id() == name.id();
         (meant.to_string(), if is_spelled_out { Match::InProject } else { Match::Only })
+    }
+
+    /// The made-up number of the pool's project and the real one, if the login gives that.
+    pub(super) fn number_of(&self, login: &Login, names: &Names) -> Option<(String, String)> {
+        let project = |name: &str| Some(ProviderName::parse(name)?.pool().project().to_owned());
+        let (made_up, real) = (project(&names.provider)?, project(login.provider.known()?)?);
+        let is_given = names.basis == Match::InProject && made_up != real;
+        (is_given && self.model.setup().stand_in(&made_up).is_some()).then_some((made_up, real))
     }
 
     /// The declared pools that a login may mean by `written`. Projects for development and for

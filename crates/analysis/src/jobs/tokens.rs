@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use federant_core::issuers::{Part, Role};
+use federant_core::issuers::Role;
 use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform};
 use federant_core::model::{Grant, Model, ResolvedProvider, Target};
 use federant_core::roles::Permission;
@@ -195,24 +195,6 @@ impl<'a> Tokens<'a> {
             }
         }
         Ok(emails)
-    }
-
-    /// The ids and names whose example values neither the set-up nor the job has, and which are
-    /// therefore made up in a token.
-    pub(super) fn unspelled(&self, job: &Job) -> Vec<(&'static Part, String)> {
-        let is_spelled = |id: &str| {
-            let mut written = self.symbolic.literals.texts();
-            written.any(|text| text.contains(id)) || self.grants().any(|it| it.value().contains(id))
-        };
-        let parts = self.symbolic.issuer.model.into_iter().flat_map(|model| model.parts);
-        let is_unnamed = job.repository.is_none() && job.platform != Platform::Terraform;
-        let is_open = |part: &&Part| match part.role {
-            Role::TenantId => true,
-            Role::TenantName | Role::Name => is_unnamed,
-            _ => false,
-        };
-        let made_up = parts.filter(is_open).filter(|part| !is_spelled(part.default_value()));
-        made_up.map(|part| (part, part.default_value().to_owned())).collect()
     }
 
     /// Whether a variable says whose token it is.

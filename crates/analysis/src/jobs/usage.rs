@@ -7,9 +7,10 @@ use federant_core::model::{Grant, ResolvedProvider};
 use federant_core::names::ProviderName;
 use federant_core::source::Span;
 
+use super::faults;
+use super::judge::Jobs;
 use super::names::could_be;
 use super::tokens::Tokens;
-use super::{Jobs, faults};
 use crate::solver::{Set, Solved, Token, Variable};
 
 /// The parts of a token that make up its ref.
@@ -166,11 +167,7 @@ impl<'a> Jobs<'a> {
     pub(crate) fn on_any_name(&self, provider: &str) -> Option<&'a Job> {
         let jobs = self.model.setup().jobs.iter().filter(|job| job.ref_source == RefSource::Event);
         jobs.into_iter().find(|job| {
-            let Some(tokens) =
-                self.providers_for(job).find(|it| it.provider.compiled.name().as_str() == provider)
-            else {
-                return false;
-            };
+            let Some(tokens) = self.provider_for(job, provider) else { return false };
             let logins = job.logins.iter().filter(|it| it.is_read() && it.environment.is_none());
             logins
                 .filter(|login| {

@@ -22,8 +22,9 @@ pub fn explanation(explanation: &Explanation) -> String {
             "If Google refuses this very token all the same, the cause lies outside the inputs:",
             all,
         ),
-        // The diagnosis has told the only one.
-        (Some(_), [_]) => ("", &[][..]),
+        (Some(error), [_, others @ ..]) if error.is_likeliest_told => {
+            ("What else gives this very error, the likeliest first:", others)
+        }
         (Some(_), all) => ("What gives this very error, the likeliest first:", all),
     };
     let next = explanation.error.as_ref().and_then(|error| error.next.clone());
@@ -141,8 +142,9 @@ fn as_issued(explanation: &Explanation) -> Option<String> {
     let AsIssued { at, allowed, stage, cause, fix } = explanation.as_issued.as_ref()?;
     let title =
         format!("As of its issue time, {at:?}, the token is {}.", verdict(*allowed, *stage));
-    let mut told = explanation.steps.iter().flat_map(|step| &step.diagnoses);
-    let is_news = *allowed != Some(true) && !told.any(|it| cause.starts_with(&it.cause()));
+    // What is wrong now too has been told.
+    let is_news =
+        explanation.steps.iter().any(|it| Some(it.stage) == *stage && it.status == Status::Passed);
     let news = is_news.then(|| format!("\n  {}\n  {}", hanging(cause, 2), hanging(fix, 2)));
     Some(format!("{BOLD}{title}{BOLD:#}{}", news.unwrap_or_default()))
 }

@@ -60,7 +60,7 @@ fn findings_and_jobs(model: &Model, now: Time) -> (Vec<Finding>, Vec<JobAnswer<'
     let analysis = Analysis::new(model, now);
     let jobs = match model.setup().jobs.as_slice() {
         [] => Vec::new(),
-        jobs => Jobs::new(&analysis, Given::default()).answers(jobs),
+        jobs => Jobs::new(&analysis, Given::default()).with_cautions(&analysis).answers(jobs),
     };
     (analysis.check(), jobs)
 }

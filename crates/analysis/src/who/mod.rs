@@ -129,7 +129,7 @@ impl<'a> Analysis<'a> {
         if jobs.is_empty() {
             return;
         }
-        for answer in Jobs::new(self, Given::default()).without_cautions().answers(jobs) {
+        for answer in Jobs::new(self, Given::default()).answers(jobs) {
             let is_its_account = |it: &&mut Reachable| {
                 answer.accounts.iter().any(|email| email == it.target.full_name())
             };

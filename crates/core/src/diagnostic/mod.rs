@@ -46,6 +46,10 @@ pub struct Fix {
 pub enum Addition {
     /// An entry of the `attribute_mapping` of the provider with this full name.
     Mapping { provider: String, key: String, expression: String },
+    /// The `attribute_condition` of a provider that has none.
+    Condition { provider: String, expression: String },
+    /// An entry of a provider's `allowed_audiences`.
+    Audience { provider: String, audience: String },
     /// A binding on an account's email, or on a resource's full name.
     Grant { target: String, role: String, member: String },
 }
@@ -111,6 +115,20 @@ impl Severity {
             Self::Warning => "warning",
             Self::Note => "note",
         }
+    }
+}
+
+impl Fix {
+    /// All that its edits and additions would write.
+    pub fn new_values(&self) -> impl Iterator<Item = &str> {
+        let added = self.additions.iter().map(|addition| match addition {
+            Addition::Mapping { expression, .. } | Addition::Condition { expression, .. } => {
+                expression
+            }
+            Addition::Audience { audience, .. } => audience,
+            Addition::Grant { member, .. } => member,
+        });
+        self.edits.iter().map(|edit| &edit.new).chain(added).map(String::as_str)
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use regex::Regex;
 use serde_json::{Map, Value};
@@ -178,7 +179,14 @@ fn captures(case: &Case, text: &str) -> Option<Values> {
         Piece::Text(text) => format!("({})", regex::escape(text)),
         Piece::Part(part) | Piece::Escaped(part) => format!("({})", part.regex()),
     });
-    let found = Regex::new(&format!("^{}$", pattern.collect::<String>())).ok()?.captures(text)?;
+    // The tables have only so many cases, and compiling one costs far more than matching it.
+    static COMPILED: LazyLock<Mutex<HashMap<String, Option<Regex>>>> =
+        LazyLock::new(Mutex::default);
+    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    let regex = compiled
+        .entry(pattern.collect())
+        .or_insert_with_key(|it| Regex::new(&format!("^{it}$")).ok());
+    let found = regex.as_ref()?.captures(text)?;
     let pieces = case.pieces.iter().zip(found.iter().skip(1));
     let parts = pieces.filter_map(|(piece, found)| match piece {
         Piece::Text(_) => None,

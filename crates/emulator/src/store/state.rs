@@ -183,7 +183,7 @@ impl State {
     pub(crate) fn project_number(&self, id: &str) -> String {
         let written = self.project(id).and_then(|project| Some(&project.number.as_ref()?.value));
         let given = written.or(self.notes.project_numbers.get(id));
-        given.cloned().unwrap_or_else(|| stable_project_number(id))
+        given.cloned().or_else(|| federant_setup::stand_in_numbers(id).next()).unwrap_or_default()
     }
 
     /// Every project that has been used in any way.
@@ -250,11 +250,6 @@ pub(crate) fn pool_of(member: &Setting<String>) -> Option<PoolName> {
         Ok(Member::Federated(member)) => Some(member.pool),
         _ => None,
     }
-}
-
-/// The number of a project that is given none. It is the same on every machine.
-fn stable_project_number(id: &str) -> String {
-    stable_number(id, 12)
 }
 
 pub(crate) fn usual_id(seed: &str) -> String {

@@ -197,6 +197,21 @@ fn every_failing_clause_is_told() {
 }
 
 #[test]
+fn the_edit_for_a_mistake_never_admits_a_caller_who_is_rightly_kept_out() {
+    let clauses = ["assertion.repository_owner_id == '7'", "assertion.ref == 'main'"];
+    for [first, second] in [clauses, [clauses[1], clauses[0]]] {
+        let condition = format!("assertion.repository_owner == 'acme' && {first} && {second}");
+        let answer = Scene::github().condition(condition).explain();
+        let found =
+            answer.is("kept out condition: other-owner, value-form").0["steps"][3]["diagnoses"]
+                .take();
+        assert_eq!(found[1]["edits"], json!([]));
+        let mended = Scene::github().condition(found[0]["edits"][0]["new"].clone());
+        assert_eq!(mended.explain().0["allowed"], true);
+    }
+}
+
+#[test]
 fn a_long_list_is_quoted_whole_and_once() {
     let names: Vec<_> =
         (0..30).map(|n| format!("acme/service-{n}")).chain(["acme/App".into()]).collect();

@@ -41,6 +41,21 @@ fn each_report_gets_its_true_cause_from_what_its_reporter_had() {
 }
 
 #[test]
+fn each_cause_is_printed_once() {
+    let (sandbox, log) =
+        (sandbox!(), "The given credential is rejected by the attribute condition.");
+    let words = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    for log in [log, DENIED] {
+        let text = words(&sandbox.run(&["explain", "--error", log]).stdout);
+        let causes = explain(&sandbox, log).json()["outside_causes"].take();
+        for cause in causes.as_array().unwrap() {
+            let (first_sentence, _) = cause.as_str().unwrap().split_once(". ").unwrap();
+            assert_eq!(text.matches(first_sentence).count(), 1, "{first_sentence}: {text}");
+        }
+    }
+}
+
+#[test]
 fn an_error_is_found_as_each_tool_prints_it_and_explained_with_no_set_up() {
     let sandbox = sandbox!();
     for (id, log) in [

@@ -30,3 +30,4 @@ pub(crate) use draft::Draft;
 pub use guards::CONSTRAINTS;
 pub(crate) use inference::Evidence;
 pub(crate) use names::Names;
+pub use names::stand_in_numbers;

@@ -143,10 +143,7 @@ impl Names {
         if let Some((number, _)) = self.numbers.get(id) {
             return number.clone();
         }
-        let [a, b, c, d, ..] = Digest::of(id, []).0;
-        let candidates = (u64::from(u32::from_le_bytes([a, b, c, d]))..)
-            .map(|seed| format!("{STAND_IN_PREFIX}{:08}", seed % 100_000_000));
-        let mut free = candidates.filter(|number| !self.projects.contains_key(number));
+        let mut free = stand_in_numbers(id).filter(|number| !self.projects.contains_key(number));
         let number = free.next().unwrap_or_default();
         self.assign(id, &number, Some(Basis::StandIn));
         number
@@ -273,6 +270,14 @@ impl Names {
         let [only] = self.pools.get(rest.split('/').next()?)?.as_slice() else { return None };
         Some(only.clone())
     }
+}
+
+/// The numbers that may be made up for a project. It gets the first that no other has, so that it
+/// has the same one on every machine.
+pub fn stand_in_numbers(id: &str) -> impl Iterator<Item = String> + use<> {
+    let [a, b, c, d, ..] = Digest::of(id, []).0;
+    let seeds = u64::from(u32::from_le_bytes([a, b, c, d]))..;
+    seeds.map(|seed| format!("{STAND_IN_PREFIX}{:08}", seed % 100_000_000))
 }
 
 /// The symbol in `.../projects/${var.number}/locations/global/workloadIdentityPools/...`.

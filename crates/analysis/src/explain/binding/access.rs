@@ -36,17 +36,12 @@ impl Access<'_> {
     }
 
     /// What is needed, as a noun phrase.
-    fn needed(&self) -> String {
+    pub(super) fn needed(&self) -> String {
         match (self.role(), self.need) {
             (Some(role), _) => format!("`{role}`"),
             (None, Need::Permission(permission)) => format!("a role that holds `{permission}`"),
             (None, _) => "the role that it needs".to_owned(),
         }
-    }
-
-    /// The instruction to give `member` what is needed, in lower case.
-    pub(super) fn grant_to(&self, member: &str) -> String {
-        format!("grant {} on `{}` to {member}", self.needed(), self.target.unique_name())
     }
 
     /// What `grant` is written on, as a noun phrase.

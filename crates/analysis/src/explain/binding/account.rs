@@ -15,7 +15,6 @@ use federant_core::wire::iam::ApiError;
 use super::access::Access;
 use super::grant::{self, Outcome};
 use crate::explain::answer::{Diagnosis, Kind};
-use crate::explain::query::Query;
 use crate::explain::words::{is_misspelling, some_of};
 
 const CREDENTIALS_API: &str = "iamcredentials.googleapis.com";
@@ -29,18 +28,17 @@ pub(super) fn email<'a>(model: &'a Model, name: &'a str) -> &'a str {
 }
 
 pub(super) fn decide<'a>(
-    query: &Query<'a>,
-    access: &Access<'_>,
+    access: &Access<'a>,
     permission: Permission,
     assumptions: &mut Vec<String>,
 ) -> Outcome<'a> {
-    let (model, email) = (query.model, access.target.name());
+    let (model, email) = (access.query.model, access.target.name());
     let is_declared = model.account(email).is_some();
     if !is_declared && let Some(missing) = missing(access) {
         let refusal = BindingFault::UnknownAccount { account: redacted(email) }.into();
         return Outcome::Stopped(vec![missing.told_as(&ApiError::refused(&refusal, permission))]);
     }
-    let outcome = grant::decide(query, access);
+    let outcome = grant::decide(access);
     match (&outcome, is_declared) {
         (Outcome::Admitted(_), false) => {
             assumptions
@@ -49,7 +47,7 @@ pub(super) fn decide<'a>(
         (Outcome::Admitted(_), true) => {
             let asked = policy::Access { account: email, permission, delegates: &[] };
             if let Principal::Workload(identity) = access.principal
-                && model.policy().authorize(identity, asked, query.now).is_err()
+                && model.policy().authorize(identity, asked, access.query.now).is_err()
             {
                 assumptions.push(
                     "This answer is Google's. `federant serve` is stricter, and does not honour \
@@ -73,7 +71,7 @@ pub(super) fn decide<'a>(
 /// Says so if the name cannot be an account's, or is a slip for a declared one's.
 fn missing(access: &Access<'_>) -> Option<Diagnosis> {
     let (model, name) = (access.query.model, access.target.name());
-    let listed = || model.setup().service_accounts.iter().map(|account| &account.email);
+    let listed = || emails(model);
     let project = |email: &'_ str| email.split_once('@').map(|(_, host)| host.to_owned());
     let misspelt =
         listed().find(|it| is_misspelling(name, &it.value) && project(name) == project(&it.value));
@@ -118,8 +116,8 @@ fn missing(access: &Access<'_>) -> Option<Diagnosis> {
 fn undeclared(access: &Access<'_>) -> Diagnosis {
     let (model, name) = (access.query.model, redacted(access.target.name()));
     let hint = namesake(model, &name).map(|other| format!("The set-up has `{}`.", other.value));
-    let mut listed = model.setup().service_accounts.iter().map(|account| &account.email);
-    if let Some(unknown) = listed.find_map(|it| access.query.may_equal(&name, &it.value, &it.span))
+    if let Some(unknown) =
+        emails(model).find_map(|it| access.query.may_equal(&name, &it.value, &it.span))
     {
         return Diagnosis::unknown("the address of an account that may be this one", &unknown);
     }
@@ -135,8 +133,11 @@ fn undeclared(access: &Access<'_>) -> Diagnosis {
 /// A declared account with the same name before the `@`.
 fn namesake<'a>(model: &'a Model, name: &str) -> Option<&'a Located<String>> {
     let id = |email: &str| email.split('@').next().unwrap_or(email).to_lowercase();
-    let mut listed = model.setup().service_accounts.iter().map(|account| &account.email);
-    listed.find(|other| id(&other.value) == id(name))
+    emails(model).find(|other| id(&other.value) == id(name))
+}
+
+fn emails(model: &Model) -> impl Iterator<Item = &Located<String>> {
+    model.setup().service_accounts.iter().map(|account| &account.email)
 }
 
 /// Says so if the inputs list the APIs of the caller's project in full, and lack the one that makes

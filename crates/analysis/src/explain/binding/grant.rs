@@ -7,7 +7,6 @@ use federant_core::setup::{DenyRule, Overwrite, UnknownValue};
 use super::access::Access;
 use super::{member, others, unseen};
 use crate::explain::answer::{Diagnosis, Kind};
-use crate::explain::query::Query;
 use crate::explain::words::{one_line, sentence};
 
 /// More would bury the rest of the explanation.
@@ -21,8 +20,9 @@ pub(super) enum Outcome<'a> {
     Skipped(String),
 }
 
-pub(super) fn decide<'a>(query: &Query<'a>, access: &Access<'_>) -> Outcome<'a> {
-    let (model, Access { principal, target, need, .. }) = (query.model, access);
+pub(super) fn decide<'a>(access: &Access<'a>) -> Outcome<'a> {
+    let Access { query, principal, target, need, .. } = access;
+    let model = query.model;
     let (mut admitting, mut unknowns, mut found) = (Vec::new(), Vec::new(), Vec::new());
     let held = model.held_by(*principal).into_iter().map(|held| held.grant);
     for grant in held.filter(|grant| !matches!(model.contains(&grant.target, target), Ok(false))) {
@@ -60,9 +60,7 @@ pub(super) fn decide<'a>(query: &Query<'a>, access: &Access<'_>) -> Outcome<'a> 
         }
     }
     let Some(exchange) = access.exchange else {
-        if !is_open {
-            found.extend(others::diagnose(access));
-        }
+        found.extend((!is_open).then(|| others::diagnose(access)));
         return Outcome::Stopped(found);
     };
 

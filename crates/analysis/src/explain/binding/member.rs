@@ -7,16 +7,15 @@ use federant_core::member::MemberError;
 use federant_core::policy::SUBJECT;
 
 use super::access::Access;
-use super::narrowest;
 use super::nearest::{Candidate, Comparison, candidates, nearest};
-use crate::explain::advice::{Advice, Use, works};
+use super::offer::Choice;
+use crate::explain::advice::Obstacle;
 use crate::explain::answer::Diagnosis;
 use crate::explain::caller::without_ids;
-use crate::explain::claims::{Missing, unsafe_to_mend};
+use crate::explain::claims::Missing;
 use crate::explain::kept_out;
-use crate::explain::made_up;
 use crate::explain::near_miss::{self, NearMiss};
-use crate::explain::query::{Change, Exchange};
+use crate::explain::query::Exchange;
 use crate::explain::words::{field, literal, mentions, one_line, sentence, some_of};
 
 /// A key that a member selects on, and whose mapping failed at its own stage.
@@ -28,7 +27,9 @@ pub(super) fn key_that_failed(access: &Access<'_>, exchange: &Exchange<'_>) -> O
 pub(super) fn diagnose<'a>(access: &'a Access<'a>, exchange: &'a Exchange<'a>) -> Vec<Diagnosis> {
     let candidates = candidates(access);
     let Some((candidate, comparison)) = nearest(access, exchange, &candidates) else {
-        return vec![unbound(access, exchange).details(other_accounts(access))];
+        return vec![
+            access.unbound("this caller", subjects(exchange)).details(other_accounts(access)),
+        ];
     };
     let key = candidate.key().unwrap_or_default();
     let member = Nearest { access, exchange, candidate, key: &key, expected: candidate.value() };
@@ -42,12 +43,8 @@ pub(super) fn diagnose<'a>(access: &'a Access<'a>, exchange: &'a Exchange<'a>) -
             }
             _ => member.expected,
         };
-        let as_written = (!key.is_empty()).then(|| Change::member(&key, value));
-        found.extend(
-            access
-                .wrong_role(candidate.grant)
-                .map(|it| it.fix(offer(access, exchange, as_written))),
-        );
+        let offer = || access.offer((!key.is_empty()).then(|| Choice::new(&key, value)));
+        found.extend(access.wrong_role(candidate.grant).map(|it| it.fix(offer())));
         found.extend(access.unmet_condition(candidate.grant));
     } else if let Some(first) = found.first_mut() {
         let rivals = candidates.iter().filter(|it| it.key().as_ref() == Some(&key));
@@ -58,29 +55,15 @@ pub(super) fn diagnose<'a>(access: &'a Access<'a>, exchange: &'a Exchange<'a>) -
     found
 }
 
-fn unbound<'a>(access: &Access<'_>, exchange: &'a Exchange<'a>) -> Diagnosis {
-    let (model, name) = (exchange.model, access.target.unique_name());
-    let grants = model.own_grants(&access.target);
-    let place = model.account(name).map(|account| &account.email.span);
-    let place = place.or(grants.clone().next().map(|grant| &grant.member.span));
-    let members = some_of(grants.map(|grant| grant.member.shown()));
-    let subject = exchange.value_of(SUBJECT);
-    Diagnosis::mistake(Code::NoBinding, format!("no binding on `{name}` takes in this caller"))
-        .details(subject.map(|subject| format!("The caller's subject is `{subject}`.")))
-        .details(subject.and_then(|subject| one_for_each_phase(exchange, subject)))
-        .details((!members.is_empty()).then(|| format!("Its members are {members}.")))
-        .fix(offer(access, exchange, None))
-        .at(place)
-}
-
-/// A member for the subject of a Terraform run mends only one of its phases.
-fn one_for_each_phase(exchange: &Exchange<'_>, subject: &str) -> Option<String> {
-    let phase = exchange.caller.text("terraform_run_phase")?;
-    let start = subject.strip_suffix(phase)?;
-    Some(format!(
+/// Names the caller's subject. A member for that of a Terraform run mends only one of its phases.
+fn subjects(exchange: &Exchange<'_>) -> Vec<String> {
+    let Some(subject) = exchange.value_of(SUBJECT) else { return Vec::new() };
+    let start = exchange.caller.text("terraform_run_phase").and_then(|it| subject.strip_suffix(it));
+    let phases = start.map(|start| format!(
         "Each phase has its own subject, so a whole run needs members for both `{start}plan` and \
          `{start}apply`."
-    ))
+    ));
+    [format!("The caller's subject is `{subject}`.")].into_iter().chain(phases).collect()
 }
 
 /// The other accounts that the caller can have: it may have asked for the wrong one.
@@ -92,27 +75,6 @@ fn other_accounts(access: &Access<'_>) -> Option<String> {
         .map(|grant| grant.target.name())
         .collect();
     (!accounts.is_empty()).then(|| format!("The caller is bound on {} instead.", some_of(accounts)))
-}
-
-/// The advice to add a binding for the caller, in lower case.
-fn grant<'a>(
-    access: &Access<'_>,
-    exchange: &'a Exchange<'a>,
-    preferred: Option<Change>,
-) -> Option<Fix> {
-    let advice = narrowest::member(exchange, preferred, Some(&access.target))?;
-    let granted = Use::IsGranted(&access.target, access.role());
-    Some(advice.give(access.grant_to(&advice.member()), Some(granted)))
-}
-
-/// The fix where nothing shows that the caller was ever meant.
-fn offer<'a>(access: &Access<'_>, exchange: &'a Exchange<'a>, preferred: Option<Change>) -> Fix {
-    match grant(access, exchange, preferred) {
-        Some(fix) => {
-            Fix { text: format!("If this caller is meant to get in, {}.", fix.text), ..fix }
-        }
-        None => unsafe_to_mend(exchange, "the binding").into(),
-    }
 }
 
 struct Nearest<'a> {
@@ -128,7 +90,7 @@ impl Nearest<'_> {
     /// What is wrong with the member itself, if anything.
     fn diagnose(&self, comparison: &Comparison) -> Option<Diagnosis> {
         let Self { access, exchange, candidate, key, expected } = *self;
-        let as_written = || (!key.is_empty()).then(|| Change::member(key, expected));
+        let as_written = || (!key.is_empty()).then(|| Choice::new(key, expected));
         let form = self.about_form();
         let at_fault = match (candidate.other_pool(exchange), &form) {
             (Some(pool), Some(_)) => pool.as_str(),
@@ -138,7 +100,7 @@ impl Nearest<'_> {
         let diagnosis = match form {
             Some(form) if candidate.is_foreign(exchange) && comparison.is_meant_for_caller() => {
                 let grant =
-                    grant(access, exchange, as_written()).unwrap_or_else(|| "bind it there".into());
+                    access.grant(as_written()).unwrap_or_else(|_| kept_out::OWN_POOL.into());
                 let text = format!(
                     "If the caller belongs in that pool, have it ask for a provider there. If it \
                      is meant to get in from this one, {}.",
@@ -201,7 +163,7 @@ impl Nearest<'_> {
             Comparison::Near(miss, actual) => self.near_miss(*miss, actual).details(self.origin()),
             Comparison::UnderKey(other) => {
                 let headline = format!("the member looks for the value of {other} in {key}");
-                let fix = self.rewrite(Some(Change::member(other, expected)));
+                let fix = self.rewrite(Some(Choice::new(other, expected)));
                 Diagnosis::mistake(Code::OtherClaim, headline).fix(fix)
             }
             Comparison::Chained => {
@@ -216,11 +178,11 @@ impl Nearest<'_> {
             )
             .details(self.origin())
             .detail("An empty claim does that, and so does an `extract` that finds nothing.")
-            .fix(offer(access, exchange, None)),
+            .fix(access.offer(None)),
             Comparison::Other(actual) => {
                 let caller = &exchange.caller;
                 let is_apt = caller.is_singled_out_by(actual) && caller.aws_role().is_none();
-                let admit = || grant(access, exchange, is_apt.then(|| Change::member(key, actual)));
+                let admit = || access.grant(is_apt.then(|| Choice::new(key, actual))).ok();
                 kept_out::diagnose(exchange, "the binding", (actual, Some(expected)), admit)
                     .details(self.origin())
             }
@@ -238,20 +200,17 @@ impl Nearest<'_> {
     }
 
     /// The advice to replace the member: with `preferred` if that is proved, or else a narrower one.
-    fn rewrite(&self, preferred: Option<Change>) -> Fix {
-        let Some(advice) = narrowest::member(self.exchange, preferred, None) else {
-            return unsafe_to_mend(self.exchange, "the member").into();
+    fn rewrite(&self, preferred: Option<Choice>) -> Fix {
+        let advice = match self.access.narrowest(preferred, Some(self.candidate.grant)) {
+            Ok(advice) => advice,
+            Err(obstacle) => return obstacle.fix(Some(self.exchange), "the member"),
         };
         let words = if self.exchange.may_be_stranger(self.expected) {
             "If this caller is meant to get in, write"
         } else {
             "Write"
         };
-        self.replace(&advice, format!("{words} the member as {}.", advice.member()))
-    }
-
-    fn replace(&self, advice: &Advice<'_>, text: String) -> Fix {
-        advice.give(text, Some(Use::Replaces(&self.candidate.grant.member)))
+        advice.give(format!("{words} the member as {}.", advice.member()))
     }
 
     /// Where the caller's value comes from, unless the key says so.
@@ -267,14 +226,14 @@ impl Nearest<'_> {
         let caller = &exchange.caller;
         if exchange.made_up.iter().any(|(_, value)| value == actual)
             && let Some(asked) =
-                made_up::ask_for_real(exchange, actual, Some(expected), &miss.diagnosis())
+                kept_out::ask_for_real(exchange, actual, Some(expected), &miss.diagnosis())
         {
             return asked;
         }
         let has_session = caller.aws_role().is_some() && key == SUBJECT;
         let is_apt = !has_session && !caller.would_widen(actual, expected);
         let by_start = (miss == NearMiss::Part).then(|| self.by_start(actual)).flatten();
-        let mut fix = self.rewrite(is_apt.then(|| Change::member(key, actual)));
+        let mut fix = self.rewrite(is_apt.then(|| Choice::new(key, actual)));
         fix.text += &near_miss::caveat(exchange, miss, actual, expected);
         fix.text += &by_start.unwrap_or_default();
         if miss == NearMiss::Wildcard {
@@ -291,8 +250,8 @@ impl Nearest<'_> {
             return None;
         }
         let start = format!("{expression}.split('/')[0] + '/' + {expression}.split('/')[1]");
-        let change = Change::mapped_member(&format!("{key}_start"), &start, expected);
-        let advice = Advice::first(exchange, works(exchange, &change).then_some(change))?;
+        let choice = Choice::mapping(&format!("{key}_start"), &start, expected);
+        let advice = self.access.propose(Some(choice), Some(self.candidate.grant)).prove().ok()?;
         Some(format!(
             " To admit all that starts with `{expected}/`, bind {} instead.",
             advice.member()
@@ -315,7 +274,7 @@ impl Nearest<'_> {
             exchange.value_of(key) == Some(value) && mentions(&without_ids(subject), value)
         };
         if parts.iter().all(is_in_subject) {
-            return self.rewrite(Some(Change::member(SUBJECT, subject)));
+            return self.rewrite(Some(Choice::new(SUBJECT, subject)));
         }
         let (mut names, mut sources, mut values) = (Vec::new(), Vec::new(), Vec::new());
         for (key, value) in &parts {
@@ -328,59 +287,50 @@ impl Nearest<'_> {
                 None => field("assertion", name),
             });
         }
-        let (joined, source) = (
-            format!("attribute.{}", names.join("_and_")),
-            sources.join(&format!(" + {} + ", literal(":"))),
-        );
-        match Advice::first(exchange, [Change::mapped_member(&joined, &source, &values.join(":"))])
-        {
-            Some(advice) => self.replace(
-                &advice,
-                format!("Join them in one attribute: write the member as {}.", advice.member()),
-            ),
-            None => self.rewrite(None),
+        let joined = format!("attribute.{}", names.join("_and_"));
+        let source = sources.join(&format!(" + {} + ", literal(":")));
+        let choice = Choice::mapping(&joined, &source, &values.join(":"));
+        match self.access.propose(Some(choice), Some(self.candidate.grant)).prove_harmless() {
+            Ok(advice) => advice.give(format!(
+                "Join them in one attribute: write the member as {}.",
+                advice.member()
+            )),
+            Err(_) => self.rewrite(None),
         }
     }
 
     fn unmapped(&self, source: Option<&str>, is_malformed: bool) -> Diagnosis {
-        let Self { access, exchange, key, expected, .. } = *self;
-        let name = key.trim_start_matches("attribute.");
-        let mapping = source.map(|source| Change::mapped_member(key, source, expected));
-        let fix = match (source, Advice::first(exchange, mapping)) {
-            (_, Some(advice)) if is_malformed => {
-                self.replace(&advice, format!("Write the member as {}.", advice.member()))
-            }
-            (Some(source), Some(advice)) => advice.give(
-                format!("Map `{key}` to `{source}` in the provider's `attribute_mapping`."),
-                None,
-            ),
-            (Some(_), None) => {
-                let fix = offer(access, exchange, None);
-                Fix {
-                    text: format!("Mapping it could let in anyone with that value. {}", fix.text),
-                    ..fix
-                }
-            }
-            (None, _) => offer(access, exchange, None),
+        let Self { access, exchange, candidate, key, expected } = *self;
+        let mapped = source.map(|source| {
+            let choice = Choice::mapping(key, source, expected);
+            (source, access.propose(Some(choice), Some(candidate.grant)).prove())
+        });
+        let instead = |whom: &str| {
+            let fix = access.offer(None);
+            Fix { text: format!("Mapping it could let in {whom}. {}", fix.text), ..fix }
         };
-        let is_default_lost = key == "attribute.aws_role";
-        let other_value = exchange.caller.text(name).filter(|_| source.is_none());
+        let fix = match mapped {
+            Some((_, Ok(advice))) if is_malformed => {
+                advice.give(format!("Write the member as {}.", advice.member()))
+            }
+            Some((source, Ok(advice))) => advice
+                .give(format!("Map `{key}` to `{source}` in the provider's `attribute_mapping`.")),
+            Some((_, Err(Obstacle::Strangers))) => instead("anyone with that value"),
+            Some((_, Err(Obstacle::UnreviewedCode))) => {
+                instead("unreviewed code, such as pull requests")
+            }
+            Some((_, Err(Obstacle::NoEffect))) | None => access.offer(None),
+        };
+        let (name, mapped) =
+            (key.trim_start_matches("attribute."), some_of(exchange.mapped_keys()));
+        let lost_default = (key == "attribute.aws_role")
+            .then(|| "Any `attribute_mapping` replaces all of AWS's default one.".to_owned());
+        let other_value = (exchange.caller.text(name).filter(|_| source.is_none()))
+            .map(|it| format!("Mapping it would not be enough: the token's {name} is `{it}`."));
         let headline = format!("the member selects on `{key}`, which the provider does not map");
         Diagnosis::mistake(Code::UnmappedAttribute, headline)
-            .detail(format!(
-                "Members see only what is mapped, which here is {}.",
-                some_of(exchange.mapped_keys())
-            ))
-            .details(
-                is_default_lost.then(|| {
-                    "Any `attribute_mapping` replaces all of AWS's default one.".to_owned()
-                }),
-            )
-            .details(
-                other_value.map(|it| {
-                    format!("Mapping it would not be enough: the token's {name} is `{it}`.")
-                }),
-            )
+            .detail(format!("Members see only what is mapped, which here is {mapped}."))
+            .details(lost_default.into_iter().chain(other_value))
             .fix(fix)
     }
 
@@ -398,6 +348,6 @@ impl Nearest<'_> {
             "the member selects on something that this token does not have",
         )
         .details(missing.map(|it| format!("Its mapping reads `{}`, which is missing.", it.written)))
-        .fix(fix.unwrap_or_else(|| offer(access, exchange, None)))
+        .fix(fix.unwrap_or_else(|| access.offer(None)))
     }
 }

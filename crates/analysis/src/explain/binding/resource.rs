@@ -8,7 +8,6 @@ use federant_core::text::{closest, redacted};
 use super::access::Access;
 use super::grant::{self, Outcome};
 use crate::explain::answer::{Diagnosis, Kind};
-use crate::explain::query::Query;
 use crate::explain::words::some_of;
 
 /// The resource that `name` stands for, in full or by its last part. It may have no grants.
@@ -41,13 +40,12 @@ pub(super) fn find(model: &Model, name: &str) -> Result<Target, Box<Diagnosis>> 
 }
 
 pub(super) fn decide<'a>(
-    query: &Query<'a>,
-    access: &Access<'_>,
+    access: &Access<'a>,
     name: &str,
     assumptions: &mut Vec<String>,
 ) -> Outcome<'a> {
-    let (model, target) = (query.model, &access.target);
-    let outcome = grant::decide(query, access);
+    let (model, target) = (access.query.model, &access.target);
+    let outcome = grant::decide(access);
     let line = std::iter::once(target.clone()).chain(model.ancestors(target));
     let mut own_or_parent = line.filter(|it| it == target || !it.is_container());
     let is_declared = own_or_parent.any(|it| model.own_grants(&it).next().is_some())

@@ -24,11 +24,15 @@ fn unlisted_group(access: &Access<'_>) -> Option<Diagnosis> {
             return None;
         }
         let headline = format!("no input says whether `{email}` is in the group `{group}`");
-        let grant_it = access.grant_to(&format!("`serviceAccount:{email}`"));
+        let instead =
+            access.grant(None).map(|fix| format!(" If the account is not one, {}.", fix.text));
         let diagnosis = Diagnosis::new(Kind::Unknown, Code::UnknownValue, headline)
             .detail(format!("The group holds `{}` on {}.", grant.role(), access.place_of(grant)))
             .detail("No other binding admits the account.")
-            .fix(format!("Add the input that lists the group's members. If the account is not one, {grant_it}."));
+            .fix(format!(
+                "Add the input that lists the group's members.{}",
+                instead.unwrap_or_default()
+            ));
         Some(diagnosis.at(&grant.member.span))
     })
 }

@@ -84,7 +84,11 @@ impl Compiler<'_> {
     }
 
     pub(super) fn workspace_provider(&mut self) -> Workspaces {
-        let mapping = self.built_in_mapping(&workspaces::MAPPING);
+        // Nothing runs it without a workspace, and parsing is the slow part of loading.
+        let mapping = match self.setup.terraform_workspaces.is_empty() {
+            true => Ok(Vec::new()),
+            false => self.built_in_mapping(&workspaces::MAPPING),
+        };
         let provider = assemble(
             &PoolName::workspaces(),
             "runs",

@@ -160,9 +160,7 @@ impl Explain {
                 Credential::Token(token.context("cannot read the token")?, federant_broker::inspect)
             }
             None => match self.claims.read()? {
-                Description { base: Base::Shape(shape), settings } => {
-                    Credential::Typical(shape, settings)
-                }
+                typical @ Description { base: Base::Shape(_), .. } => Credential::Typical(typical),
                 written => Credential::Written(written),
             },
         };
