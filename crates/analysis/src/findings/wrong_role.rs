@@ -16,7 +16,9 @@ pub(super) fn check<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) 
     let member = written.member;
     for &grant in &written.grants {
         if is_known_to_be_useless(check, grant) && !has_working_role(check, member, grant)? {
-            let held = check.model.grants_of(&member.pool).filter(|other| takes_in(other, member));
+            let whole_pool = FederatedMember { selector: Selector::WholePool, ..member.clone() };
+            let held = [member.clone(), whole_pool].into_iter();
+            let held = held.flat_map(|it| check.model.grants_to(&Member::Federated(it)));
             report(check, grant, &Vec::from_iter(held), check.analysis.admitted_by(member));
         }
     }

@@ -1,9 +1,13 @@
 //! What else bears on the use of a grant: its holder's other grants, and the deny rules that name it.
 
+use std::mem::{Discriminant, discriminant};
+
 use federant_core::Model;
 use federant_core::member::{FederatedMember, GkeMember, GkeSelector, Member, Selector};
 use federant_core::model::{Grant, Grantee, Held, Known, Principal, any, both};
 use federant_core::setup::{DenyRule, Setting, Unknown};
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use super::step::Denials;
 
@@ -21,9 +25,13 @@ impl<'a> Holdings<'a> {
         }
     }
 
-    /// Those whom the member of `grant` takes in. Finding their other grants takes a pass over the
-    /// pool's, so it is left out unless `needs_others`.
-    pub(super) fn member_of(model: &'a Model, grant: &'a Grant, needs_others: bool) -> Self {
+    /// Those whom the member of `grant` takes in. Their other grants are looked up only if `others`
+    /// is given.
+    pub(super) fn member_of(
+        model: &'a Model,
+        grant: &'a Grant,
+        others: Option<&Powers<'a>>,
+    ) -> Self {
         let member = match &grant.grantee {
             Grantee::Member(Member::ServiceAccount(email)) => {
                 return Self::account(model, email, model.held_by(Principal::Account(email)));
@@ -31,12 +39,7 @@ impl<'a> Holdings<'a> {
             Grantee::Member(member) => member,
             _ => return Self { grants: vec![Held { grant, unknown: None }], denials: Vec::new() },
         };
-        let others: Vec<_> = match member {
-            _ if !needs_others => Vec::new(),
-            Member::Federated(member) => model.grants_of(&member.pool).collect(),
-            Member::Gke(_) => model.grants().iter().filter(|other| other.gke().is_some()).collect(),
-            _ => model.grants_to(member).collect(),
-        };
+        let others = others.map(|all| all.candidates_for(model, member)).unwrap_or_default();
         let mut grants = Vec::new();
         for other in others {
             let Grantee::Member(theirs) = &other.grantee else { continue };
@@ -58,6 +61,66 @@ impl<'a> Holdings<'a> {
     }
 }
 
+/// The grants to pools and pods that can add to another grant: those of a custom role, which may be
+/// edited, and those on something else than an account, which may run code.
+pub(super) struct Powers<'a>(FxHashMap<&'a str, IndexMap<Kind<'a>, Vec<&'a Grant>>>);
+
+/// What a member asks about. An identity has one subject, one value of each attribute and one
+/// namespace, so two members of one kind take in nobody in common, unless it is `Overlapping`.
+#[derive(PartialEq, Eq, Hash)]
+enum Kind<'a> {
+    Subject,
+    Attribute(&'a str),
+    Gke(Discriminant<GkeSelector>),
+    Overlapping,
+}
+
+impl<'a> Powers<'a> {
+    pub(super) fn of(model: &'a Model) -> Self {
+        let mut pools = FxHashMap::<_, IndexMap<_, Vec<_>>>::default();
+        for grant in model.grants() {
+            let is_custom = grant.terms.role.known().is_some_and(|role| role.contains("/roles/"));
+            if (is_custom || !grant.target.is_account())
+                && let Grantee::Member(member) = &grant.grantee
+                && let Some((pool, kind)) = pool_and_kind(member)
+            {
+                pools.entry(pool).or_default().entry(kind).or_default().push(grant);
+            }
+        }
+        Self(pools)
+    }
+
+    /// The grants of `member`, and the powers of the members that may take in some of the same.
+    fn candidates_for(&self, model: &'a Model, member: &Member) -> Vec<&'a Grant> {
+        let mut grants = Vec::from_iter(model.grants_to(member));
+        if let Some((pool, own)) = pool_and_kind(member) {
+            for (kind, theirs) in self.0.get(pool).into_iter().flatten() {
+                if *kind != own || own == Kind::Overlapping {
+                    grants.extend(theirs);
+                }
+            }
+        }
+        grants.sort_by_key(|grant| grant.id);
+        grants.dedup_by_key(|grant| grant.id);
+        grants
+    }
+}
+
+fn pool_and_kind(member: &Member) -> Option<(&str, Kind<'_>)> {
+    Some(match member {
+        Member::Federated(FederatedMember { pool, selector }) => {
+            let kind = match selector {
+                Selector::Subject(_) => Kind::Subject,
+                Selector::Attribute { name, .. } => Kind::Attribute(name),
+                Selector::Group(_) | Selector::WholePool => Kind::Overlapping,
+            };
+            (pool.as_str(), kind)
+        }
+        Member::Gke(GkeMember { pool, selector }) => (pool, Kind::Gke(discriminant(selector))),
+        _ => return None,
+    })
+}
+
 fn denials(model: &Model, names: impl Fn(&DenyRule) -> Known) -> Denials {
     let answers = model.setup().deny_rules.iter().map(names).enumerate();
     answers
@@ -68,28 +131,29 @@ fn denials(model: &Model, names: impl Fn(&DenyRule) -> Known) -> Denials {
 
 /// Whether `outer` takes in all that `inner` does, or none of it. Unknown if it may take in some.
 pub(crate) fn takes_in(outer: &Member, inner: &Member, written: &Setting<String>) -> Known {
-    let may_overlap = match (outer, inner) {
+    match (outer, inner) {
         _ if outer == inner || *outer == Member::AllUsers => return Ok(true),
-        (Member::Federated(FederatedMember { pool, selector }), Member::Federated(inner))
-            if *pool == inner.pool =>
+        (Member::Federated(outer), Member::Federated(inner))
+            if outer.selector == Selector::WholePool =>
         {
-            if *selector == Selector::WholePool {
-                return Ok(true);
-            }
-            // An identity has one subject and one value of each attribute, but many groups.
-            selector.key() != inner.selector.key() || matches!(selector, Selector::Group(_))
+            return Ok(outer.pool == inner.pool);
         }
-        (Member::Gke(GkeMember { pool, selector }), Member::Gke(inner)) if *pool == inner.pool => {
-            match (selector, &inner.selector) {
+        (Member::Gke(outer), Member::Gke(inner)) if outer.pool == inner.pool => {
+            match (&outer.selector, &inner.selector) {
                 (GkeSelector::WholePool, _) => return Ok(true),
                 (GkeSelector::Namespace(outer), GkeSelector::ServiceAccount { namespace, .. }) => {
                     return Ok(outer == namespace);
                 }
-                (outer, inner) => std::mem::discriminant(outer) != std::mem::discriminant(inner),
+                _ => {}
             }
         }
-        _ => false,
-    };
+        _ => {}
+    }
+    let may_overlap = pool_and_kind(outer).zip(pool_and_kind(inner)).is_some_and(
+        |((our_pool, ours), (their_pool, theirs))| {
+            our_pool == their_pool && (ours != theirs || ours == Kind::Overlapping)
+        },
+    );
     if !may_overlap {
         return Ok(false);
     }

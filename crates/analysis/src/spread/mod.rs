@@ -13,7 +13,7 @@ mod step;
 mod steps;
 mod walk;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -41,8 +41,10 @@ pub(crate) struct Spread<'a> {
     /// Whether some workload or account may change organization policies; and deny policies.
     can_lift_constraints: bool,
     can_lift_denials: bool,
+    powers: OnceCell<holdings::Powers<'a>>,
     accounts_under: RefCell<FxHashMap<Target, Accounts>>,
     steps: RefCell<FxHashMap<Node, Rc<[Step<'a>]>>>,
+    roles: RefCell<FxHashMap<Node, Rc<[Ranked<'a>]>>>,
     worst_roles: RefCell<FxHashMap<Node, Rc<stake::Worst<'a>>>>,
 }
 
@@ -84,8 +86,10 @@ impl<'a> Spread<'a> {
             accounts,
             can_lift_constraints: is_held(&["orgpolicy.policy.set", "orgpolicy.policies.update"]),
             can_lift_denials: is_held(&["iam.denypolicies.update"]),
+            powers: OnceCell::new(),
             accounts_under: RefCell::default(),
             steps: RefCell::default(),
+            roles: RefCell::default(),
             worst_roles: RefCell::default(),
         }
     }

@@ -54,7 +54,12 @@ impl Reach {
 
 impl<'a> Spread<'a> {
     /// Each grant that `node` holds, with its stake and the steps that it allows. The worst is first.
-    pub(crate) fn ranked(&self, node: &Node) -> Vec<Ranked<'a>> {
+    pub(crate) fn ranked(&self, node: &Node) -> Rc<[Ranked<'a>]> {
+        let mut known = self.roles.borrow_mut();
+        Rc::clone(known.entry(node.clone()).or_insert_with(|| self.rank(node).into()))
+    }
+
+    fn rank(&self, node: &Node) -> Vec<Ranked<'a>> {
         let mut steps = self.steps_from(node).to_vec();
         steps.sort_by_key(|step| step.grant.map(|grant| grant.id));
         let mut ranked = Vec::new();
@@ -86,8 +91,10 @@ impl<'a> Spread<'a> {
         }
         let ranked = self.ranked(account);
         let open = ranked.iter().find_map(|it| self.open_stake(it.held.grant, &it.steps));
-        let worst =
-            Rc::new(Worst { role: ranked.into_iter().find(|it| it.held.unknown.is_none()), open });
+        let worst = Rc::new(Worst {
+            role: ranked.iter().find(|it| it.held.unknown.is_none()).cloned(),
+            open,
+        });
         self.worst_roles.borrow_mut().insert(account.clone(), Rc::clone(&worst));
         worst
     }

@@ -42,6 +42,7 @@ impl Stake {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Ranked<'a> {
     pub(crate) held: Held<'a>,
     pub(crate) stake: Stake,

@@ -6,7 +6,7 @@ use federant_core::model::{Grant, Held, Known, Target, Terms, any, both, unless}
 use federant_core::setup::Unknown;
 
 use super::grantable::grantable_roles;
-use super::holdings::Holdings;
+use super::holdings::{Holdings, Powers};
 use super::method::{self, ACT_AS, CREATE_POD, Method, UPDATE_ROLE};
 use super::step::Denials;
 use super::{Node, Spread, Step};
@@ -27,7 +27,8 @@ impl<'a> Spread<'a> {
         let needs_others =
             [ACT_AS, UPDATE_ROLE].iter().any(|it| !matches!(grant.terms.holds(it), Ok(false)))
                 || grantable_roles(&grant.terms).is_some();
-        let holder = Holdings::member_of(self.model, grant, needs_others);
+        let others = needs_others.then(|| self.powers.get_or_init(|| Powers::of(self.model)));
+        let holder = Holdings::member_of(self.model, grant, others);
         let mut steps = Steps { spread: self, holder, found: Vec::new() };
         steps.use_grant(&Held { grant, unknown: None });
         steps.sorted()

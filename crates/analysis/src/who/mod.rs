@@ -142,13 +142,10 @@ impl<'a> Analysis<'a> {
     fn reachable(&self, target: Target, mut reached_by: Vec<Route>) -> Reachable {
         drop_detours(&mut reached_by);
         reached_by.sort_by_key(|route| (!route.strangers, !route.steps.is_empty()));
-        let ranked = if target.is_account() {
-            self.spread().ranked(&Node::Account(target.clone()))
-        } else {
-            Vec::new()
-        };
+        let account = target.is_account().then(|| Node::Account(target.clone()));
+        let ranked = account.map(|account| self.spread().ranked(&account)).unwrap_or_default();
         Reachable {
-            roles: ranked.into_iter().map(HeldRole::from).collect(),
+            roles: ranked.iter().cloned().map(HeldRole::from).collect(),
             target,
             reached_by,
             jobs: Vec::new(),

@@ -142,7 +142,11 @@ impl Model {
     pub fn held_by(&self, principal: Principal<'_>) -> Vec<Held<'_>> {
         let members = self.members_for(principal);
         let mut held = Vec::new();
-        for (member, unknown) in &members.0 {
+        for member in members.candidates() {
+            let unknown = match members.include(member) {
+                Ok(false) => continue,
+                answer => answer.err(),
+            };
             held.extend(
                 self.grants_to(member).map(|grant| Held { grant, unknown: unknown.clone() }),
             );

@@ -1,5 +1,7 @@
 //! Who makes a request, and which members take them in.
 
+use indexmap::IndexSet;
+
 use super::known::{Known, any, unless};
 use super::{Grant, Grantee, Model, Target};
 use crate::member::{FederatedMember, GkeMember, GkeSelector, Member, Selector};
@@ -30,13 +32,70 @@ pub struct Pod {
     pub cluster: Option<String>,
 }
 
-/// The members that take in one principal, each with the reason why it may not.
-pub(super) struct Members(pub(super) Vec<(Member, Option<UnknownValue>)>);
+/// The members that take in one principal.
+pub(super) struct Members<'a> {
+    model: &'a Model,
+    principal: Principal<'a>,
+    /// Those that follow from the principal, each with the reason why it may not be taken in.
+    listed: Vec<(Member, Option<UnknownValue>)>,
+}
 
-impl Members {
+impl Members<'_> {
     pub(super) fn include(&self, member: &Member) -> Known {
-        let same = self.0.iter().filter(|(own, _)| own == member);
-        any(same.map(|(_, unknown)| unless(unknown.as_ref())))
+        let same = self.listed.iter().filter(|(own, _)| own == member);
+        let is_listed = any(same.map(|(_, unknown)| unless(unknown.as_ref())));
+        let unknown = match (self.principal, member) {
+            (Principal::Workload(identity), Member::Federated(_)) => {
+                self.may_select(member, identity)
+            }
+            (Principal::Pod(pod), Member::Gke(_)) if matches!(is_listed, Ok(false)) => {
+                self.may_select_pod(member, pod)
+            }
+            _ => None,
+        };
+        unknown.map_or(is_listed, Err)
+    }
+
+    /// Those that follow from the principal, and then any others that may take it in.
+    pub(super) fn candidates(&self) -> IndexSet<&Member> {
+        let model = self.model;
+        let grants = match self.principal {
+            Principal::Workload(identity) if !model.setup.symbols.is_empty() => {
+                Vec::from_iter(model.grants_of(&identity.provider.pool()))
+            }
+            Principal::Pod(_) => model.grants().iter().filter(|it| it.gke().is_some()).collect(),
+            _ => Vec::new(),
+        };
+        let others = grants.into_iter().filter_map(|grant| match &grant.grantee {
+            Grantee::Member(member) => Some(member),
+            _ => None,
+        });
+        self.listed.iter().map(|(member, _)| member).chain(others).collect()
+    }
+
+    /// The symbols on which it depends whether a member that holds some grant takes in `identity`.
+    fn may_select(&self, member: &Member, identity: &Identity) -> Option<UnknownValue> {
+        let symbols = Some(&self.model.setup.symbols).filter(|symbols| !symbols.is_empty())?;
+        let provider = self.model.policy.declared_provider(&identity.provider)?;
+        let grant = self.model.grants_to(member).next()?;
+        symbols.may_select(grant.federated()?, &grant.member.span, provider, identity)
+    }
+
+    fn may_select_pod(&self, member: &Member, pod: &Pod) -> Option<UnknownValue> {
+        let grant = self.model.grants_to(member).next()?;
+        let (symbols, written) = (&self.model.setup.symbols, member.to_string());
+        if let Some(unknown) = symbols.unknown([written.as_str()])
+            && self.listed.iter().any(|(own, _)| symbols.could_equal(&own.to_string(), &written))
+        {
+            return Some(grant.member.span.holding(unknown));
+        }
+        let missing = match grant.gke().filter(|member| member.pool == pod.pool)?.selector {
+            GkeSelector::Uid(_) if pod.uid.is_none() => "the UID of the Kubernetes account",
+            GkeSelector::Cluster(_) if pod.cluster.is_none() => "the pod's cluster",
+            _ => return None,
+        };
+        let unknown = Unknown::new(format!("{missing} is not given"), "give it in the claims");
+        Some(grant.member.span.holding(unknown))
     }
 
     pub(super) fn take_in(&self, grant: &Grant) -> Known {
@@ -53,14 +112,14 @@ impl Members {
                     }
                     _ => unknown.value.could_be(&member.to_string()),
                 };
-                if self.0.iter().any(could_be) { Err(unknown) } else { Ok(false) }
+                if self.listed.iter().any(could_be) { Err(unknown) } else { Ok(false) }
             }
         }
     }
 
     fn add(&mut self, member: Member, answer: Known) {
-        if !matches!(answer, Ok(false)) && self.0.iter().all(|(own, _)| *own != member) {
-            self.0.push((member, answer.err()));
+        if !matches!(answer, Ok(false)) && self.listed.iter().all(|(own, _)| *own != member) {
+            self.listed.push((member, answer.err()));
         }
     }
 }
@@ -77,42 +136,26 @@ impl Model {
         groups.any(|listed| listed.eq_ignore_ascii_case(group))
     }
 
-    pub(super) fn members_for(&self, principal: Principal<'_>) -> Members {
-        let mut members = Members(Vec::new());
+    pub(super) fn members_for<'a>(&'a self, principal: Principal<'a>) -> Members<'a> {
+        let mut members = Members { model: self, principal, listed: Vec::new() };
         match principal {
             Principal::Workload(identity) => {
                 let pool = identity.provider.pool();
                 for selector in selectors(identity) {
                     let member = FederatedMember { pool: pool.clone(), selector };
-                    members.0.push((Member::Federated(member), None));
+                    members.listed.push((Member::Federated(member), None));
                 }
-                self.add_members_with_symbols(&mut members, identity);
             }
             Principal::Account(email) => self.add_account(&mut members, email),
-            Principal::Pod(pod) => self.add_pod(&mut members, pod),
+            Principal::Pod(pod) => add_pod(&mut members, pod),
             Principal::Anonymous => {}
         }
         self.add_basic_roles(&mut members);
-        members.0.push((Member::AllUsers, None));
+        members.listed.push((Member::AllUsers, None));
         members
     }
 
-    fn add_members_with_symbols(&self, members: &mut Members, identity: &Identity) {
-        let symbols = &self.setup.symbols;
-        let provider = self.policy.declared_provider(&identity.provider);
-        let Some(provider) = provider.filter(|_| !symbols.is_empty()) else { return };
-        for grant in self.grants_of(provider.pool()) {
-            if let Grantee::Member(member @ Member::Federated(federated)) = &grant.grantee
-                && let Some(open) =
-                    symbols.may_select(federated, &grant.member.span, provider, identity)
-            {
-                members.0.retain(|(own, _)| own != member);
-                members.add(member.clone(), Err(open));
-            }
-        }
-    }
-
-    fn add_account(&self, members: &mut Members, email: &str) {
+    fn add_account(&self, members: &mut Members<'_>, email: &str) {
         members.add(Member::ServiceAccount(email.to_owned()), Ok(true));
         self.add_groups(members);
         for set in &self.index().sets_of_accounts {
@@ -126,10 +169,10 @@ impl Model {
     }
 
     /// Adds the groups of each member so far, and theirs in turn.
-    fn add_groups(&self, members: &mut Members) {
+    fn add_groups(&self, members: &mut Members<'_>) {
         let index = self.index();
         let mut next = 0;
-        while let Some((member, inherited)) = members.0.get(next).cloned() {
+        while let Some((member, inherited)) = members.listed.get(next).cloned() {
             next += 1;
             let (Member::ServiceAccount(email) | Member::Group(email)) = member else { continue };
             let keys = [Some(email.clone()), None];
@@ -154,41 +197,8 @@ impl Model {
         }
     }
 
-    fn add_pod(&self, members: &mut Members, pod: &Pod) {
-        let (namespace, name) = (pod.namespace.clone(), pod.service_account.clone());
-        let selectors = [
-            Some(GkeSelector::ServiceAccount { namespace: namespace.clone(), name }),
-            pod.uid.clone().map(GkeSelector::Uid),
-            Some(GkeSelector::Namespace(namespace)),
-            pod.cluster.clone().map(GkeSelector::Cluster),
-            Some(GkeSelector::WholePool),
-        ];
-        for selector in selectors.into_iter().flatten() {
-            members.add(Member::Gke(GkeMember { pool: pod.pool.clone(), selector }), Ok(true));
-        }
-        for grant in self.grants() {
-            let Grantee::Member(member @ Member::Gke(gke)) = &grant.grantee else { continue };
-            let (symbols, written) = (&self.setup.symbols, member.to_string());
-            if let Some(unknown) = symbols.unknown([written.as_str()])
-                && members.0.iter().any(|(own, _)| symbols.could_equal(&own.to_string(), &written))
-            {
-                members.add(member.clone(), Err(grant.member.span.holding(unknown)));
-            }
-            let missing = match gke.selector {
-                GkeSelector::Uid(_) if pod.uid.is_none() => "the UID of the Kubernetes account",
-                GkeSelector::Cluster(_) if pod.cluster.is_none() => "the pod's cluster",
-                _ => continue,
-            };
-            if gke.pool == pod.pool {
-                let unknown =
-                    Unknown::new(format!("{missing} is not given"), "give it in the claims");
-                members.add(member.clone(), Err(grant.member.span.holding(unknown)));
-            }
-        }
-    }
-
     /// Cloud Storage's `projectEditor:ID` and its kin stand for the holders of a basic role.
-    fn add_basic_roles(&self, members: &mut Members) {
+    fn add_basic_roles(&self, members: &mut Members<'_>) {
         for member in &self.index().basic_role_members {
             let Member::BasicRole { role, project } = member else { continue };
             let grants = self.own_grants(&self.project(project));
@@ -197,6 +207,20 @@ impl Model {
             let answer = any(of_role.map(|grant| members.take_in(grant)));
             members.add(member.clone(), answer);
         }
+    }
+}
+
+fn add_pod(members: &mut Members<'_>, pod: &Pod) {
+    let (namespace, name) = (pod.namespace.clone(), pod.service_account.clone());
+    let selectors = [
+        Some(GkeSelector::ServiceAccount { namespace: namespace.clone(), name }),
+        pod.uid.clone().map(GkeSelector::Uid),
+        Some(GkeSelector::Namespace(namespace)),
+        pod.cluster.clone().map(GkeSelector::Cluster),
+        Some(GkeSelector::WholePool),
+    ];
+    for selector in selectors.into_iter().flatten() {
+        members.add(Member::Gke(GkeMember { pool: pod.pool.clone(), selector }), Ok(true));
     }
 }
 

@@ -50,6 +50,17 @@ const JOB: &str = "
           service_account: account-0@acme-prod.iam.gserviceaccount.com
 ";
 
+/// An account for each workload of the first pool, whose subject is an unset variable.
+const UNSET_MEMBER: &str = r#"
+variable "idN" {}
+resource "google_service_account" "uN" { account_id = "user-N" }
+resource "google_service_account_iam_member" "uN" {
+  service_account_id = google_service_account.uN.name
+  role               = "roles/iam.workloadIdentityUser"
+  member             = "principal://iam.googleapis.com/${google_iam_workload_identity_pool.r0.name}/subject/${var.idN}"
+}
+"#;
+
 fn numbered(template: &str, count: usize) -> String {
     (0..count).map(|n| template.replace('N', &n.to_string())).collect()
 }
@@ -110,6 +121,11 @@ fn inputs(scale: usize) -> Sandbox {
     sandbox.write("jobs/main.tf", &one);
     write_jobs(&sandbox, "jobs", 50 * scale);
 
+    let members = numbered(UNSET_MEMBER, 300 * scale);
+    sandbox.write("unset/main.tf", format!("{one}{members}"));
+    let members = members.replace("workloadIdentityUser", "serviceAccountUser");
+    sandbox.write("act-as/main.tf", format!("{one}{members}"));
+
     let (mut roles, mut chain, mut secrets) = (one.clone(), one.clone(), one);
     let account = |n: usize| format!("account-{n}@acme-prod.iam.gserviceaccount.com");
     for n in 0..300 * scale {
@@ -146,6 +162,8 @@ pub(crate) fn growth() {
         ("check jobs", "500 jobs"),
         ("explain jobs", "500 jobs"),
         ("who roles", "3,000 roles of one account"),
+        ("who unset", "3,000 members with unset variables"),
+        ("check act-as", "3,000 members that may act as accounts"),
         ("who chain", "a chain of 3,000 accounts"),
         ("who secrets", "3,000 sensitive values"),
     ];
