@@ -1,7 +1,7 @@
 //! The answer for one job on one trigger.
 
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use federant_core::jobs::{Job, Login, PermissionsPlace, RefSource};
 use federant_core::text::quoted_list;
@@ -118,6 +118,19 @@ pub fn across<'a>(
         }
     }
     jobs.into_values().filter_map(|logins| worst(logins.into_values().collect())).collect()
+}
+
+/// By its email, the jobs that are known to get each account.
+pub(crate) fn by_account<'s, 'a>(
+    answers: &'s [JobAnswer<'a>],
+) -> HashMap<&'s str, Vec<&'s JobAnswer<'a>>> {
+    let mut all = HashMap::<_, Vec<_>>::new();
+    for answer in answers {
+        for email in HashSet::<_>::from_iter(&answer.accounts) {
+            all.entry(email.as_str()).or_default().push(answer);
+        }
+    }
+    all
 }
 
 impl<'a> JobAnswer<'a> {

@@ -21,8 +21,8 @@ use federant_core::text::quoted_list;
 
 use crate::explain::{Explanation, sentence};
 use crate::solver::Solved;
-pub(crate) use answer::trigger_of;
 pub use answer::{JobAnswer, JobFix, JobName, across};
+pub(crate) use answer::{by_account, trigger_of};
 use attempt::Attempt;
 pub use judge::{Given, Jobs};
 use names::{Match, Names};

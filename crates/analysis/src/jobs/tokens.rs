@@ -39,12 +39,17 @@ impl<'a> Tokens<'a> {
         let issuer = &self.symbolic.issuer;
         let all = self.solver.and(issuer.possible, issuer.expected)?;
         let Some(repository) = &job.repository else { return Ok(all) };
+        if let Some(&known) = self.symbolic.of_repositories.borrow().get(repository) {
+            return Ok(known);
+        }
         let named = self.passing(&ClaimTest {
             claim: repository_claim(job.platform),
             pattern: self.name_or_symbol(repository),
             matches: true,
         })?;
-        self.solver.minus(self.solver.and(all, named)?, self.ids_of_others(named)?)
+        let tokens = self.solver.minus(self.solver.and(all, named)?, self.ids_of_others(named)?)?;
+        self.symbolic.of_repositories.borrow_mut().insert(repository.clone(), tokens);
+        Ok(tokens)
     }
 
     /// The part of `tokens` that has as much of the repository's real name as it can.
@@ -96,7 +101,7 @@ impl<'a> Tokens<'a> {
     fn minds(&self, claim: &str) -> bool {
         !RARELY_READ.contains(&claim)
             || self.provider.compiled.reads().may_read("assertion", claim)
-            || self.grants().any(|grant| grant.value().split(':').any(|key| key == claim))
+            || self.symbolic.issuer.may_build_subject_from(claim)
     }
 
     pub(super) fn passing(&self, test: &ClaimTest) -> Solved<Set> {

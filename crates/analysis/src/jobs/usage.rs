@@ -1,10 +1,11 @@
 //! The access that a repository has, beside the access that its jobs use.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use federant_core::jobs::{ClaimTest, IdTokenPermission, Job, Login, Platform, RefSource, Tool};
 use federant_core::model::{Grant, ResolvedProvider};
 use federant_core::names::ProviderName;
+use federant_core::setup::Setting;
 use federant_core::source::Span;
 
 use super::faults;
@@ -27,6 +28,29 @@ pub(crate) struct Unused<'a> {
     pub(crate) example: Token,
 }
 
+/// The logins that may call one provider.
+#[derive(Default)]
+struct Logins<'a> {
+    /// The job of each, and the tokens that it can present.
+    all: Vec<(&'a Job, Solved<Set>)>,
+    // Positions in `all`.
+    by_account: HashMap<String, Vec<usize>>,
+    /// With the federated token, any later step can still ask for an account's.
+    for_anything: Vec<usize>,
+}
+
+impl<'a> Logins<'a> {
+    fn that_may_need(&self, grant: &Grant) -> Vec<(&'a Job, Solved<Set>)> {
+        let mut positions = BTreeSet::from_iter(&self.for_anything);
+        if grant.target.is_account() {
+            positions.extend(self.by_account.get(grant.target.name()).into_iter().flatten());
+        } else if grant.creates_tokens() {
+            return self.all.clone();
+        }
+        positions.into_iter().filter_map(|&position| self.all.get(position).copied()).collect()
+    }
+}
+
 impl<'a> Jobs<'a> {
     pub(crate) fn unused(&self) -> Vec<Unused<'a>> {
         let setup = self.model.setup();
@@ -38,10 +62,11 @@ impl<'a> Jobs<'a> {
                 continue;
             };
             for tokens in self.providers_for(own).filter(|it| !it.provider.is_disabled()) {
+                let logins = self.logins_at(tokens, &jobs);
                 for grant in
                     tokens.grants().filter(|it| it.creates_tokens() || !it.target.is_account())
                 {
-                    let unused = tokens.solver.ask(|| self.unused_of(tokens, grant, own, &jobs));
+                    let unused = tokens.solver.ask(|| self.unused_of(tokens, grant, own, &logins));
                     found.extend(unused.ok().flatten());
                 }
             }
@@ -54,7 +79,7 @@ impl<'a> Jobs<'a> {
         tokens: Tokens<'a>,
         grant: &'a Grant,
         own: &'a Job,
-        jobs: &[&'a Job],
+        logins: &Logins<'a>,
     ) -> Solved<Option<Unused<'a>>> {
         let solver = tokens.solver;
         let open = solver.and(tokens.symbolic.admitted, tokens.selected(grant)?)?;
@@ -63,19 +88,16 @@ impl<'a> Jobs<'a> {
             return Ok(None);
         }
         let (mut used, mut used_by) = (Set::NONE, Vec::new());
-        for job in jobs {
-            for login in job.logins.iter().filter(|login| self.may_use(tokens, login, grant)) {
-                let entering = solver.and(admitted, tokens.of_login(job, login)?)?;
-                used = solver.or(used, entering)?;
-                used_by.extend((!entering.is_empty()).then_some(*job));
-            }
+        let wanting = logins.that_may_need(grant);
+        for &(job, presented) in &wanting {
+            let entering = solver.and(admitted, presented?)?;
+            used = solver.or(used, entering)?;
+            used_by.extend((!entering.is_empty()).then_some(job));
         }
         used_by.dedup_by(|a, b| std::ptr::eq(*a, *b));
         // Without a job to show it, only its name makes the grant this repository's.
         let is_named = own.repository.as_ref().is_some_and(|name| grant.value().contains(name));
-        let is_wanted =
-            || jobs.iter().flat_map(|job| &job.logins).any(|it| self.may_use(tokens, it, grant));
-        if used_by.is_empty() && (!is_named || is_wanted()) {
+        if used_by.is_empty() && (!is_named || !wanting.is_empty()) {
             return Ok(None);
         }
 
@@ -108,8 +130,29 @@ impl<'a> Jobs<'a> {
         }))
     }
 
-    /// Whether a login may present a token to this provider, and then need this grant.
-    fn may_use(&self, tokens: Tokens<'_>, login: &Login, grant: &Grant) -> bool {
+    fn logins_at(&self, tokens: Tokens<'_>, jobs: &[&'a Job]) -> Logins<'a> {
+        let mut found = Logins::default();
+        for &job in jobs {
+            for login in job.logins.iter().filter(|login| self.may_call(tokens, login)) {
+                let position = found.all.len();
+                found.all.push((job, tokens.solver.ask(|| tokens.of_login(job, login))));
+                let Some(email) = faults::account_of(login).and_then(Setting::known) else {
+                    found.for_anything.push(position);
+                    continue;
+                };
+                let (_, delegates) = faults::calls(login);
+                for written in delegates.iter().chain([email]) {
+                    for name in self.accounts_like(written).into_iter().chain([written]) {
+                        found.by_account.entry(name.clone()).or_default().push(position);
+                    }
+                }
+            }
+        }
+        found
+    }
+
+    /// Whether a login may present a token to this provider.
+    fn may_call(&self, tokens: Tokens<'_>, login: &Login) -> bool {
         let name = tokens.provider.compiled.name().as_str();
         let is_its_provider = match login.provider.known() {
             Some(written) => {
@@ -125,23 +168,7 @@ impl<'a> Jobs<'a> {
             }
             None => could_be(&login.provider, name),
         };
-        let is_its_account = |written: &String| {
-            self.accounts_like(written)
-                .into_iter()
-                .chain([written])
-                .any(|it| it == grant.target.name())
-        };
-        let (_, delegates) = faults::calls(login);
-        login.tool != Tool::Nothing
-            && is_its_provider
-            && match faults::account_of(login).map(|account| account.known()) {
-                Some(Some(email)) if grant.target.is_account() => {
-                    delegates.iter().chain([email]).any(is_its_account)
-                }
-                Some(Some(_)) => grant.creates_tokens(),
-                // With the federated token, any later step can still ask for an account's.
-                Some(None) | None => true,
-            }
+        login.tool != Tool::Nothing && is_its_provider
     }
 
     /// A job that outsiders can start, that fetches their code and that holds this grant. That code

@@ -1,5 +1,7 @@
 //! The one place of each account, resource, caller and provider of a set-up.
 
+use std::collections::HashMap;
+
 use federant_core::Refusal;
 use federant_core::model::{ResolvedProvider, Target};
 use federant_core::names::PoolName;
@@ -16,6 +18,7 @@ use super::jobs;
 use super::links::{Link, Links};
 use super::route::{self, Drawn, Routes};
 use super::survey::Access;
+use crate::jobs::JobAnswer;
 use crate::render::counted;
 use crate::who::HeldRole;
 use crate::{Stake, cores};
@@ -37,6 +40,8 @@ pub(super) struct Entries<'a> {
     pub(super) links: &'a Links<'a>,
     pub(super) routes: &'a Routes<'a>,
     pub(super) marked: Marked<'a>,
+    /// By the email of each account that they get.
+    pub(super) jobs: HashMap<&'a str, Vec<&'a JobAnswer<'a>>>,
     pub(super) is_deferred: bool,
 }
 
@@ -64,9 +69,7 @@ impl Entries<'_> {
         let tones = (gravest(own), marks.map_or(Tone::Plain, Marks::tone));
         let callers = own.iter().flat_map(|drawn| &drawn.callers);
         let callers: IndexMap<_, _> = callers.map(|caller| (&caller.id, &caller.label)).collect();
-        let jobs = links.survey.jobs.iter();
-        let jobs = jobs.filter(|job| job.accounts.iter().any(|email| email == target.full_name()));
-        let jobs = Vec::from_iter(jobs);
+        let jobs = self.jobs.get(target.full_name()).into_iter().flatten();
         let (strangers, others): (Vec<&&Drawn<'_>>, Vec<_>) =
             own.iter().partition(|drawn| drawn.route.strangers);
         let entry = Entry {

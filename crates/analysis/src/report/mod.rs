@@ -143,7 +143,8 @@ fn sections(
         Default::default();
     for (links, routes) in &all {
         let marked = Marked::new(&links.survey.findings, findings);
-        let entries = Entries { links, routes, marked, is_deferred: is_long };
+        let jobs = crate::jobs::by_account(&links.survey.jobs);
+        let entries = Entries { links, routes, marked, jobs, is_deferred: is_long };
         let (own_accounts, own_resources) = entries.targets();
         accounts.extend(own_accounts);
         resources.extend(own_resources);

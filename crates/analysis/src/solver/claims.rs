@@ -160,6 +160,11 @@ impl Issuer {
         Ok(subject)
     }
 
+    /// Whether a claim is a key of some customer's own form of `sub` that is reckoned with.
+    pub(crate) fn may_build_subject_from(&self, claim: &str) -> bool {
+        self.subjects.iter().flatten().any(|key| key == claim)
+    }
+
     /// Whether the issuer may give forms of `sub` that its table lacks.
     pub(super) fn has_other_subjects(&self) -> bool {
         self.model.is_some_and(|model| !model.has_all_subjects)

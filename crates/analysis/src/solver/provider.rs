@@ -41,6 +41,8 @@ pub(crate) struct SymbolicProvider<'a> {
     pub(crate) literals: Literals,
     /// The variables that the condition compares with `true` or `false`, though they are texts.
     pub(crate) unquoted_flags: Vec<Variable>,
+    /// The tokens of each repository whose jobs have been judged, by its name.
+    pub(crate) of_repositories: RefCell<BTreeMap<String, Set>>,
     strangers: OnceCell<Solved<Set>>,
 }
 
@@ -63,6 +65,7 @@ impl<'a> SymbolicProvider<'a> {
             wrong_types: Vec::new(),
             literals: Literals::default(),
             unquoted_flags: Vec::new(),
+            of_repositories: RefCell::default(),
             strangers: OnceCell::new(),
         };
         let mapping = symbolic.run_mapping(solver)?;

@@ -23,7 +23,7 @@ pub(crate) use scope::{Limits, Scope};
 pub(crate) use words::describe;
 
 use crate::access::{Analysis, UnknownAnswer};
-use crate::jobs::{Given, JobName, Jobs};
+use crate::jobs::{self, Given, JobName, Jobs};
 use crate::spread::{Method, Node, Ranked, Stake, Step, Walk};
 
 /// If each account of a long chain has workloads of its own, the routes grow with the square of its
@@ -129,13 +129,11 @@ impl<'a> Analysis<'a> {
         if jobs.is_empty() {
             return;
         }
-        for answer in Jobs::new(self, Given::default()).answers(jobs) {
-            let is_its_account = |it: &&mut Reachable| {
-                answer.accounts.iter().any(|email| email == it.target.full_name())
-            };
-            all.iter_mut()
-                .filter(is_its_account)
-                .for_each(|it| it.jobs.push(JobName::from(&answer)));
+        let answers = Jobs::new(self, Given::default()).answers(jobs);
+        let by_account = jobs::by_account(&answers);
+        for reachable in all {
+            let own = by_account.get(reachable.target.full_name()).into_iter().flatten();
+            reachable.jobs = own.copied().map(JobName::from).collect();
         }
     }
 
