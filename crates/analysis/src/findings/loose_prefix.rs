@@ -28,10 +28,20 @@ struct Impostors {
     advice: &'static str,
 }
 
+/// Those of `grants` whose members need a closer look, at providers that map tokens as this one does.
+pub(super) fn suspects(
+    check: &Check<'_, '_>,
+    solved: SolvedProvider<'_, '_>,
+    grants: &Index<usize>,
+) -> Index<usize> {
+    grants.iter().filter(|&(_, selected)| may_be_loose(check, solved, selected)).collect()
+}
+
 pub(super) fn check(
     check: &mut Check<'_, '_>,
     solved: SolvedProvider<'_, '_>,
     grants: &Index<usize>,
+    suspects: &Index<usize>,
 ) -> Solved<()> {
     let (SolvedProvider { provider, symbolic }, solver) = (solved, check.solver);
     let mut reported = BTreeSet::new();
@@ -44,15 +54,12 @@ pub(super) fn check(
         report(check, solved, &impostors, grants, &span, fix)?;
     }
     // The test may also be in the mapping, where it decides whom a member takes in.
-    for (id, selected) in grants
-        .iter()
-        .filter(|&(_, selected)| may_be_loose(check, solved, selected))
-        .collect::<Vec<_>>()
-    {
-        for impostors in find(check, solved, solver.and(symbolic.admitted, selected)?)? {
+    for met in suspects.meeting(solver, symbolic.admitted) {
+        let (id, held) = met?;
+        for impostors in find(check, solved, held)? {
             if !reported.contains(&impostors.written) {
                 let span = &check.analysis.grant(id).member.span;
-                report(check, solved, &impostors, &Index::from_iter([(id, selected)]), span, None)?;
+                report(check, solved, &impostors, &Index::from_iter([(id, held)]), span, None)?;
             }
         }
     }

@@ -124,14 +124,17 @@ fn check_providers(check: &mut Check<'_, '_>, group: &MappingGroup) {
     let grants: Index<usize> =
         group.known_selections().filter(|(id, _)| check.is_useful(analysis.grant(*id))).collect();
     let by_name = name_not_id::not_by_id(check, &grants);
-    for solved in group.providers.iter().filter_map(|&position| analysis.solved(position).ok()) {
+    let providers = || group.providers.iter().filter_map(|&at| analysis.solved(at).ok());
+    let Some(first) = providers().next() else { return };
+    let suspects = loose_prefix::suspects(check, first, &grants);
+    for solved in providers() {
         check.attempt(
             solved.provider.condition_span(),
             &whom_it_admits(solved.provider),
             |check| {
                 open_issuer::check(check, solved, &grants)?;
                 name_not_id::check(check, solved, &grants, &by_name)?;
-                loose_prefix::check(check, solved, &grants)?;
+                loose_prefix::check(check, solved, &grants, &suspects)?;
                 never_matches::in_provider(check, solved);
                 subject_too_long::check(check, solved, &grants)?;
                 legacy_subject::in_condition(check, solved, &grants)

@@ -23,7 +23,7 @@ pub(super) fn apply(findings: &mut [Finding]) {
                 finding.is_waived_by_name = !waiver.targets.is_empty();
                 finding.waiver = Some(waiver.reason.clone());
             }
-            None if meant.is_empty() => {}
+            None if meant.is_empty() || finding.reach.is_cut_short => {}
             None => {
                 let comment = needed_comment(finding);
                 let text = &mut finding.diagnostic.fix.get_or_insert_default().text;
@@ -38,7 +38,8 @@ pub(super) fn apply(findings: &mut [Finding]) {
 /// A waiver that was written for a warning must not hide the error that it later grows into.
 fn covers(waiver: &Waiver, finding: &Finding) -> bool {
     let names = || finding.reach.targets.iter().map(|target| target.unique_name());
-    let names_all = names().all(|name| waiver.targets.iter().any(|listed| listed == name));
+    let names_all = !finding.reach.is_cut_short
+        && names().all(|name| waiver.targets.iter().any(|listed| listed == name));
     let lets_someone_in = finding.diagnostic.is_error() && names().next().is_some();
     let is_within_limits = if lets_someone_in {
         waiver.covers_error && names_all

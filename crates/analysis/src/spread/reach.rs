@@ -11,8 +11,8 @@ use super::method::Method;
 use super::stake::{Ranked, Stake, Worst};
 use super::{Node, Spread, Step, Walk};
 
-/// A chain may have a finding at each of its accounts, so following each to the end would take the
-/// square of its length.
+/// Each account may have a finding and lead to all the others, so following each to the end would
+/// take the square of their number.
 const MAX_FOLLOWED: usize = 250;
 
 /// What is certainly reached by some grants.
@@ -123,12 +123,9 @@ impl<'a> Spread<'a> {
             }
             first.extend(steps);
         }
-        let mut left = MAX_FOLLOWED + first.len();
-        let walk = Walk::new(self, first, |arrival| {
-            left = left.saturating_sub(1);
-            arrival.unknown.is_none() && left > 0
-        });
-        reach.is_cut_short = left == 0;
+        let most = MAX_FOLLOWED + first.len();
+        let walk = Walk::of_at_most(most, self, first, |arrival| arrival.unknown.is_none());
+        reach.is_cut_short = walk.is_cut_short;
         for arrival in walk.arrivals.iter().filter(|arrival| arrival.unknown.is_none()) {
             let node = &arrival.step.to;
             let Node::Account(account) = node else { continue };

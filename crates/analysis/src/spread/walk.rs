@@ -14,6 +14,8 @@ const MAX_TOLD: usize = 12;
 /// All that is reached from some first steps, each node once.
 pub(crate) struct Walk<'a> {
     pub(crate) arrivals: Vec<Arrival<'a>>,
+    /// Whether more is certainly reached than the limit let it list.
+    pub(crate) is_cut_short: bool,
 }
 
 pub(crate) struct Arrival<'a> {
@@ -32,6 +34,16 @@ impl<'a> Walk<'a> {
     pub(crate) fn new(
         spread: &Spread<'a>,
         first: Vec<Step<'a>>,
+        go_on: impl FnMut(&Arrival<'a>) -> bool,
+    ) -> Self {
+        Self::of_at_most(usize::MAX, spread, first, go_on)
+    }
+
+    /// The same, with a limit on the arrivals.
+    pub(super) fn of_at_most(
+        most: usize,
+        spread: &Spread<'a>,
+        first: Vec<Step<'a>>,
         mut go_on: impl FnMut(&Arrival<'a>) -> bool,
     ) -> Self {
         let (mut certain, mut uncertain) = (VecDeque::new(), VecDeque::new());
@@ -46,6 +58,7 @@ impl<'a> Walk<'a> {
             });
         }
         let (mut arrivals, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut is_cut_short = false;
         while let Some(arrival) = certain.pop_front().or_else(|| uncertain.pop_front()) {
             let node = &arrival.step.to;
             // Whoever has become an account has no need to delegate through it.
@@ -54,9 +67,15 @@ impl<'a> Walk<'a> {
             if is_outdone || !seen.insert(node.clone()) {
                 continue;
             }
+            if arrivals.len() == most {
+                is_cut_short |= arrival.unknown.is_none();
+                break;
+            }
             if go_on(&arrival) {
                 let (previous, depth) = (Some(arrivals.len()), arrival.depth + 1);
-                for step in spread.steps_from(node).iter().filter(|step| !seen.contains(&step.to)) {
+                let steps = spread.steps_from(node);
+                let mut steps = steps.iter().filter(|step| !seen.contains(&step.to));
+                for step in steps.by_ref().take(most) {
                     let unknown = arrival.unknown.clone().or_else(|| step.unknown.clone());
                     let queue = if unknown.is_none() { &mut certain } else { &mut uncertain };
                     let first = arrival.first.or(previous);
@@ -68,10 +87,11 @@ impl<'a> Walk<'a> {
                         first,
                     });
                 }
+                is_cut_short |= steps.next().is_some_and(|step| step.unknown.is_none());
             }
             arrivals.push(arrival);
         }
-        Self { arrivals }
+        Self { arrivals, is_cut_short }
     }
 
     pub(crate) fn before(&self, arrival: &Arrival<'a>) -> Option<&Arrival<'a>> {

@@ -4,6 +4,20 @@ use super::{Example, GITHUB};
 
 const ACCOUNTS: usize = 1200;
 
+/// Accounts whose tokens the deployer can create.
+const OTHER_ACCOUNTS: &str = r#"
+resource "google_service_account" "others" {
+  count      = COUNT
+  project    = "acme"
+  account_id = "account-${count.index}"
+}
+resource "google_project_iam_member" "tokens" {
+  project = "acme"
+  role    = "roles/iam.serviceAccountTokenCreator"
+  member  = google_service_account.deployer.member
+}
+"#;
+
 fn email(number: usize) -> String {
     format!("account-{number}@acme.iam.gserviceaccount.com")
 }
@@ -64,4 +78,26 @@ fn a_callers_row_in_a_long_report_links_to_every_account_that_it_reaches() {
         let link = format!("href=\"#account-{}\"", email(number));
         assert_eq!(own.contains(&link), number % 4 == 0, "{link}");
     }
+}
+
+#[test]
+fn a_waiver_that_lists_accounts_does_not_cover_more_than_was_followed() {
+    let is_waived = |accounts: usize| {
+        let sandbox = federant_testkit::sandbox!();
+        let open_issuer = |setup: &str| {
+            sandbox.write("main.tf", setup);
+            let answer = sandbox.run(&["check", "--format", "json"]).json();
+            let mut findings = answer["findings"].as_array().unwrap().iter();
+            findings.find(|it| it["id"] == "open-issuer" && it["waiver"].is_null()).cloned()
+        };
+        let setup = super::terraform("\"assertion.ref == 'refs/heads/main'\"", "*")
+            + &OTHER_ACCOUNTS.replace("COUNT", &accounts.to_string());
+        let reached = open_issuer(&setup).unwrap()["reaches"].take();
+        let listed = serde_json::from_value::<Vec<String>>(reached).unwrap().join(", ");
+        let waiver = format!("# federant:ignore open-issuer[error, {listed}] a demo");
+        let condition = "  attribute_condition";
+        open_issuer(&setup.replace(condition, &format!("{waiver}\n{condition}"))).is_none()
+    };
+    assert!(is_waived(100));
+    assert!(!is_waived(400));
 }
