@@ -13,4 +13,4 @@ pub use answer::Witness;
 pub(crate) use answer::{Answer, Cause, UnknownAnswer};
 pub(crate) use rights::{Right, allows, depends_on, rights};
 pub(crate) use sets::{enabled, in_force, selected_subjects, selects, solve, unreviewed_gain};
-pub(crate) use strangers::{Admitted, strangers_at, strangers_gain};
+pub(crate) use strangers::{Admitted, strangers_at, strangers_gain, takes_in_strangers};

@@ -1,9 +1,9 @@
 //! Whether someone whom the set-up does not name gets in. Every command asks here.
 
-use federant_core::Time;
 use federant_core::issuers::Role;
-use federant_core::member::{FederatedMember, Selector};
-use federant_core::model::{Grant, ResolvedProvider};
+use federant_core::member::{FederatedMember, Member, Selector};
+use federant_core::model::{Grant, Grantee, ResolvedProvider, Target};
+use federant_core::{Model, Time};
 
 use super::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, solve};
 use crate::solver::{Holder, Literals, Set, Solved, Solver, TENANT};
@@ -160,4 +160,42 @@ pub(crate) fn strangers_gain(
     let (after, literals) = reach(new)?;
     let gained = solver.and(after, solver.not(before)?)?;
     Ok(!solver.unnamed(gained, TENANT, &literals)?.is_empty())
+}
+
+/// Whether a stranger may be among those whom `member` takes in, directly or by way of accounts.
+/// `changed` counts in place of the provider of its name.
+pub(crate) fn takes_in_strangers(
+    solver: &Solver,
+    model: &Model,
+    changed: Option<ResolvedProvider<'_>>,
+    member: &Member,
+) -> Solved<bool> {
+    let (mut members, mut next) = (indexmap::IndexSet::from([member]), 0);
+    while let Some(member) = members.get_index(next).copied() {
+        next += 1;
+        match member {
+            Member::AllUsers | Member::AllAuthenticatedUsers => return Ok(true),
+            // The providers of a pool share its identities, so a member is open to all of them.
+            Member::Federated(FederatedMember { pool, selector }) => {
+                for provider in model.providers_of(pool) {
+                    let changed =
+                        changed.filter(|it| it.compiled.name() == provider.compiled.name());
+                    if solver.ask(|| {
+                        strangers_gain(solver, None, changed.unwrap_or(provider), selector)
+                    })? {
+                        return Ok(true);
+                    }
+                }
+            }
+            Member::ServiceAccount(email) => {
+                for held in model.grants_on(&Target::account(email)) {
+                    if let Grantee::Member(holder) = &held.grant.grantee {
+                        members.extend(held.grant.creates_tokens().then_some(holder));
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(false)
 }

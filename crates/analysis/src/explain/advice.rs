@@ -4,8 +4,8 @@
 //! with edits.
 
 use federant_core::diagnostic::{Addition, Fix};
-use federant_core::member::{FederatedMember, Member, Selector};
-use federant_core::model::{Grant, Grantee, Principal, ResolvedProvider, Target};
+use federant_core::member::{Member, Selector};
+use federant_core::model::{Grant, Principal, ResolvedProvider, Target};
 use federant_core::policy::trial::condition_holds;
 use federant_core::policy::{SUBJECT, Trace};
 use federant_core::refusal::CredentialFault;
@@ -13,7 +13,7 @@ use federant_core::{Refusal, Stage};
 
 use super::change::{self, Change};
 use super::query::{Exchange, Query, mapped_values};
-use crate::access::{strangers_gain, unreviewed_gain};
+use crate::access::{strangers_gain, takes_in_strangers, unreviewed_gain};
 use crate::solver::{Solved, Solver};
 
 /// Of a target's members, this many are looked at for the runs that it already admits.
@@ -25,6 +25,8 @@ pub(super) struct Proposal<'a> {
     pub(super) exchange: Option<&'a Exchange<'a>>,
     pub(super) changes: Vec<Change>,
     pub(super) binding: Option<Binding<'a>>,
+    /// Whether it corrects a slip, and so is worth advising even if the caller stays out.
+    pub(super) is_correction: bool,
 }
 
 /// A member that gets access to a target.
@@ -77,28 +79,36 @@ impl<'a> Proposal<'a> {
             changes
                 .splice(..0, defaults.filter_map(|(key, it)| Some(Change::map(key, it?.text()))));
         }
-        Self { query: exchange.query, exchange: Some(exchange), changes, binding: None }
+        Self {
+            query: exchange.query,
+            exchange: Some(exchange),
+            changes,
+            binding: None,
+            is_correction: false,
+        }
+    }
+
+    pub(super) fn as_correction(self) -> Self {
+        Self { is_correction: true, ..self }
     }
 
     /// Shows that it lets the caller past what it changes, and that it gives nothing to a stranger or
-    /// to a new kind of unreviewed run.
+    /// to a new kind of unreviewed run. Readers may take all of an answer's advice or only a part, so
+    /// both are tried.
     pub(super) fn prove(self) -> Result<Advice<'a>, Obstacle> {
-        self.prove_if(true)
-    }
-
-    /// Like [`Self::prove`], for the correction of a slip after which the caller may stay out.
-    pub(super) fn prove_harmless(self) -> Result<Advice<'a>, Obstacle> {
-        self.prove_if(false)
-    }
-
-    /// Readers may take all of an answer's advice or only a part, so both are tried.
-    fn prove_if(self, must_admit: bool) -> Result<Advice<'a>, Obstacle> {
         let together = self.after_earlier_advice();
-        let admits_caller = self.try_with(&together, must_admit)?;
+        let admits_caller = self.try_with(&together, !self.is_correction)?;
         if together.len() > self.changes.len() {
             self.try_with(&self.changes, false)?;
         }
         Ok(Advice { proposal: self, admits_caller })
+    }
+
+    /// For a change of the mapping: `text` if it is proved, or else what is in the way.
+    pub(super) fn advise(self, text: String) -> Fix {
+        let exchange = self.exchange;
+        self.prove()
+            .map_or_else(|obstacle| obstacle.fix(exchange, "the mapping"), |it| it.give(text))
     }
 
     fn after_earlier_advice(&self) -> Vec<Change> {
@@ -118,9 +128,7 @@ impl<'a> Proposal<'a> {
             return Err(Obstacle::NoEffect);
         }
         let open_to_strangers = |changed| {
-            let reach =
-                |member| reaches_strangers(&self.query, solver, changed, member, &mut Vec::new());
-            member.map_or(Ok(false), reach)
+            member.map_or(Ok(false), |it| takes_in_strangers(solver, self.query.model, changed, it))
         };
         let Some(exchange) = self.exchange else {
             return unless(Obstacle::Strangers, &|| open_to_strangers(None)).map(|()| true);
@@ -183,7 +191,7 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    /// Looks at the target of the new member or, without one, at each that the caller would reach.
+    /// Looks at the target of the new member, and at each that the caller reaches through `new`.
     fn opens_to_unreviewed(
         &self,
         solver: &Solver,
@@ -192,18 +200,16 @@ impl<'a> Proposal<'a> {
         trace: &Trace,
     ) -> Solved<bool> {
         let (model, pool, sub) = (exchange.model, new.compiled.pool(), exchange.caller.text("sub"));
-        let targets = match &self.binding {
-            Some(binding) => vec![binding.target],
-            None => {
-                let held = model.held_by(Principal::Workload(&trace.identity));
-                held.iter().map(|held| &held.grant.target).collect()
-            }
-        };
-        for target in targets {
+        let held = model.held_by(Principal::Workload(&trace.identity));
+        let reached =
+            held.iter().filter(|_| !self.changes.is_empty()).map(|it| (&it.grant.target, None));
+        for (target, added) in
+            self.binding.iter().map(|it| (it.target, self.selector())).chain(reached)
+        {
             let members = model.own_grants(target).filter_map(Grant::federated);
             let members = members.filter(|member| member.pool == *pool).take(MAX_MEMBERS);
             let members: Vec<_> = members.map(|member| &member.selector).collect();
-            if unreviewed_gain(solver, [exchange.provider, new], &members, self.selector(), sub)? {
+            if unreviewed_gain(solver, [exchange.provider, new], &members, added, sub)? {
                 return Ok(true);
             }
         }
@@ -226,17 +232,13 @@ fn opens_to_strangers(
     let members = grants.filter_map(|grant| Some(&grant.federated()?.selector));
     let mut keys = Vec::new();
     for change in changes {
-        let opens_pool = match change {
-            Change::Clause(..) | Change::Audience(_) => gains(true, &Selector::WholePool)?,
+        match change {
             Change::Issuer(_) => return gains(false, &Selector::WholePool),
-            Change::Require(_) => false,
-            Change::Map { key, .. } | Change::Unmap(key) => {
-                keys.push(key);
-                false
+            Change::Clause(..) | Change::Audience(_) if gains(true, &Selector::WholePool)? => {
+                return Ok(true);
             }
-        };
-        if opens_pool {
-            return Ok(true);
+            Change::Map { key, .. } | Change::Unmap(key) => keys.push(key),
+            Change::Clause(..) | Change::Audience(_) | Change::Require(_) => {}
         }
     }
     // A failed mapping refuses the whole token, so mending one can bring any member to life.
@@ -251,46 +253,10 @@ fn opens_to_strangers(
     Ok(false)
 }
 
-/// Whether a stranger may be among those whom `member` takes in, directly or by way of accounts.
-/// `changed` counts in place of the provider of its name.
-fn reaches_strangers(
-    query: &Query<'_>,
-    solver: &Solver,
-    changed: Option<ResolvedProvider<'_>>,
-    member: &Member,
-    seen: &mut Vec<Member>,
-) -> Solved<bool> {
-    match member {
-        Member::AllUsers | Member::AllAuthenticatedUsers => return Ok(true),
-        // The providers of a pool share its identities, so a member is open to all of them.
-        Member::Federated(FederatedMember { pool, selector }) => {
-            for provider in query.model.providers_of(pool) {
-                let changed = changed.filter(|it| it.compiled.name() == provider.compiled.name());
-                if strangers_gain(solver, None, changed.unwrap_or(provider), selector)? {
-                    return Ok(true);
-                }
-            }
-        }
-        Member::ServiceAccount(email) if !seen.contains(member) => {
-            seen.push(member.clone());
-            for held in query.model.grants_on(&Target::account(email)) {
-                if let Grantee::Member(holder) = &held.grant.grantee
-                    && held.grant.creates_tokens()
-                    && reaches_strangers(query, solver, changed, holder, seen)?
-                {
-                    return Ok(true);
-                }
-            }
-        }
-        _ => {}
-    }
-    Ok(false)
-}
-
 impl Advice<'_> {
     /// The member in backticks, with the mapping that it needs, if any.
     pub(super) fn member(&self) -> String {
-        let Proposal { query, exchange, changes, binding } = &self.proposal;
+        let Proposal { query, exchange, changes, binding, .. } = &self.proposal;
         let member = binding.as_ref().map(|binding| binding.member.to_string());
         let mut words = query.quoted(&member.unwrap_or_default());
         if let Some(Change::Map { key, expression, .. }) = changes.last() {

@@ -81,10 +81,12 @@ impl<'a> Caller<'a> {
         self.claims.get(claim)?.as_str()
     }
 
+    fn event(&self) -> Option<&'a str> {
+        self.text("event_name").or_else(|| self.text("pipeline_source"))
+    }
+
     pub(super) fn is_pull_request(&self) -> bool {
-        let mut events =
-            ["event_name", "pipeline_source"].into_iter().filter_map(|it| self.text(it));
-        events.any(marks_pull_request)
+        self.event().is_some_and(marks_pull_request)
     }
 
     /// A clause that only the tokens of this caller's owner can meet.
@@ -137,7 +139,7 @@ impl<'a> Caller<'a> {
             Difference::Workload
         } else if both_have_ids && !expected.starts_with(repository_part(actual)) {
             Difference::Namesake
-        } else if marks_pull_request(actual) {
+        } else if marks_pull_request(actual) && self.event().is_none_or(marks_pull_request) {
             Difference::PullRequest
         } else if environment(actual).is_some()
             && context(expected).is_some_and(|context| context.starts_with("ref:"))

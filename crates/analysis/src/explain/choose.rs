@@ -11,10 +11,10 @@ use federant_core::model::{Grant, Grantee};
 use federant_core::names::ProviderName;
 use federant_core::policy::Provider;
 use federant_core::setup::Reach;
-use federant_core::text::quoted_list;
 use serde_json::{Map, Value};
 
 use super::request::{Credential, Request, Target};
+use super::words::first_of;
 use super::{gke, names};
 use crate::Redactor;
 
@@ -24,7 +24,7 @@ pub enum Incomplete {
     /// With what could not be read, if anything.
     #[error("the set-up declares no provider{}", .0.as_deref().unwrap_or_default())]
     NoProvider(Option<String>),
-    #[error("say which {what} is meant: {}", first_few(.choices))]
+    #[error("say which {what} is meant: {}", first_of(10, .choices))]
     Ambiguous { what: &'static str, choices: Vec<String> },
 }
 
@@ -35,15 +35,6 @@ fn ambiguous(
 ) -> Incomplete {
     let choices = choices.into_iter().map(|choice| redactor.value(&choice.to_string())).collect();
     Incomplete::Ambiguous { what, choices }
-}
-
-fn first_few(choices: &[String]) -> String {
-    const SHOWN: usize = 10;
-    let shown = quoted_list(choices.iter().take(SHOWN));
-    match choices.len().saturating_sub(SHOWN) {
-        0 => shown,
-        rest => format!("{shown}, or one of {rest} more"),
-    }
 }
 
 /// The `audience` of the exchange, or for a pod its pool.

@@ -51,11 +51,7 @@ impl Missing {
         let Self { written, meant: Some(meant) } = self else { return None };
         let mended = exchange.mapping(key)?.text().replace(written, meant);
         let text = format!("In the mapping of `{key}`, write `{meant}` in place of `{written}`.");
-        let proposal = Proposal::new(exchange, [Change::map(key, &mended)]);
-        Some(proposal.prove_harmless().map_or_else(
-            |obstacle| obstacle.fix(Some(exchange), &format!("the mapping of `{key}`")),
-            |advice| advice.give(text),
-        ))
+        Some(Proposal::new(exchange, [Change::map(key, &mended)]).as_correction().advise(text))
     }
 }
 

@@ -71,7 +71,7 @@ fn turned_around(exchange: &Exchange<'_>, entries: &[Mapping]) -> Option<Fix> {
             .filter(|it| it.federated().and_then(|it| it.selector.key()).as_ref() == Some(key));
         let sources = members.filter_map(|grant| source_for(exchange, key, grant.value()));
         let source = sources.min_by_key(|source| source != claim).unwrap_or_else(|| claim.clone());
-        if source != *claim {
+        if source != *claim && claim.starts_with("assertion") {
             notes += &format!(" `{claim}` does not have the value that a member names.");
         }
         words.push(format!("`{key}` to `{source}`"));
@@ -79,12 +79,7 @@ fn turned_around(exchange: &Exchange<'_>, entries: &[Mapping]) -> Option<Fix> {
     }
     let text =
         format!("The key comes first and the claim second: map {}.{notes}", words.join(", and "));
-    Some(match Proposal::new(exchange, changes).prove_harmless() {
-        Ok(advice) => advice.give(text),
-        Err(obstacle) => {
-            obstacle.fix(Some(exchange), "the entries whose key and expression are swapped")
-        }
-    })
+    Some(Proposal::new(exchange, changes).as_correction().advise(text))
 }
 
 fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
@@ -103,7 +98,7 @@ fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
                     "Map `{SUBJECT}` from a claim that all of this issuer's tokens have, such as \
                      `{usual}`. {REBIND}"
                 );
-                remap(exchange, key, [Change::map(key, usual)], text)
+                Proposal::new(exchange, [Change::map(key, usual)]).advise(text)
             });
             Diagnosis::mistake(Code::NoValue, headline).detail(sentence(cause)).fix(fix)
         }
@@ -137,19 +132,6 @@ fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
     }
 }
 
-/// `text`, if these changes to the mapping of `key` are proved.
-fn remap(
-    exchange: &Exchange<'_>,
-    key: &str,
-    changes: impl IntoIterator<Item = Change>,
-    text: String,
-) -> Fix {
-    match Proposal::new(exchange, changes).prove() {
-        Ok(advice) => advice.give(text),
-        Err(obstacle) => obstacle.fix(Some(exchange), &format!("the mapping of `{key}`")),
-    }
-}
-
 fn shorter_subject(exchange: &Exchange<'_>) -> Fix {
     let caller = &exchange.caller;
     let fits =
@@ -164,12 +146,8 @@ fn shorter_subject(exchange: &Exchange<'_>) -> Fix {
     match id.into_iter().chain(["userid", "oid", "sub"]).find(fits) {
         Some(claim) => {
             let expression = field("assertion", claim);
-            remap(
-                exchange,
-                SUBJECT,
-                [Change::map(SUBJECT, &expression)],
-                text(&format!("`{expression}`")),
-            )
+            Proposal::new(exchange, [Change::map(SUBJECT, &expression)])
+                .advise(text(&format!("`{expression}`")))
         }
         None => text("the part of it that identifies the workload, taken with `extract`").into(),
     }
@@ -187,10 +165,7 @@ fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
             _ => (Change::Unmap(key.to_owned()), format!("{test}, and remove `{key}`.")),
         };
         let proposal = Proposal::new(exchange, [Change::Require(expression.to_owned()), change]);
-        return match proposal.prove_harmless() {
-            Ok(advice) => advice.give(text),
-            Err(obstacle) => obstacle.fix(Some(exchange), &format!("the mapping of `{key}`")),
-        };
+        return proposal.as_correction().advise(text);
     }
     let conversions = match key {
         GROUPS => vec![(format!("[{expression}]"), " If it holds several, use `.split(',')`.")],
@@ -204,9 +179,7 @@ fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
         match Proposal::new(exchange, [Change::map(key, &converted)]).prove() {
             Ok(advice) => return advice.give(format!("Map `{key}` to `{converted}`.{more}")),
             Err(Obstacle::NoEffect) => {}
-            Err(obstacle) => {
-                return obstacle.fix(Some(exchange), &format!("the mapping of `{key}`"));
-            }
+            Err(obstacle) => return obstacle.fix(Some(exchange), "the mapping"),
         }
     }
     match key {

@@ -120,11 +120,19 @@ impl<'a> Explainer<'a> {
     /// Says which usual variations of a made-up token are refused, since "allowed" alone would
     /// promise too much.
     fn add_variations(&self, query: &Query<'_>, usual: &Description, answer: &mut Explanation) {
-        let mut seen = vec![query.claims.clone()];
+        let reads = names::named(self.model, query.audience).map(|it| it.compiled.reads());
+        let is_told_apart = |other: &Map<String, Value>| {
+            let mut names = other.keys().chain(query.claims.keys());
+            names.any(|name| {
+                other.get(name) != query.claims.get(name)
+                    && reads.is_none_or(|reads| reads.may_read("assertion", name))
+            })
+        };
+        let mut seen = Vec::new();
         for (options, description) in usual.variations() {
             let credential = &Credential::Addressed(description);
             let claims = self.claims(credential, query.audience);
-            if !seen.contains(&claims) {
+            if !seen.contains(&claims) && is_told_apart(&claims) {
                 let claims = seen.push_mut(claims);
                 let run = stages::run(&Query { solver: None, claims, credential, ..*query });
                 answer.refused_variations.extend(Variation::if_refused(options, run.steps));

@@ -13,6 +13,7 @@ use federant_core::{Model, Time};
 use serde_json::{Map, Value};
 
 use super::description::{Base, Description};
+use super::words::plain;
 
 pub struct Request {
     /// The exchange's `audience`, with or without its host. An [addressed](Credential::Addressed)
@@ -34,7 +35,7 @@ pub enum Credential {
     /// Like `Written`, for one of a job's tokens.
     OfJob {
         claims: Map<String, Value>,
-        /// The parts that the job does not decide. Each may have its example's value.
+        /// The parts that the job does not decide.
         open: Vec<&'static Part>,
         /// The made-up project number for which the job gives the real one.
         stand_in: Option<String>,
@@ -51,7 +52,7 @@ pub enum Credential {
 pub type Inspect = fn(&Token, &Provider, Time) -> Option<CredentialFault>;
 
 /// What the workload wants. The default is a federated token and no more.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Target {
     /// An email or a unique id.
     pub service_account: Option<String>,
@@ -66,20 +67,6 @@ pub struct Target {
     pub permission: Option<String>,
     /// Whether naming neither an account nor a resource means the only one in the set-up.
     pub infer: bool,
-}
-
-impl Default for Target {
-    fn default() -> Self {
-        Self {
-            service_account: None,
-            call: Permission::GetAccessToken,
-            delegates: Vec::new(),
-            resource: None,
-            role: None,
-            permission: None,
-            infer: false,
-        }
-    }
 }
 
 /// The calls that can be asked of an account, by the names that users give them.
@@ -166,8 +153,10 @@ impl Credential {
     /// The parts that nobody gave, with their values. An id that a member names is the author's own.
     pub(super) fn made_up(&self, model: &Model) -> Vec<(&'static Part, String)> {
         let mut parts = match (self, self.typical()) {
-            (Self::OfJob { open, .. }, _) => {
-                open.iter().map(|part| (*part, part.default_value().to_owned())).collect()
+            (Self::OfJob { open, claims, .. }, _) => {
+                let value =
+                    |part: &Part| claims.get(part.name).map_or(part.default_value().into(), plain);
+                open.iter().map(|part| (*part, value(part))).collect()
             }
             (_, Some((shape, description))) => shape.unset(description.pairs()),
             _ => Vec::new(),

@@ -33,9 +33,12 @@ pub(crate) fn sentence(clause: &str) -> String {
 
 /// The first few items, quoted, and a count of the rest.
 pub(crate) fn some_of(items: impl IntoIterator<Item = impl Display>) -> String {
-    const SHOWN: usize = 4;
+    first_of(4, items)
+}
+
+pub(super) fn first_of(most: usize, items: impl IntoIterator<Item = impl Display>) -> String {
     let mut items = items.into_iter();
-    let shown = quoted_list(items.by_ref().take(SHOWN));
+    let shown = quoted_list(items.by_ref().take(most));
     match items.count() {
         0 => shown,
         rest => format!("{shown} and {rest} more"),

@@ -2,10 +2,12 @@
 
 use federant_core::diagnostic::Code;
 use federant_core::jobs::{Login, Use};
+use federant_core::member::Member;
 use federant_core::model::{Grant, Principal};
 use federant_core::text::quoted_list;
 
 use super::tokens::Tokens;
+use crate::access::takes_in_strangers;
 use crate::explain::Diagnosis;
 use crate::solver::{Set, Solved};
 
@@ -44,12 +46,22 @@ pub(super) fn account_left_out(
         true => String::new(),
         false => format!(", which holds {}", quoted_list(roles)),
     };
-    let diagnosis = Diagnosis::mistake(Code::NoBinding, "the job names no account, and holds no role itself")
-        .detail(format!("So `{call}` runs as the federated identity, which no binding in the inputs gives a role."))
-        .detail(format!("It may act as `{email}`{holding}."))
-        .fix(format!(
-            "Name `{email}` as the step's service account, or give the roles that the job needs to `{}`.",
-            grant.member.shown()
-        ));
+    let member = grant.federated().cloned().map(Member::Federated);
+    let instead = match member.map(|it| takes_in_strangers(tokens.solver, tokens.model, None, &it))
+    {
+        Some(Ok(false)) => {
+            format!(", or give the roles that the job needs to `{}`", grant.member.shown())
+        }
+        _ => String::new(),
+    };
+    let diagnosis = Diagnosis::mistake(
+        Code::NoBinding,
+        "the job names no account, and holds no role itself",
+    )
+    .detail(format!(
+        "So `{call}` runs as the federated identity, which no binding in the inputs gives a role."
+    ))
+    .detail(format!("It may act as `{email}`{holding}."))
+    .fix(format!("Name `{email}` as the step's service account{instead}."));
     Ok(Some(diagnosis.at(&login.span)))
 }

@@ -1,13 +1,16 @@
 //! The stage `job`: what is wrong with a login, whatever the provider and the bindings say.
 
+use federant_core::Stage;
 use federant_core::diagnostic::{Code, Edit, Fix};
 use federant_core::jobs::{IdTokenPermission, Login, PermissionsPlace, Tool, Use};
-use federant_core::model::{Decision, Model, Need, Principal, Target};
+use federant_core::member::Member;
+use federant_core::model::{Decision, Need, Principal, Target};
 use federant_core::roles::{Permission, TOKEN_CREATOR};
 use federant_core::setup::{PartKind, Setting, UnknownPart};
 use federant_core::source::Span;
-use federant_core::{Stage, Time};
 
+use super::judge::Jobs;
+use crate::access::takes_in_strangers;
 use crate::explain::{Diagnosis, Kind, Step};
 
 const ACCESS_TOKEN: &str = "access_token";
@@ -53,7 +56,7 @@ fn token_format(login: &Login) -> Option<&str> {
 }
 
 /// `account` is the login's own, as the set-up names it.
-pub(super) fn step(model: &Model, login: &Login, account: Option<&str>, now: Time) -> Step {
+pub(super) fn step(jobs: &Jobs<'_>, login: &Login, account: Option<&str>) -> Step {
     let mut found = Vec::from_iter(no_permission(login));
     if login.tool == Tool::GoogleAction {
         found.extend(google_inputs(login));
@@ -68,7 +71,7 @@ pub(super) fn step(model: &Model, login: &Login, account: Option<&str>, now: Tim
             }
             Use::Impersonation { setting, account: target } => account
                 .filter(|_| login.service_account.is_some())
-                .and_then(|account| second_impersonation(model, account, setting, target, now)),
+                .and_then(|account| second_impersonation(jobs, account, setting, target)),
             Use::Call(_) => None,
         });
     }
@@ -86,7 +89,7 @@ fn no_permission(login: &Login) -> Option<Diagnosis> {
             let headline = "only the called workflow has `id-token: write`";
             let diagnosis = Diagnosis::new(Kind::Unknown, Code::NoIdToken, headline)
                 .detail("Unless the repository's default permissions allow that, the run does not start.")
-                .fix("Give the calling job `permissions` with `id-token: write`.".to_owned());
+                .fix("Give the calling job `permissions` with `id-token: write`.");
             return Some(diagnosis.at(caller));
         }
         IdTokenPermission::Missing(place) => place,
@@ -96,12 +99,11 @@ fn no_permission(login: &Login) -> Option<Diagnosis> {
             "No default gives that permission.",
             "Give the job `permissions` with `id-token: write`, and with `contents: read` and \
              whatever else it needs, since those left out become `none`."
-                .to_owned()
                 .into(),
         ),
         PermissionsPlace::Permissions(_) => (
             "These `permissions` hold for the job, and those left out are `none`.",
-            "Add `id-token: write` to these permissions.".to_owned().into(),
+            "Add `id-token: write` to these permissions.".into(),
         ),
         PermissionsPlace::IdToken(level) => {
             let (span, old) = (level.span.clone(), level.value.clone());
@@ -121,7 +123,7 @@ fn no_permission(login: &Login) -> Option<Diagnosis> {
 fn google_inputs(login: &Login) -> Vec<Diagnosis> {
     let options = &login.options;
     let fault = |headline: &str, span: &Span, fix: &str| {
-        Diagnosis::mistake(Code::ActionInput, headline).fix(fix.to_owned()).at(span)
+        Diagnosis::mistake(Code::ActionInput, headline).fix(fix).at(span)
     };
     let mut found = Vec::new();
     if login.provider.known().is_some_and(String::is_empty) {
@@ -153,9 +155,7 @@ fn google_inputs(login: &Login) -> Vec<Diagnosis> {
 fn ignored_inputs(login: &Login) -> Vec<Diagnosis> {
     let options = &login.options;
     let caution = |headline: &str, input: &Setting<String>, fix: &str| {
-        Diagnosis::new(Kind::Caution, Code::ActionInput, headline)
-            .fix(fix.to_owned())
-            .at(&input.span)
+        Diagnosis::new(Kind::Caution, Code::ActionInput, headline).fix(fix).at(&input.span)
     };
     let mut found = Vec::new();
     let needing_a_format = [
@@ -190,7 +190,7 @@ fn unread_inputs(login: &Login) -> Vec<Diagnosis> {
         options.universe.iter().filter(|it| it.known().is_some_and(|it| it != "googleapis.com"));
     let elsewhere = elsewhere.map(|universe| {
         Diagnosis::new(Kind::Caution, Code::ActionInput, "the step calls another `universe`")
-            .fix("Check that the set-up is that universe's.".to_owned())
+            .fix("Check that the set-up is that universe's.")
             .at(&universe.span)
     });
     unknown.chain(elsewhere).collect()
@@ -230,12 +230,12 @@ fn no_password(login: &Login, registry: &str, span: &Span) -> Diagnosis {
 }
 
 fn second_impersonation(
-    model: &Model,
+    jobs: &Jobs<'_>,
     account: &str,
     setting: &str,
     target: &Setting<String>,
-    now: Time,
 ) -> Option<Diagnosis> {
+    let (model, now) = (jobs.model, jobs.now);
     let email = target.known().filter(|email| model.account(email).is_some())?;
     let need = Need::Permission(Permission::GetAccessToken.name());
     let decision = model.decide(Principal::Account(account), &Target::account(email), need, now);
@@ -245,13 +245,26 @@ fn second_impersonation(
     {
         return None;
     }
+    let member = Member::ServiceAccount(account.to_owned());
+    let instead = match takes_in_strangers(jobs.solver, model, None, &member) {
+        Ok(false) => format!(", or give `{member}` the role `{TOKEN_CREATOR}` on `{email}`"),
+        _ => format!(". Grant `{account}` nothing more, since strangers may be able to act as it"),
+    };
     let diagnosis = match email == account {
-        true => Diagnosis::mistake(Code::SecondImpersonation, format!("`{setting}` makes the account impersonate itself"))
-            .detail(format!("The job already acts as `{account}`, which holds no role on itself."))
-            .fix(format!("Remove `{setting}`, or leave `service_account` out of the step that authenticates.")),
-        false => Diagnosis::mistake(Code::SecondImpersonation, format!("`{setting}` names an account that the job cannot become"))
-            .detail(format!("The job acts as `{account}`, which may not create tokens for `{email}`."))
-            .fix(format!("Remove `{setting}`, or give `serviceAccount:{account}` the role `{TOKEN_CREATOR}` on `{email}`.")),
+        true => Diagnosis::mistake(
+            Code::SecondImpersonation,
+            format!("`{setting}` makes the account impersonate itself"),
+        )
+        .detail(format!("The job already acts as `{account}`, which holds no role on itself."))
+        .fix(format!(
+            "Remove `{setting}`, or leave `service_account` out of the step that authenticates."
+        )),
+        false => Diagnosis::mistake(
+            Code::SecondImpersonation,
+            format!("`{setting}` names an account that the job cannot become"),
+        )
+        .detail(format!("The job acts as `{account}`, which may not create tokens for `{email}`."))
+        .fix(format!("Remove `{setting}`{instead}.")),
     };
     Some(diagnosis.at(&target.span))
 }

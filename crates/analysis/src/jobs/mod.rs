@@ -86,7 +86,7 @@ impl Jobs<'_> {
             let note = format!("The broker at `{}` is taken to run this set-up.", broker.shown());
             explanation.assumptions.push(note);
         }
-        let job_step = faults::step(self.model, login, account.as_deref(), self.now);
+        let job_step = faults::step(self, login, account.as_deref());
         replace_step(&mut explanation, job_step);
         Some(JobAnswer {
             file: job.file(),

@@ -163,7 +163,7 @@ impl IssuerModel {
     pub fn name_in(&self, level: Level, claims: &Map<String, Value>) -> Option<String> {
         let name = level.name?;
         let text = |claim: &str| claims.get(claim)?.as_str().filter(|text| !text.is_empty());
-        if self.claims().contains(&name) {
+        if self.paths().chain(self.other_claims.iter().copied()).any(|path| path == name) {
             return text(name).map(str::to_owned);
         }
         self.paths().find_map(|path| {

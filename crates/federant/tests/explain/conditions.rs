@@ -159,6 +159,10 @@ fn pull_requests_and_other_branches_are_the_set_up_doing_its_job() {
         .is("kept out condition: other-value")
         .says(&["another branch", "refs/heads/dev"]);
 
+    let named_so =
+        Scene::github().condition("assertion.ref == 'refs/heads/main'").set("branch=x/refs/pull/1");
+    named_so.explain().is("kept out condition: other-value");
+
     let no_pull_requests = Scene::github().condition("assertion.event_name != 'pull_request'");
     no_pull_requests.shape("github:pull-request").explain().is("kept out condition: pull-request");
 }

@@ -88,6 +88,19 @@ fn a_pod_is_judged_by_gkes_pool() {
 }
 
 #[test]
+fn advice_for_a_pod_names_a_malformed_member_and_doubts_an_unknown_cluster() {
+    let pod = "--as kubernetes:pod --set namespace=shop --set service_account=api";
+    let bound = |account: &str| {
+        let member = format!("\"serviceAccount:acme-prod.svc.id.goog[{account}]\"");
+        grant("service_account", ON_ACCOUNT, USER, &member)
+    };
+    let in_pool = |project: &str| format!("{pod} --provider {project}.svc.id.goog");
+    let answer = explain(&bound("shop/*"), &in_pool("acme-prod"));
+    answer.is("refused binding: malformed-member").says(&["no wildcard", "[shop/api]`"]);
+    explain(&bound("shop/api"), &in_pool("evil")).says(&["`evil.svc.id.goog` are yours"]);
+}
+
+#[test]
 fn a_made_up_token_says_which_variations_are_refused() {
     let subject = "replace(replace(local.ci, \"Set\", \"\"), \"attribute.repository/acme/octo-app\", \
                    \"subject/repo:acme/octo-app:ref:refs/heads/main\")";

@@ -70,10 +70,10 @@ impl Access<'_> {
 
     /// Whether Google has no such role, and the name is not just a new one.
     fn is_misspelt(&self, role: &str, grant: &Grant) -> bool {
-        let is_near = self.role().is_some_and(|wanted| closest(role, [wanted]).is_some());
+        let is_near = || self.role().is_some_and(|wanted| closest(role, [wanted]).is_some());
         grant.terms.unknown_contents().is_some()
             && !is_custom(role)
-            && (is_near || !role.starts_with("roles/"))
+            && (is_near() || !role.starts_with("roles/"))
     }
 
     /// Says so if the role falls short. It has no fix yet.

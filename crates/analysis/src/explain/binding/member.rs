@@ -7,7 +7,7 @@ use federant_core::member::MemberError;
 use federant_core::policy::SUBJECT;
 
 use super::access::Access;
-use super::nearest::{Candidate, Comparison, candidates, nearest};
+use super::nearest::{Candidate, Comparison, REFUSED, candidates, malformed, nearest};
 use super::offer::Choice;
 use crate::explain::advice::Obstacle;
 use crate::explain::answer::Diagnosis;
@@ -16,7 +16,7 @@ use crate::explain::claims::Missing;
 use crate::explain::kept_out;
 use crate::explain::near_miss::{self, NearMiss};
 use crate::explain::query::Exchange;
-use crate::explain::words::{field, literal, mentions, one_line, sentence, some_of};
+use crate::explain::words::{field, literal, mentions, one_line, some_of};
 
 /// A key that a member selects on, and whose mapping failed at its own stage.
 pub(super) fn key_that_failed(access: &Access<'_>, exchange: &Exchange<'_>) -> Option<String> {
@@ -127,14 +127,12 @@ impl Nearest<'_> {
     }
 
     fn about_form(&self) -> Option<Diagnosis> {
-        const REFUSED: &str = "Google refuses such a policy, so the binding does not exist.";
         let Self { exchange, candidate, .. } = *self;
         let own = exchange.provider.compiled.pool();
         if let Some(error) =
             candidate.error.as_ref().filter(|it| !matches!(it, MemberError::ProjectId(_)))
         {
-            let diagnosis = Diagnosis::mistake(Code::MalformedMember, "the member is malformed");
-            return Some(diagnosis.detail(sentence(&error.to_string())).detail(REFUSED));
+            return Some(malformed(error));
         }
         let pool = candidate.other_pool(exchange)?;
         let diagnosis = if candidate.error.is_some() {
@@ -290,7 +288,8 @@ impl Nearest<'_> {
         let joined = format!("attribute.{}", names.join("_and_"));
         let source = sources.join(&format!(" + {} + ", literal(":")));
         let choice = Choice::mapping(&joined, &source, &values.join(":"));
-        match self.access.propose(Some(choice), Some(self.candidate.grant)).prove_harmless() {
+        match self.access.propose(Some(choice), Some(self.candidate.grant)).as_correction().prove()
+        {
             Ok(advice) => advice.give(format!(
                 "Join them in one attribute: write the member as {}.",
                 advice.member()

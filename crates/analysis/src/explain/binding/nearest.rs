@@ -2,16 +2,19 @@
 
 use std::cmp::Reverse;
 
-use federant_core::member::{FederatedMember, Member, MemberError, Selector};
+use federant_core::diagnostic::Code;
+use federant_core::member::{Member, MemberError, Selector};
 use federant_core::model::Grant;
 use federant_core::names::PoolName;
 
 use super::access::Access;
+use crate::explain::answer::Diagnosis;
 use crate::explain::caller::likeness;
 use crate::explain::claims::source_for;
 use crate::explain::kept_out::HOLE;
 use crate::explain::near_miss::{self, NearMiss};
 use crate::explain::query::Exchange;
+use crate::explain::words::sentence;
 
 /// A member that was meant to be a federated one, read as far as it can be.
 pub(super) struct Candidate<'a> {
@@ -38,6 +41,14 @@ pub(super) enum Comparison {
     Unreadable,
     /// With the caller's value.
     Other(String),
+}
+
+/// What Google makes of a policy with an invalid member.
+pub(super) const REFUSED: &str = "Google refuses such a policy, so the binding does not exist.";
+
+pub(super) fn malformed(error: &MemberError) -> Diagnosis {
+    let diagnosis = Diagnosis::mistake(Code::MalformedMember, "the member is malformed");
+    diagnosis.detail(sentence(&error.to_string())).detail(REFUSED)
 }
 
 /// The federated members on the target, valid or not.
@@ -94,24 +105,19 @@ impl<'a> Candidate<'a> {
             Err(unknown) => unknown.fragments.join(HOLE),
         };
         let error = match text.parse() {
-            Ok(Member::Federated(FederatedMember { pool, selector })) => {
-                return Some(Self {
-                    grant,
-                    text,
-                    error: None,
-                    pool: Some(pool),
-                    selector: Some(selector),
-                });
-            }
-            Err(error) if grant.member.known().is_some() => error,
+            Ok(Member::Federated(_)) => None,
+            Err(error) if grant.member.known().is_some() => Some(error),
             _ => return None,
         };
         let pool =
             text.find("projects/").and_then(|at| Some(PoolName::split_from(text.get(at..)?)?.0));
-        let mut tails = text.match_indices('/').filter_map(|(at, _)| text.get(at + 1..));
+        // A pool's id may read like a selector, as `group` does.
+        let rest =
+            pool.as_ref().and_then(|pool| text.split_once(pool.as_str())).map_or(&*text, |it| it.1);
+        let mut tails = rest.match_indices('/').filter_map(|(at, _)| rest.get(at + 1..));
         let selector = tails.find_map(Selector::parse);
         let is_federated = selector.is_some() || pool.is_some() || text.starts_with("principal");
-        is_federated.then_some(Self { grant, text, error: Some(error), pool, selector })
+        is_federated.then_some(Self { grant, text, error, pool, selector })
     }
 
     /// The mapped key that it selects on.

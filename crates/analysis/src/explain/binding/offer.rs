@@ -67,7 +67,13 @@ impl Access<'_> {
                 let (query, exchange) = (self.query, self.exchange);
                 (
                     self.own_member(),
-                    Proposal { query, exchange, changes: Vec::new(), binding: None },
+                    Proposal {
+                        query,
+                        exchange,
+                        changes: Vec::new(),
+                        binding: None,
+                        is_correction: false,
+                    },
                 )
             }
         };

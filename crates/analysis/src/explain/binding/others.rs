@@ -1,12 +1,13 @@
 //! Refusals of a service account, a GKE pod, or a token whose provider is not in the set-up.
 
 use federant_core::diagnostic::Code;
-use federant_core::member::{GkeMember, GkeSelector, Member};
+use federant_core::member::{GkeMember, GkeSelector, Member, MemberError};
 use federant_core::model::{Grant, Grantee, Need, Pod, Principal, Target};
 use federant_core::names::PoolName;
 use federant_core::text::redacted;
 
 use super::access::Access;
+use super::nearest;
 use crate::explain::answer::{Diagnosis, Kind};
 use crate::explain::query::Query;
 use crate::explain::{gke, kept_out};
@@ -23,8 +24,26 @@ pub(super) fn diagnose(access: &Access<'_>) -> Diagnosis {
     let is_apt = |grant: &&&Grant| grant.target == access.target || access.need != Need::AnyRole;
     let wrong_role = || own().filter(is_apt).find_map(|grant| access.wrong_role(grant));
     (unmet.or_else(|| Some(wrong_role()?.fix(access.offer(None)))))
+        .or_else(|| malformed_for_pod(access, &grants))
         .or_else(|| other_pods(access, &grants))
         .unwrap_or_else(|| access.unbound(&format!("`{}`", access.own_member()), Vec::new()))
+}
+
+/// A member for GKE's pods that Google would refuse.
+fn malformed_for_pod(access: &Access<'_>, grants: &[&Grant]) -> Option<Diagnosis> {
+    use MemberError::{GkeProjectNumber, GkeScheme, GkeWildcard, NoGkeSelector};
+    let Principal::Pod(_) = access.principal else { return None };
+    grants.iter().find_map(|grant| {
+        let Grantee::Invalid(
+            error @ (GkeProjectNumber(_) | GkeScheme | GkeWildcard | NoGkeSelector),
+        ) = &grant.grantee
+        else {
+            return None;
+        };
+        let diagnosis =
+            nearest::malformed(error).detail(format!("The member is `{}`.", grant.member.shown()));
+        Some(diagnosis.fix(access.offer(None)).at(&grant.member.span))
+    })
 }
 
 /// How the nearest of GKE's members differs from the pod.
