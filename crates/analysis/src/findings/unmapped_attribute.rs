@@ -1,14 +1,15 @@
 //! `unmapped-attribute`: a member or a condition uses an attribute that is not mapped.
 
 use federant_core::diagnostic::{Code, Severity};
+use federant_core::member::{FederatedMember, Selector};
 use federant_core::model::ResolvedProvider;
 use federant_core::policy::{Provider, SUBJECT};
 use federant_core::setup::PartKind;
-use federant_core::text::did_you_mean;
+use federant_core::text::closest;
 
 use super::check::{Check, WrittenMember};
 use super::finding::Finding;
-use crate::access::SolvedProvider;
+use crate::access::{Admitted, SolvedProvider};
 
 pub(super) fn in_condition(
     check: &mut Check<'_, '_>,
@@ -42,14 +43,46 @@ pub(super) fn in_member(check: &mut Check<'_, '_>, written: &WrittenMember<'_>) 
         member.pool.id(),
         member.selector
     );
-    let claim = key.rsplit('.').next().unwrap_or_default();
-    let fix = did_you_mean(&key, keys()).unwrap_or_else(|| {
-        format!("add it to `attribute_mapping`, as in `{key} = assertion.{claim}`")
-    });
+    let fix = advice(check, member, &key, closest(&key, keys()));
     let severity = check.error_unless_unknown(|kind| matches!(kind, PartKind::Providers));
     let span = written.span().find(&key).unwrap_or_else(|| written.span().clone());
     check.findings.push(
         Finding::new(Code::UnmappedAttribute, severity, &span, message, fix).on(&written.grants),
     );
     true
+}
+
+/// `similar` is a mapped key that `key` may misspell.
+fn advice(
+    check: &Check<'_, '_>,
+    member: &FederatedMember,
+    key: &str,
+    similar: Option<&str>,
+) -> String {
+    let (claim, value) = (key.rsplit('.').next().unwrap_or_default(), member.selector.value());
+    let under = |kind: &str| Selector::parse(&format!("{kind}/{}", value?));
+    let may_have_claim = check.model.providers_of(&member.pool).any(|provider| {
+        provider.compiled.issuer().is_none_or(|issuer| issuer.claims().contains(&claim))
+    });
+    let (advice, meant) = match similar {
+        _ if claim == "subject" => (
+            "write `principal://` and `/subject/`, as the subject is no attribute".to_owned(),
+            under(claim),
+        ),
+        Some(similar) => (format!("write `{similar}`, if that is meant"), under(similar)),
+        None if may_have_claim => {
+            (format!("add it to `attribute_mapping`, as in `{key} = assertion.{claim}`"), None)
+        }
+        None => {
+            ("add it to `attribute_mapping`, from the claim that has this value".to_owned(), None)
+        }
+    };
+    // A mapping that is not written yet is safe only if the pool has no strangers at all.
+    let selector = meant.unwrap_or(Selector::WholePool);
+    match check.analysis.admitted_by(&FederatedMember { pool: member.pool.clone(), selector }) {
+        Admitted::MaybeStrangers => {
+            format!("pin your tenant in the provider's condition first; only then {advice}")
+        }
+        Admitted::Nobody | Admitted::OwnOnly => advice,
+    }
 }

@@ -121,4 +121,20 @@ fn an_account_that_is_not_declared_brings_up_the_one_that_is_bound() {
 fn advice_never_pins_an_id_that_was_made_up() {
     let repository = Repository::new("assertion.repository_owner == 'globex'", REPOSITORY);
     repository.job("push", "", &["LOGIN"]).mentions(&["== 'REPOSITORY_ID'"]);
+    let for_gitlab =
+        Repository::trusting("https://gitlab.com", "", "assertion.namespace_id == '4'", "*");
+    let renamed = for_gitlab
+        .file(".git/config", "[remote \"origin\"]\n\turl = git@github.com:kite/wing.git\n");
+    renamed.job("push", "", &["LOGIN"]).mentions(&["== 'REPOSITORY_OWNER_ID'"]);
+}
+
+#[test]
+fn a_job_is_not_told_to_give_roles_to_strangers() {
+    let steps = ["AUTH, project_id: p}", "run: gcloud storage ls"];
+    let offers_roles = |condition: &str| {
+        let repository = Repository::new(condition, "*").job("push", "", &steps);
+        let answer = repository.mentions(&["as the step's service account"]).json(&["explain"]);
+        answer["jobs"][0]["fix"].as_str().unwrap().contains("give the roles")
+    };
+    assert!(offers_roles(crate::OWNER) && !offers_roles("assertion.event_name == 'push'"));
 }

@@ -268,6 +268,26 @@ fn expressions_of_the_wrong_type_or_with_wrong_names_are_found() {
 }
 
 #[test]
+fn advice_on_an_unmapped_member_names_only_real_claims_and_opens_nothing() {
+    let advice = |condition: &str, member: &str| {
+        let report = Example::new(crate::GITHUB, condition, &[member])
+            .run(&["check", "--format", "json"])
+            .json();
+        let mut findings = report["findings"].as_array().unwrap().iter();
+        findings.find(|it| it["id"] == "unmapped-attribute").unwrap()["fix"].to_string()
+    };
+    assert!(advice(OWNER, "attribute.subject/repo:acme/app:pull_request").contains("`/subject/`"));
+    assert!(advice(OWNER, "attribute.ref/refs/heads/main").ends_with("assertion.ref`\""));
+    assert!(!advice(OWNER, "attribute.branch/main").contains("assertion.branch"));
+    let open = "assertion.event_name == 'push'";
+    assert!(advice(open, "attribute.ref/refs/heads/main").starts_with("\"pin your tenant"));
+
+    let spelled_out =
+        Example::github(OWNER, &[REPOSITORY]).map("attribute.who", "assertion.subject");
+    assert_eq!(findings(&spelled_out), ["warning unknown-claim"]);
+}
+
+#[test]
 fn only_a_subject_with_a_free_ref_in_it_can_grow_too_long() {
     let by_sub = |condition: &str| {
         Example::github(condition, &[REPOSITORY]).map("google.subject", "assertion.sub")

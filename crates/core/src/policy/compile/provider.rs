@@ -20,6 +20,9 @@ use crate::text::{closest, did_you_mean, quoted_list};
 
 const MAX_CUSTOM_ATTRIBUTES: usize = 50;
 
+/// Words that people write for a JWT's own claims.
+const SPELLED_OUT: [(&str, &str); 3] = [("subject", "sub"), ("issuer", "iss"), ("audience", "aud")];
+
 const DEFAULT_AWS_MAPPING: [(&str, &str); 2] = [
     (SUBJECT, "assertion.arn"),
     (
@@ -203,7 +206,10 @@ impl Compiler<'_> {
                 continue;
             }
             let claims = model.claims();
-            let help = match closest(claim, claims.iter().copied()) {
+            let in_full =
+                SPELLED_OUT.iter().find(|(long, _)| *long == claim && claims.contains(&"sub"));
+            let meant = in_full.map(|(_, short)| *short).or(closest(claim, claims.iter().copied()));
+            let help = match meant {
                 _ if claims.contains(&claim) => continue,
                 _ if !model.open_ended => format!("it has {}", quoted_list(&claims)),
                 Some(meant) => format!("did you mean `{meant}`?"),
