@@ -13,6 +13,7 @@ use federant_core::{Refusal, Stage};
 
 use super::change::{self, Change};
 use super::query::{Exchange, Query, mapped_values};
+use super::words::is_plain;
 use crate::access::{strangers_gain, takes_in_strangers, unreviewed_gain};
 use crate::solver::{Solved, Solver};
 
@@ -96,6 +97,9 @@ impl<'a> Proposal<'a> {
     /// to a new kind of unreviewed run. Readers may take all of an answer's advice or only a part, so
     /// both are tried.
     pub(super) fn prove(self) -> Result<Advice<'a>, Obstacle> {
+        if !self.can_be_written() {
+            return Err(Obstacle::NoEffect);
+        }
         let together = self.after_earlier_advice();
         let admits_caller = self.try_with(&together, !self.is_correction)?;
         if together.len() > self.changes.len() {
@@ -111,6 +115,16 @@ impl<'a> Proposal<'a> {
             .map_or_else(|obstacle| obstacle.fix(exchange, "the mapping"), |it| it.give(text))
     }
 
+    /// Whether the values that it takes from a token stay what they are when they are pasted into a file.
+    fn can_be_written(&self) -> bool {
+        let is_valid = |Binding { member, .. }: &Binding<'_>| {
+            let text = member.to_string();
+            is_plain(&text) && text.parse().as_ref() == Ok(member)
+        };
+        let is_odd = |change: &Change| matches!(change, Change::Issuer(it) | Change::Audience(it) if !is_plain(it));
+        self.binding.iter().all(is_valid) && !self.changes.iter().any(is_odd)
+    }
+
     fn after_earlier_advice(&self) -> Vec<Change> {
         let earlier = self.exchange.map(|exchange| exchange.advised.borrow().clone());
         [earlier.unwrap_or_default(), self.changes.clone()].concat()
@@ -124,9 +138,6 @@ impl<'a> Proposal<'a> {
             _ => Err(obstacle),
         };
         let member = self.binding.as_ref().map(|binding| &binding.member);
-        if member.is_some_and(|member| member.to_string().parse().as_ref() != Ok(member)) {
-            return Err(Obstacle::NoEffect);
-        }
         let open_to_strangers = |changed| {
             member.map_or(Ok(false), |it| takes_in_strangers(solver, self.query.model, changed, it))
         };

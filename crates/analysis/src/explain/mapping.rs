@@ -66,10 +66,8 @@ fn turned_around(exchange: &Exchange<'_>, entries: &[Mapping]) -> Option<Fix> {
     for Mapping { key: claim, expression } in entries.iter().filter(|it| !is_key(&it.key.value)) {
         let (claim, key) = (&claim.value, expression.known().filter(|text| is_key(text))?);
         // Of the claims that give what a member names, the written one comes first.
-        let members = exchange.model.grants_of(exchange.provider.compiled.pool());
-        let members = members
-            .filter(|it| it.federated().and_then(|it| it.selector.key()).as_ref() == Some(key));
-        let sources = members.filter_map(|grant| source_for(exchange, key, grant.value()));
+        let sources =
+            exchange.values_bound(key).filter_map(|value| source_for(exchange, key, value));
         let source = sources.min_by_key(|source| source != claim).unwrap_or_else(|| claim.clone());
         if source != *claim && claim.starts_with("assertion") {
             notes += &format!(" `{claim}` does not have the value that a member names.");
@@ -155,7 +153,8 @@ fn shorter_subject(exchange: &Exchange<'_>) -> Fix {
 
 /// Tries each conversion on the engine, and advises the first that gives a value of the right type.
 fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
-    if exchange.mapping(key).is_some_and(|it| it.result() == Type::Bool) {
+    let is_test = exchange.mapping(key).is_some_and(|it| it.result() == Type::Bool);
+    if is_test && (key == SUBJECT || exchange.values_bound(key).next().is_none()) {
         let test = format!(
             "A test belongs in the condition: add `{expression}` to `attribute_condition` with `&&`"
         );

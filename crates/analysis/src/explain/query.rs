@@ -154,6 +154,15 @@ impl<'a> Exchange<'a> {
             .is_some_and(|(it, (map, name))| it.reads().may_read(map, name))
     }
 
+    /// The values that the pool's members expect of `key`.
+    pub(super) fn values_bound(&self, key: &str) -> impl Iterator<Item = &str> {
+        let grants = self.model.grants_of(self.provider.compiled.pool());
+        let selectors = grants.filter_map(|grant| Some(&grant.federated()?.selector));
+        selectors
+            .filter(move |it| it.key().is_some_and(|own| own == key))
+            .filter_map(|it| it.value())
+    }
+
     pub(super) fn oidc(&self) -> Option<&'a Oidc> {
         if let ProviderKind::Oidc(oidc) = self.written.kind.known()? { Some(oidc) } else { None }
     }

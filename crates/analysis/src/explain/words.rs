@@ -59,12 +59,18 @@ pub(super) fn literal(text: &str) -> String {
     literal + "'"
 }
 
+/// Whether `text` can stand between backticks, and in a Terraform string, as it is.
+pub(super) fn is_plain(text: &str) -> bool {
+    !text.contains(|c: char| c.is_control() || matches!(c, '"' | '\\' | '`'))
+        && !["${", "%{"].iter().any(|opening| text.contains(opening))
+}
+
 /// `parent.name`, or `parent['name']` where CEL needs that.
 pub(super) fn field(parent: &str, name: &str) -> String {
     const RESERVED: [&str; 2] = ["namespace", "package"];
-    let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
+    let is_identifier = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
         && name.starts_with(|c: char| !c.is_ascii_digit());
-    if is_plain && !RESERVED.contains(&name) {
+    if is_identifier && !RESERVED.contains(&name) {
         format!("{parent}.{name}")
     } else {
         format!("{parent}[{}]", literal(name))

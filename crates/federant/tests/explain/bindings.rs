@@ -381,3 +381,22 @@ fn an_id_without_its_braces_is_a_slip() {
     let scene = Scene::private(json!({"sub": "{1f}:{2e}"}));
     mends(scene, &member("subject/1f:2e"), "value-form", "subject/{1f}:{2e}");
 }
+
+#[test]
+fn a_misspelt_mapping_is_not_taken_for_a_member_of_someone_else() {
+    let members = ["attribute.repository_id/7", REPOSITORY].map(member);
+    let scene = Scene::github().mapping("attribute.repository_id", "assertion.repository_id");
+    let scene =
+        scene.mapping("attribute.repository", "assertion.repositry").binding("members", members);
+    scene.explain().is("refused binding: missing-claim").says(&["write `assertion.repository`"]);
+}
+
+#[test]
+fn a_value_that_terraform_would_expand_is_never_advised() {
+    let expanded = "${file(\"a\")}";
+    for claim in ["sub", "iss", "aud"] {
+        let answer =
+            Scene::private(json!({claim: format!("https://id.example/{expanded}")})).explain();
+        assert!(answer.0["allowed"] == false && !answer.text("fix").contains("${"), "{}", answer.0);
+    }
+}

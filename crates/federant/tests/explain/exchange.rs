@@ -197,6 +197,13 @@ fn mappings_of_the_wrong_type_are_mended() {
 }
 
 #[test]
+fn a_mapped_test_that_a_member_relies_on_is_kept() {
+    let scene = Scene::private(json!({"team": "ops"})).bound("attribute.ok/true");
+    let answer = scene.clone().mapping("attribute.ok", "assertion.team == 'ops'").explain();
+    scene.mapping("attribute.ok", &answer.advised("string(")).explain().is("allowed");
+}
+
+#[test]
 fn a_subject_that_fails_is_told_once() {
     let scene =
         Scene::private(json!({"email": "a@acme.example"})).condition("google.subject != ''");

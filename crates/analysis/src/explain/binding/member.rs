@@ -169,7 +169,7 @@ impl Nearest<'_> {
                     .detail("All that follows the first attribute's name is read as one value.")
                     .fix(self.unchain())
             }
-            Comparison::Unset => self.unset(),
+            Comparison::Unset(_) => self.unset(),
             Comparison::Other(actual) if actual.is_empty() => Diagnosis::mistake(
                 Code::NoValue,
                 format!("the mapping of {key} gives an empty value"),

@@ -10,7 +10,7 @@ use federant_core::names::PoolName;
 use super::access::Access;
 use crate::explain::answer::Diagnosis;
 use crate::explain::caller::likeness;
-use crate::explain::claims::source_for;
+use crate::explain::claims::{Missing, source_for};
 use crate::explain::kept_out::HOLE;
 use crate::explain::near_miss::{self, NearMiss};
 use crate::explain::query::Exchange;
@@ -36,8 +36,9 @@ pub(super) enum Comparison {
     Chained,
     /// The provider does not map the key. This expression would give the member's value.
     Unmapped(Option<String>),
-    /// The key is mapped from a claim that the token lacks.
-    Unset,
+    /// The key is mapped from a claim that the token lacks. `true` if that is a misspelling, and the
+    /// token has the member's value.
+    Unset(bool),
     Unreadable,
     /// With the caller's value.
     Other(String),
@@ -171,7 +172,8 @@ impl<'a> Candidate<'a> {
         } else if let Some(nearest) = own().max_by_key(|actual| likeness(actual, expected)) {
             Comparison::Other(nearest.clone())
         } else if exchange.mapped_keys().any(|mapped| mapped == key) {
-            Comparison::Unset
+            let misspelt = Missing::in_mapping(exchange, &key).and_then(|missing| missing.meant);
+            Comparison::Unset(misspelt.is_some() && source_for(exchange, &key, expected).is_some())
         } else {
             Comparison::Unmapped(source_for(exchange, &key, expected))
         }
@@ -180,6 +182,6 @@ impl<'a> Candidate<'a> {
 
 impl Comparison {
     pub(super) fn is_meant_for_caller(&self) -> bool {
-        !matches!(self, Self::Other(_) | Self::Unset)
+        !matches!(self, Self::Other(_) | Self::Unset(false))
     }
 }
