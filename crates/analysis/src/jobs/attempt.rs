@@ -127,7 +127,8 @@ impl Attempt<'_, '_> {
             Some((email, _)) => tokens.grants().filter(|it| it.target.name() == email).collect(),
             None => Vec::new(),
         };
-        let nearest = tokens.nearest(own, &[admitted, open, tokens.selected_by_any(&near)?])?;
+        let nearest = tokens.nearest(own, &tokens.clauses_of_impossible_condition()?)?;
+        let nearest = tokens.nearest(nearest, &[admitted, open, tokens.selected_by_any(&near)?])?;
         let nearest = tokens.with_own_name(self.likeliest(tokens, nearest, &near)?, self.job)?;
         let token = match tokens.find(nearest, |_| true)? {
             Some(token) => Some(token),

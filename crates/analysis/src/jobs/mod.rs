@@ -176,7 +176,12 @@ impl Jobs<'_> {
 
         let is_listed =
             names.account.as_ref().is_none_or(|email| self.model.account(email).is_some());
+        // Up to the condition, a guess at the account changes nothing.
+        let provider = login.provider.known().map(|it| self.declared_provider(it, login).1);
+        let is_before_account = provider.is_some_and(|basis| basis <= Match::InProject)
+            && explanation.stage.is_some_and(|stage| stage <= Stage::Condition);
         let is_sure = match names.basis {
+            Match::Fitting | Match::Only if is_before_account => true,
             Match::Written => true,
             Match::InProject => is_listed,
             Match::Fitting => !self.is_for_any_repository(job, names),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use federant_core::cel::{Expression, Scope};
 use federant_core::issuers::Role;
 use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform};
 use federant_core::model::{Grant, Model, ResolvedProvider, Target};
@@ -117,6 +118,16 @@ impl<'a> Tokens<'a> {
         });
         let matching = self.solver.any(matching.collect::<Solved<Vec<_>>>()?)?;
         if test.matches { Ok(matching) } else { self.solver.not(matching) }
+    }
+
+    /// The tokens that pass each clause of a condition that no token passes as a whole. Without
+    /// these goals, a made-up id would get the blame along with the clause that is at fault.
+    pub(super) fn clauses_of_impossible_condition(&self) -> Solved<Vec<Set>> {
+        let condition = self.provider.compiled.condition().and_then(Result::ok);
+        let condition = condition.filter(|_| self.symbolic.admitted.is_empty());
+        let clauses = condition.into_iter().flat_map(Expression::clauses);
+        let compiled = clauses.filter_map(|text| Expression::compile(text, Scope::Condition).ok());
+        compiled.map(|clause| Ok(self.symbolic.try_condition(self.solver, &clause)?.0)).collect()
     }
 
     /// The grants to members of the provider's pool.

@@ -54,6 +54,14 @@ impl Expression {
         [op::LOGICAL_OR, op::CONDITIONAL].contains(&call.func_name.as_str())
     }
 
+    /// The text of each clause of the outermost `&&`.
+    pub fn clauses(&self) -> Vec<&str> {
+        let (text, mut conjuncts) = (self.text(), Vec::new());
+        self.split(self.program.expression(), 0..text.len(), &mut conjuncts);
+        let ranges = conjuncts.into_iter().map(|(node, range)| self.range_of(node, range));
+        ranges.filter_map(|range| text.get(range)).collect()
+    }
+
     /// Every clause of the outermost `&&` that is not true. For a mapping that is the whole.
     pub(crate) fn failing_clauses(&self, inputs: &Inputs<'_>) -> Vec<Clause> {
         let mut conjuncts = Vec::new();
@@ -90,6 +98,18 @@ impl Expression {
         }
     }
 
+    /// `range` without the brackets that belong to what is around `clause`.
+    fn range_of(&self, clause: &IdedExpr, range: Range<usize>) -> Range<usize> {
+        let (mut strings, mut pending) = (Vec::new(), vec![clause]);
+        while let Some(node) = pending.pop() {
+            if string_literal(node).is_some() {
+                strings.extend(token_range(&self.program, node));
+            }
+            pending.extend(children(node));
+        }
+        balanced(self.text(), range, &strings)
+    }
+
     fn describe(
         &self,
         node: &IdedExpr,
@@ -98,12 +118,9 @@ impl Expression {
         inputs: &Inputs<'_>,
     ) -> Clause {
         let mut values = BTreeMap::new();
-        let (mut literals, mut strings) = (Vec::new(), Vec::new());
+        let mut literals = Vec::new();
         let mut pending = vec![node];
         while let Some(node) = pending.pop() {
-            if string_literal(node).is_some() {
-                strings.extend(token_range(&self.program, node));
-            }
             if let Some(path) = path(node) {
                 values.insert(path, self.evaluate_part(node, inputs).ok().as_ref().map(to_json));
             } else if let Expr::Literal(_) = node.expr {
@@ -112,7 +129,7 @@ impl Expression {
                 pending.extend(children(node).into_iter().rev());
             }
         }
-        let range = balanced(self.text(), range, &strings);
+        let range = self.range_of(node, range);
         Clause {
             text: self.text().get(range.clone()).unwrap_or_default().to_owned(),
             range,

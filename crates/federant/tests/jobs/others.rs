@@ -117,3 +117,36 @@ fn a_workspace_is_judged_for_each_phase() {
         repository.account("planner", "attribute.phase/plan").file("plans.tf", FOR_PLANS);
     repository.expect(&["network plan - allowed", "network apply - allowed"]);
 }
+
+#[test]
+fn a_workspace_does_not_pass_for_another_whose_id_is_bound() {
+    let condition = "assertion.terraform_organization_name == 'acme'";
+    let mapping = r#""attribute.workspace" = "assertion.terraform_workspace_id""#;
+    let other = "resource \"tfe_workspace\" \"other\" { name = \"other\" }";
+    for (bound, is_allowed) in [("network", true), ("other", false)] {
+        let member = format!("attribute.workspace/${{tfe_workspace.{bound}.id}}");
+        let repository =
+            Repository::trusting("https://app.terraform.io", mapping, condition, &member)
+                .file("workspace.tf", WORKSPACE)
+                .file("other.tf", other);
+        let verdicts = repository.verdicts(&[]);
+        assert_eq!(verdicts[1] == "network apply - allowed", is_allowed, "{verdicts:?}");
+    }
+}
+
+#[test]
+fn a_condition_that_admits_nobody_refuses_by_the_clause_at_fault() {
+    let condition = "(assertion.namespace_id == '7' && assertion.ref_protected == true)";
+    let pipeline = "deploy:\n  id_tokens: {TOKEN: {aud: 'https://iam.googleapis.com/FULL_NAME'}}\n  script: [./deploy]";
+    let mapping = r#""attribute.project" = "assertion.project_path""#;
+    let repository = Repository::trusting(
+        "https://gitlab.com",
+        mapping,
+        condition,
+        "attribute.project/acme/app",
+    )
+    .file(".gitlab-ci.yml", pipeline);
+    repository.expect(&["deploy push * condition"]);
+    let cause = repository.json(&["explain"])["jobs"][0]["cause"].to_string();
+    assert!(cause.contains("ref_protected") && !cause.contains("namespace_id"), "{cause}");
+}

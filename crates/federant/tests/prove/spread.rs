@@ -252,6 +252,17 @@ fn pods_get_the_findings_on_roles_and_whole_pools() {
 }
 
 #[test]
+fn a_member_may_name_a_cluster_by_its_id() {
+    let cluster = "resource \"google_container_cluster\" \"c\" {\n name = \"c\"\n location = \"us-east1\"\n}\n";
+    let member = "principalSet://iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/\
+        acme.svc.id.goog/kubernetes.cluster/https://container.googleapis.com/v1/${google_container_cluster.c.id}";
+    let who =
+        json("who", &with(&(on_account("admin", "iam.workloadIdentityUser", member) + cluster)));
+    let route = target(&who, &email("admin"))["reached_by"][0]["who"].to_string();
+    assert!(route.contains("/v1/projects/acme/locations/us-east1/clusters/c`"), "{route}");
+}
+
+#[test]
 fn who_says_what_one_repository_reaches() {
     let sandbox = sandbox!();
     sandbox

@@ -114,6 +114,10 @@ fn computed(
             let full = get("location").map(|location| ("id", text(path, &[project, location, id])));
             full.into_iter().chain([("name", id.clone())]).collect()
         }
+        "container_cluster" => {
+            let parts = [project, get("location")?, get("name")?];
+            vec![("id", text("projects/{}/locations/{}/clusters/{}", &parts))]
+        }
         "kms_key_ring" => {
             let parts = [project, get("location")?, get("name")?];
             vec![("id", text("projects/{}/locations/{}/keyRings/{}", &parts))]

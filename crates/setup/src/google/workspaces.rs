@@ -7,6 +7,7 @@ use federant_core::setup::{Setting, Unknown};
 
 use super::Draft;
 use super::declared::{Resource, Sort};
+use super::stand_ins::Piece;
 use crate::pipelines::text::joined;
 use crate::value::{self, Value};
 
@@ -31,7 +32,8 @@ impl Draft {
             let tests = names.into_iter().filter_map(|(claim, value)| {
                 Some(ClaimTest::of_setting(claim, Some(&self.text(value?))))
             });
-            let tests: Vec<_> = tests.collect();
+            let mut tests: Vec<_> = tests.collect();
+            tests.extend(self.id_tests(all, workspace));
             let name = workspace.get("name").and_then(Value::as_str).unwrap_or(workspace.address());
             for phase in ["plan", "apply"] {
                 let mut logins = logins(&variables, phase);
@@ -52,6 +54,26 @@ impl Draft {
             }
         }
         jobs
+    }
+
+    /// Only an apply gives a workspace's id, but a member can still be written for one workspace.
+    fn id_tests(&self, all: &[Resource], workspace: &Resource) -> Vec<ClaimTest> {
+        let stand_ins = &self.names.stand_ins;
+        let is_this = |workspace: &Resource| {
+            let id = value::Unknown::computed(workspace.address(), "id").derive_symbol(
+                "of",
+                [&workspace.attributes],
+                str::to_owned,
+            );
+            let stand_in =
+                stand_ins.is_settled(&id).then(|| stand_ins.sketch_piece(Piece::Symbol(&id)));
+            Some(ClaimTest::is("terraform_workspace_id", stand_in?))
+        };
+        if let Some(own) = is_this(workspace) {
+            return vec![own];
+        }
+        let others = of_kind(all, "tfe_workspace").filter_map(is_this);
+        others.map(|test| ClaimTest { matches: false, ..test }).collect()
     }
 
     /// Priority sets outrank the workspace's own variables, and those the other sets: first the
