@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// What precedes a resource name in an audience or a member.
 pub const IAM_HOST: &str = "//iam.googleapis.com/";
 
-const POOLS: &str = "/locations/global/workloadIdentityPools/";
+pub const POOLS: &str = "/locations/global/workloadIdentityPools/";
 const PROVIDERS: &str = "/providers/";
 
 macro_rules! name_type {

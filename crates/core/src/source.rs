@@ -70,6 +70,11 @@ pub struct Excerpt<'a> {
 }
 
 impl Span {
+    /// A place that has a name and no text, such as a whole folder.
+    pub fn named(name: impl Into<String>) -> Self {
+        Source::confidential(name, "").span(0..0)
+    }
+
     pub fn file(&self) -> &str {
         &self.source.name
     }

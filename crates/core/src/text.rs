@@ -1,6 +1,7 @@
-//! Putting other people's text into messages.
+//! Other people's text: reading it, and putting it into messages.
 
 use std::fmt::Display;
+use std::io::{self, Read};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -65,6 +66,19 @@ pub fn printable(text: &str) -> String {
         }
     }
     safe
+}
+
+/// Reads UTF-8, or UTF-16 that starts with a byte-order mark, as PowerShell writes it. `size` is
+/// the input's length in bytes where that is known, so that a large one is refused unread.
+pub fn read_text(input: impl Read, size: u64, max_mib: u64) -> io::Result<String> {
+    let (mut bytes, limit) = (Vec::new(), max_mib << 20);
+    if size > limit || input.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("it is larger than {max_mib} MiB")));
+    }
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(io::Error::other("it is not UTF-8 text; save it as UTF-8")),
+    }
 }
 
 #[cfg(test)]

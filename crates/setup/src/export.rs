@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use federant_core::diagnostic::Severity;
 use federant_core::names::AccountEmail;
 use federant_core::roles::{self, Permission, Roles};
 use federant_core::setup::{
@@ -11,9 +12,18 @@ use federant_core::{Diagnostic, Policy, Setup};
 
 use crate::to_yaml;
 
-/// The text of a `federant.yaml`, or every assumption and unknown that access would rest on.
-pub fn export(setup: &Setup) -> Result<String, Vec<Diagnostic>> {
-    let (policy, _) = Policy::compile(setup);
+pub struct Exported {
+    /// A `federant.yaml`.
+    pub text: String,
+    /// The mistakes for which a broker will refuse it.
+    pub warnings: Vec<Diagnostic>,
+    /// Sentences on what the broker will not do.
+    pub notes: Vec<String>,
+}
+
+/// The file, or every assumption and unknown that access would rest on.
+pub fn export(setup: &Setup) -> Result<Exported, Vec<Diagnostic>> {
+    let (policy, mistakes) = Policy::compile(setup);
     let judge = Judge::new(setup, policy.roles());
     let kept = judge.prune(setup.clone());
     let written = to_yaml(&kept);
@@ -42,7 +52,32 @@ pub fn export(setup: &Setup) -> Result<String, Vec<Diagnostic>> {
         .chain(judge.not_for_a_broker(setup))
         .filter(|it| seen.insert(it.to_string()))
         .collect();
-    if problems.is_empty() { Ok(written.text) } else { Err(problems) }
+    if !problems.is_empty() {
+        return Err(problems);
+    }
+    let mistakes = mistakes.into_iter().filter(Diagnostic::is_error);
+    let warnings: Vec<_> = mistakes.map(|it| it.with_severity(Severity::Warning)).collect();
+    Ok(Exported { text: written.text, notes: notes(setup, !warnings.is_empty()), warnings })
+}
+
+fn notes(setup: &Setup, has_mistakes: bool) -> Vec<String> {
+    let mut notes = Vec::new();
+    if has_mistakes {
+        notes.push("`serve` refuses a file with such mistakes, as Google would.".to_owned());
+    }
+    if setup.terraform_workspaces.is_empty() && setup.pools().next().is_none() {
+        notes.push("The inputs declare no pool, so a broker with this file admits nobody.".into());
+    }
+    if let Some(resource) =
+        setup.resources.iter().find(|it| it.bindings.iter().any(Binding::is_federated))
+    {
+        notes.push(format!(
+            "Direct grants, such as the one at {}, are left out: a broker's tokens reach resources \
+             only through a service account.",
+            resource.name.span
+        ));
+    }
+    notes
 }
 
 /// Tells the bindings that can lead to a token from those that cannot.
@@ -57,7 +92,7 @@ impl<'a> Judge<'a> {
         let has_delegation = all_bindings(setup).any(|binding| {
             let held = binding.role.known().and_then(|role| roles.permissions(role));
             held.is_none_or(|held| held.contains(Permission::ImplicitDelegation))
-                && binding.members.iter().any(|member| Reach::of(member) == Reach::Federated)
+                && binding.is_federated()
         });
         Self { roles, has_delegation }
     }

@@ -32,7 +32,7 @@ pub mod waivers;
 mod write;
 pub mod yaml;
 
-pub use export::export;
+pub use export::{Exported, export};
 pub use google::{CONSTRAINTS, read_provider, stand_in_numbers};
 pub use inputs::{Assignment, Error, Input, Options};
 pub use live::{Lack, LiveProject, Unread};

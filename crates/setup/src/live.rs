@@ -6,7 +6,7 @@ use federant_core::Setup;
 use federant_core::names::{AccountEmail, is_number};
 use federant_core::reading::Skipped;
 use federant_core::setup::{Listing, PartKind, Setting, Unknown, UnknownPart};
-use federant_core::source::Source;
+use federant_core::source::Span;
 
 #[derive(Clone, Debug, Default)]
 pub struct LiveProject {
@@ -52,7 +52,7 @@ impl LiveProject {
 
 impl Unread {
     fn part(&self) -> Option<UnknownPart> {
-        let span = Source::confidential(&self.name, "").span(0..0);
+        let span = Span::named(&self.name);
         let unknown = Unknown::new(&self.cause, &self.remedy);
         let kind = match &self.lack {
             Lack::Providers => PartKind::Providers,

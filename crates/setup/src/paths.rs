@@ -49,6 +49,13 @@ pub(crate) fn repository_of(real: &Path) -> Option<&Path> {
     real.ancestors().find(|above| above.join(".git").exists())
 }
 
+/// In a linked work tree or a submodule, `.git` is a file that names the real folder.
+pub(crate) fn git_folder(top: &Path) -> PathBuf {
+    let git = top.join(".git");
+    let link = fs::read_to_string(&git).unwrap_or_default();
+    link.strip_prefix("gitdir:").map_or(git, |folder| top.join(folder.trim()))
+}
+
 /// Tells whether files have changed, wherever their folder has been copied to.
 pub(crate) fn digest_of<P: AsRef<Path>>(files: impl IntoIterator<Item = P>) -> [u8; 32] {
     let mut context = Context::new(&SHA256);

@@ -1,11 +1,13 @@
 //! Files as text.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use federant_core::text::read_text;
+
 /// Several times the largest Terraform state that people work with.
-const MAX_BYTES: u64 = 512 << 20;
+const MAX_MIB: u64 = 512;
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read {name}: {cause}")]
@@ -17,10 +19,7 @@ pub struct ReadError {
 /// Reads UTF-8, or UTF-16 that starts with a byte-order mark, as PowerShell writes it.
 pub fn read_file(path: &Path) -> Result<String, ReadError> {
     File::open(path)
-        .and_then(|file| match file.metadata()?.len() {
-            0..=MAX_BYTES => decode(file),
-            _ => Err(too_large()),
-        })
+        .and_then(|file| read_text(&file, file.metadata()?.len(), MAX_MIB))
         .map_err(|cause| ReadError { name: path.display().to_string(), cause })
 }
 
@@ -29,7 +28,8 @@ pub fn read_file_or_stdin(path: &Path) -> Result<String, ReadError> {
     if path != Path::new("-") {
         return read_file(path);
     }
-    decode(io::stdin()).map_err(|cause| ReadError { name: "standard input".to_owned(), cause })
+    read_text(io::stdin(), 0, MAX_MIB)
+        .map_err(|cause| ReadError { name: "standard input".to_owned(), cause })
 }
 
 /// The files in a folder, by name, without hidden ones. The empty path is the working folder.
@@ -47,19 +47,4 @@ pub(crate) fn files_in(folder: &Path) -> Result<Vec<PathBuf>, ReadError> {
         .collect();
     files.sort();
     Ok(files)
-}
-
-fn too_large() -> io::Error {
-    io::Error::other("it is larger than 512 MiB")
-}
-
-fn decode(input: impl Read) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    if input.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
-        return Err(too_large());
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
-        _ => Err(io::Error::other("it is not UTF-8 text; save it as UTF-8")),
-    }
 }

@@ -131,15 +131,9 @@ fn only_in<'a, T, K: Eq + Hash>(
 }
 
 fn deny_rule(rule: &DenyRule) -> impl Eq + Hash + use<'_> {
-    let lists = [
-        &rule.denied_principals,
-        &rule.exception_principals,
-        &rule.denied_permissions,
-        &rule.exception_permissions,
-    ];
     (
         &rule.parent.value,
-        lists.map(|list| &list.value),
+        rule.lists().map(|list| &list.value),
         rule.maybe_absent.as_ref().map(|it| &it.value),
     )
 }

@@ -2,7 +2,7 @@
 
 use federant_core::Time;
 use federant_core::reading::{Reading, Skipped};
-use federant_core::source::Source;
+use federant_core::source::Span;
 use indexmap::IndexSet;
 
 use super::{Held, in_each, merged};
@@ -56,11 +56,8 @@ pub fn compare(old: &Reading, new: &Reading, now: Time) -> Changes {
 
 /// Changes to what was skipped, or else that there was nothing to compare.
 fn not_understood(old: &Reading, new: &Reading) -> Vec<UnknownChange> {
-    let question = |path: &str, message| UnknownChange {
-        message,
-        span: Source::confidential(path, "").span(0..0),
-        may_widen: true,
-    };
+    let question =
+        |path: &str, message| UnknownChange { message, span: Span::named(path), may_widen: true };
     let changed = |this: &Reading, other: &Reading| -> Vec<UnknownChange> {
         let is_new = |it: &&Skipped| {
             it.content.is_some() && other.skipped.iter().all(|other| other.content != it.content)

@@ -8,7 +8,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use federant_core::gcloud;
 use federant_core::names::AccountEmail;
-use federant_core::text::redacted;
+use federant_core::text::{read_text, redacted};
 use federant_outbound::{self as outbound, Method, root_cause};
 use google_cloud_auth::credentials::{
     CacheableResource, Credentials, external_account, impersonated, mds, service_account,
@@ -107,9 +107,9 @@ pub fn credentials_file() -> Option<PathBuf> {
 }
 
 fn from_file(path: &Path) -> Result<Found, String> {
-    let bytes = std::fs::read(path).map_err(|error| error.to_string())?;
-    let file: Value =
-        serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).map_err(|_| "it is not JSON")?;
+    let text = std::fs::File::open(path).and_then(|file| read_text(file, 0, 1));
+    let text = text.map_err(|error| error.to_string())?;
+    let file: Value = serde_json::from_str(&text).map_err(|_| "it is not JSON")?;
     let account = account_in(&file)?;
     // Each asks for the cloud-platform scope by default.
     let credentials = match file.get("type").and_then(Value::as_str) {

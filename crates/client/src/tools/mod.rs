@@ -16,25 +16,6 @@ use crate::variable;
 pub use gcloud::{gcloud_folder, own_login};
 pub use gke::{kubeconfig_in, plugin_cache, wrap_plugin};
 
-/// Names the credential file for Terraform and Google's libraries.
-pub const CREDENTIALS_VARIABLE: &str = "GOOGLE_APPLICATION_CREDENTIALS";
-
-/// Names the credential file for gcloud.
-pub const GCLOUD_CREDENTIALS_VARIABLE: &str = "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE";
-
-/// The accounts that gcloud and gsutil impersonate on top of their credentials, with commas between.
-pub const GCLOUD_IMPERSONATION_VARIABLE: &str = "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT";
-
-/// Terraform or gcloud would prefer any of these to the identity that it is given.
-pub const OUTRANKING: [&str; 6] = [
-    "GOOGLE_CREDENTIALS",
-    "GOOGLE_CLOUD_KEYFILE_JSON",
-    "GCLOUD_KEYFILE_JSON",
-    "GOOGLE_OAUTH_ACCESS_TOKEN",
-    "CLOUDSDK_AUTH_ACCESS_TOKEN",
-    "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
-];
-
 pub type Variables = BTreeMap<&'static str, OsString>;
 
 /// The project that this process's environment names.

@@ -18,7 +18,6 @@ use crate::roles::{Permission, Permissions};
 #[derive(Debug)]
 pub struct Allowed {
     account: AccountEmail,
-    permission: Permission,
     delegates: Vec<AccountEmail>,
     entry: Entry,
 }
@@ -26,10 +25,6 @@ pub struct Allowed {
 impl Allowed {
     pub fn account(&self) -> &AccountEmail {
         &self.account
-    }
-
-    pub fn permission(&self) -> Permission {
-        self.permission
     }
 
     pub fn delegates(&self) -> &[AccountEmail] {
@@ -96,7 +91,6 @@ impl Account {
                     Ok(()) => {
                         return Ok(Allowed {
                             account,
-                            permission,
                             delegates: Vec::new(),
                             entry: entry.clone(),
                         });

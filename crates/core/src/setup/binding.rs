@@ -12,6 +12,10 @@ pub struct Binding {
 }
 
 impl Binding {
+    pub fn is_federated(&self) -> bool {
+        self.members.iter().any(|member| Reach::of(member) == Reach::Federated)
+    }
+
     /// Whether its role may let a member create tokens, as any custom or unknown role may.
     pub fn may_create_tokens(&self) -> bool {
         let predefined = Permission::ALL.map(Permission::narrowest_role);

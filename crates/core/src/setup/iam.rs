@@ -48,6 +48,15 @@ pub struct DenyRule {
 }
 
 impl DenyRule {
+    pub fn lists(&self) -> [&Setting<Vec<String>>; 4] {
+        [
+            &self.denied_principals,
+            &self.exception_principals,
+            &self.denied_permissions,
+            &self.exception_permissions,
+        ]
+    }
+
     /// What [`Self::maybe_absent`] holds for a rule that has a condition.
     pub fn unknown_condition(span: &Span) -> UnknownValue {
         span.holding(Unknown::new("a deny rule has a condition", "review that condition"))

@@ -176,16 +176,7 @@ fn rules(
 }
 
 fn is_same(a: &DenyRule, b: &DenyRule) -> bool {
-    fn lists(rule: &DenyRule) -> [Option<&Vec<String>>; 4] {
-        [
-            &rule.denied_principals,
-            &rule.exception_principals,
-            &rule.denied_permissions,
-            &rule.exception_permissions,
-        ]
-        .map(Setting::known)
-    }
     a.parent.known() == b.parent.known()
-        && lists(a) == lists(b)
+        && a.lists().map(Setting::known) == b.lists().map(Setting::known)
         && a.maybe_absent.is_some() == b.maybe_absent.is_some()
 }

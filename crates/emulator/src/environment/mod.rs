@@ -7,6 +7,7 @@ use std::path::Path;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use federant_core::gcloud::OUTRANKING;
 use secrecy::ExposeSecret;
 use serde_json::json;
 
@@ -16,26 +17,20 @@ use crate::trial::shims;
 use crate::{Error, Variables};
 
 /// Each of these would put a real credential to use, or lead a client past the proxy.
-const REMOVED: [&str; 19] = [
+const REMOVED: [&str; 13] = [
     "ALL_PROXY",
     "all_proxy",
     "BOTO_PATH",
     "CLOUDSDK_ACTIVE_CONFIG_NAME",
-    "CLOUDSDK_AUTH_ACCESS_TOKEN",
-    "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE",
     "CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE",
     "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT",
     "CLOUDSDK_CORE_ACCOUNT",
     "CLOUDSDK_PROXY_ADDRESS",
     "CLOUDSDK_PROXY_PORT",
     "CLOUDSDK_PROXY_TYPE",
-    "GCLOUD_KEYFILE_JSON",
     "GOOGLE_BACKEND_CREDENTIALS",
     "GOOGLE_BACKEND_IMPERSONATE_SERVICE_ACCOUNT",
-    "GOOGLE_CLOUD_KEYFILE_JSON",
-    "GOOGLE_CREDENTIALS",
     "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
-    "GOOGLE_OAUTH_ACCESS_TOKEN",
 ];
 
 /// Writes `DIR/env` and the files that it names.
@@ -63,6 +58,7 @@ pub(crate) fn prepare(
     let project = gcloud::prepare(folder, &admin, project)?;
 
     let mut all = crate::stand_ins::usual_runner(&keys.secret, ports);
+    all.remove(OUTRANKING);
     all.remove(REMOVED);
     all.remove(inherited_redirections());
     all.set(&["FEDERANT_DIR"], path("")?.trim_end_matches(std::path::MAIN_SEPARATOR));

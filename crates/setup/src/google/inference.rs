@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
-use federant_core::names::{AccountEmail, PoolName, is_number};
+use federant_core::names::{AccountEmail, POOLS, PoolName, is_number};
 use federant_core::setup::Basis;
 use federant_core::source::Span;
 use federant_core::symbols::possible_marks;
@@ -11,7 +11,7 @@ use federant_core::{Diagnostic, Setup};
 use indexmap::IndexSet;
 
 use super::declared::{Declared, Resource, Sort};
-use super::names::{POOLS, number_symbol};
+use super::names::number_symbol;
 use super::{Names, fitting};
 use crate::Options;
 use crate::value::Value;

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use federant_core::Setup;
-use federant_core::names::is_number;
+use federant_core::names::{POOLS, is_number};
 use federant_core::setup::{Assumption, Basis};
 use federant_core::source::{Located, Span};
 use indexmap::IndexMap;
@@ -15,8 +15,6 @@ use crate::value::{Digest, Unknown, Value};
 const STAND_IN_PREFIX: &str = "9999";
 const NAMELESS: &str = "unknown-project-";
 const NUMBER_LENGTH: usize = 12;
-
-pub(super) const POOLS: &str = "/locations/global/workloadIdentityPools/";
 
 #[derive(Default)]
 pub(crate) struct Names {

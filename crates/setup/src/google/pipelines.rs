@@ -1,12 +1,11 @@
 //! The resources that tell a pipeline which provider and account to use.
 
 use federant_core::jobs::StoredValue;
-use federant_core::names::{AccountEmail, PoolName};
+use federant_core::names::{AccountEmail, POOLS, PoolName};
 use federant_core::setup::{Setting, Unknown};
 
 use super::Draft;
 use super::declared::{Resource, Sort};
-use super::names::POOLS;
 use crate::value::Value;
 
 impl Draft {

@@ -1,10 +1,10 @@
 //! The name of a repository, from Git's own files.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use federant_core::jobs::Platform;
 
-use crate::paths::repository_of;
+use crate::paths::{git_folder, repository_of};
 use crate::text::read_file;
 
 /// Whose pipeline files these are.
@@ -25,9 +25,7 @@ impl Repository {
 
 /// The remote `origin`, or else the first, of the repository that holds `file`.
 pub(crate) fn remote_of(file: &Path) -> Option<Repository> {
-    let real = file.canonicalize().ok()?;
-    let git = repository_of(&real)?.join(".git");
-    let config = read_file(&shared_folder(git)?.join("config")).ok()?;
+    let config = shared_file(file, "config")?;
     let (mut urls, mut section) = (Vec::new(), "");
     for line in config.lines().map(str::trim) {
         match line.split_once('=') {
@@ -43,18 +41,15 @@ pub(crate) fn remote_of(file: &Path) -> Option<Repository> {
 
 /// The default branch of the remote `origin`, as it was when the repository was cloned.
 pub(crate) fn default_branch_of(file: &Path) -> Option<String> {
-    let git = repository_of(&file.canonicalize().ok()?)?.join(".git");
-    let head = read_file(&shared_folder(git)?.join("refs/remotes/origin/HEAD")).ok()?;
+    let head = shared_file(file, "refs/remotes/origin/HEAD")?;
     Some(head.trim().strip_prefix("ref: refs/remotes/origin/")?.to_owned())
 }
 
-/// In a linked work tree or a submodule, `.git` is a file that names the real folder.
-fn shared_folder(git: PathBuf) -> Option<PathBuf> {
-    if git.is_dir() {
-        return Some(git);
-    }
-    let own = git.parent()?.join(read_file(&git).ok()?.strip_prefix("gitdir:")?.trim());
-    Some(read_file(&own.join("commondir")).map_or(own.clone(), |common| own.join(common.trim())))
+/// One of Git's files that all the work trees of the repository around `file` share.
+fn shared_file(file: &Path, name: &str) -> Option<String> {
+    let own = git_folder(repository_of(&file.canonicalize().ok()?)?);
+    let common = read_file(&own.join("commondir")).unwrap_or_default();
+    read_file(&own.join(common.trim()).join(name)).ok()
 }
 
 /// A remote on this machine has none.

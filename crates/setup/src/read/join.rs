@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use federant_core::Setup;
 use federant_core::setup::{Assumption, UnknownPart};
-use federant_core::source::Source;
+use federant_core::source::Span;
 
 use super::parts::{Content, Part, Variant};
 use super::states::Outputs;
@@ -98,7 +98,7 @@ pub(super) fn declare(
         Content::Unreadable(failure) => declared.unknown_parts.push(part.unknown(failure)),
     }
     if let Some(sentence) = &variant.choice.assumption {
-        let span = Source::confidential(shown(&part.path), "").span(0..0);
+        let span = Span::named(shown(&part.path));
         declared.assume(&span, Assumption::Other(sentence.clone()));
     }
     Ok((declared, extras))

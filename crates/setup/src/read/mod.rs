@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 
 use federant_core::reading::{Environment, Reading};
 use federant_core::setup::{Assumption, PartKind, Reach, UnknownPart};
-use federant_core::source::Source;
+use federant_core::source::Span;
 use federant_core::{Model, Setup};
 use rayon::prelude::*;
 
@@ -251,7 +251,7 @@ fn reading<'a>(
                 "{name} are taken to be applied together, though their names differ; pass \
                  `--var-file` to judge another combination"
             );
-            let span = Source::confidential(name, "").span(0..0);
+            let span = Span::named(name);
             setup.assumptions.push(span.holding(Assumption::Other(sentence)));
         }
         Environment { name: group.name.clone(), model: Model::new(setup) }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use federant_core::reading::Skipped;
 use federant_core::setup::{PartKind, Unknown, UnknownPart};
-use federant_core::source::Source;
+use federant_core::source::Span;
 use federant_core::text::did_you_mean;
 use rayon::prelude::*;
 
@@ -151,10 +151,7 @@ impl Part {
             Error::Mistakes(all) if let Some(first) = all.iter().find(|it| it.is_error()) => {
                 (first.span.clone(), format!("it cannot be read: {}", first.message))
             }
-            _ => (
-                Source::confidential(shown(&self.path), "").span(0..0),
-                "it cannot be read".to_owned(),
-            ),
+            _ => (Span::named(shown(&self.path)), "it cannot be read".to_owned()),
         };
         let remedy = "correct it; naming it alone shows all its mistakes".to_owned();
         let unknown = Unknown {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::paths::git_folder;
+
 /// Ten numbers from `stat` come before an entry's object id.
 const STAT_BYTES: usize = 40;
 const EXTENDED: u16 = 0x4000;
@@ -10,11 +12,7 @@ const NAME_LENGTH: u16 = 0xfff;
 
 /// Nothing, if the repository has no index or one that cannot be read.
 pub(super) fn tracked_files(top: &Path) -> Vec<PathBuf> {
-    let git = top.join(".git");
-    // In a linked work tree or a submodule, `.git` is a file that names the folder.
-    let link = fs::read_to_string(&git).ok();
-    let linked = link.as_deref().and_then(|text| text.strip_prefix("gitdir:"));
-    let index = linked.map_or(git, |folder| top.join(folder.trim())).join("index");
+    let index = git_folder(top).join("index");
     let bytes = index.is_file().then(|| fs::read(index).ok()).flatten().unwrap_or_default();
     // The index does not say whether its ids are SHA-1 or SHA-256, but only one of them fits.
     let names = [20, 32].into_iter().find_map(|id_bytes| names(&bytes, id_bytes));

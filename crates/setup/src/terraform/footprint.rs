@@ -12,6 +12,7 @@ use federant_core::source::{Source, Span};
 
 use super::installed::Installed;
 use super::language;
+use super::load::local_source;
 use super::syntax::{self, Block, Body, Expr, ExprKind, Part, Step};
 use crate::{Error, text};
 
@@ -121,9 +122,7 @@ impl Survey<'_> {
             let message = format!("modules are nested more than {MAX_DEPTH} deep");
             return Err(Error::Mistakes(vec![Diagnostic::error(&block.header, message)]));
         }
-        let source = block.body.get("source").and_then(Expr::as_str);
-        let local = source.filter(|source| source.starts_with("./") || source.starts_with("../"));
-        let (folder, place) = match local.map(Path::new) {
+        let (folder, place) = match local_source(block).as_deref().map(Path::new) {
             Some(path) => (resolve(folder, path), place.and_then(|place| resolve(place, path))),
             None => {
                 let Folders { root, initialized, .. } = self.folders;

@@ -15,7 +15,7 @@ use crate::policy::mapping::{Rule, Target};
 use crate::policy::{Provider, Workspaces, workspaces};
 use crate::refusal::Defect;
 use crate::setup::{self, Mapping, Setting};
-use crate::source::{Source, Span};
+use crate::source::Span;
 use crate::text::{closest, did_you_mean, quoted_list};
 
 const MAX_CUSTOM_ATTRIBUTES: usize = 50;
@@ -115,7 +115,7 @@ impl Compiler<'_> {
     }
 
     fn built_in_mapping(&mut self, entries: &[(&str, &str)]) -> Result<Vec<Rule>, Defect> {
-        let span = Source::confidential("the default mapping", "").span(0..0);
+        let span = Span::named("the default mapping");
         let entries = entries.iter().map(|&(key, expression)| Mapping {
             key: span.holding(key.to_owned()),
             expression: span.holding(expression.to_owned()).into(),

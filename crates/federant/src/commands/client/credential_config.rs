@@ -117,7 +117,7 @@ enum SourceType {
 }
 
 impl CredentialConfig {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         self.check_details()?;
         let file = self.file()?;
         if let Some(cert_path) = &self.credential_cert_path {

@@ -9,6 +9,7 @@ use federant_client::config::{Endpoints, ExternalAccount, ImpersonatedAccount};
 use federant_client::source::ambient::Platform;
 use federant_client::tools::{self, Variables};
 use federant_client::{Source, Wanted, private_file, variable};
+use federant_core::gcloud;
 use federant_core::names::{AccountEmail, ProviderName};
 use secrecy::ExposeSecret;
 
@@ -43,7 +44,7 @@ pub(crate) struct Login {
 }
 
 impl Login {
-    pub(super) fn run(mut self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(mut self) -> anyhow::Result<Outcome> {
         let (outputs, temporary) = (runner_path("GITHUB_OUTPUT")?, runner_path("RUNNER_TEMP")?);
         self.identity.ambient.source.get_or_insert(Platform::GitHub.into());
         let target = Target {
@@ -135,7 +136,7 @@ impl Target {
 
     /// Makes gcloud follow the delegates, or stop following those of an earlier login.
     fn gcloud_impersonation(&self) -> Variables {
-        const CHAIN: &str = tools::GCLOUD_IMPERSONATION_VARIABLE;
+        const CHAIN: &str = gcloud::GCLOUD_IMPERSONATION_VARIABLE;
         const API: &str = "CLOUDSDK_API_ENDPOINT_OVERRIDES_IAMCREDENTIALS";
         if self.delegates.is_empty() {
             let has_delegates = variable(CHAIN).is_some_and(|chain| chain.contains(','));
@@ -156,13 +157,13 @@ fn export(
     project: Option<&str>,
 ) -> anyhow::Result<()> {
     let mut variables = tools::configure(folder, &files.for_gcloud, project)?;
-    variables.insert(tools::CREDENTIALS_VARIABLE, files.for_libraries.clone().into());
-    variables.insert(tools::GCLOUD_CREDENTIALS_VARIABLE, files.for_gcloud.clone().into());
+    variables.insert(gcloud::CREDENTIALS_VARIABLE, files.for_libraries.clone().into());
+    variables.insert(gcloud::GCLOUD_CREDENTIALS_VARIABLE, files.for_gcloud.clone().into());
     // Google's other actions, such as setup-gcloud, look for this one.
     variables.insert("GOOGLE_GHA_CREDS_PATH", files.for_gcloud.clone().into());
     variables.extend(target.gcloud_impersonation());
     // A step cannot unset a variable, but the tools pass over an empty one.
-    for name in tools::OUTRANKING.into_iter().filter(|name| variable(name).is_some()) {
+    for name in gcloud::OUTRANKING.into_iter().filter(|name| variable(name).is_some()) {
         command("notice", &format!("{name} is emptied, since some tools would prefer it"))?;
         variables.insert(name, "".into());
     }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use federant_client::config::Endpoints;
 use federant_client::source::ambient::{self, Choice, Missing, Platform, Search};
-use federant_client::tools::CREDENTIALS_VARIABLE;
 use federant_client::{Credential, Error, Route, variable};
+use federant_core::gcloud::CREDENTIALS_VARIABLE;
 use federant_core::names::{AccountEmail, ProviderName};
 use federant_core::secure_url::SecureUrl;
 use federant_core::wire::{iam, sts};

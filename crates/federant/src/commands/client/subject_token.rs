@@ -34,7 +34,7 @@ pub(crate) struct SubjectToken {
 }
 
 impl SubjectToken {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let (response, outcome) = match block_on(self.respond())? {
             Ok(response) => (response, Outcome::Success),
             Err(error) => {

@@ -92,7 +92,7 @@ impl Request {
 }
 
 impl Token {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let Self { identity, request, format } =
             if self.format == Format::Terraform { self.with_query()? } else { self };
         let token = match block_on(async { identity.open().await?.token(&request.wanted()).await })?

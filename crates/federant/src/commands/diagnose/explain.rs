@@ -81,7 +81,7 @@ pub(crate) struct Explain {
 }
 
 impl Explain {
-    pub(super) fn run(mut self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(mut self) -> anyhow::Result<Outcome> {
         let error = self.error.as_deref().map(error::read).transpose()?.flatten();
         if let Some(error) = &error {
             self.provider = self.provider.or(error.provider().map(str::to_owned));

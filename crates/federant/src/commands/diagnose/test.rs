@@ -44,7 +44,7 @@ enum Format {
 }
 
 impl Test {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let tests = text::read_file_or_stdin(&self.tests)?;
         let suite = Suite::parse(&self.tests, tests, chrono::Utc::now()).map_err(Mistakes)?;
         let reading = self.options.read_all(&self.setup, &suite.mentioned())?;

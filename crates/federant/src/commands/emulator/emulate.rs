@@ -1,6 +1,5 @@
 //! `emulate`: the emulator, wired to its set-up, to the terminal and to a command.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -8,11 +7,10 @@ use std::{env, fs, process};
 
 use anyhow::ensure;
 use federant_broker::audit::{AuditLog, Style};
-use federant_core::diagnostic::Severity;
 use federant_core::setup::Workspace;
 use federant_core::source::Source;
 use federant_core::text::printable;
-use federant_core::{Diagnostic, Policy, Setup};
+use federant_core::{Diagnostic, Setup};
 use federant_emulator::{AllowedHost, Began, Emulator, Options, Start};
 use federant_setup::config;
 
@@ -56,7 +54,7 @@ pub(crate) struct Emulate {
 }
 
 impl Emulate {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let setup = (!self.paths.is_empty()).then(|| self.read()).transpose()?;
         let audit = AuditLog::new(Concealing, Style::Text)?;
         let options = Options {
@@ -109,15 +107,10 @@ impl Emulate {
             );
         }
         let setup = self.reading.read_real(&self.paths)?;
-        let mut problems = Policy::compile(&setup).1;
-        // Terraform and exports may describe what Google holds, whatever it would accept today.
-        for problem in problems.iter_mut().filter(|problem| !is_yaml(problem.span.file())) {
-            problem.severity = Severity::Warning;
-        }
+        let problems = federant_emulator::problems_in(&setup);
         if problems.iter().any(Diagnostic::is_error) {
             return Err(Mistakes(problems).into());
         }
-        problems.extend(omissions(&setup));
         print::problems(&problems);
         Ok(setup)
     }
@@ -147,24 +140,6 @@ fn mapped_workspaces() -> anyhow::Result<Vec<Workspace>> {
     let (workspaces, problems) =
         config::read_workspaces(&Source::new(NAME, json.to_string_lossy()));
     if problems.is_empty() { Ok(workspaces) } else { Err(Mistakes(problems).into()) }
-}
-
-fn is_yaml(file: &str) -> bool {
-    file.ends_with(".yaml") || file.ends_with(".yml")
-}
-
-/// Where the emulator will differ from what the inputs describe.
-fn omissions(setup: &Setup) -> Vec<Diagnostic> {
-    let unknown_parts = setup.unknown_parts.iter().map(|part| part.unknown.clone());
-    let unknowns =
-        federant_setup::to_yaml(setup).left_out.into_iter().chain(unknown_parts).map(|unknown| {
-            let message = format!("{}, so what depends on it is left out", unknown.value.cause);
-            Diagnostic::warning(&unknown.span, message).help(unknown.value.remedy.clone())
-        });
-    let assumed =
-        setup.assumptions.iter().map(|it| Diagnostic::warning(&it.span, it.value.to_string()));
-    let mut seen = HashSet::new();
-    unknowns.chain(assumed).filter(|it| seen.insert(it.to_string())).collect()
 }
 
 async fn start(options: Options) -> anyhow::Result<Emulator> {

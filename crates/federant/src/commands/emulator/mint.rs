@@ -71,7 +71,7 @@ struct Minted {
 }
 
 impl Mint {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         if let Some(email) = &self.service_account {
             let variables = federant_emulator::Mint::open(&self.dir)?.service_account(email)?;
             Minted { token: None, variables: Some(variables) }.print(self.format)?;
@@ -216,16 +216,18 @@ fn only_near(mut setup: Setup, name: Option<&str>) -> Setup {
 }
 
 impl Minted {
+    /// All of it comes from the arguments, and a credential must not be altered.
     fn print(self, format: Format) -> anyhow::Result<()> {
         let token = self.token.as_ref().map(ExposeSecret::expose_secret);
         match (format, token, &self.variables) {
-            (Format::Text, Some(token), _) => print::data(token)?,
+            (Format::Text, Some(token), _) => print::data_verbatim(token)?,
             (Format::Json, ..) => {
                 let set = self.variables.iter().flat_map(Variables::iter);
                 let set = set.filter_map(|(name, value)| Some((name, value?)));
-                print::json(&json!({"token": token, "variables": set.collect::<Value>()}))?;
+                let json = json!({"token": token, "variables": set.collect::<Value>()});
+                print::data_verbatim(federant_analysis::render::json(&json))?;
             }
-            (_, _, Some(variables)) => print::data(variables)?,
+            (_, _, Some(variables)) => print::data_verbatim(variables)?,
             (_, _, None) => bail!(
                 "only GitHub, Terraform, AWS and X.509 workloads have their credential in set variables; \
                  leave out `--format env`, and put the token where the workload reads it"

@@ -25,7 +25,7 @@ pub(crate) struct Terraform {
 }
 
 impl Terraform {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let Self { dir, allow_effect: allowed_effects, program, arguments } = self;
         match (Trial { dir, program: program.clone(), arguments, allowed_effects }).prepare()? {
             Some(command) => take_over(command),

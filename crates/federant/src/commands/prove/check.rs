@@ -53,7 +53,7 @@ struct Report<'a> {
 }
 
 impl Check {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let SetupArgs { paths, options } = &self.setup;
         let base =
             self.base.as_deref().map(|reference| Base::unpack(reference, paths)).transpose()?;

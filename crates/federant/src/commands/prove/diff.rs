@@ -52,7 +52,7 @@ enum FailOn {
 }
 
 impl Diff {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let base = self
             .base
             .as_deref()

@@ -22,7 +22,7 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let inputs: Vec<_> =
             self.setup.paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
         if let Some(file) = self.output.as_ref().and_then(|file| file.canonicalize().ok()) {

@@ -25,7 +25,7 @@ pub(crate) struct Who {
 }
 
 impl Who {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let reading = self.setup.read_all(self.service_account.as_slice())?;
         let detail = match self.format {
             Format::Json => Detail::Witnesses,

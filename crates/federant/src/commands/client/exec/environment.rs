@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use federant_client::config::{CredentialSource, Endpoints, ExternalAccount};
-use federant_client::tools::{self, CREDENTIALS_VARIABLE};
-use federant_client::{private_file, variable};
+use federant_client::{private_file, tools, variable};
+use federant_core::gcloud::{self, CREDENTIALS_VARIABLE};
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::secure_url::SecureUrl;
 use federant_core::text::printable;
@@ -37,7 +37,7 @@ pub(super) struct Environment<'a> {
 
 impl Environment<'_> {
     pub(super) fn apply_to(&self, command: &mut Command) -> anyhow::Result<()> {
-        for name in tools::OUTRANKING.into_iter().chain([
+        for name in gcloud::OUTRANKING.into_iter().chain([
             CREDENTIALS_VARIABLE,
             NODE_CREDENTIALS_VARIABLE,
             "NO_GCE_CHECK",
@@ -45,9 +45,9 @@ impl Environment<'_> {
             command.env_remove(name);
         }
         // The action sets this for its delegates, which we have already followed.
-        let chain = variable(tools::GCLOUD_IMPERSONATION_VARIABLE).unwrap_or_default();
+        let chain = variable(gcloud::GCLOUD_IMPERSONATION_VARIABLE).unwrap_or_default();
         if chain.ends_with(&format!(",{}", self.account)) {
-            command.env_remove(tools::GCLOUD_IMPERSONATION_VARIABLE);
+            command.env_remove(gcloud::GCLOUD_IMPERSONATION_VARIABLE);
         }
         let file = self.write_credential_file()?;
         command.envs(tools::configure(self.folder, &file, self.project)?);
@@ -78,7 +78,7 @@ impl Environment<'_> {
             ("METADATA_SERVER_DETECTION", "assume-present"),
             ("CLOUDSDK_CORE_CHECK_GCE_METADATA", "true"),
             ("CLOUDSDK_CORE_ACCOUNT", self.account),
-            (tools::GCLOUD_CREDENTIALS_VARIABLE, ""),
+            (gcloud::GCLOUD_CREDENTIALS_VARIABLE, ""),
         ]);
         Ok(())
     }

@@ -56,7 +56,7 @@ pub(crate) struct Exec {
 }
 
 impl Exec {
-    pub(super) fn run(self) -> anyhow::Result<Outcome> {
+    pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         if process::id() == 1 {
             return stand_as_init();
         }
