@@ -16,6 +16,7 @@ use federant_core::Setup;
 use federant_core::cel::{Expression, Scope, Term};
 use federant_core::diagnostic::Code;
 use federant_core::issuers::{IssuerModel, Part, is_fixed_word};
+use federant_core::jobs::Platform;
 use federant_core::member::Member;
 use federant_core::names::is_number;
 use federant_core::roles::Permission;
@@ -107,7 +108,13 @@ impl Redactor {
                 uses.as_a_name |= word.len() >= 3 && !word.bytes().all(|b| b.is_ascii_lowercase());
             }
         }
-        for text in &setup.sensitive.lookalikes {
+        // Terraform's files hold the values, but a pipeline's file is all in the open.
+        let jobs = setup
+            .jobs
+            .iter()
+            .filter(|job| !self.words.is_empty() && job.platform != Platform::Terraform);
+        let files: HashSet<_> = jobs.map(|job| job.name.span.source().text()).collect();
+        for text in setup.sensitive.lookalikes.iter().map(String::as_str).chain(files) {
             let pieces = BOUNDARIES.iter().flat_map(|is_boundary| text.split(is_boundary));
             self.public.extend(pieces.map(str::to_owned));
         }

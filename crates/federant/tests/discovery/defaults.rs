@@ -35,6 +35,7 @@ fn an_empty_collection_that_a_condition_needs_is_a_symbol() {
         (&bracketed, LIST, 0),
         ("local.among", &format!("{LIST}locals {{ among = {AMONG} }}\n"), 0),
         (&keys, MAP, 3),
+        (&AMONG.replace("var.owners", "coalesce(var.owners, [])"), &LIST.replace("[]", "null"), 3),
     ] {
         let (actual, report) = check(&(root(ACME, condition) + variable + "variable \"ref\" {}"));
         assert_eq!(actual, code, "{condition}: {report}");
@@ -74,8 +75,10 @@ fn an_empty_collection_is_a_symbol_if_an_account_has_no_other_workload() {
     };
     let account =
         "resource \"google_service_account\" \"deployer\" { account_id = \"deployer\" }\n";
+    let each = format!("for_each = toset(var.owners)\nmember = {}", member("each.key"));
     for grant in [
-        grant("member", &format!("for_each = toset(var.owners)\nmember = {}", member("each.key"))),
+        grant("member", &each),
+        grant("member", &each).replace("workloadIdentityUser", "serviceAccountTokenCreator"),
         grant("binding", &format!("members = [for it in var.owners : {}]", member("it"))),
     ] {
         let who =

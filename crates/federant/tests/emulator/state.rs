@@ -306,3 +306,12 @@ resource "google_iam_workload_identity_pool_provider" "github" {
     assert!(!sandbox.read(STATE).contains("swordfish"));
     once(&sandbox, &arguments).success();
 }
+
+#[test]
+fn a_minted_token_is_not_taken_for_a_sensitive_value() {
+    let sandbox = sandbox!();
+    let emulator = Emulated::with_setup(&sandbox, &(quickstart() + "sensitive: [eyJ]\n"));
+    let minted = sandbox.run(&["mint", "--provider", "github", "--as", "github:push"]);
+    assert!(minted.success().starts_with("eyJ"), "{minted}");
+    drop(emulator);
+}

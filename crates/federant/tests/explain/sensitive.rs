@@ -82,6 +82,25 @@ fn open_names_and_our_own_words_stay_as_they_are() {
 }
 
 #[test]
+fn a_name_that_only_a_workflow_writes_stays_readable() {
+    let sandbox = written(SETUP);
+    let workflow = "
+on: push
+jobs:
+  deploy:
+    permissions: {id-token: write}
+    steps:
+      - uses: google-github-actions/auth@v2
+        with:
+          workload_identity_provider: projects/123456789012/locations/global/workloadIdentityPools/pool/providers/github
+          service_account: releaser@other-prod.iam.gserviceaccount.com
+";
+    sandbox.write("infra/.github/workflows/deploy.yml", workflow);
+    let output = run(&sandbox, "explain . --repository acme/app --format json", "rele").stdout;
+    assert!(output.contains("releaser@other-prod") && !output.contains("'rele'"), "{output}");
+}
+
+#[test]
 fn a_value_that_no_setting_uses_hides_nothing() {
     let sandbox = written(&(SETUP.replace("${var.secret}", "acme") + "locals { a = var.secret }"));
     for command in COMMANDS {

@@ -70,9 +70,12 @@ impl<'a> Evaluator<'a> {
         Ok(attributes)
     }
 
-    /// Notes a grant of the role by which workloads act as an account.
+    /// Notes whether a grant for workloads has any members.
     pub(super) fn note_grant(&mut self, block: &Block, env: &Env, grant: &Value) -> Outcome<()> {
-        let Some(account) = workload_account(grant) else { return Ok(()) };
+        if !is_for_workloads(grant) {
+            return Ok(());
+        }
+        let account = grant.field("service_account_id");
         if grant.field("members").is_some_and(Value::is_empty) {
             let defaults = self.defaults_of(block, "members", env)?;
             self.placeholders.no_members(account, &defaults);
@@ -122,7 +125,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// Whether a grant that has no instance would let workloads act as an account.
+    /// Whether a grant that has no instance would be one for workloads.
     fn is_unfilled_grant(
         &mut self,
         scope: ScopeId,
@@ -131,18 +134,24 @@ impl<'a> Evaluator<'a> {
     ) -> bool {
         let any = Value::unknown(Unknown::new("it has no instance", ""), &block.header);
         let env = Env::of(scope).with("each", any.clone()).with("count", any);
-        let settings = ["role", "service_account_id"]
+        let settings = ["member", "role", "service_account_id"]
             .into_iter()
             .filter_map(|name| Some((name, self.settle(block.body.get(name)?, &env).ok()?)));
         let grant = Value::object(settings.collect::<Vec<_>>(), &block.header);
-        let account = workload_account(&grant);
-        account.inspect(|account| self.placeholders.no_members(account, defaults)).is_some()
+        let is_unfilled = is_for_workloads(&grant);
+        if is_unfilled {
+            self.placeholders.no_members(grant.field("service_account_id"), defaults);
+        }
+        is_unfilled
     }
 }
 
-fn workload_account(grant: &Value) -> Option<&Value> {
-    let role = grant.field("role")?.as_str()?;
-    grant.field("service_account_id").filter(|_| role == WORKLOAD_IDENTITY_USER)
+fn is_for_workloads(grant: &Value) -> bool {
+    let mut is_federated = false;
+    for members in ["member", "members"].into_iter().filter_map(|name| grant.field(name)) {
+        members.each_text(&mut |text| is_federated |= text.starts_with("principal"));
+    }
+    is_federated || grant.field("role").and_then(Value::as_str) == Some(WORKLOAD_IDENTITY_USER)
 }
 
 /// Whether a condition is blank, broken or false for every token, as an empty list can leave it.

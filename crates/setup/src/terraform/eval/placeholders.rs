@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use federant_core::symbols::Missing;
 
-use crate::value::{Digest, Unknown, Value};
+use crate::value::{Digest, Type, Unknown, Value};
 
 /// The names of variables of the root module that nobody has set.
 pub(super) type Defaults<'a> = BTreeSet<&'a str>;
@@ -28,16 +28,22 @@ pub(in crate::terraform) struct Placeholders {
     filled: HashSet<String>,
     /// Those that this evaluation has found to need elements.
     needed: HashSet<String>,
-    /// The accounts that some workload may act as, by a digest of their names.
+    /// The accounts on which a workload has a role, by a digest of their names. Any other resource has the
+    /// digest of no name.
     bound_accounts: HashSet<Digest>,
     /// The accounts whose grant has no member, each with a variable that would give it some. `None`
-    /// is an account that is not known until then.
+    /// is any other resource, or an account that is not known until then.
     unbound_accounts: Vec<(Option<Digest>, String)>,
 }
 
 impl Placeholders {
     /// The symbol for a variable of the root module, if `default` only holds the place of a value.
-    pub(super) fn symbol(&mut self, name: &str, default: &Value) -> Option<std::rc::Rc<Unknown>> {
+    pub(super) fn symbol(
+        &mut self,
+        name: &str,
+        default: &Value,
+        of: Option<&Type>,
+    ) -> Option<std::rc::Rc<Unknown>> {
         let holds_place = match default.as_str() {
             Some(_) if self.meant.contains(name) => false,
             Some("") => {
@@ -45,7 +51,9 @@ impl Placeholders {
                 true
             }
             Some(text) => text.split('/').any(is_placeholder),
-            None if default.is_empty() => {
+            None if default.is_empty()
+                || (default.is_null() && matches!(of, Some(Type::Of(..)))) =>
+            {
                 self.empty_collections.insert(name.to_owned());
                 self.filled.contains(name)
             }
@@ -69,13 +77,14 @@ impl Placeholders {
         self.needed.extend(defaults.iter().map(|&name| name.to_owned()));
     }
 
-    pub(super) fn has_members(&mut self, account: &Value) {
-        self.bound_accounts.insert(Digest::of("", [account]));
+    pub(super) fn has_members(&mut self, account: Option<&Value>) {
+        self.bound_accounts.insert(Digest::of("", account));
     }
 
-    pub(super) fn no_members(&mut self, account: &Value, defaults: &Defaults<'_>) {
-        let is_named = account.as_unknown().is_none_or(|it| !it.is_opaque() || it.name().is_some());
-        let account = is_named.then(|| Digest::of("", [account]));
+    pub(super) fn no_members(&mut self, account: Option<&Value>, defaults: &Defaults<'_>) {
+        let is_named =
+            |it: &&Value| it.as_unknown().is_none_or(|it| !it.is_opaque() || it.name().is_some());
+        let account = account.filter(is_named).map(|it| Digest::of("", [it]));
         self.unbound_accounts.extend(defaults.iter().map(|&name| (account, name.to_owned())));
     }
 

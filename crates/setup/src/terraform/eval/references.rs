@@ -146,7 +146,9 @@ impl<'a> Evaluator<'a> {
                 (None, Some(default)) => {
                     let default = self.eval(default, &constants)?;
                     self.defaults.extend(caller.is_none().then_some(name));
-                    let symbol = caller.is_none().then(|| self.placeholders.symbol(name, &default));
+                    let symbol = caller
+                        .is_none()
+                        .then(|| self.placeholders.symbol(name, &default, of.as_ref()));
                     symbol.flatten().map_or(default, |it| self.own(&it, &block.header))
                 }
                 (None, None) if caller.is_none() => {
