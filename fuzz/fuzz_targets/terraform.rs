@@ -3,7 +3,7 @@
 #![no_main]
 
 use federant_analysis::Analysis;
-use federant_analysis::who::Witnesses;
+use federant_analysis::who::Detail;
 use federant_core::{Model, Time};
 use federant_setup::{Input, Options};
 
@@ -21,6 +21,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         let model = Model::new(setup);
         let analysis = Analysis::new(&model, Time::UNIX_EPOCH);
         analysis.check();
-        analysis.who(Witnesses::Discard, None);
+        analysis.who(Detail::Words, None);
     }
 });

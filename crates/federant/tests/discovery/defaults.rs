@@ -89,6 +89,17 @@ fn an_empty_collection_is_a_symbol_if_an_account_has_no_other_workload() {
 }
 
 #[test]
+fn a_change_from_or_to_an_empty_default_is_judged_as_it_is_written() {
+    let (empty, one) = (root(ACME, AMONG) + LIST, root(ACME, AMONG) + &LIST.replace("[]", "[1]"));
+    let sandbox = with(&[("empty/main.tf", &empty), ("one/main.tf", &one)]);
+    for (old, new, verdict) in
+        [("empty", "one", "wider"), ("one", "empty", "narrower"), ("empty", "empty", "same")]
+    {
+        assert_eq!(run(&sandbox, &["diff", old, new]).1["verdict"], verdict);
+    }
+}
+
+#[test]
 fn the_variable_that_would_switch_federation_on_is_named() {
     let switched = |line: &str| {
         let source = pool(ACME, PINNED).replace(

@@ -46,6 +46,10 @@ pub(crate) struct Names {
     /// For such a symbol, the project of the pool that its own root declares.
     pub(super) number_owners: HashMap<Digest, String>,
     pub(super) assumptions: Vec<Located<Assumption>>,
+    /// The roots' variables that were read, and whether a symbol took the place of an empty list or map.
+    pub(crate) filled: HashMap<String, bool>,
+    /// Those that must stay empty.
+    kept_empty: HashSet<String>,
 }
 
 pub(super) struct Unnamed {
@@ -90,6 +94,21 @@ impl Names {
 
     pub(crate) fn has_symbols(&self) -> bool {
         !self.stand_ins.is_off
+    }
+
+    pub(crate) fn may_fill(&self, variable: &str) -> bool {
+        self.has_symbols() && !self.kept_empty.contains(variable)
+    }
+
+    /// An empty default is what it seems if the other version of the set-up has a real value for it.
+    /// So adding the first repository to a list is a gain, and not one unknown in place of another.
+    pub(crate) fn keep_empty_as_in(&mut self, other: &Self) {
+        for (variable, is_filled) in &self.filled {
+            if *is_filled && other.filled.get(variable) == Some(&false) {
+                self.kept_empty.insert(variable.clone());
+                self.is_stale = true;
+            }
+        }
     }
 
     /// The id of the project that an attribute names by id, by number or as `projects/ID`.

@@ -187,6 +187,8 @@ fn join_versions(
     });
     let mut joins = joins.collect::<Result<Vec<_>, _>>()?;
     if let [older, newer] = joins.as_mut_slice() {
+        older.names.keep_empty_as_in(&newer.names);
+        newer.names.keep_empty_as_in(&older.names);
         older.names.share_facts(&newer.names);
         older.names.guess(&older.evidence, options);
         newer.names.follow(&mut older.names);

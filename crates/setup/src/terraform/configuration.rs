@@ -55,3 +55,10 @@ pub(crate) trait States {
         declared: &mut Declared,
     ) -> Option<Value>;
 }
+
+impl Configuration {
+    /// A name for a variable that tells it from those of other roots.
+    pub(super) fn own_variable(&self, name: &str) -> String {
+        format!("{} {name}", self.position)
+    }
+}

@@ -32,6 +32,17 @@ impl<'a> Evaluator<'a> {
         self.defaults.extend(defaults.iter().take(room));
     }
 
+    /// Tells `names` which of the root's variables were read, and which of them were filled in.
+    pub(super) fn record_variables(&mut self) {
+        let (configuration, root) = (self.configuration, self.scope(super::ROOT));
+        let read = root.values.keys().filter_map(|&at| root.tree.module.declarations.get_index(at));
+        let names = read.filter_map(|(name, _)| name.strip_prefix("var."));
+        let filled =
+            names.map(|it| (configuration.own_variable(it), self.placeholders.is_filled(it)));
+        let filled: Vec<_> = filled.collect();
+        self.names.filled.extend(filled);
+    }
+
     fn defaults_of(&mut self, block: &Block, name: &str, env: &Env) -> Outcome<Defaults<'a>> {
         let Some(expr) = block.body.get(name) else { return Ok(Defaults::new()) };
         let (outcome, defaults) = self.tracking(|this| this.settle(expr, env));

@@ -74,8 +74,13 @@ impl<'a> Evaluator<'a> {
         loop {
             evaluator.visit(ROOT)?;
             evaluator.impersonation();
-            let revised = evaluator.placeholders.revised(evaluator.names.has_symbols());
-            let Some(placeholders) = revised else { return Ok(evaluator) };
+            let revised = evaluator
+                .placeholders
+                .revised(|name| evaluator.names.may_fill(&configuration.own_variable(name)));
+            let Some(placeholders) = revised else {
+                evaluator.record_variables();
+                return Ok(evaluator);
+            };
             let budget = evaluator.budget.again();
             evaluator =
                 Self { placeholders, budget, ..Self::new(configuration, evaluator.names, states) };

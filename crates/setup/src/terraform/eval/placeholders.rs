@@ -62,6 +62,10 @@ impl Placeholders {
         holds_place.then(|| Unknown::symbol(Missing::Placeholder(name.to_owned())))
     }
 
+    pub(super) fn is_filled(&self, name: &str) -> bool {
+        self.filled.contains(name)
+    }
+
     pub(super) fn has_empty_collection(&self, defaults: &Defaults<'_>) -> bool {
         defaults.iter().any(|name| self.empty_collections.contains(*name))
     }
@@ -119,13 +123,13 @@ impl Placeholders {
     }
 
     /// What to evaluate with next, unless this evaluation stands.
-    pub(super) fn revised(&self, has_symbols: bool) -> Option<Self> {
+    pub(super) fn revised(&self, may_fill: impl Fn(&str) -> bool) -> Option<Self> {
         let unbound = self.unbound_accounts.iter().filter(|(account, _)| match account {
             Some(account) => !self.bound_accounts.contains(account),
             None => self.bound_accounts.is_empty(),
         });
         let needed = unbound.map(|(_, name)| name).chain(&self.needed);
-        let needed = needed.filter(|name| has_symbols && self.empty_collections.contains(*name));
+        let needed = needed.filter(|name| self.empty_collections.contains(*name) && may_fill(name));
         let filled: HashSet<_> = needed.chain(&self.filled).cloned().collect();
         let meant = &self.meant | &self.found;
         (meant.len() > self.meant.len() || filled.len() > self.filled.len()).then(|| Self {
