@@ -89,7 +89,7 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    pub(super) fn as_correction(self) -> Self {
+    pub(super) fn correcting(self) -> Self {
         Self { is_correction: true, ..self }
     }
 

@@ -49,8 +49,11 @@ pub(super) fn audience(
             let audience = names::audience_for(model, &redactor.with_stand_ins(name));
             audience.map_err(|names| ambiguous("provider", names, redactor))
         }
-        // In a real request, a short name or a placeholder may be the very mistake.
-        (Some(name), _) => Ok(names::audience_as_sent(&model.setup().symbols.with_stand_ins(name))),
+        // A short name may be the very mistake, and so may a placeholder that a workload sent.
+        (Some(name), Credential::Written(_) | Credential::Token(..)) => {
+            Ok(names::audience_as_sent(&redactor.with_stand_ins(name)))
+        }
+        (Some(name), _) => Ok(names::audience_as_sent(name)),
     }
 }
 
@@ -60,7 +63,7 @@ fn obvious_audience(
     request: &Request,
     redactor: &Redactor,
 ) -> Result<String, Incomplete> {
-    let (credential, audiences) = (&request.credential, request.credential.audiences());
+    let (credential, audiences) = (&request.credential, request.credential.audiences(redactor));
     let mut candidates: Vec<_> = names::providers(model).map(|it| it.compiled).collect();
     if let Some(name) = audiences.iter().find_map(|aud| ProviderName::parse_any_form(aud))
         && (candidates.is_empty() || candidates.iter().any(|provider| *provider.name() == name))
@@ -70,7 +73,7 @@ fn obvious_audience(
     if let Some(pool) = audiences.iter().find_map(|aud| gke::pool_in(aud)) {
         return Ok(pool.to_owned());
     }
-    let claims = credential.claims(None, &model.setup().symbols);
+    let claims = credential.claims(None, redactor);
     let is_taken = candidates.iter().any(|provider| takes_kind(provider, credential, &claims));
     if !is_taken && KUBERNETES.name_in(KUBERNETES.workload, &claims).is_some() {
         let pools = gke::pools(model, claims.get("iss").and_then(Value::as_str));

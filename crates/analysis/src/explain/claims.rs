@@ -51,7 +51,7 @@ impl Missing {
         let Self { written, meant: Some(meant) } = self else { return None };
         let mended = exchange.mapping(key)?.text().replace(written, meant);
         let text = format!("In the mapping of `{key}`, write `{meant}` in place of `{written}`.");
-        Some(Proposal::new(exchange, [Change::map(key, &mended)]).as_correction().advise(text))
+        Some(Proposal::new(exchange, [Change::map(key, &mended)]).correcting().advise(text))
     }
 }
 

@@ -145,12 +145,12 @@ impl<'a> FailedClause<'a> {
     /// Advises `mended` in these words if that is safe, and otherwise something narrower.
     fn advise(&self, mended: &str, words: String) -> Fix {
         let exchange = self.exchange;
-        let obstacle = match self.propose(mended).as_correction().prove() {
+        let obstacle = match self.propose(mended).correcting().prove() {
             Ok(advice) => return advice.give(words),
             Err(obstacle) => obstacle,
         };
         if let Some(pinned) = exchange.caller.owner_pin().map(|pin| conjunction(mended, &pin))
-            && let Ok(advice) = self.propose(&pinned).as_correction().prove()
+            && let Ok(advice) = self.propose(&pinned).correcting().prove()
         {
             return advice.give(format!(
                 "Write {}. Without the second test strangers would pass too, so check that its \

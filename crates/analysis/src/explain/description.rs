@@ -7,9 +7,10 @@ use federant_core::issuers::{
 };
 use federant_core::jose::Jwt;
 use federant_core::policy::Provider;
-use federant_core::symbols::Symbols;
 use federant_core::text::{closest, quoted_list};
 use serde_json::{Map, Value};
+
+use crate::Redactor;
 
 /// A credential as someone describes it.
 #[derive(Clone)]
@@ -54,14 +55,14 @@ impl Description {
         self.settings.iter().map(|(name, text)| (name.as_str(), text.as_str()))
     }
 
-    pub(super) fn with_stand_ins(&self, symbols: &Symbols) -> Self {
+    pub(super) fn with_stand_ins(&self, redactor: &Redactor) -> Self {
         let mut copy = self.clone();
-        copy.settings.iter_mut().for_each(|(_, text)| *text = symbols.with_stand_ins(text));
+        copy.settings.iter_mut().for_each(|(_, text)| *text = redactor.with_stand_ins(text));
         if let Base::Claims(claims) = &mut copy.base {
             let mut pending: Vec<_> = claims.values_mut().collect();
             while let Some(claim) = pending.pop() {
                 match claim {
-                    Value::String(text) => *text = symbols.with_stand_ins(text),
+                    Value::String(text) => *text = redactor.with_stand_ins(text),
                     Value::Array(items) => pending.extend(items),
                     Value::Object(fields) => pending.extend(fields.values_mut()),
                     _ => {}

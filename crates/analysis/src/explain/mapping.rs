@@ -77,7 +77,7 @@ fn turned_around(exchange: &Exchange<'_>, entries: &[Mapping]) -> Option<Fix> {
     }
     let text =
         format!("The key comes first and the claim second: map {}.{notes}", words.join(", and "));
-    Some(Proposal::new(exchange, changes).as_correction().advise(text))
+    Some(Proposal::new(exchange, changes).correcting().advise(text))
 }
 
 fn diagnose(exchange: &Exchange<'_>, fault: &MappingFault) -> Diagnosis {
@@ -164,7 +164,7 @@ fn retyped(exchange: &Exchange<'_>, key: &str, expression: &str) -> Fix {
             _ => (Change::Unmap(key.to_owned()), format!("{test}, and remove `{key}`.")),
         };
         let proposal = Proposal::new(exchange, [Change::Require(expression.to_owned()), change]);
-        return proposal.as_correction().advise(text);
+        return proposal.correcting().advise(text);
     }
     let conversions = match key {
         GROUPS => vec![(format!("[{expression}]"), " If it holds several, use `.split(',')`.")],

@@ -25,6 +25,7 @@ mod provider;
 mod query;
 mod request;
 mod stages;
+mod summary;
 mod words;
 
 use federant_core::Model;
@@ -114,7 +115,7 @@ impl<'a> Explainer<'a> {
 
     fn claims(&self, credential: &Credential, audience: &str) -> Map<String, Value> {
         let provider = names::meant(self.model, audience).map(|provider| provider.compiled);
-        credential.claims(provider, &self.model.setup().symbols)
+        credential.claims(provider, &self.redactor)
     }
 
     /// Says which usual variations of a made-up token are refused, since "allowed" alone would

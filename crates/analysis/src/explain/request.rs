@@ -8,12 +8,12 @@ use federant_core::policy::{Identity, Provider};
 use federant_core::refusal::CredentialFault;
 use federant_core::roles::Permission;
 use federant_core::setup::Assumption;
-use federant_core::symbols::Symbols;
 use federant_core::{Model, Time};
 use serde_json::{Map, Value};
 
 use super::description::{Base, Description};
 use super::words::plain;
+use crate::Redactor;
 
 pub struct Request {
     /// The exchange's `audience`, with or without its host. An [addressed](Credential::Addressed)
@@ -81,24 +81,24 @@ impl Request {
     /// The names from which a reader can take a project's number or id.
     pub fn mentioned(&self) -> Vec<String> {
         let named = self.provider.iter().chain(&self.target.service_account).cloned();
-        named.chain(self.credential.audiences()).collect()
+        named.chain(self.credential.audiences(&Redactor::default())).collect()
     }
 }
 
 impl Credential {
-    /// The claims, as they would be sent to `provider`. A symbol that was copied from an answer,
-    /// such as `${var.owner}`, stands for itself.
+    /// The claims, as they would be sent to `provider`. A name that was copied from an answer,
+    /// such as `${var.owner}` or `PROJECT_NUMBER`, stands for itself.
     pub(super) fn claims(
         &self,
         provider: Option<&Provider>,
-        symbols: &Symbols,
+        redactor: &Redactor,
     ) -> Map<String, Value> {
         match (self, provider) {
             (Self::Addressed(it) | Self::Typical(it), Some(provider)) => {
-                it.with_stand_ins(symbols).claims_for(provider)
+                it.with_stand_ins(redactor).claims_for(provider)
             }
             (Self::Written(it) | Self::Addressed(it) | Self::Typical(it), _) => {
-                it.with_stand_ins(symbols).claims()
+                it.with_stand_ins(redactor).claims()
             }
             (
                 Self::Token(Token { claims, .. }, _)
@@ -111,11 +111,11 @@ impl Credential {
     }
 
     /// Whom it says that it is for.
-    pub(super) fn audiences(&self) -> Vec<String> {
+    pub(super) fn audiences(&self, redactor: &Redactor) -> Vec<String> {
         if let Self::Token(Token { form: Form::Saml { xml }, .. }, _) = self {
             return Message::parse(xml).map(|message| message.audiences()).unwrap_or_default();
         }
-        let listed = match self.claims(None, &Symbols::default()).remove("aud") {
+        let listed = match self.claims(None, redactor).remove("aud") {
             Some(Value::Array(audiences)) => audiences,
             other => Vec::from_iter(other),
         };

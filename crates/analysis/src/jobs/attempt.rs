@@ -16,7 +16,7 @@ use super::names::{Match, Names};
 use super::tokens::{Tokens, repository_claim};
 use super::verdict::{add_to_binding, doubt, replace_step, undecided};
 use super::{direct, faults};
-use crate::explain::{self, Credential, Explanation, Request, Step};
+use crate::explain::{self, Credential, Diagnosis, Explanation, Request, Step};
 use crate::solver::{Meaning, Set, Solved, Token};
 
 pub(super) struct Attempt<'a, 'm> {
@@ -62,6 +62,14 @@ impl Attempt<'_, '_> {
         let mut token = Shape::of(issuer).claims(repository.into_iter().chain(settings));
         token.extend(issuer.shared_uris.first().map(|uri| ("iss".to_owned(), (*uri).into())));
         let mut explanation = self.ask(token, target);
+        let is_about_identity =
+            |it: &Diagnosis| matches!(it.code, Code::OtherOwner | Code::OtherWorkload);
+        for step in explanation.steps.iter_mut().filter(|it| Some(it.stage) > explanation.stage) {
+            if step.diagnoses.iter().any(is_about_identity) {
+                *step =
+                    Step::skipped(step.stage, "it tests names or ids that the job may not show");
+            }
+        }
 
         let model = self.jobs.model;
         let name = ProviderName::parse(&self.names.provider);
@@ -127,8 +135,11 @@ impl Attempt<'_, '_> {
             Some((email, _)) => tokens.grants().filter(|it| it.target.name() == email).collect(),
             None => Vec::new(),
         };
+        // A provider with a broken mapping admits nobody, yet its condition still says who is meant.
+        let condition = if admitted.is_empty() { tokens.symbolic.condition } else { Set::ALL };
         let nearest = tokens.nearest(own, &tokens.clauses_of_impossible_condition()?)?;
-        let nearest = tokens.nearest(nearest, &[admitted, open, tokens.selected_by_any(&near)?])?;
+        let nearest = tokens
+            .nearest(nearest, &[admitted, open, condition, tokens.selected_by_any(&near)?])?;
         let nearest = tokens.with_own_name(self.likeliest(tokens, nearest, &near)?, self.job)?;
         let token = match tokens.find(nearest, |_| true)? {
             Some(token) => Some(token),

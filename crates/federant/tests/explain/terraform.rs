@@ -159,6 +159,16 @@ fn a_made_up_project_number_stays_out_of_the_fix() {
     let provider = answer.text("provider");
     assert!(provider.starts_with("projects/PROJECT_NUMBER/"), "{provider}");
     Answer::of(&run(&bound(), "json", &["--provider", provider])).is("allowed");
+
+    let sandbox = sandbox!();
+    sandbox.write("main.tf", bound());
+    let claims = serde_json::json!({
+        "iss": "https://token.actions.githubusercontent.com", "aud": format!("//iam.googleapis.com/{provider}"),
+        "sub": "s", "repository": "acme/octo-app", "repository_owner_id": "1000001",
+    });
+    sandbox.write("claims.json", claims.to_string());
+    let ran = sandbox.run(&["explain", "--claims", "claims.json", "--provider", provider]);
+    assert_eq!(ran.code, Some(0), "{ran}");
 }
 
 #[test]

@@ -138,3 +138,21 @@ fn a_job_is_not_told_to_give_roles_to_strangers() {
     };
     assert!(offers_roles(crate::OWNER) && !offers_roles("assertion.event_name == 'push'"));
 }
+
+#[test]
+fn a_made_up_owner_is_not_blamed_beside_the_real_fault() {
+    let (github, owner) =
+        ("https://token.actions.githubusercontent.com", "assertion.repository_owner_id == '77'");
+    let swapped = Repository::trusting(github, r#""assertion.ref" = "attribute.ref""#, owner, "*");
+    let by_project_id = format!(
+        "uses: google-github-actions/auth@v3, with: {{workload_identity_provider: {}}}",
+        crate::PROVIDER.replace("123456789012", "acme-prod")
+    );
+    for (repository, step) in [(swapped, "LOGIN"), (Repository::new(owner, "*"), &by_project_id)] {
+        let answer = repository.job("push", "", &[step]).json(&["explain"]);
+        assert!(
+            answer["allowed"] == false && !answer.to_string().contains("other-owner"),
+            "{answer}"
+        );
+    }
+}

@@ -288,8 +288,7 @@ impl Nearest<'_> {
         let joined = format!("attribute.{}", names.join("_and_"));
         let source = sources.join(&format!(" + {} + ", literal(":")));
         let choice = Choice::mapping(&joined, &source, &values.join(":"));
-        match self.access.propose(Some(choice), Some(self.candidate.grant)).as_correction().prove()
-        {
+        match self.access.propose(Some(choice), Some(self.candidate.grant)).correcting().prove() {
             Ok(advice) => advice.give(format!(
                 "Join them in one attribute: write the member as {}.",
                 advice.member()
