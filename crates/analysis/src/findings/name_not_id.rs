@@ -39,7 +39,7 @@ pub(super) fn check(
     let fix = match model.owner.id {
         Some(_) => model.advice(),
         None if model.workload.id.is_some() => {
-            format!("pin the {} by its id, which nobody can take over", model.workload.noun)
+            format!("test the {}'s id, which nobody can take over", model.workload.noun)
         }
         None => format!("keep the {}'s name, as these tokens have no id for it", model.owner.noun),
     };

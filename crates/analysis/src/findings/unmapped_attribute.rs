@@ -81,7 +81,9 @@ fn advice(
     let selector = meant.unwrap_or(Selector::WholePool);
     match check.analysis.admitted_by(&FederatedMember { pool: member.pool.clone(), selector }) {
         Admitted::MaybeStrangers => {
-            format!("pin your tenant in the provider's condition first; only then {advice}")
+            format!(
+                "first limit the provider's condition to your own tokens, and only then {advice}"
+            )
         }
         Admitted::Nobody | Admitted::OwnOnly => advice,
     }

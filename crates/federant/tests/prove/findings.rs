@@ -280,7 +280,7 @@ fn advice_on_an_unmapped_member_names_only_real_claims_and_opens_nothing() {
     assert!(advice(OWNER, "attribute.ref/refs/heads/main").ends_with("assertion.ref`\""));
     assert!(!advice(OWNER, "attribute.branch/main").contains("assertion.branch"));
     let open = "assertion.event_name == 'push'";
-    assert!(advice(open, "attribute.ref/refs/heads/main").starts_with("\"pin your tenant"));
+    assert!(advice(open, "attribute.ref/refs/heads/main").starts_with("\"first limit"));
 
     let spelled_out =
         Example::github(OWNER, &[REPOSITORY]).map("attribute.who", "assertion.subject");
