@@ -73,12 +73,11 @@ impl<'a> Proposal<'a> {
     ) -> Self {
         let mut changes = Vec::from_iter(changes);
         // Any entry replaces all of the default mapping.
-        if exchange.has_default_mapping()
-            && changes.iter().any(|it| matches!(it, Change::Map { .. }))
+        if let Some(Change::Map { key: own, .. }) = changes.last().cloned()
+            && exchange.has_default_mapping()
         {
-            let defaults = exchange.provider.compiled.mappings();
-            changes
-                .splice(..0, defaults.filter_map(|(key, it)| Some(Change::map(key, it?.text()))));
+            let kept = exchange.provider.compiled.mappings().filter(|(key, _)| *key != own);
+            changes.splice(..0, kept.filter_map(|(key, it)| Some(Change::map(key, it?.text()))));
         }
         Self {
             query: exchange.query,
@@ -108,11 +107,12 @@ impl<'a> Proposal<'a> {
         Ok(Advice { proposal: self, admits_caller })
     }
 
-    /// For a change of the mapping: `text` if it is proved, or else what is in the way.
+    /// `text` if it is proved, or else what is in the way.
     pub(super) fn advise(self, text: String) -> Fix {
-        let exchange = self.exchange;
-        self.prove()
-            .map_or_else(|obstacle| obstacle.fix(exchange, "the mapping"), |it| it.give(text))
+        let is_clause = matches!(self.changes[..], [Change::Clause(..)]);
+        let (exchange, what) =
+            (self.exchange, if is_clause { "the condition" } else { "the mapping" });
+        self.prove().map_or_else(|obstacle| obstacle.fix(exchange, what), |it| it.give(text))
     }
 
     /// Whether the values that it takes from a token stay what they are when they are pasted into a file.

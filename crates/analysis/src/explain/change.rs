@@ -81,6 +81,7 @@ fn changed(written: &Provider, changes: &[Change], span: &Span) -> Option<Provid
                 if let Change::Map { key, expression, .. } = change {
                     let (key, expression) =
                         (span.holding(key.clone()), setting(expression.clone()));
+                    entries.retain(|entry| entry.key.value != key.value);
                     entries.push(Mapping { key, expression });
                 }
                 *mapping = Some(span.holding(entries).into());
@@ -122,6 +123,10 @@ pub(super) fn write(
         }
         Change::Map { old, key, expression } => {
             let entries = or_default(&written.attribute_mapping)?;
+            // An entry that gets the key of another would have to remove that one.
+            if old != key && entries.iter().any(|entry| entry.key.value == key) {
+                return None;
+            }
             match entries.into_iter().find(|entry| entry.key.value == old) {
                 Some(entry) => edit(&entry.key.into(), key, fix).and(edit(
                     &entry.expression,

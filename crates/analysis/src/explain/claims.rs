@@ -27,15 +27,29 @@ pub(super) struct Missing {
 impl Missing {
     /// For `claim`, which `expression` reads.
     pub(super) fn new(exchange: &Exchange<'_>, expression: &str, claim: &str) -> Self {
-        // CEL takes a claim with a dot in its name for a path.
-        for name in exchange.claims.keys().filter(|name| name.contains('.')) {
-            let written = format!("assertion.{name}");
-            if expression.contains(&written) {
-                return Self { written, meant: Some(field("assertion", name)) };
-            }
-        }
-        let meant = misspelt(exchange, claim).map(|name| field("assertion", name));
-        Self { written: field("assertion", claim), meant }
+        Self::dotted(exchange, expression).unwrap_or_else(|| {
+            let meant = misspelt(exchange, claim).map(|name| field("assertion", name));
+            Self { written: field("assertion", claim), meant }
+        })
+    }
+
+    /// A claim whose name CEL takes for a path, or for a sum, unless it stands in brackets.
+    pub(super) fn dotted(exchange: &Exchange<'_>, expression: &str) -> Option<Self> {
+        exchange.claims.keys().find_map(|name| {
+            let (written, meant) = (format!("assertion.{name}"), field("assertion", name));
+            let is_odd = name.contains(['.', '/', '-', ':']);
+            (is_odd && expression.contains(&written))
+                .then_some(Self { written, meant: Some(meant) })
+        })
+    }
+
+    /// `expression` with the claim that was meant, and a sentence that says so.
+    pub(super) fn respelt(&self, expression: &str) -> Option<(String, String)> {
+        let Self { written, meant: Some(meant) } = self else { return None };
+        Some((
+            expression.replace(written, meant),
+            format!("Write `{meant}` in place of `{written}`."),
+        ))
     }
 
     /// The first that the mapping of `key` reads.

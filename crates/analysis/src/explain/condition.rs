@@ -43,7 +43,15 @@ pub(super) fn step(exchange: &Exchange<'_>) -> Step {
         }
         _ => {
             let needed = "the condition, or a value that it reads,";
-            vec![Diagnosis::defect(refusal, needed, exchange.condition())]
+            let diagnosis = Diagnosis::defect(refusal, needed, exchange.condition());
+            let text = exchange.condition().unwrap_or_default();
+            vec![match Missing::dotted(exchange, text).and_then(|it| it.respelt(text)) {
+                Some((mended, words)) => {
+                    let whole = Change::Clause(0..text.len(), mended);
+                    diagnosis.fix(Proposal::new(exchange, [whole]).correcting().advise(words))
+                }
+                None => diagnosis,
+            }]
         }
     };
     if found.is_empty() && exchange.refusals(Stage::Mapping).next().is_some() {
@@ -319,10 +327,9 @@ impl<'a> FailedClause<'a> {
         let guarded = format!("(!has({written}) || {text})");
         let is_exclusion = matches!(&self.term, Some(Term::Call(name, _)) if name == "_!=_");
         let fix = match &missing.meant {
-            Some(meant) if is_claim => {
-                let mended = text.replace(written, meant);
-                let respell = format!("Write `{meant}` in place of `{written}`.");
-                self.rewrite(&mended).unwrap_or_else(|| self.advise(&mended, respell))
+            Some(_) if is_claim => {
+                let (mended, words) = missing.respelt(text)?;
+                self.rewrite(&mended).unwrap_or_else(|| self.advise(&mended, words))
             }
             Some(_) => missing.mend_mapping(exchange, name)?,
             None if is_exclusion && is_claim => self

@@ -45,15 +45,26 @@ fn defect(exchange: &Exchange<'_>, refusal: &Refusal) -> Diagnosis {
         let told = format!("400: Invalid mapped attribute key: {}", entry.key.value);
         let diagnosis = diagnosis(None).told_as(&told);
         return match turned_around(exchange, entries) {
-            Some(fix) => diagnosis.fix(fix),
+            Some(fix) => {
+                diagnosis.detail("An entry has its key and its expression swapped.").fix(fix)
+            }
             None => diagnosis,
         };
     }
-    let expressions = entries.iter().map(|entry| &entry.expression);
-    let mut at_fault = expressions.filter(|expression| expression.span.encloses(&problem.span));
+    let mut at_fault = entries.iter().filter(|entry| entry.expression.span.encloses(&problem.span));
     // A mapping that was computed has one place for all its entries.
     let only = at_fault.next().filter(|_| at_fault.next().is_none());
-    diagnosis(only.and_then(|it| it.known()).map(String::as_str))
+    let Some((key, text)) = only.and_then(|it| Some((&it.key.value, it.expression.known()?)))
+    else {
+        return diagnosis(None);
+    };
+    match Missing::dotted(exchange, text).and_then(|it| it.respelt(text)) {
+        Some((mended, words)) => {
+            let proposal = Proposal::new(exchange, [Change::map(key, &mended)]).correcting();
+            diagnosis(Some(text)).fix(proposal.advise(words))
+        }
+        None => diagnosis(Some(text)),
+    }
 }
 
 fn is_key(text: &str) -> bool {

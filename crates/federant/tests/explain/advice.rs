@@ -120,8 +120,8 @@ fn take_advice(setup: &Value, explanation: &Explanation, stage: Stage) -> Option
     let mut text = format!("{setup:#}");
     for Edit { span, old, new } in edits.into_values().rev() {
         let (old, start) = (json!(old).to_string(), span.range().start);
-        let at = start - usize::from(!text[start..].starts_with('"'));
-        assert!(text[at..].starts_with(&old), "no {old} at {span}");
+        let at = start - usize::from(text.as_bytes()[start] != b'"');
+        assert!(text.split_at(at).1.starts_with(&old), "no {old} at {span}");
         text.replace_range(at..at + old.len(), &json!(new).to_string());
     }
     let mut setup: Value = serde_json::from_str(&text).unwrap();
@@ -182,7 +182,7 @@ fn try_every_issuer(fault: Fault, cases: u32) -> [usize; 3] {
                 let (later, after) = judge(&claims, PROVIDER, &mended);
                 prop_assert!(later.stage.is_none_or(|it| it > stage), "{setup}\n{mended}");
                 // `check` can tell that a condition is open only once the provider can be created.
-                let opens_pool = after[0] > before[0] && stage != Stage::Mapping;
+                let opens_pool = after[0] && !before[0] && stage != Stage::Mapping;
                 prop_assert!(!opens_pool && after[1] <= before[1], "{setup}\n{mended}");
                 counts[2].update(|count| count + usize::from(Some(stage) == first));
                 (setup, explanation, before) = (mended, later, after);

@@ -296,3 +296,12 @@ fn a_claim_with_a_dot_in_its_name_needs_brackets() {
     let in_mapping = scene.mapping("google.subject", "assertion.kubernetes.io.node").explain();
     in_mapping.says(&["`assertion['kubernetes.io']` in place of `assertion.kubernetes.io`"]);
 }
+
+#[test]
+fn a_claim_whose_name_does_not_compile_needs_brackets_too() {
+    let scene = Scene::private(json!({"ci.example/project-id": "5"}));
+    let (written, meant) =
+        ("assertion.ci.example/project-id", "`assertion['ci.example/project-id']`");
+    scene.clone().condition(format!("{written} == '5'")).explain().says(&[meant]);
+    scene.mapping("attribute.project", written).explain().says(&[meant]);
+}

@@ -219,6 +219,18 @@ fn a_subject_that_fails_is_told_once() {
 }
 
 #[test]
+fn a_new_subject_for_aws_keeps_the_rest_of_the_default_mapping() {
+    let arn = format!("arn:aws:sts::111122223333:assumed-role/ci/{}", "s".repeat(100));
+    let claims = json!({"arn": arn, "account": "111122223333", "userid": "AROA1:s"});
+    let answer = Scene::aws().claims(claims).explain().is("refused mapping: subject-too-long");
+    let added = answer.0["steps"][2]["diagnoses"][0]["additions"].as_array().unwrap().iter();
+    assert_eq!(
+        Vec::from_iter(added.map(|it| &it["key"])),
+        ["attribute.aws_role", "google.subject"]
+    );
+}
+
+#[test]
 fn limits_on_what_is_mapped() {
     let long = Scene::github().set(&format!("branch={}", "b".repeat(100)));
     let answer = long.explain().is("refused mapping: subject-too-long").says(&["127"]);

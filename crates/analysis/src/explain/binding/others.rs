@@ -1,6 +1,6 @@
 //! Refusals of a service account, a GKE pod, or a token whose provider is not in the set-up.
 
-use federant_core::diagnostic::Code;
+use federant_core::diagnostic::{Code, Fix};
 use federant_core::member::{GkeMember, GkeSelector, Member, MemberError};
 use federant_core::model::{Grant, Grantee, Need, Pod, Principal, Target};
 use federant_core::names::PoolName;
@@ -42,8 +42,17 @@ fn malformed_for_pod(access: &Access<'_>, grants: &[&Grant]) -> Option<Diagnosis
         };
         let diagnosis =
             nearest::malformed(error).detail(format!("The member is `{}`.", grant.member.shown()));
-        Some(diagnosis.fix(access.offer(None)).at(&grant.member.span))
+        let fix = rewrite(access, grant, "If this caller is meant to get in, write");
+        Some(diagnosis.fix(fix).at(&grant.member.span))
     })
+}
+
+/// The advice to put the pod's own member in `grant` or, if that would not do, in a new one.
+fn rewrite(access: &Access<'_>, grant: &Grant, words: &str) -> Fix {
+    match access.could_use(grant).then(|| access.narrowest(None, Some(grant))) {
+        Some(Ok(advice)) => advice.give(format!("{words} the member as {}.", advice.member())),
+        _ => access.offer(None),
+    }
 }
 
 /// How the nearest of GKE's members differs from the pod.
@@ -58,16 +67,13 @@ fn other_pods(access: &Access<'_>, grants: &[&Grant]) -> Option<Diagnosis> {
     let (written, own) = (grant.member.shown(), access.own_member());
 
     if member.pool != pod.pool {
-        let is_only_fault = access.could_use(grant)
-            && own == Member::Gke(GkeMember { pool: pod.pool.clone(), ..member.clone() });
         let words = match gke::is_own(model, &pod.pool) {
             true => "Write".to_owned(),
             false => format!("If the clusters that use `{}` are yours, write", pod.pool),
         };
-        let fix = match is_only_fault.then(|| access.narrowest(None, Some(grant))) {
-            Some(Ok(advice)) => advice.give(format!("{words} the member as {}.", advice.member())),
-            _ => access.offer(None),
-        };
+        let is_only_fault =
+            own == Member::Gke(GkeMember { pool: pod.pool.clone(), ..member.clone() });
+        let fix = if is_only_fault { rewrite(access, grant, &words) } else { access.offer(None) };
         let diagnosis = Diagnosis::mistake(
             Code::OtherPool,
             "the member is for another project's GKE pool",
