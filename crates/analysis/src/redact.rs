@@ -18,7 +18,7 @@ use federant_core::diagnostic::Code;
 use federant_core::issuers::{IssuerModel, Part, is_fixed_word};
 use federant_core::jobs::Platform;
 use federant_core::member::Member;
-use federant_core::names::is_number;
+use federant_core::names::{PoolName, is_number};
 use federant_core::roles::Permission;
 use federant_core::setup::{Assumption, Basis, Uses};
 use federant_core::source::Span;
@@ -58,12 +58,14 @@ const PROSE_FIELDS: &[&str] = &[
     "who",
 ];
 
-/// The names in Federant's own tables: claims, their usual values, permissions and codes.
+/// The names in Federant's own tables: claims, their usual values, permissions and codes, and the
+/// fixed words in a provider's full name.
 static OWN_NAMES: LazyLock<HashSet<String>> = LazyLock::new(|| {
     let token = |model: &IssuerModel| model.render(&Part::default_value, |_| true);
     let texts = IssuerModel::all()
         .flat_map(|model| [Value::Object(token(model)).to_string(), model.claims().join(" ")])
         .chain(Permission::ALL.map(|it| format!("{it} {}", it.narrowest_role())))
+        .chain([PoolName::new("", "").provider("").to_string()])
         .chain(Code::ALL.iter().map(Code::to_string));
     texts.flat_map(|text| Vec::from_iter(text.split(ends_name).map(str::to_owned))).collect()
 });
