@@ -190,10 +190,6 @@ impl<'a> Analysis<'a> {
         Some(MappingGroup { providers, admitted, selected })
     }
 
-    pub fn model(&self) -> &'a Model {
-        self.model
-    }
-
     /// Each provider, and its sets unless they are too hard.
     pub(crate) fn providers(
         &self,

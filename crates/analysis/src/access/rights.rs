@@ -1,7 +1,5 @@
 //! What a grant gives, and the engine's word on whether a token has it.
 
-use std::fmt;
-
 use federant_core::model::{Decision, Grant, Known, Need, Principal, ResolvedProvider, Target};
 use federant_core::policy::Identity;
 use federant_core::roles::Permission;
@@ -57,13 +55,6 @@ impl Right {
             Self::Role(name) if *name == grant.role() => Ok(true),
             Self::Role(name) => grant.terms.includes(name),
         }
-    }
-}
-
-impl fmt::Display for Right {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Permission(name) | Self::Role(name)) = self;
-        f.write_str(name)
     }
 }
 

@@ -7,7 +7,7 @@ use maud::{Markup, Render, html};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
     Bad,
-    Doubt,
+    Warning,
     Note,
     Good,
     Plain,
@@ -17,7 +17,7 @@ impl Tone {
     pub fn class(self) -> &'static str {
         match self {
             Self::Bad => "bad",
-            Self::Doubt => "doubt",
+            Self::Warning => "warn",
             Self::Note => "note",
             Self::Good => "good",
             Self::Plain => "plain",
@@ -29,7 +29,7 @@ impl From<Severity> for Tone {
     fn from(severity: Severity) -> Self {
         match severity {
             Severity::Error => Self::Bad,
-            Severity::Warning => Self::Doubt,
+            Severity::Warning => Self::Warning,
             Severity::Note => Self::Note,
         }
     }

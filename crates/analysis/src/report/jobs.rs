@@ -30,7 +30,7 @@ fn tone(job: &JobAnswer<'_>) -> Tone {
     match job.explanation.allowed {
         Some(true) => Tone::Good,
         Some(false) => Tone::Bad,
-        None => Tone::Doubt,
+        None => Tone::Warning,
     }
 }
 

@@ -17,7 +17,7 @@ use crate::who::Route;
 /// An account's place has the rest, which are no worse than these.
 const MAX_ROLES: usize = 8;
 
-/// The targets that are named for one doubt. The row of each has a mark.
+/// The targets that are named for one reason. The row of each has a mark.
 const MAX_UNCERTAIN: usize = 6;
 
 /// Whether the inputs are all there is to know.
@@ -44,20 +44,21 @@ pub(super) fn section(
     };
     let strangers = reached(|route| route.strangers);
     let parties = reached(|route| route.outside && !route.strangers);
-    let uncertain = Vec::from_iter(all.iter().flat_map(|(links, routes)| doubts(links, routes)));
+    let uncertain =
+        Vec::from_iter(all.iter().flat_map(|(links, routes)| uncertainties(links, routes)));
 
     let is_sure = uncertain.is_empty() && coverage == Coverage::Whole;
     let (tone, headline) = if !strangers.is_empty() {
         (Tone::Bad, format!("Strangers reach {}", tally(&strangers)))
     } else if !parties.is_empty() {
-        (Tone::Doubt, format!("Outside parties reach {}", tally(&parties)))
+        (Tone::Warning, format!("Outside parties reach {}", tally(&parties)))
     } else if coverage == Coverage::NoFederation {
-        (Tone::Doubt, "No pool, provider or federated member was found".to_owned())
+        (Tone::Warning, "No pool, provider or federated member was found".to_owned())
     } else if is_sure {
         let tone = if has_errors { Tone::Plain } else { Tone::Good };
         (tone, "No stranger reaches an account or a resource".to_owned())
     } else {
-        (Tone::Doubt, "No stranger is shown to get in, but not everything is known".to_owned())
+        (Tone::Warning, "No stranger is shown to get in, but not everything is known".to_owned())
     };
 
     let mut ways = Vec::from_iter(all.iter().flat_map(|(links, routes)| ways_in(links, routes)));
@@ -71,7 +72,7 @@ pub(super) fn section(
             p.lead { "An outside party is a pool, a cluster or an account that no input declares." }
         }
         @for (_, way) in ways { (way) }
-        @for doubt in uncertain { p.remark { (doubt) } }
+        @for remark in uncertain { p.remark { (remark) } }
         (remarks)
     } }
 }
@@ -85,7 +86,7 @@ fn tally(targets: &HashSet<&Target>) -> String {
 }
 
 /// A sentence for each reason why a route that is not drawn here may yet be a stranger's.
-fn doubts(links: &Links<'_>, routes: &Routes<'_>) -> Vec<Markup> {
+fn uncertainties(links: &Links<'_>, routes: &Routes<'_>) -> Vec<Markup> {
     let mut reasons = IndexMap::<_, IndexSet<_>>::new();
     for drawn in routes.all.iter().filter(|drawn| !is_from_outside(drawn.route)) {
         if let Some(why) = &drawn.route.unknown {

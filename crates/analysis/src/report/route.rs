@@ -85,7 +85,7 @@ impl<'a> Routes<'a> {
 pub(super) fn tone(route: &Route) -> Tone {
     match route {
         Route { strangers: true, .. } => Tone::Bad,
-        Route { outside: true, .. } | Route { unknown: Some(_), .. } => Tone::Doubt,
+        Route { outside: true, .. } | Route { unknown: Some(_), .. } => Tone::Warning,
         _ => Tone::Plain,
     }
 }
@@ -95,8 +95,8 @@ pub(super) fn warnings<'r>(routes: impl Iterator<Item = &'r Route> + Clone) -> M
     let any = |test: fn(&Route) -> bool| routes.clone().any(test);
     html! {
         @if any(|it| it.strangers) { (badge(Tone::Bad, "strangers")) }
-        @if any(|it| it.outside && !it.strangers) { (badge(Tone::Doubt, "outside party")) }
-        @if any(|it| it.unknown.is_some()) { (badge(Tone::Doubt, "not certain")) }
+        @if any(|it| it.outside && !it.strangers) { (badge(Tone::Warning, "outside party")) }
+        @if any(|it| it.unknown.is_some()) { (badge(Tone::Warning, "not certain")) }
     }
 }
 
@@ -174,8 +174,8 @@ pub(super) fn role(text: Text<'_>, held: &HeldRole) -> Markup {
 
 pub(super) fn stake(stake: Stake) -> Markup {
     match stake {
-        Stake::Administration => badge(Tone::Doubt, "can grant roles"),
-        Stake::BasicRole => badge(Tone::Doubt, "basic role"),
+        Stake::Administration => badge(Tone::Warning, "can grant roles"),
+        Stake::BasicRole => badge(Tone::Warning, "basic role"),
         Stake::OtherAccounts => badge(Tone::Note, "leads to other accounts"),
         Stake::Roles | Stake::Nothing => html! {},
     }

@@ -12,7 +12,7 @@ const RETRY_MS = 1000;
 const REOPEN = "open page.html in its folder again, or the address in $FEDERANT_PAGE.";
 const CONNECTIONS = {
   live: ["good", ""],
-  "not answering": ["doubt", "The emulator is not answering. It may be suspended or busy, so this page may be out of date."],
+  "not answering": ["warn", "The emulator is not answering. It may be suspended or busy, so this page may be out of date."],
   disconnected: [
     "bad",
     `Nothing answers at this address, so this page is out of date. It resumes if the emulator starts here again. If it has started on another port, ${REOPEN}`,

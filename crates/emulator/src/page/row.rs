@@ -21,7 +21,7 @@ pub(super) fn notice(
     message: &str,
 ) -> Markup {
     let is_change = severity == Severity::Info;
-    let (tone, kind) = if is_change { (Tone::Note, "change") } else { (Tone::Doubt, "warning") };
+    let (tone, kind) = if is_change { (Tone::Note, "change") } else { (Tone::Warning, "warning") };
     html! { article.entry.notice.attention[!is_change] id=(id) {
         (clock(time)) (badge(tone, kind)) p { (text.prose(message)) }
     } }
@@ -141,7 +141,7 @@ fn step(text: Text<'_>, step: &Step) -> Markup {
     let (tone, status) = match step.status {
         Status::Passed => (Tone::Good, "passed"),
         Status::Refused => (Tone::Bad, "refused"),
-        Status::Unknown => (Tone::Doubt, "unknown"),
+        Status::Unknown => (Tone::Warning, "unknown"),
         Status::Skipped => (Tone::Plain, "skipped"),
     };
     html! { li { b { (step.stage) } " " (badge(tone, status)) div {
