@@ -13,8 +13,8 @@ use super::query::Exchange;
 use super::words::field;
 
 /// As Google's default mapping gives `attribute.aws_role`.
-pub(super) const AWS_ROLE: &str = "'arn:aws:sts::' + assertion.account + ':assumed-role/' + \
-     assertion.arn.extract('assumed-role/{role}/')";
+pub(super) const AWS_ROLE: &str = "assertion.arn.extract('{account_arn}assumed-role/') + \
+     'assumed-role/' + assertion.arn.extract('assumed-role/{role_name}/')";
 
 /// A claim that an expression reads and the token lacks.
 pub(super) struct Missing {

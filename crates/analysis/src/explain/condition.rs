@@ -215,6 +215,11 @@ impl<'a> FailedClause<'a> {
             let prefix = expected.strip_suffix('*').map(|it| it.strip_suffix('.').unwrap_or(it));
             let (miss, meant) = match near_miss::partial(caller, actual, expected) {
                 Some(found) => found,
+                None if self.calls(&["startsWith"])
+                    && let Some(meant) = near_miss::start_of_ref(actual, expected) =>
+                {
+                    (NearMiss::Part, meant)
+                }
                 None => match near_miss::whole(caller, actual, expected)? {
                     miss if self.compares_whole_values() => (miss, actual.to_owned()),
                     // The argument of `startsWith` was never meant to be the whole value.

@@ -153,6 +153,12 @@ pub(super) fn partial(
     }
 }
 
+/// `refs/tags/v` for `v`, if that is how the branch's or the tag's own name starts.
+pub(super) fn start_of_ref(actual: &str, expected: &str) -> Option<String> {
+    let in_full = ["refs/heads/", "refs/tags/"].map(|kind| format!("{kind}{expected}"));
+    in_full.into_iter().find(|start| actual.starts_with(start))
+}
+
 /// Whether `text` would match if `*`, or `.*`, stood for anything.
 fn glob(pattern: &str, text: &str) -> bool {
     let fragments = pattern.replace(".*", "*").split('*').map(str::to_owned).collect();

@@ -159,7 +159,18 @@ fn aws_members_name_the_role_without_its_session() {
 
     let own_mapping = Scene::aws().mapping("google.subject", "assertion.arn");
     let answer = own_mapping.explain().is("refused binding: unmapped-attribute").says(&["default"]);
-    own_mapping.mapping("attribute.aws_role", &answer.advised("'arn")).explain().is("allowed");
+    own_mapping
+        .mapping("attribute.aws_role", &answer.advised("assertion.arn"))
+        .explain()
+        .is("allowed");
+
+    let role = "arn:aws-us-gov:sts::111122223333:assumed-role/ci";
+    let claims =
+        json!({"arn": format!("{role}/i-42"), "account": "111122223333", "userid": "AROA1:i-42"});
+    let scene = Scene::aws().mapping("google.subject", "assertion.arn").claims(claims);
+    let scene = scene.bound(&format!("attribute.aws_role/{role}"));
+    let expression = scene.explain().advised("assertion.arn");
+    scene.mapping("attribute.aws_role", &expression).explain().is("allowed");
 }
 
 #[test]

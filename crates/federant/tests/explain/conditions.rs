@@ -305,3 +305,11 @@ fn a_claim_whose_name_does_not_compile_needs_brackets_too() {
     scene.clone().condition(format!("{written} == '5'")).explain().says(&[meant]);
     scene.mapping("attribute.project", written).explain().says(&[meant]);
 }
+
+#[test]
+fn the_start_of_a_ref_is_not_the_start_of_its_name() {
+    let scene = Scene::github().shape("github:tag").set("tag=v2");
+    let condition = "assertion.repository_owner_id == '1000001' && assertion.ref.startsWith('v')";
+    let answer = scene.condition(condition).explain().is("refused condition: value-form");
+    assert_eq!(answer.advised("assertion"), "assertion.ref.startsWith('refs/tags/v')");
+}
