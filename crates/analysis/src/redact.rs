@@ -162,12 +162,23 @@ impl Redactor {
 
     /// A claim, a name or any other text that is all data.
     pub fn value(&self, text: &str) -> String {
-        self.hide(text, true)
+        self.with_numbers_named(self.hide(text, true), |_| true)
+    }
+
+    /// Like [`Self::value`], for a name that programs pass on. A made-up number stays in it unless the
+    /// real one is known.
+    pub(crate) fn name(&self, text: &str) -> String {
+        self.with_numbers_named(self.hide(text, true), is_number)
+    }
+
+    fn with_numbers_named(&self, text: String, is_shown: fn(&str) -> bool) -> String {
+        let shown = self.numbers.iter().filter(|(_, name)| is_shown(name));
+        shown.fold(text, |text, (number, name)| text.replace(number, name))
     }
 
     /// Sentences or lines of ours, in which values stand in quotes or in paths.
     pub fn prose(&self, text: &str) -> String {
-        self.hide(text, false)
+        self.with_numbers_named(self.hide(text, false), |_| true)
     }
 
     /// Changes only the insides of strings, and none that a program branches on.
@@ -221,8 +232,6 @@ impl Redactor {
             done = range.end;
         }
         shown.push_str(text.get(done..).unwrap_or_default());
-        let shown =
-            self.numbers.iter().fold(shown, |text, (number, name)| text.replace(number, name));
         self.symbols.iter().fold(shown, |text, symbols| symbols.named(&text).into_owned())
     }
 

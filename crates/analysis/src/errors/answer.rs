@@ -27,7 +27,7 @@ impl LoggedError {
         let last = explanation.steps.iter().rfind(|step| step.stage <= stage);
         let is_judged = last.is_some_and(|it| it.stage == stage && it.status == Status::Passed);
         let circumstances = Circumstances::new(self, reading, explanation, is_judged);
-        self.doubt_earlier_refusals(explanation);
+        self.make_earlier_refusals_unknown(explanation);
 
         let confirmed = self.refusals_in(explanation).next().map(|(stage, _)| stage);
         let is_confirmed = confirmed.is_some();
@@ -76,7 +76,7 @@ impl LoggedError {
             // Which of them failed is not known, so only what they share may be said.
             let all = || answers.iter().map(|answer| &answer.explanation);
             if all().any(|it| it.provider != explanation.provider) {
-                explanation.provider.clear();
+                (explanation.provider, explanation.shown_provider) = (String::new(), None);
             }
             if all().any(|it| it.service_account != explanation.service_account) {
                 explanation.service_account = None;
@@ -176,10 +176,10 @@ impl LoggedError {
         })
     }
 
-    fn doubt_earlier_refusals(&self, explanation: &mut Explanation) {
+    fn make_earlier_refusals_unknown(&self, explanation: &mut Explanation) {
         let stages: Vec<_> = self.passed_refusals(explanation).collect();
         for step in explanation.steps.iter_mut().filter(|step| stages.contains(&step.stage)) {
-            step.doubt();
+            step.make_unknown();
             explanation.assumptions.push(format!(
                 "The inputs refuse at the {} stage, which the real request passed. So its token, \
                  or Google's set-up, differs from them.",

@@ -21,6 +21,9 @@ pub struct Explanation {
     /// Whether the refusal looks like the set-up doing its job, and not like a slip.
     pub intended: bool,
     pub provider: String,
+    /// The same for people, with a placeholder for a made-up project number, as members have.
+    #[serde(skip)]
+    pub shown_provider: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub service_account: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -293,7 +296,7 @@ impl Step {
     }
 
     /// Makes a refusal unknown, since it rests on something that may not be so.
-    pub(crate) fn doubt(&mut self) {
+    pub(crate) fn make_unknown(&mut self) {
         self.status = Status::Unknown;
         self.diagnoses.iter_mut().filter(|it| it.refuses()).for_each(|it| it.kind = Kind::Unknown);
     }

@@ -1,4 +1,4 @@
-//! The credential stage of the providers that trust a company's own certificates: X.509 and SAML.
+//! The credential stage of X.509 and SAML providers.
 
 use federant_core::Refusal;
 use federant_core::credential::CredentialRules;

@@ -32,15 +32,16 @@ impl Explanation {
     /// The answer as it may be shown: without sensitive values, with a name for each value that is
     /// not known, and within its budget. No text is changed after this.
     pub(crate) fn redacted(mut self, redactor: &Redactor) -> Self {
+        self.shown_provider = Some(redactor.value(&self.provider));
+        let names = self.service_account.iter_mut().chain(&mut self.resource);
+        names.chain([&mut self.provider]).for_each(|name| *name = redactor.name(name));
         let mut prose = vec![&mut self.cause, &mut self.fix];
-        let mut values = vec![&mut self.provider];
-        values.extend(self.service_account.iter_mut().chain(&mut self.resource));
         prose.extend(&mut self.assumptions);
         prose.extend(self.refused_variations.iter_mut().map(|variation| &mut variation.cause));
         prose.extend(self.as_issued.iter_mut().flat_map(|it| [&mut it.cause, &mut it.fix]));
         for step in &mut self.steps {
             prose.push(&mut step.summary);
-            values.extend(step.values.iter_mut().map(|fact| &mut fact.value));
+            step.values.iter_mut().for_each(|fact| fact.value = redactor.value(&fact.value));
             for Diagnosis { headline, compared, details, fix, place, google_error, .. } in
                 &mut step.diagnoses
             {
@@ -56,7 +57,6 @@ impl Explanation {
             }
         }
         prose.into_iter().for_each(|text| *text = redactor.prose(text));
-        values.into_iter().for_each(|text| *text = redactor.value(text));
         fit(&mut self.cause, &mut self.fix);
         self.as_issued.iter_mut().for_each(|it| fit(&mut it.cause, &mut it.fix));
         self

@@ -14,7 +14,7 @@ use federant_core::text::quoted_list;
 use super::judge::Jobs;
 use super::names::{Match, Names};
 use super::tokens::{Tokens, repository_claim};
-use super::verdict::{add_to_binding, doubt, replace_step, undecided};
+use super::verdict::{add_to_binding, make_unknown, replace_step, undecided};
 use super::{direct, faults};
 use crate::explain::{self, Credential, Diagnosis, Explanation, Request, Step};
 use crate::solver::{Meaning, Set, Solved, Token};
@@ -86,13 +86,19 @@ impl Attempt<'_, '_> {
         });
         if may_be_its_issuer {
             let cause = "the provider's issuer may be a server of your own";
-            doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
+            make_unknown(
+                &mut explanation,
+                &self.unknown(cause, "pass a real token with `--token`"),
+            );
         } else if may_be_elsewhere {
             let cause = "the job's pool may be declared somewhere else";
-            doubt(&mut explanation, &self.unknown(cause, "add the input that declares it"));
+            make_unknown(&mut explanation, &self.unknown(cause, "add the input that declares it"));
         } else if explanation.stage > Some(Stage::Credential) || explanation.allowed == Some(true) {
             let cause = "it is not known which tokens the provider takes";
-            doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
+            make_unknown(
+                &mut explanation,
+                &self.unknown(cause, "pass a real token with `--token`"),
+            );
         }
         explanation
     }
@@ -156,7 +162,10 @@ impl Attempt<'_, '_> {
             && !holds_for_every_token(&explanation)
         {
             let cause = "another token of this trigger may get in";
-            doubt(&mut explanation, &self.unknown(cause, "pass a real token with `--token`"));
+            make_unknown(
+                &mut explanation,
+                &self.unknown(cause, "pass a real token with `--token`"),
+            );
         }
         let account = target.service_account.as_deref();
         if account.is_some_and(|email| tokens.model.account(email).is_none()) {
@@ -290,7 +299,7 @@ impl Attempt<'_, '_> {
                     if let Some(Err(unknown)) =
                         self.login.environment.as_ref().map(Setting::get) =>
                 {
-                    doubt(explanation, &unknown);
+                    make_unknown(explanation, &unknown);
                     continue;
                 }
                 ("sub_format", _) => format!(

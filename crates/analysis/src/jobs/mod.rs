@@ -27,7 +27,7 @@ use attempt::Attempt;
 pub use judge::{Given, Jobs};
 use names::{Match, Names};
 pub(crate) use usage::Unused;
-use verdict::{doubt, replace_step, undecided};
+use verdict::{make_unknown, replace_step, undecided};
 
 /// A job that could mean more providers and accounts than this is not judged for each.
 const MAX_CANDIDATES: usize = 16;
@@ -51,7 +51,7 @@ impl Jobs<'_> {
                 let cause = format!("the step may not run on this trigger: {}", unknown.value);
                 let unknown =
                     unknown.span.holding(Unknown::new(cause, "check the job's conditions"));
-                doubt(&mut answer.explanation, &unknown);
+                make_unknown(&mut answer.explanation, &unknown);
             }
         }
         let redacted = |answer: JobAnswer<'j>| {
@@ -193,7 +193,7 @@ impl Jobs<'_> {
         if !is_sure && explanation.allowed == Some(false) {
             let cause = "the job may mean a provider or an account that is not in this set-up";
             let remedy = "name them with `--pipeline-var`, `--project-number` or `--var-file`";
-            doubt(explanation, &login.span.holding(Unknown::new(cause, remedy)));
+            make_unknown(explanation, &login.span.holding(Unknown::new(cause, remedy)));
         }
     }
 

@@ -40,7 +40,7 @@ pub(super) fn replace_step(explanation: &mut Explanation, step: Step) {
 }
 
 /// Makes a verdict unknown, since it rests on something that may not be so.
-pub(super) fn doubt(explanation: &mut Explanation, unknown: &UnknownValue) {
+pub(super) fn make_unknown(explanation: &mut Explanation, unknown: &UnknownValue) {
     let Some(allowed) = explanation.allowed.take() else { return };
     let (cause, remedy) = (sentence(&unknown.value.cause), sentence(&unknown.value.remedy));
     (explanation.cause, explanation.fix) = match allowed {
@@ -57,7 +57,7 @@ pub(super) fn doubt(explanation: &mut Explanation, unknown: &UnknownValue) {
         .steps
         .iter_mut()
         .filter(|step| step.status == Status::Refused)
-        .for_each(Step::doubt);
+        .for_each(Step::make_unknown);
 }
 
 /// Adds a sentence to what is wrong at the binding stage, and to the cause if it lies there.

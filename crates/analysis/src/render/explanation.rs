@@ -73,9 +73,10 @@ fn heading(explanation: &Explanation) -> String {
     };
     let mut verdict = verdict(allowed.or(explanation.error.as_ref().map(|_| false)), *stage);
     verdict.get_mut(..1).map(str::make_ascii_uppercase);
+    let provider = explanation.shown_provider.as_ref().unwrap_or(&explanation.provider);
     let asked = [
         ("error", explanation.error.as_ref().map(|error| &error.message)),
-        ("provider", Some(&explanation.provider).filter(|name| !name.is_empty())),
+        ("provider", Some(provider).filter(|name| !name.is_empty())),
         ("account", explanation.service_account.as_ref()),
         ("resource", explanation.resource.as_ref()),
     ];

@@ -88,7 +88,7 @@ fn a_pod_is_judged_by_gkes_pool() {
 }
 
 #[test]
-fn advice_for_a_pod_names_a_malformed_member_and_doubts_an_unknown_cluster() {
+fn advice_for_a_pod_names_a_malformed_member_and_asks_whose_a_new_cluster_is() {
     let pod = "--as kubernetes:pod --set namespace=shop --set service_account=api";
     let bound = |account: &str| {
         let member = format!("\"serviceAccount:acme-prod.svc.id.goog[{account}]\"");
