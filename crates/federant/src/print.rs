@@ -61,7 +61,25 @@ pub(crate) fn data(text: impl Display) -> io::Result<()> {
 /// Like [`data`], for a user who has asked for the sensitive values too.
 pub(crate) fn data_verbatim(text: impl Display) -> io::Result<()> {
     progress::end();
-    match writeln!(anstream::stdout().lock(), "{text}") {
+    unless_closed(writeln!(anstream::stdout().lock(), "{text}"))
+}
+
+/// Writes a long answer that has no colours, and whose sensitive values are already hidden.
+pub(crate) fn pieces(pieces: &[String]) -> io::Result<()> {
+    progress::end();
+    unless_closed(write_pieces(io::stdout().lock(), pieces))
+}
+
+pub(crate) fn write_pieces(to: impl Write, pieces: &[String]) -> io::Result<()> {
+    let mut to = io::BufWriter::new(to);
+    for piece in pieces {
+        to.write_all(piece.as_bytes())?;
+    }
+    to.flush()
+}
+
+fn unless_closed(written: io::Result<()>) -> io::Result<()> {
+    match written {
         // The reader has what it wanted, as with `| head`.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other,

@@ -27,7 +27,7 @@ pub use jobs::{jobs, table as job_lines};
 pub use junit::junit;
 pub use reading::{counted, first_few, reading};
 pub use suite::suite;
-pub use who::reachables;
+pub use who::{reachables, who_json};
 
 const WIDTH: usize = 100;
 
@@ -70,8 +70,13 @@ fn printable_lines(text: &str) -> String {
 
 /// Indented JSON, in which even the characters that JSON allows cannot steer a terminal.
 pub fn json(value: &serde_json::Value) -> String {
+    let plain = serde_json::to_string_pretty(value).unwrap_or_default();
+    // JSON itself escapes all such characters below this one.
+    if plain.bytes().max() < Some(0x7f) {
+        return plain;
+    }
     let mut json = String::new();
-    for c in format!("{value:#}").chars() {
+    for c in plain.chars() {
         if c != '\n' && steers_terminal(c) {
             json.push_str(&format!("\\u{:04x}", u32::from(c)));
         } else {

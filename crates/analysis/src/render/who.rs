@@ -1,14 +1,47 @@
-//! The answer of `federant who`, as text.
+//! The answer of `federant who`.
 
+use federant_core::reading::Reading;
 use federant_core::text::printable;
+use serde_json::{Value, json};
 
+use super::json;
 use super::reading::first_few;
-use crate::environments::Held;
+use crate::environments::{Held, Read, assumptions_and_mistakes, unread};
 use crate::who::{HeldRole, Reachable, Route};
+use crate::{Redactor, cores};
+
+/// The whole answer as JSON, in pieces. Witnesses make it long, so each target is written by itself.
+pub fn who_json(
+    all: &[Held<Reachable>],
+    reading: &Reading,
+    redactor: &Redactor,
+) -> serde_json::Result<Vec<String>> {
+    let written = |mut value: Value| {
+        redactor.json(&mut value);
+        json(&value)
+    };
+    let targets = cores::map(all, |target| {
+        Ok(format!("\n    {},", written(serde_json::to_value(target)?).replace('\n', "\n    ")))
+    });
+    let mut pieces = vec!["{\n  \"targets\": [".to_owned()];
+    pieces.extend(targets.into_iter().collect::<serde_json::Result<Vec<_>>>()?);
+    if let [_, .., last] = pieces.as_mut_slice() {
+        last.pop();
+        last.push_str("\n  ");
+    }
+    let rest = written(json!({
+        "unread": unread(reading),
+        "assumptions": assumptions_and_mistakes(reading),
+        "read": Read::of(reading),
+        "skipped": reading.skipped,
+    }));
+    pieces.push(rest.replacen('{', "],", 1) + "\n");
+    Ok(pieces)
+}
 
 /// A paragraph for each target.
 pub fn reachables(all: &[Held<Reachable>]) -> Vec<String> {
-    crate::cores::map(all, reachable)
+    cores::map(all, reachable)
 }
 
 /// One target, those who reach it, and its own roles.

@@ -46,12 +46,29 @@ pub(crate) fn resources(numbers: std::ops::Range<usize>) -> String {
     numbers.map(|n| FOUR_RESOURCES.replace('N', &n.to_string())).collect()
 }
 
+/// One pool for all accounts. Each has 100 members, from among five times as many repositories as
+/// there are accounts.
+fn central(accounts: usize) -> String {
+    let one = broker::setup(1, 0, &Key::rsa());
+    let (pool, account) = one.split_once("service_accounts:\n").unwrap();
+    let mut yaml = format!("{pool}service_accounts:\n");
+    for n in 0..accounts {
+        yaml += &account.replace("account-0", &format!("account-{n}"));
+        for id in (0..100).map(|at| 2_000_000 + (7 * n + 13 * at) % (5 * accounts)) {
+            let set = format!("principalSet://iam.googleapis.com/{}", broker::POOL);
+            yaml += &format!("          - {set}/attribute.repository_id/{id}\n");
+        }
+    }
+    yaml
+}
+
 /// Writes inputs whose size is `scale` times the smaller one.
 fn inputs(scale: usize) -> Sandbox {
     let sandbox = sandbox!();
     let yaml = broker::setup(100 * scale, 100, &Key::rsa());
     sandbox.write("edited.yaml", yaml.replacen(" && assertion.ref == 'refs/heads/main'", "", 1));
     sandbox.write("setup.yaml", yaml);
+    sandbox.write("central.yaml", central(100 * scale));
     sandbox.write("tests.yaml", TESTS);
     sandbox.write("flat/main.tf", resources(0..250 * scale));
     let keys: String = (0..2000 * scale).map(|n| format!("repository-{n} = {n}\n")).collect();
@@ -123,15 +140,20 @@ pub(crate) fn time() {
     }
 
     let yaml = "1,000 providers, 100,000 members";
+    let central = "one pool, 100,000 members";
     let commands = [
         (format!("explain setup.yaml {ASK}"), yaml),
         ("test setup.yaml tests.yaml".to_owned(), yaml),
         ("check setup.yaml".to_owned(), yaml),
         ("who setup.yaml".to_owned(), yaml),
+        ("who setup.yaml --format json".to_owned(), "the same, as JSON"),
         ("diff setup.yaml edited.yaml".to_owned(), yaml),
         ("report setup.yaml -o report.html".to_owned(), yaml),
         ("export setup.yaml".to_owned(), yaml),
         ("emulate setup.yaml -- true".to_owned(), yaml),
+        ("check central.yaml".to_owned(), central),
+        ("who central.yaml".to_owned(), central),
+        ("report central.yaml -o report.html".to_owned(), central),
         (format!("explain flat {ASK}"), "10,000 resources"),
         ("check flat".to_owned(), "10,000 resources"),
         (format!("explain deep {ASK}"), "modules 30 deep"),

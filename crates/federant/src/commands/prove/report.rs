@@ -1,8 +1,7 @@
 //! `federant report`
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use federant_analysis::environments::assumptions_and_mistakes;
@@ -41,20 +40,12 @@ impl Report {
         let page =
             report::page(&reading, &names.join(", "), chrono::Utc::now(), &print::redactor());
         match &self.output {
-            Some(file) => {
-                save(file, &page).with_context(|| format!("cannot write {}", file.display()))?
-            }
-            None => print::data_verbatim(page.concat().trim_end())?,
+            Some(file) => File::create(file)
+                .and_then(|file| print::write_pieces(file, &page))
+                .with_context(|| format!("cannot write {}", file.display()))?,
+            None => print::pieces(&page)?,
         }
         print::status(render::reading(&reading, &assumptions_and_mistakes(&reading)));
         Ok(if reading.has_federation { Outcome::Success } else { Outcome::Unknown })
     }
-}
-
-fn save(path: &Path, pieces: &[String]) -> io::Result<()> {
-    let mut file = BufWriter::new(File::create(path)?);
-    for piece in pieces {
-        file.write_all(piece.as_bytes())?;
-    }
-    file.flush()
 }

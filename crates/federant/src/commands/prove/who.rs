@@ -1,10 +1,9 @@
 //! `federant who`
 
-use federant_analysis::environments::{Read, assumptions_and_mistakes, unread, who, who_reaches};
+use federant_analysis::environments::{assumptions_and_mistakes, unread, who, who_reaches};
 use federant_analysis::render;
 use federant_analysis::who::{Caller, Detail};
 use federant_core::text::printable;
-use serde_json::json;
 
 use crate::commands::Outcome;
 use crate::inputs::SetupArgs;
@@ -39,16 +38,10 @@ impl Who {
         if let Some(email) = &self.service_account {
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");
         }
-        let (unknown_parts, assumptions) = (unread(&reading), assumptions_and_mistakes(&reading));
+        let unknown_parts = unread(&reading);
 
         match self.format {
-            Format::Json => print::json(&json!({
-                "targets": all,
-                "unread": unknown_parts,
-                "assumptions": assumptions,
-                "read": Read::of(&reading),
-                "skipped": reading.skipped,
-            }))?,
+            Format::Json => print::pieces(&render::who_json(&all, &reading, &print::redactor())?)?,
             Format::Text => {
                 let unread = unknown_parts
                     .iter()
@@ -59,7 +52,7 @@ impl Who {
                 } else if caller.is_some() {
                     print::data("it reaches nothing in these inputs")?;
                 }
-                print::status(render::reading(&reading, &assumptions));
+                print::status(render::reading(&reading, &assumptions_and_mistakes(&reading)));
             }
         }
         let is_unsure =
