@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 /// Having one says nothing about who wrote it.
 #[derive(Debug)]
 pub struct Claims<'a> {
-    /// Sorted by name, without repeats.
+    /// In the order of [`Text::key`], without repeats.
     entries: Vec<(Text<'a>, Claim<'a>)>,
 }
 
@@ -27,6 +27,13 @@ enum Claim<'a> {
 #[derive(Debug, Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
+impl Text<'_> {
+    /// The lengths alone tell most names apart.
+    fn key(&self) -> (usize, &str) {
+        (self.0.len(), &self.0)
+    }
+}
+
 impl<'a> Claims<'a> {
     pub fn parse(json: &'a str) -> serde_json::Result<Self> {
         serde_json::from_str(json)
@@ -36,7 +43,7 @@ impl<'a> Claims<'a> {
     pub fn from_values(claims: impl IntoIterator<Item = (&'a str, &'a Value)>) -> Self {
         let entry = |(name, value): (&'a str, _)| (Text(name.into()), Claim::Decoded(value));
         let mut entries = Vec::from_iter(claims.into_iter().map(entry));
-        entries.sort_by(|(a, _), (b, _)| a.0.cmp(&b.0));
+        entries.sort_by(|(a, _), (b, _)| a.key().cmp(&b.key()));
         entries.dedup_by(|(a, _), (b, _)| a.0 == b.0);
         Self { entries }
     }
@@ -65,7 +72,10 @@ impl<'a> Claims<'a> {
     }
 
     fn get(&self, name: &str) -> Option<Claim<'a>> {
-        let at = self.entries.binary_search_by(|(other, _)| (*other.0).cmp(name)).ok()?;
+        let at = self
+            .entries
+            .binary_search_by(|(other, _)| other.key().cmp(&(name.len(), name)))
+            .ok()?;
         self.entries.get(at).map(|(_, claim)| *claim)
     }
 }
@@ -95,7 +105,7 @@ impl<'de> Visitor<'de> for ClaimsVisitor {
         while let Some((name, value)) = map.next_entry::<_, &RawValue>()? {
             entries.push((name, Claim::Encoded(value.get())));
         }
-        entries.sort_unstable_by(|(a, _), (b, _)| a.0.cmp(&b.0));
+        entries.sort_unstable_by(|(a, _), (b, _)| a.key().cmp(&b.key()));
         // Parsers disagree on which of two values wins, so neither does.
         match entries.array_windows().find(|[(a, _), (b, _)]| a.0 == b.0) {
             Some([(name, _), _]) => {

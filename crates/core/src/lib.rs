@@ -43,3 +43,12 @@ pub use setup::Setup;
 
 /// An instant, always passed in by the caller.
 pub type Time = chrono::DateTime<chrono::Utc>;
+
+/// Builds the tables that are otherwise built on first use, which takes a tenth of a short run. A
+/// spare core can do that while the inputs are read.
+pub fn warm_up() {
+    let condition = "assertion.a == 'a' && assertion.b.startsWith('b')";
+    drop(cel::Expression::compile(condition, cel::Scope::Condition));
+    roles::Predefined::find(roles::WORKLOAD_IDENTITY_USER);
+    drop(text::redacted(condition));
+}

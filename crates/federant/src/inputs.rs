@@ -1,6 +1,7 @@
 //! The arguments that name a set-up, shared by every command that reads one.
 
 use std::collections::BTreeMap;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -25,6 +26,11 @@ pub(crate) struct SetupArgs {
     pub(crate) paths: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) options: ReadOptions,
+}
+
+/// Leaves a value to the end of the process, since freeing a large set-up takes a tenth of a run.
+pub(crate) fn until_exit<T>(value: T) -> ManuallyDrop<T> {
+    ManuallyDrop::new(value)
 }
 
 impl SetupArgs {

@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{Solved, TooHard};
 
@@ -28,14 +28,14 @@ struct Automaton {
     only_word: Option<String>,
 }
 
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct State {
     accepts: bool,
     /// In the order of their bytes.
     edges: Vec<Edge>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Edge {
     first: u8,
     last: u8,
@@ -339,19 +339,7 @@ fn minimize(states: &[State]) -> Vec<State> {
     // Most automata here are chains, whose states the distance alone tells apart.
     let mut classes = distances_to_accepting(states);
     let Some(_) = classes[0] else { return Vec::new() };
-    let mut count = classes.iter().flatten().max().map_or(0, |farthest| farthest + 1);
-    let alive = classes.iter().flatten().count();
-    while count < alive {
-        let mut signatures = FxHashMap::default();
-        let refine = |(state, class): (&State, &Option<usize>)| {
-            let next = signatures.len();
-            Some(*signatures.entry(((*class)?, renumber(state, |to| classes[to]))).or_insert(next))
-        };
-        classes = states.iter().zip(&classes).map(refine).collect();
-        if signatures.len() == std::mem::replace(&mut count, signatures.len()) {
-            break;
-        }
-    }
+    let count = refine(states, &mut classes);
 
     let mut numbers = vec![None; count];
     let mut representatives = Vec::new();
@@ -369,15 +357,50 @@ fn minimize(states: &[State]) -> Vec<State> {
     minimal
 }
 
-fn distances_to_accepting(states: &[State]) -> Vec<Option<usize>> {
-    let mut sources = vec![Vec::new(); states.len()];
-    for (from, state) in states.iter().enumerate() {
-        state.edges.iter().for_each(|edge| sources[edge.to].push(from));
+/// Splits the classes until the states of each accept alike, and counts them.
+fn refine(states: &[State], classes: &mut [Option<usize>]) -> usize {
+    let mut members = vec![Vec::new(); classes.iter().flatten().max().map_or(0, |last| last + 1)];
+    for (state, class) in classes.iter().enumerate() {
+        if let Some(class) = class {
+            members[*class].push(state);
+        }
     }
+    loop {
+        let count = members.len();
+        for class in 0..count {
+            if members[class].len() < 2 {
+                continue;
+            }
+            let signed = |&state: &usize| (renumber(&states[state], |to| classes[to]), state);
+            let mut signed = Vec::from_iter(members[class].iter().map(signed));
+            signed.sort_unstable();
+            let mut parts = signed.chunk_by(|a, b| a.0 == b.0);
+            members[class].clear();
+            members[class].extend(parts.next().into_iter().flatten().map(|(_, state)| *state));
+            for part in parts {
+                part.iter().for_each(|(_, state)| classes[*state] = Some(members.len()));
+                members.push(part.iter().map(|(_, state)| *state).collect());
+            }
+        }
+        if members.len() == count {
+            return count;
+        }
+    }
+}
+
+fn distances_to_accepting(states: &[State]) -> Vec<Option<usize>> {
+    // Each edge as its target and its source.
+    let mut arrivals = Vec::new();
+    for (from, state) in states.iter().enumerate() {
+        arrivals.extend(state.edges.iter().map(|edge| (edge.to, from)));
+    }
+    arrivals.dedup();
+    arrivals.sort_unstable();
     let mut distances: Vec<_> = states.iter().map(|state| state.accepts.then_some(0)).collect();
     let mut pending: VecDeque<_> = (0..states.len()).filter(|&at| states[at].accepts).collect();
     while let Some(state) = pending.pop_front() {
-        for &source in &sources[state] {
+        let first = arrivals.partition_point(|(to, _)| *to < state);
+        for &(_, source) in arrivals[first..].iter().take_while(|(to, _)| *to == state) {
             if distances[source].is_none() {
                 distances[source] = distances[state].map(|distance| distance + 1);
                 pending.push_back(source);

@@ -90,7 +90,7 @@ impl Solver {
                 Language::any_of(part.examples)
             }
             Meaning::Part(Modelled(part)) => self.pattern(part.pattern),
-            Meaning::SubjectTemplate => self.pattern("(?s:.)*"),
+            Meaning::SubjectTemplate => Ok(Language::starting_with("")),
             Meaning::Free(_, Aspect::Text) => self.pattern("(?s:.)*"),
             Meaning::Free(_, Aspect::Digits) => self.pattern("0|-?[1-9][0-9]*"),
             Meaning::Free(_, Aspect::Item(_) | Aspect::Truth) => Language::any_of(&["yes", "no"]),

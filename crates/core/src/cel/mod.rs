@@ -39,15 +39,6 @@ pub struct Expression {
     patterns: Option<Arc<Patterns>>,
 }
 
-/// Has the parser build its tables, which takes a tenth of a short run. A spare core can do that
-/// before the first expression is known.
-pub fn warm_up() {
-    drop(Expression::compile(
-        "assertion.a == 'a' && assertion.b.startsWith('b')",
-        Scope::Condition,
-    ));
-}
-
 impl Expression {
     pub fn compile(text: &str, scope: Scope) -> Result<Self, Vec<Mistake>> {
         let (length, limit) = (text.chars().count(), scope.max_length());

@@ -112,10 +112,12 @@ pub(crate) fn measure(sandbox: &Sandbox, command: &str) -> (f64, f64) {
     // A child of this process would inherit its peak.
     run(sandbox.with_clients("time").args(["-qf%M", "-opeak", "federant"]).args(&words));
     let kibibytes: f64 = sandbox.read("peak").trim().parse().unwrap();
-    (
-        crate::median((0..5).map(|_| run(&mut sandbox.federant(&words))).collect()),
-        kibibytes / 1024.0,
-    )
+    // Short runs vary more, and cost less to repeat.
+    let mut times = Vec::new();
+    while times.len() < 5 || times.iter().sum::<f64>() < 1e3 {
+        times.push(run(&mut sandbox.federant(&words)));
+    }
+    (crate::median(times), kibibytes / 1024.0)
 }
 
 pub(crate) fn time() {

@@ -57,7 +57,7 @@ pub(crate) fn costs(loads: &[&Load]) -> Vec<f64> {
 }
 
 pub(crate) fn costs_by<T>(loads: &[T], cost: impl Fn(&T) -> f64) -> Vec<f64> {
-    const ROUNDS: usize = 5;
+    const ROUNDS: usize = 9;
     let round = || loads.iter().map(&cost).collect::<Vec<_>>();
     let _warm_up = round();
     let rounds: Vec<Vec<f64>> = (0..ROUNDS).map(|_| round()).collect();

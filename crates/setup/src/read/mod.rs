@@ -110,7 +110,7 @@ fn with_room<T: Send>(work: impl FnOnce() -> Result<T, Error> + Send) -> Result<
         rayon::ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).stack_size(STACK_BYTES);
     let pool =
         pool.build().map_err(|error| Error::Usage(format!("cannot start a thread: {error}")))?;
-    pool.install(|| rayon::join(work, federant_core::cel::warm_up).0)
+    pool.install(|| rayon::join(work, federant_core::warm_up).0)
 }
 
 fn read_versions<const N: usize>(

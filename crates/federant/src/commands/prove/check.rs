@@ -7,7 +7,7 @@ use federant_analysis::render::{self, CheckReport};
 use super::base::Base;
 use super::fix::Fixing;
 use crate::commands::Outcome;
-use crate::inputs::SetupArgs;
+use crate::inputs::{SetupArgs, until_exit};
 use crate::print;
 
 #[derive(clap::Args)]
@@ -68,6 +68,7 @@ impl Check {
         if fixing.as_ref().is_some_and(Fixing::has_changed_files) {
             reading = self.setup.read_all(&[])?;
         }
+        let reading = until_exit(reading);
         let checked = check(&reading, earlier.as_ref(), now);
 
         let ending = render::reading(&reading, &assumptions(&reading));

@@ -8,7 +8,7 @@ use federant_analysis::render::{self, DiffReport};
 
 use super::base::Base;
 use crate::commands::Outcome;
-use crate::inputs::ReadOptions;
+use crate::inputs::{ReadOptions, until_exit};
 use crate::print;
 
 #[derive(clap::Args)]
@@ -67,6 +67,7 @@ impl Diff {
                 anyhow::bail!("give two set-ups, the old and the new, or one with `--base GIT_REF`")
             }
         };
+        let (old, new) = (until_exit(old), until_exit(new));
         let now = chrono::Utc::now();
         let (comparison, broken) = (compare(&old, &new, now), broken_jobs(&old, &new, now));
 

@@ -8,7 +8,7 @@ use federant_analysis::environments::assumptions_and_mistakes;
 use federant_analysis::{render, report};
 
 use crate::commands::Outcome;
-use crate::inputs::SetupArgs;
+use crate::inputs::{SetupArgs, until_exit};
 use crate::print;
 
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ impl Report {
                 file.display()
             );
         }
-        let reading = self.setup.read_all(&[])?;
+        let reading = until_exit(self.setup.read_all(&[])?);
         let names: Vec<_> =
             inputs.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
         let page =

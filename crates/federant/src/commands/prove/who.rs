@@ -6,7 +6,7 @@ use federant_analysis::who::{Caller, Detail};
 use federant_core::text::printable;
 
 use crate::commands::Outcome;
-use crate::inputs::SetupArgs;
+use crate::inputs::{SetupArgs, until_exit};
 use crate::print::{self, Format};
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub(crate) struct Who {
 
 impl Who {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        let reading = self.setup.read_all(self.service_account.as_slice())?;
+        let reading = until_exit(self.setup.read_all(self.service_account.as_slice())?);
         let detail = match self.format {
             Format::Json => Detail::Witnesses,
             Format::Text => Detail::Words,
