@@ -6,7 +6,7 @@ use federant_core::symbols::Symbols;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use crate::solver::Language;
+use crate::solver::Automaton;
 use crate::who::{Limits, Route, Scope};
 
 /// A route that is open to more workloads than this is listed once, for all of them.
@@ -141,7 +141,7 @@ fn workloads(scope: &Scope) -> Option<Vec<Workload>> {
         name: limits.only_name().map(str::to_owned),
         id: limits.only_id().map(str::to_owned),
     };
-    let listed = |limit: &Option<Language>| limit.as_ref()?.words(MAX_NAMED);
+    let listed = |limit: &Option<Automaton>| limit.as_ref()?.language().words(MAX_NAMED);
     let (owner, own) = (only(&scope.owner), only(&scope.workload));
     let has_owner = owner.name.is_some() || owner.id.is_some();
     let each: Vec<Known> = if own.id.is_some() || has_owner && own.name.is_some() {
@@ -194,12 +194,12 @@ impl<'s> Names<'s> {
 
     /// Patterns that match at least the `OWNER/NAME` and the id of each workload of a scope.
     fn patterns(&self, Scope { origin, owner, workload, .. }: &Scope) -> Vec<String> {
-        let of = |limit: &Option<Language>| match limit {
+        let of = |limit: &Option<Automaton>| match limit.as_ref().map(Automaton::language) {
             Some(values) => (values.words(MAX_SEARCHED))
                 .unwrap_or_else(|| vec![format!("{}*", values.common_prefix())]),
             None => vec!["*".to_owned()],
         };
-        if let Some(ids) = workload.id.as_ref().and_then(|ids| ids.words(MAX_SEARCHED)) {
+        if let Some(ids) = workload.id.as_ref().and_then(|ids| ids.language().words(MAX_SEARCHED)) {
             return ids;
         }
         let beside_id = owner.only_id().and_then(|id| self.owners.get(&(origin.as_str(), id)));
@@ -250,7 +250,7 @@ fn find_broader(symbols: &Symbols, callers: &mut [Caller], open: &[(usize, &Scop
 fn fits(symbols: &Symbols, known: &Known, limits: &Limits) -> Option<bool> {
     let mut is_certain = true;
     for (value, limit) in [(&known.name, &limits.name), (&known.id, &limits.id)] {
-        match (value, limit) {
+        match (value, limit.as_ref().map(Automaton::language)) {
             (Some(value), Some(limit)) if !limit.contains(value) => {
                 let is_unsettled = |text: &str| symbols.are_in(text);
                 if symbols.is_empty()

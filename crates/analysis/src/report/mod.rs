@@ -42,9 +42,16 @@ pub const SCRIPT: &str = include_str!("page.js");
 /// With more rows than this, a browser lays out only those in view, and parses only those opened.
 const MANY_ROWS: usize = 1000;
 
-/// A whole page, which loads nothing, about the inputs that `title` names. It stays in pieces, since
-/// joining those of a large set-up would double the memory that it takes.
-pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> Vec<String> {
+/// A whole page, which loads nothing.
+pub struct Page<'r> {
+    /// Joining those of a large set-up would double the memory that it takes.
+    pub pieces: Vec<String>,
+    /// They take a while to free, which a process that is about to end can skip.
+    _surveys: Vec<Survey<'r>>,
+}
+
+/// The page about the inputs that `title` names.
+pub fn page<'r>(reading: &'r Reading, title: &str, now: Time, redactor: &Redactor) -> Page<'r> {
     let surveys = environments::in_each(reading, |_, environment| {
         Survey::new(environment.name.as_deref(), &environment.model, now)
     });
@@ -100,7 +107,8 @@ pub fn page(reading: &Reading, title: &str, now: Time, redactor: &Redactor) -> V
         (PreEscaped("<main>"))
     };
     let end = html! { (inputs(text, reading)) (PreEscaped("</main></body></html>\n")) };
-    [start.0].into_iter().chain(pieces).chain([end.0]).collect()
+    let pieces = [start.0].into_iter().chain(pieces).chain([end.0]).collect();
+    Page { pieces, _surveys: surveys }
 }
 
 /// The sections of the report on one set-up, for a page that has [`STYLE`] and [`SCRIPT`].

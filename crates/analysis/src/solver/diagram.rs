@@ -52,6 +52,17 @@ pub(super) struct Diagrams {
     pub(super) languages: FxHashMap<(Operation, Language, Language), Language>,
 }
 
+impl Diagrams {
+    /// Most results are for one member, and a table that outgrows the processor's cache slows every
+    /// later question.
+    pub(super) fn forget_old_results(&mut self) {
+        const MAX_RESULTS: usize = 25_000;
+        if self.sets.len() > MAX_RESULTS {
+            self.sets = FxHashMap::with_capacity_and_hasher(MAX_RESULTS, FxBuildHasher);
+        }
+    }
+}
+
 /// The values that some variables must have. The others may have any.
 pub(crate) type Limits = BTreeMap<Variable, Language>;
 

@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 use std::hash::{BuildHasher, Hash, Hasher};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
@@ -16,12 +17,13 @@ use super::{Solved, TooHard};
 const MAX_STATES: usize = 20_000;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Language(Arc<Automaton>);
+pub(crate) struct Language(Rc<Automaton>);
 
-#[derive(Debug)]
-struct Automaton {
+/// A language that can pass to another thread. Counting its copies atomically would slow the solver.
+#[derive(Clone, Debug)]
+pub(crate) struct Automaton {
     /// The first is the start, and each leads to an accepting one. The empty language has none.
-    states: Vec<State>,
+    states: Arc<[State]>,
     /// Only to tell most languages apart quickly.
     hash: u64,
     /// Its word, if it has exactly one. Most languages do.
@@ -60,7 +62,21 @@ impl Probe {
     }
 }
 
+impl Automaton {
+    pub(crate) fn language(&self) -> Language {
+        Language(Rc::new(self.clone()))
+    }
+
+    pub(crate) fn only_word(&self) -> Option<&str> {
+        self.only_word.as_deref()
+    }
+}
+
 impl Language {
+    pub(crate) fn automaton(&self) -> Automaton {
+        Automaton::clone(&self.0)
+    }
+
     /// The language of a deterministic machine, whose `step` gives `None` to refuse.
     pub(super) fn of_machine<S: Clone + Eq + Hash>(
         start: S,
@@ -97,7 +113,11 @@ impl Language {
             });
             String::from_utf8(bytes.collect::<Option<_>>().filter(|_| last.edges.is_empty())?).ok()
         });
-        Self(Arc::new(Automaton { hash: FxBuildHasher.hash_one(&states), states, only_word }))
+        Self(Rc::new(Automaton {
+            hash: FxBuildHasher.hash_one(&states),
+            states: states.into(),
+            only_word,
+        }))
     }
 
     pub(crate) fn nothing() -> Self {
@@ -216,7 +236,7 @@ impl Language {
     }
 
     pub(crate) fn only_word(&self) -> Option<&str> {
-        self.0.only_word.as_deref()
+        self.0.only_word()
     }
 
     pub(crate) fn contains(&self, word: &str) -> bool {
@@ -427,7 +447,7 @@ fn renumber(state: &State, mut target: impl FnMut(usize) -> Option<usize>) -> St
 
 impl PartialEq for Language {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Rc::ptr_eq(&self.0, &other.0)
             || (self.0.hash == other.0.hash && self.0.states == other.0.states)
     }
 }

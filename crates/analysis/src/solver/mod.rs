@@ -44,7 +44,7 @@ pub(crate) use budget::{Solved, TooHard};
 pub(crate) use diagram::{Alternative, Alternatives, Limits, Set};
 pub(crate) use index::Index;
 pub(crate) use issuer::Issuer;
-pub(crate) use language::Language;
+pub(crate) use language::{Automaton, Language};
 pub(crate) use meaning::{Aspect, Meaning, Root, Variable};
 pub(crate) use patterns::Edit;
 pub(crate) use provider::SymbolicProvider;

@@ -70,6 +70,7 @@ impl Solver {
     /// Runs one question with a budget of its own.
     pub(crate) fn ask<T>(&self, question: impl FnOnce() -> Solved<T>) -> Solved<T> {
         let outer = self.budget.replace(BUDGET);
+        self.diagrams.borrow_mut().forget_old_results();
         let answer = question();
         self.budget.set(outer);
         answer

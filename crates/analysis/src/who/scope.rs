@@ -5,7 +5,7 @@ use federant_core::member::{FederatedMember, GkeMember, GkeSelector, Selector};
 use federant_core::model::Grant;
 
 use crate::access::SolvedProvider;
-use crate::solver::{Language, Set, Solved, Solver, Variable};
+use crate::solver::{Automaton, Language, Set, Solved, Solver, Variable};
 
 /// The alternatives that are told apart for one grant and provider.
 const MAX_SCOPES: usize = 200;
@@ -26,8 +26,8 @@ pub(crate) struct Scope {
 /// `None` if any value will do.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Limits {
-    pub(crate) name: Option<Language>,
-    pub(crate) id: Option<Language>,
+    pub(crate) name: Option<Automaton>,
+    pub(crate) id: Option<Automaton>,
 }
 
 impl Limits {
@@ -46,8 +46,10 @@ pub(super) fn of_pods(member: &GkeMember) -> Scope {
         GkeSelector::Namespace(namespace) => (Some(namespace), None),
         _ => (None, None),
     };
-    let named =
-        |name: Option<&String>| Limits { name: name.map(|it| Language::word(it)), id: None };
+    let named = |name: Option<&String>| Limits {
+        name: name.map(|it| Language::word(it).automaton()),
+        id: None,
+    };
     Scope {
         origin: member.pool.to_string(),
         nouns: ("namespace", "Kubernetes account"),
@@ -79,10 +81,12 @@ pub(super) fn at_provider(
 fn by_member(grant: &Grant) -> Option<Scope> {
     let FederatedMember { pool, selector } = grant.federated().filter(|_| !grant.is_workspace())?;
     let workload = match selector {
-        Selector::Subject(subject) => Limits { id: Some(Language::word(subject)), name: None },
+        Selector::Subject(subject) => {
+            Limits { id: Some(Language::word(subject).automaton()), name: None }
+        }
         Selector::WholePool => Limits::default(),
         // A subject has no name here, so a limit on that leaves open whether it is taken in.
-        _ => Limits { name: Some(Language::starting_with("")), id: None },
+        _ => Limits { name: Some(Language::starting_with("").automaton()), id: None },
     };
     Some(Scope {
         origin: pool.to_string(),
@@ -116,7 +120,7 @@ fn scopes(solver: &Solver, model: &IssuerModel, set: Set, anyone: &Scope) -> Sol
             let is_owner = part.noun == model.owner.noun;
             let limits = if is_owner { &mut scope.owner } else { &mut scope.workload };
             let limit = if part.role == Role::TenantId { &mut limits.id } else { &mut limits.name };
-            *limit = Some(values.clone());
+            *limit = Some(values.automaton());
             pending.push((*rest, scope));
         }
     }

@@ -11,6 +11,7 @@ use http::request::Parts;
 use http::{HeaderValue, StatusCode};
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Body, Incoming};
+use memchr::memchr2;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -87,7 +88,7 @@ fn form(body: &[u8]) -> Option<Value> {
         let (name, value) = match pair.split_once('=') {
             // Most of a form is a token with nothing to decode, on which the decoder would spend a
             // twelfth of an exchange.
-            Some((name, value)) if !pair.contains('%') && !pair.contains('+') => {
+            Some((name, value)) if memchr2(b'%', b'+', pair.as_bytes()).is_none() => {
                 (name.into(), value.into())
             }
             _ => form_urlencoded::parse(pair.as_bytes()).next()?,

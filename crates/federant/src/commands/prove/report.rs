@@ -39,11 +39,12 @@ impl Report {
             inputs.iter().filter_map(|path| Some(path.file_name()?.to_string_lossy())).collect();
         let page =
             report::page(&reading, &names.join(", "), chrono::Utc::now(), &print::redactor());
+        let page = until_exit(page);
         match &self.output {
             Some(file) => File::create(file)
-                .and_then(|file| print::write_pieces(file, &page))
+                .and_then(|file| print::write_pieces(file, &page.pieces))
                 .with_context(|| format!("cannot write {}", file.display()))?,
-            None => print::pieces(&page)?,
+            None => print::pieces(&page.pieces)?,
         }
         print::status(render::reading(&reading, &assumptions_and_mistakes(&reading)));
         Ok(if reading.has_federation { Outcome::Success } else { Outcome::Unknown })
