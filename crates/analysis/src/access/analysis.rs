@@ -8,6 +8,7 @@ use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::{Model, Time};
 use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 
 use super::sets::{selected_subjects, selects, solve};
 use crate::solver::{Index, Set, Solved, Solver, SymbolicProvider, TooHard};
@@ -35,7 +36,7 @@ pub struct Analysis<'a> {
     pub(super) grants: RangeInclusive<usize>,
     /// An account that counts even if no input names it.
     asked_account: Option<Target>,
-    pools: BTreeMap<&'a PoolName, Pool>,
+    pools: IndexMap<&'a PoolName, Pool, FxBuildHasher>,
     spread: OnceCell<Spread<'a>>,
     pub(super) for_any_values: OnceCell<Box<Self>>,
 }
@@ -138,7 +139,7 @@ impl<'a> Analysis<'a> {
             providers: Vec::new(),
             grants,
             asked_account: None,
-            pools: BTreeMap::new(),
+            pools: IndexMap::default(),
             spread: OnceCell::new(),
             for_any_values: OnceCell::new(),
         };

@@ -163,7 +163,7 @@ fn check_member<'a>(check: &mut Check<'_, 'a>, written: &WrittenMember<'a>) -> S
 }
 
 fn written_members<'a>(grants: &[&'a Grant]) -> Vec<WrittenMember<'a>> {
-    let mut members = IndexMap::new();
+    let mut members = IndexMap::with_capacity(grants.len());
     for &grant in grants.iter() {
         let Some(member) = grant.federated() else { continue };
         let place = (member, grant.member.span.file(), grant.member.span.range());

@@ -35,6 +35,11 @@ pub(super) struct Grants {
 impl Grants {
     pub(super) fn new(setup: &Setup, hierarchy: &Hierarchy) -> Self {
         let (mut grants, mut resolver) = (Self::default(), Resolver::new(&setup.custom_roles));
+        // Growing the table would hash every member again.
+        let on_accounts = setup.service_accounts.iter().flat_map(|account| &account.bindings);
+        let count = on_accounts.map(|binding| binding.members.len()).sum();
+        grants.all.reserve(count);
+        grants.by_member.reserve(count);
         let mut add =
             |target: Target, bindings: &[Binding], maybe_absent: Option<&UnknownValue>| {
                 for binding in bindings {
