@@ -3,7 +3,6 @@
 use federant_core::model::{Decision, Grant, Known, Need, Principal, ResolvedProvider, Target};
 use federant_core::policy::Identity;
 use federant_core::roles::Permission;
-use federant_core::setup::{Setting, Unknown, UnknownValue};
 use federant_core::{Model, Time};
 
 use crate::solver::Token;
@@ -56,12 +55,6 @@ impl Right {
             Self::Role(name) => grant.terms.includes(name),
         }
     }
-}
-
-/// Leaves an answer to a binding's condition.
-pub(crate) fn depends_on(condition: &Setting<String>) -> UnknownValue {
-    let cause = format!("it depends on the binding's condition `{}`", condition.shown());
-    condition.span.holding(Unknown::new(cause, "review that condition"))
 }
 
 /// The identity of the holder of `token`, if the engine gives it a right on a target at the time

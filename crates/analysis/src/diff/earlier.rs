@@ -8,7 +8,8 @@ use federant_core::setup::Unknown;
 use federant_core::{Model, Time};
 
 use super::coverage::{applies_to, circumstances, has_right, is_kept, may_have_moved_down, scopes};
-use crate::access::{Right, depends_on, rights};
+use crate::access::{Right, rights};
+use crate::spread::depends_on;
 
 /// The grants of one holder in the other version.
 pub(super) struct Earlier<'m> {

@@ -1,20 +1,18 @@
 //! The jobs of a repository, each put to the environment that it is meant for.
 
 use federant_core::Time;
-use federant_core::reading::Reading;
+use federant_core::reading::{Environment, Reading};
 
 use super::in_each;
 use crate::Analysis;
-use crate::jobs::{self, Given, JobAnswer, Jobs};
+use crate::jobs::{self, Given, JobAnswer};
 
 pub fn jobs<'a>(reading: &'a Reading, given: &Given, now: Time) -> Vec<JobAnswer<'a>> {
-    jobs::across(in_each(reading, |at, _| {
-        let model = reading.environments.get(at).map(|environment| &environment.model);
-        let Some(model) = model.filter(|model| !model.setup().jobs.is_empty()) else {
+    jobs::across(in_each(reading, |_, Environment { model, .. }| {
+        if model.setup().jobs.is_empty() {
             return Vec::new();
-        };
-        let analysis = Analysis::new(model, now);
-        Jobs::new(&analysis, given.clone()).with_cautions(&analysis).answers(&model.setup().jobs)
+        }
+        jobs::answers_with_cautions(&Analysis::new(model, now), given.clone())
     }))
 }
 

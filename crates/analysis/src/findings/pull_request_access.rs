@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use federant_core::diagnostic::{Code, Fix, Severity};
-use federant_core::issuers::{Choices, IssuerModel, Role, RunKind, Unreviewed};
+use federant_core::issuers::{Choices, IssuerModel, Part, Role, RunKind, Unreviewed};
 use federant_core::model::{Grant, Target};
 use serde_json::Value;
 
@@ -206,10 +206,7 @@ impl Route<'_, '_> {
 
 /// All tokens of the repositories or workspaces that `set` has a token of.
 fn workloads(check: &Check<'_, '_>, set: Set) -> Solved<Set> {
-    let says_whose = |role| matches!(role, Role::TenantId | Role::TenantName | Role::Name);
-    check
-        .solver
-        .forget(set, |it| !check.solver.part_of(it).is_some_and(|part| says_whose(part.role)))
+    check.solver.forget(set, |it| !check.solver.part_of(it).is_some_and(Part::is_naming))
 }
 
 /// Whether the workload's own people start such runs, so that a member may have been meant for them.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use federant_core::cel::{Expression, Scope};
-use federant_core::issuers::Role;
+use federant_core::issuers::Part;
 use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform};
 use federant_core::model::{Grant, Model, ResolvedProvider, Target};
 use federant_core::roles::Permission;
@@ -215,8 +215,7 @@ impl<'a> Tokens<'a> {
 
     /// Whether a variable says whose token it is.
     pub(super) fn is_identity(&self, variable: Variable) -> bool {
-        let role = self.solver.part_of(variable).map(|part| part.role);
-        matches!(role, Some(Role::TenantId | Role::TenantName | Role::Name))
+        self.solver.part_of(variable).is_some_and(Part::is_naming)
     }
 }
 

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 
 use super::json;
 use super::reading::first_few;
-use crate::environments::{Held, Read, assumptions_and_mistakes, unread};
+use crate::environments::{Held, Read, assumptions_and_mistakes};
 use crate::who::{HeldRole, Reachable, Route};
 use crate::{Redactor, cores};
 
 /// The whole answer as JSON, in pieces. Witnesses make it long, so each target is written by itself.
 pub fn who_json(
     all: &[Held<Reachable>],
+    unread: &[String],
     reading: &Reading,
     redactor: &Redactor,
 ) -> serde_json::Result<Vec<String>> {
@@ -30,7 +31,7 @@ pub fn who_json(
         last.push_str("\n  ");
     }
     let rest = written(json!({
-        "unread": unread(reading),
+        "unread": unread,
         "assumptions": assumptions_and_mistakes(reading),
         "read": Read::of(reading),
         "skipped": reading.skipped,

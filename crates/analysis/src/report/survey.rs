@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::callers::{self, Caller};
 use crate::findings::Finding;
-use crate::jobs::{Given, JobAnswer, Jobs};
+use crate::jobs::{Given, JobAnswer, answers_with_cautions};
 use crate::who::{Detail, HeldRole, Reachable, Route};
 use crate::{Analysis, Stake, cores};
 
@@ -58,10 +58,7 @@ impl<'a> Survey<'a> {
 
 fn findings_and_jobs(model: &Model, now: Time) -> (Vec<Finding>, Vec<JobAnswer<'_>>) {
     let analysis = Analysis::new(model, now);
-    let jobs = match model.setup().jobs.as_slice() {
-        [] => Vec::new(),
-        jobs => Jobs::new(&analysis, Given::default()).with_cautions(&analysis).answers(jobs),
-    };
+    let jobs = answers_with_cautions(&analysis, Given::default());
     (analysis.check(), jobs)
 }
 

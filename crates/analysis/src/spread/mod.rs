@@ -29,6 +29,7 @@ pub use reach::Reach;
 pub(crate) use stake::Ranked;
 pub use stake::Stake;
 pub(crate) use step::{Node, Step};
+pub(crate) use steps::depends_on;
 pub(crate) use walk::{Arrival, Walk};
 
 type Accounts = Rc<[(Target, Known)]>;

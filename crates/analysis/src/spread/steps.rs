@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use federant_core::model::{Grant, Held, Known, Target, Terms, any, both, unless};
-use federant_core::setup::Unknown;
+use federant_core::setup::{Setting, Unknown, UnknownValue};
 
 use super::grantable::grantable_roles;
 use super::holdings::{Holdings, Powers};
@@ -138,10 +138,7 @@ impl<'a> Steps<'_, 'a> {
         ) {
             // A request that changes no policy has an empty list of changed roles, which passes.
             _ if grantable_roles(&grant.terms).is_some() => Ok(true),
-            (Ok(false), Some(written)) => {
-                let cause = format!("it depends on the binding's condition `{}`", written.shown());
-                Err(written.span.holding(Unknown::new(cause, "review that condition")))
-            }
+            (Ok(false), Some(written)) => Err(depends_on(written)),
             (answer, _) => answer,
         };
         both(both(unless(unknown.as_ref()), unless(grant.unknowns().next().as_ref())), condition)
@@ -465,6 +462,12 @@ impl<'a> Steps<'_, 'a> {
         }
         self.edit_pools(target, Ok(true), None);
     }
+}
+
+/// Leaves an answer to a binding's condition.
+pub(crate) fn depends_on(condition: &Setting<String>) -> UnknownValue {
+    let cause = format!("it depends on the binding's condition `{}`", condition.shown());
+    condition.span.holding(Unknown::new(cause, "review that condition"))
 }
 
 /// The permissions that set a policy at or under `scope`. That for a folder does nothing on a project.

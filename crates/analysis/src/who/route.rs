@@ -13,9 +13,9 @@ use serde::Serialize;
 use super::caller::Caller;
 use super::scope::{self, Scope};
 use super::words::describe;
-use crate::access::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, depends_on};
+use crate::access::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness};
 use crate::solver::{Holder, Set, Solved};
-use crate::spread::{Arrival, Walk};
+use crate::spread::{Arrival, Walk, depends_on};
 
 /// The providers that are described for one grant.
 const MAX_PROVIDERS: usize = 10;

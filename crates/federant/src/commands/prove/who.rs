@@ -41,7 +41,12 @@ impl Who {
         let unknown_parts = unread(&reading);
 
         match self.format {
-            Format::Json => print::pieces(&render::who_json(&all, &reading, &print::redactor())?)?,
+            Format::Json => print::pieces(&render::who_json(
+                &all,
+                &unknown_parts,
+                &reading,
+                &print::redactor(),
+            )?)?,
             Format::Text => {
                 let unread = unknown_parts
                     .iter()
