@@ -21,7 +21,7 @@ pub(crate) fn now(activity: impl Into<String>) {
     match &mut *current() {
         Some(progress) => progress.activity = activity,
         idle if io::stderr().is_terminal() => {
-            let ticking = thread::Builder::new().spawn(|| while tick().is_some() {});
+            let ticking = thread::Builder::new().spawn(|| while tick() {});
             *idle = ticking.ok().map(|_| Progress { activity, seconds: 0 });
         }
         None => {}
@@ -34,12 +34,13 @@ pub(crate) fn end() {
     }
 }
 
-fn tick() -> Option<()> {
+/// Whether to go on.
+fn tick() -> bool {
     thread::sleep(Duration::from_secs(1));
     let mut current = current();
-    let Progress { activity, seconds } = current.as_mut()?;
+    let Some(Progress { activity, seconds }) = current.as_mut() else { return false };
     *seconds += 1;
-    write!(io::stderr(), "{ERASE}{activity}, {seconds} s").ok()
+    write!(io::stderr(), "{ERASE}{activity}, {seconds} s").is_ok()
 }
 
 fn current() -> MutexGuard<'static, Option<Progress>> {

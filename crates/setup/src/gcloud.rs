@@ -29,11 +29,14 @@ pub(crate) struct Export {
     unknown_parts: Vec<UnknownPart>,
 }
 
+/// The item is nothing that gcloud prints.
+struct NotFromGcloud;
+
 impl Export {
     pub(crate) fn read(items: &[Value], input: &Input) -> Result<Self, Diagnostic> {
         let mut export = Self::default();
         for item in items {
-            if export.add(item, input).is_none() {
+            if export.add(item, input).is_err() {
                 let help = "Federant reads `terraform show -json`, and gcloud's pools, providers, \
                             accounts, keys, projects, roles, IAM policies and assets";
                 return Err(Diagnostic::error(&item.span, "this is no part of a set-up")
@@ -69,7 +72,7 @@ impl Export {
             None => has("etag"),
         };
         (is_policy || ["name", "resource", "projectNumber", "uniqueId"].into_iter().any(has))
-            && Self::default().add(item, input).is_some()
+            && Self::default().add(item, input).is_ok()
     }
 
     pub(crate) fn extend(&mut self, other: Self) {
@@ -89,21 +92,21 @@ impl Export {
         }
     }
 
-    /// `None` if it is nothing that gcloud prints.
-    fn add(&mut self, item: &Value, input: &Input) -> Option<()> {
+    fn add(&mut self, item: &Value, input: &Input) -> Result<(), NotFromGcloud> {
         let is_asset = ["assetType", "asset_type"].iter().any(|key| item.field(key).is_some());
         let policy =
             ["policy", "iamPolicy", "iam_policy"].into_iter().find_map(|key| item.field(key));
         if is_asset || policy.is_some() {
             if let Some(data) = item.field("resource").and_then(|resource| resource.field("data")) {
                 // An inventory holds every kind of resource, and most are of no concern here.
-                self.add_resource(data);
+                let _ = self.add_resource(data);
             }
             if let Some(policy) = policy {
                 let name = ["resource", "name"]
                     .into_iter()
-                    .find_map(|key| item.field(key).filter(|it| it.as_str().is_some()))?;
-                let (kind, attribute, owner) = asset(name)?;
+                    .find_map(|key| item.field(key).filter(|it| it.as_str().is_some()))
+                    .ok_or(NotFromGcloud)?;
+                let (kind, attribute, owner) = asset(name).ok_or(NotFromGcloud)?;
                 // A bucket's name does not tell whose grants it inherits.
                 if let Some(project) = item.field("project").filter(|_| kind == BUCKET) {
                     let place = [("name", owner.clone()), ("project", project.after("projects/"))];
@@ -122,7 +125,7 @@ impl Export {
         } else {
             self.add_resource(item)?;
         }
-        Some(())
+        Ok(())
     }
 
     fn add_policy(&mut self, kind: &str, owner: Option<(&str, Value)>, policy: &Value) {
@@ -131,7 +134,7 @@ impl Export {
         self.items.push((Sort::Grant { on: kind.into(), extent: Extent::Policy }, attributes));
     }
 
-    fn add_resource(&mut self, item: &Value) -> Option<()> {
+    fn add_resource(&mut self, item: &Value) -> Result<(), NotFromGcloud> {
         let own = snake_case(item);
         let is = |name, wanted| own.field(name).and_then(Value::as_str) == Some(wanted);
         let name = own.field("name");
@@ -150,7 +153,7 @@ impl Export {
             let is_own = rest.matches('/').count() == 2 * (ids.len() - 2)
                 && !pool.id().ends_with(".id.goog");
             if !is_own || is("state", "DELETED") {
-                return Some(());
+                return Ok(());
             }
             (if rest.is_empty() { Sort::Pool } else { Sort::Provider }, ids)
         } else if let Some((account, _)) =
@@ -159,15 +162,17 @@ impl Export {
             if is("key_type", "SYSTEM_MANAGED")
                 || own.field("disabled").and_then(Value::to_bool) == Some(true)
             {
-                return Some(());
+                return Ok(());
             }
             (Sort::Key, vec![("service_account_id", part(account))])
         } else if let Some(email) = own
             .field("email")
             .filter(|_| own.field("unique_id").is_some() || text.contains("/serviceAccounts/"))
         {
-            let (id, _) = email.as_str()?.split_once('@')?;
-            let project = AccountEmail::parse(email.as_str()?)?.project().unwrap_or_default();
+            let written = email.as_str().ok_or(NotFromGcloud)?;
+            let (id, _) = written.split_once('@').ok_or(NotFromGcloud)?;
+            let project =
+                AccountEmail::parse(written).ok_or(NotFromGcloud)?.project().unwrap_or_default();
             let project = own.field("project_id").cloned().unwrap_or_else(|| part(&project));
             (
                 Sort::Account,
@@ -187,11 +192,11 @@ impl Export {
             text.split('/').collect::<Vec<_>>()[..]
         {
             if !is("state", "ENABLED") {
-                return Some(());
+                return Ok(());
             }
             (Sort::Service, vec![("project", part(project)), ("service", part(service))])
         } else if text.starts_with("roles/") {
-            return Some(());
+            return Ok(());
         } else if federant_core::roles::is_custom(text) {
             let permissions = own.field("included_permissions").cloned().unwrap_or_else(|| {
                 let cause = format!("the export does not list the permissions of `{text}`");
@@ -206,11 +211,12 @@ impl Export {
                 .field("project_number")
                 .cloned()
                 .or_else(|| text.strip_prefix("projects/").map(part));
-            own.field("project_id")?;
-            (Sort::Number, vec![("number", number.filter(|number| number.to_number().is_some())?)])
+            let is_project =
+                |number: &Value| number.to_number().is_some() && own.field("project_id").is_some();
+            (Sort::Number, vec![("number", number.filter(is_project).ok_or(NotFromGcloud)?)])
         };
         self.items.push((sort, own.with(added)));
-        Some(())
+        Ok(())
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) const KIND: &str = "google_bigquery_dataset";
 
 impl Draft {
     /// The `access` blocks of a dataset, or a `google_bigquery_dataset_access`, which is one such.
-    pub(super) fn dataset_access(&mut self, resource: &Resource) -> Option<()> {
+    pub(super) fn dataset_access(&mut self, resource: &Resource) {
         let (own, mut grants) = (&resource.attributes, Vec::new());
         let blocks = own.field("access").map(entries_of);
         for block in blocks.unwrap_or_else(|| vec![Entry::of(own.clone(), own.clone())]) {
@@ -33,7 +33,7 @@ impl Draft {
                 self.bindings(&value, members, maybe_absent, &mut grants);
             }
         }
-        self.on_other(resource, KIND, &grants).map(drop)
+        self.on_other(resource, KIND, &grants);
     }
 }
 

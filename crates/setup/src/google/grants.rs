@@ -17,11 +17,14 @@ use crate::value::{Entry, Unknown, Value};
 pub(super) type Grant = (Binding, Option<Located<Rc<Unknown>>>);
 
 impl Draft {
-    pub(super) fn grant(&mut self, resource: &Resource, on: &str, extent: Extent) -> Option<()> {
+    pub(super) fn grant(&mut self, resource: &Resource, on: &str, extent: Extent) {
         let (attributes, mut grants) = (&resource.attributes, Vec::new());
         self.refuse_misspellings(attributes, &["condition"]);
         let entries = match extent {
-            Extent::Policy => policy_bindings(self.required(attributes, "policy_data")?),
+            Extent::Policy => match self.required(attributes, "policy_data") {
+                Some(policy) => policy_bindings(policy),
+                None => return,
+            },
             _ => vec![Entry::of(attributes.clone(), attributes.clone())],
         };
         for entry in entries {
@@ -39,15 +42,14 @@ impl Draft {
             }
         }
         let target = match on {
-            "google_service_account" => {
-                let account = self.required(attributes, "service_account_id")?;
-                self.on_account(resource, account, &grants)
-            }
+            "google_service_account" => (self.required(attributes, "service_account_id"))
+                .and_then(|account| self.on_account(resource, account, &grants)),
             "google_project" => self.on_project(resource, &grants),
             _ => self.on_other(resource, on, &grants),
         };
-        self.overwrites.add(target?, resource, extent, &grants);
-        Some(())
+        if let Some(target) = target {
+            self.overwrites.add(target, resource, extent, &grants);
+        }
     }
 
     fn members(&mut self, binding: &Value, on: &str, extent: Extent) -> Option<Vec<Entry>> {
@@ -71,11 +73,12 @@ impl Draft {
         members: Vec<Entry>,
         maybe_absent: Option<Located<Rc<Unknown>>>,
         grants: &mut Vec<Grant>,
-    ) -> Option<()> {
-        let role = self.required(written, "role")?;
+    ) {
+        let Some(role) = self.required(written, "role") else { return };
         let role = setting(&self.names.filled(role));
         let condition = match written.field("condition").and_then(block) {
-            Some(condition) => Some(self.condition(&condition)?),
+            Some(written) if let Some(condition) = self.condition(&written) => Some(condition),
+            Some(_) => return,
             None => None,
         };
         let mut certain = Vec::new();
@@ -103,7 +106,6 @@ impl Draft {
             }
         }
         grants.push((Binding { role, members: certain, condition }, maybe_absent));
-        Some(())
     }
 
     fn condition(&mut self, block: &Value) -> Option<BindingCondition> {

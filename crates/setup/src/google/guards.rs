@@ -19,9 +19,12 @@ pub const CONSTRAINTS: [&str; 6] = [
 ];
 
 impl Draft {
-    pub(super) fn deny_policy(&mut self, resource: &Resource) -> Option<()> {
-        let parent = self.attachment_point(resource.get("parent")?);
-        for entry in entries_of(resource.get("rules")?) {
+    pub(super) fn deny_policy(&mut self, resource: &Resource) {
+        let (Some(parent), Some(rules)) = (resource.get("parent"), resource.get("rules")) else {
+            return;
+        };
+        let parent = self.attachment_point(parent);
+        for entry in entries_of(rules) {
             let Entry { value, maybe_absent, .. } = entry.within(resource.maybe_absent.as_ref());
             let Some(rule) = value.field("deny_rule").map_or(Some(value.clone()), block) else {
                 continue;
@@ -50,7 +53,6 @@ impl Draft {
             };
             self.setup.deny_rules.push(rule);
         }
-        Some(())
     }
 
     fn principal(&mut self, value: &Value) -> Setting<String> {
@@ -72,26 +74,31 @@ impl Draft {
     }
 
     /// A `google_org_policy_policy`, or one of the older resources for each level.
-    pub(super) fn org_policy(&mut self, resource: &Resource) -> Option<()> {
-        let name = self.names.name(resource.get("constraint").or(resource.get("name"))?);
+    pub(super) fn org_policy(&mut self, resource: &Resource) {
+        let Some(name) = resource.get("constraint").or(resource.get("name")) else { return };
+        let name = self.names.name(name);
         let Some(constraint) = name.as_str().and_then(|name| name.rsplit('/').next()) else {
             return self.uninterpreted(resource);
         };
         if !CONSTRAINTS.contains(&constraint) {
-            let may_bear = ["iam.", "custom."].iter().any(|start| constraint.starts_with(start));
-            return if may_bear { self.uninterpreted(resource) } else { None };
+            if ["iam.", "custom."].iter().any(|start| constraint.starts_with(start)) {
+                self.uninterpreted(resource);
+            }
+            return;
         }
         let parent = match (resource.get("parent"), resource.get("folder"), resource.get("org_id"))
         {
             (Some(parent), ..) => parent.clone(),
             (_, Some(folder), _) => within("folders", folder),
             (_, _, Some(organization)) => within("organizations", organization),
-            _ => within("projects", resource.project()?),
+            _ if let Some(project) = resource.project() => within("projects", project),
+            _ => return,
         };
         let rule = match resource.get("constraint") {
             Some(_) => self.older_rule(&resource.attributes),
+            None if let Some(spec) = resource.get("spec").and_then(block) => self.rule(&spec),
             // A policy with only a `dry_run_spec` enforces nothing.
-            None => self.rule(&resource.get("spec").and_then(block)?),
+            None => return,
         };
         let rule = match rule.filter(|_| resource.maybe_absent.is_none()) {
             Some(rule) => resource.header.holding(rule).into(),
@@ -104,7 +111,6 @@ impl Draft {
         };
         let parent = self.full_name(&parent);
         self.setup.org_policies.push(OrgPolicy { parent, constraint: constraint.to_owned(), rule });
-        Some(())
     }
 
     /// `None` if it is not known, or does not hold for everything alike.
@@ -178,16 +184,15 @@ impl Draft {
         }
     }
 
-    pub(super) fn policy_binding(&mut self, resource: &Resource) -> Option<()> {
+    pub(super) fn policy_binding(&mut self, resource: &Resource) {
         self.uninterpreted(resource);
-        let target = block(resource.get("target")?)?;
+        let Some(target) = resource.get("target").and_then(block) else { return };
         let set = self.names.name(target.field("principal_set").unwrap_or(&target));
         let name = self.full_name(&set.after(".googleapis.com/"));
         self.setup.bounded_principals.push(name);
-        Some(())
     }
 
-    pub(super) fn uninterpreted(&mut self, resource: &Resource) -> Option<()> {
+    pub(super) fn uninterpreted(&mut self, resource: &Resource) {
         let exists = resource.maybe_absent.clone().map(|it| Value::unknown(it, &resource.header));
         let Digest(digest) = Digest::of("", exists.iter().chain([&resource.attributes]));
         let what = match resource.address() {
@@ -201,7 +206,6 @@ impl Draft {
             digest,
             span: resource.header.clone(),
         });
-        Some(())
     }
 }
 

@@ -9,65 +9,64 @@ use super::resources::{block, entries_of, setting};
 use crate::value::{Entry, Unknown, Value};
 
 impl Draft {
-    pub(super) fn project_placement(&mut self, resource: &Resource) -> Option<()> {
-        let parent =
-            match (resource.get("folder_id"), resource.get("org_id"), resource.get("parent")) {
-                (Some(folder), ..) => within("folders", folder),
-                (_, Some(organization), _) => within("organizations", organization),
-                // The older of gcloud's two forms is `{type: folder, id: N}`.
-                (_, _, Some(parent)) if let Some(id) = parent.field("id") => {
-                    within(&format!("{}s", parent.field("type")?.as_str()?), id)
-                }
-                (_, _, parent) => parent?.clone(),
-            };
-        let project = resource.get("project_id")?;
-        let child = Value::text(format!("projects/{}", self.names.id_of(project)), &project.span);
-        self.place(&child, &parent)
+    pub(super) fn project_placement(&mut self, resource: &Resource) {
+        if let (Some(parent), Some(project)) = (parent_of(resource), resource.get("project_id")) {
+            let child = self.project_name(project);
+            self.place(&child, &parent);
+        }
     }
 
-    pub(super) fn folder(&mut self, resource: &Resource) -> Option<()> {
-        self.place(resource.get("name")?, resource.get("parent")?)
+    pub(super) fn folder(&mut self, resource: &Resource) {
+        if let (Some(name), Some(parent)) = (resource.get("name"), resource.get("parent")) {
+            self.place(name, parent);
+        }
     }
 
-    pub(super) fn bucket(&mut self, resource: &Resource) -> Option<()> {
-        let project = resource.project()?;
-        let parent = Value::text(format!("projects/{}", self.names.id_of(project)), &project.span);
-        self.place(&within("projects/_/buckets", resource.get("name")?), &parent)
+    pub(super) fn bucket(&mut self, resource: &Resource) {
+        if let (Some(name), Some(project)) = (resource.get("name"), resource.project()) {
+            let parent = self.project_name(project);
+            self.place(&within("projects/_/buckets", name), &parent);
+        }
     }
 
-    fn place(&mut self, child: &Value, parent: &Value) -> Option<()> {
+    fn project_name(&mut self, project: &Value) -> Value {
+        Value::text(format!("projects/{}", self.names.id_of(project)), &project.span)
+    }
+
+    fn place(&mut self, child: &Value, parent: &Value) {
         let (child, parent) = (self.full_name(child), self.full_name(parent));
         self.setup.placements.push(Placement { child, parent });
-        Some(())
     }
 
     /// A state names a group by a number, which only the group's own resource turns into its email.
-    pub(super) fn group(&mut self, resource: &Resource) -> Option<()> {
-        let email = setting(&self.names.name(&key_of(resource, "group_key")?));
-        self.group_emails.insert(resource.get("name")?.as_str()?.to_owned(), email);
-        Some(())
+    pub(super) fn group(&mut self, resource: &Resource) {
+        let Some(key) = key_of(resource, "group_key") else { return };
+        let email = setting(&self.names.name(&key));
+        if let Some(name) = resource.get("name").and_then(Value::as_str) {
+            self.group_emails.insert(name.to_owned(), email);
+        }
     }
 
-    pub(super) fn membership(&mut self, resource: &Resource) -> Option<()> {
+    pub(super) fn membership(&mut self, resource: &Resource) {
         let member =
-            key_of(resource, "preferred_member_key").or_else(|| key_of(resource, "member_key"))?;
-        let group = resource.get("group")?.after("groups/");
-        self.join_group(&group, &member, resource.why_maybe_absent().or_else(|| expiry(resource)));
-        Some(())
+            key_of(resource, "preferred_member_key").or_else(|| key_of(resource, "member_key"));
+        if let (Some(group), Some(member)) = (resource.get("group"), member) {
+            let maybe_absent = resource.why_maybe_absent().or_else(|| expiry(resource));
+            self.join_group(&group.after("groups/"), &member, maybe_absent);
+        }
     }
 
     /// A `googleworkspace_group_member`, or a `googleworkspace_group_members` with a block for each.
-    pub(super) fn workspace_members(&mut self, resource: &Resource) -> Option<()> {
-        let group = resource.get("group_id")?;
+    pub(super) fn workspace_members(&mut self, resource: &Resource) {
+        let Some(group) = resource.get("group_id") else { return };
         if let Some(email) = resource.get("email") {
             self.join_group(group, email, resource.why_maybe_absent());
         }
-        for entry in entries_of(resource.get("members")?) {
+        for entry in resource.get("members").map(entries_of).unwrap_or_default() {
             let Entry { value, maybe_absent, .. } = entry.within(resource.maybe_absent.as_ref());
             let maybe_absent = maybe_absent.map(|it| value.span.holding(it.to_model()));
             self.join_group(group, value.field("email").unwrap_or(&value), maybe_absent);
         }
-        Some(())
     }
 
     fn join_group(&mut self, group: &Value, member: &Value, maybe_absent: Option<UnknownValue>) {
@@ -94,13 +93,17 @@ impl Draft {
         }
     }
 
-    pub(super) fn cluster(&mut self, resource: &Resource) -> Option<()> {
+    pub(super) fn cluster(&mut self, resource: &Resource) {
         let span = &resource.header;
-        let project = Value::text(self.names.id_of(resource.project()?), span);
+        let (Some(project), Some(name)) = (resource.project(), resource.get("name")) else {
+            return;
+        };
+        let project = Value::text(self.names.id_of(project), span);
         let configured = resource.get("workload_identity_config").and_then(block);
         let pool = match &configured {
             Some(unknown) if unknown.as_unknown().is_some() => unknown.clone(),
-            Some(config) => config.field("workload_pool")?.clone(),
+            Some(config) if let Some(pool) = config.field("workload_pool") => pool.clone(),
+            Some(_) => return,
             None if resource
                 .get("enable_autopilot")
                 .is_none_or(|it| it.to_bool() == Some(false)) =>
@@ -111,36 +114,45 @@ impl Draft {
             None => Value::formatted("{}.svc.id.goog", &[&project], span),
         };
         let anywhere = Value::text("-", span);
-        let parts =
-            [&project, resource.get("location").unwrap_or(&anywhere), resource.get("name")?];
+        let parts = [&project, resource.get("location").unwrap_or(&anywhere), name];
         let name = Value::formatted("projects/{}/locations/{}/clusters/{}", &parts, span);
         let [name, workload_pool] = [name, pool].map(|value| setting(&self.names.name(&value)));
         self.setup.clusters.push(Cluster { name, workload_pool });
-        Some(())
     }
 
-    pub(super) fn node_pool(&mut self, resource: &Resource) -> Option<()> {
-        let nodes = block(resource.get("node_config")?)?;
-        let metadata = block(nodes.field("workload_metadata_config")?)?;
-        if metadata.field("mode")?.as_str()? != "GCE_METADATA" {
-            return None;
+    pub(super) fn node_pool(&mut self, resource: &Resource) {
+        let nodes = resource.get("node_config").and_then(block);
+        let metadata = nodes.and_then(|nodes| block(nodes.field("workload_metadata_config")?));
+        if metadata.as_ref().and_then(|it| it.field("mode")?.as_str()) == Some("GCE_METADATA") {
+            let remedy = "if the pod runs there, set the mode to `GKE_METADATA`";
+            self.without_pool(resource, "has the mode `GCE_METADATA`", remedy);
         }
-        let remedy = "if the pod runs there, set the mode to `GKE_METADATA`";
-        self.without_pool(resource, "has the mode `GCE_METADATA`", remedy)
     }
 
-    fn without_pool(&mut self, resource: &Resource, fault: &str, remedy: &str) -> Option<()> {
+    fn without_pool(&mut self, resource: &Resource, fault: &str, remedy: &str) {
         let cause = format!("`{}` {fault}, so its pods act as their node", resource.address());
         let unknown = resource.header.holding(Unknown::new(cause, remedy).to_model());
-        self.setup.nodes_without_pool.push((self.names.id_of(resource.project()?), unknown));
-        Some(())
+        let project = resource.project().map(|project| self.names.id_of(project));
+        self.setup.nodes_without_pool.extend(project.map(|project| (project, unknown)));
     }
 
-    pub(super) fn service(&mut self, resource: &Resource) -> Option<()> {
-        let (project, name) =
-            (self.names.id_of(resource.project()?), setting(resource.get("service")?));
-        self.setup.services.push(Service { project, name });
-        Some(())
+    pub(super) fn service(&mut self, resource: &Resource) {
+        if let (Some(project), Some(name)) = (resource.project(), resource.get("service")) {
+            let (project, name) = (self.names.id_of(project), setting(name));
+            self.setup.services.push(Service { project, name });
+        }
+    }
+}
+
+fn parent_of(project: &Resource) -> Option<Value> {
+    match (project.get("folder_id"), project.get("org_id"), project.get("parent")) {
+        (Some(folder), ..) => Some(within("folders", folder)),
+        (_, Some(organization), _) => Some(within("organizations", organization)),
+        // The older of gcloud's two forms is `{type: folder, id: N}`.
+        (_, _, Some(parent)) if let Some(id) = parent.field("id") => {
+            Some(within(&format!("{}s", parent.field("type")?.as_str()?), id))
+        }
+        (_, _, parent) => parent.cloned(),
     }
 }
 

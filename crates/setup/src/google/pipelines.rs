@@ -17,7 +17,7 @@ impl Draft {
                 "provider" => self.impersonation(resource),
                 "github_repository_environment" => self.reviewed_environment(resource),
                 _ => self.stored_value(resource),
-            };
+            }
         }
         let jobs = self.workspace_jobs(resources);
         self.setup.jobs.extend(jobs);
@@ -37,24 +37,30 @@ impl Draft {
         }
     }
 
-    fn impersonation(&mut self, provider: &Resource) -> Option<()> {
-        let account = self.email(provider.get("impersonate_service_account")?);
+    fn impersonation(&mut self, provider: &Resource) {
+        let Some(account) = provider.get("impersonate_service_account") else { return };
+        let account = self.email(account);
         let file = provider.header.file().to_owned();
         self.setup.pipeline_settings.impersonations.push((file, account));
-        Some(())
     }
 
-    fn reviewed_environment(&mut self, environment: &Resource) -> Option<()> {
-        environment.get("reviewers")?.entries()?.first()?;
-        let name = environment.get("environment")?.as_str()?.to_owned();
-        self.setup.pipeline_settings.reviewed_environments.push(name);
-        Some(())
+    fn reviewed_environment(&mut self, environment: &Resource) {
+        let reviewers = environment.get("reviewers").and_then(Value::entries);
+        if reviewers.is_some_and(|reviewers| !reviewers.is_empty()) {
+            let name = environment.get("environment").and_then(Value::as_str);
+            self.setup.pipeline_settings.reviewed_environments.extend(name.map(str::to_owned));
+        }
     }
 
-    fn stored_value(&mut self, resource: &Resource) -> Option<()> {
+    fn stored_value(&mut self, resource: &Resource) {
         let secret_name = resource.get("secret_name");
-        let name = secret_name.or(resource.get("variable_name"))?.as_str()?.to_owned();
-        let written = resource.get("value").or(resource.get("plaintext_value"))?;
+        let Some(name) = secret_name.or(resource.get("variable_name")).and_then(Value::as_str)
+        else {
+            return;
+        };
+        let Some(written) = resource.get("value").or(resource.get("plaintext_value")) else {
+            return;
+        };
         let mut value = self.provider_or_account(written);
         if secret_name.is_some() && !may_be_shown(written, &value) {
             let cause = format!("the secret `{name}` holds no provider's name or account's email");
@@ -62,13 +68,12 @@ impl Draft {
         }
         let stored = StoredValue {
             is_secret: secret_name.is_some(),
-            name,
+            name: name.to_owned(),
             repository: resource.get("repository").map(|name| self.text(name)),
             environment: resource.get("environment").map(|name| self.text(name)),
             value,
         };
         self.setup.pipeline_settings.values.push(stored);
-        Some(())
     }
 }
 

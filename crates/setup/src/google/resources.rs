@@ -38,34 +38,32 @@ impl Draft {
             Sort::PolicyBinding => self.policy_binding(resource),
             Sort::WorkspaceMembers => self.workspace_members(resource),
             Sort::StorageAcl | Sort::Uninterpreted => self.uninterpreted(resource),
-            Sort::Pipeline(_) => None,
-        };
+            Sort::Pipeline(_) => {}
+        }
     }
 
-    fn pool_resource(&mut self, resource: &Resource) -> Option<()> {
-        let id = self.id(resource, "workload_identity_pool_id")?;
+    fn pool_resource(&mut self, resource: &Resource) {
+        let Some(id) = self.id(resource, "workload_identity_pool_id") else { return };
         // GKE's pool can be declared too, but it has no providers and other rules for its id.
         if id.value.ends_with(".id.goog") {
-            return None;
+            return;
         }
-        let project = self.project_of(resource)?;
+        let Some(project) = self.project_of(resource) else { return };
         let (labels, disabled) = (labels(resource), disabled(resource));
         self.add_pool(&project, Pool { id, labels, disabled, providers: Vec::new() });
-        Some(())
     }
 
-    fn provider_resource(&mut self, resource: &Resource) -> Option<()> {
+    fn provider_resource(&mut self, resource: &Resource) {
         self.refuse_misspellings(
             &resource.attributes,
             &["attribute_condition", "attribute_mapping", "disabled"],
         );
-        let id = self.id(resource, "workload_identity_pool_provider_id")?;
-        let pool = self.id(resource, "workload_identity_pool_id")?;
-        let kind = self.provider_kind(resource)?;
+        let Some(id) = self.id(resource, "workload_identity_pool_provider_id") else { return };
+        let Some(pool) = self.id(resource, "workload_identity_pool_id") else { return };
+        let Some(kind) = self.provider_kind(resource) else { return };
         let provider = self.provider(resource, id, kind);
-        let project = self.project_of(resource)?;
+        let Some(project) = self.project_of(resource) else { return };
         self.add_provider(&project, &pool, provider);
-        Some(())
     }
 
     pub(super) fn provider(
@@ -168,13 +166,15 @@ impl Draft {
         (!mappings.is_empty()).then(|| key.span.holding(mappings).into())
     }
 
-    fn account_resource(&mut self, resource: &Resource) -> Option<()> {
-        self.required(&resource.attributes, "account_id")?;
-        let email = self.email(resource.get("email")?);
+    fn account_resource(&mut self, resource: &Resource) {
+        let id = self.required(&resource.attributes, "account_id");
+        let (Some(_), Some(email)) = (id, resource.get("email")) else { return };
+        let email = self.email(email);
         let Some(known) = email.known() else {
-            let project = self.names.id_of(resource.project()?);
-            self.unnamed_accounts.entry(project).or_default().push(email);
-            return None;
+            if let Some(project) = resource.project() {
+                self.unnamed_accounts.entry(self.names.id_of(project)).or_default().push(email);
+            }
+            return;
         };
         let email = place(resource, "account_id").holding(known.clone());
         let unique_id = resource.get("unique_id").and_then(located);
@@ -186,18 +186,21 @@ impl Draft {
             disabled,
             bindings: Vec::new(),
         });
-        Some(())
     }
 
-    fn key_resource(&mut self, resource: &Resource) -> Option<()> {
-        let account = self.required(&resource.attributes, "service_account_id")?;
+    fn key_resource(&mut self, resource: &Resource) {
+        let Some(account) = self.required(&resource.attributes, "service_account_id") else {
+            return;
+        };
         let account = self.email(account);
         self.setup.keys.push(AccountKey { account, span: resource.header.clone() });
-        Some(())
     }
 
-    fn role_resource(&mut self, resource: &Resource) -> Option<()> {
-        let name = located(&self.names.name(resource.get("name")?))?;
+    fn role_resource(&mut self, resource: &Resource) {
+        let Some(name) = resource.get("name").and_then(|name| located(&self.names.name(name)))
+        else {
+            return;
+        };
         let name = place(resource, "role_id").holding(name.value);
         let is_off = resource.get("deleted").and_then(Value::to_bool) == Some(true)
             || resource.get("stage").and_then(Value::as_str) == Some("DISABLED");
@@ -205,12 +208,13 @@ impl Draft {
             Some(unknown) => unknown_setting(unknown, &name.span),
             None if is_off => name.span.holding(Vec::new()).into(),
             None => {
-                let listed = self.required(&resource.attributes, "permissions")?;
+                let Some(listed) = self.required(&resource.attributes, "permissions") else {
+                    return;
+                };
                 self.texts(listed, Self::text)
             }
         };
         self.add_role(CustomRole { name, permissions });
-        Some(())
     }
 
     /// The id of a pool or a provider. Without it, there is no telling what the resource hides.

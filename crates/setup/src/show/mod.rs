@@ -28,6 +28,12 @@ pub(crate) struct Shown {
 /// A resource's `after_unknown`, and the plan that its unknowns depend on.
 type Marks<'a, 'p> = (Json<'a>, &'p Unknown);
 
+/// Whether to take a resource.
+enum Choice<'a, 'p> {
+    Skip,
+    Take(Option<Marks<'a, 'p>>),
+}
+
 impl Shown {
     /// `None` if the document is no plan and no state.
     pub(crate) fn read(document: Json<'_>, root: &Object<'_>) -> Result<Option<Self>, Diagnostic> {
@@ -48,7 +54,7 @@ impl Shown {
                 shown.module(
                     &root.object("values").object("root_module"),
                     MAX_MODULE_DEPTH,
-                    &mut |_| Some(None),
+                    &mut |_| Choice::Take(None),
                 )?;
             } else {
                 return Ok(None);
@@ -85,7 +91,7 @@ impl Shown {
                 .copied()
                 .flatten()
                 .and_then(|it| it.object().get("after_unknown"));
-            Some(marks.map(|marks| (marks, &*plan)))
+            Choice::Take(marks.map(|marks| (marks, &*plan)))
         };
         self.module(
             &root.object("planned_values").object("root_module"),
@@ -94,7 +100,8 @@ impl Shown {
         )?;
         // Data sources that were read, and whatever `-target` left alone.
         let mut untouched = |address: &str| {
-            (!planned.contains(address) && !unknowns.contains_key(address)).then_some(None)
+            let is_touched = planned.contains(address) || unknowns.contains_key(address);
+            if is_touched { Choice::Skip } else { Choice::Take(None) }
         };
         let before = root.object("prior_state").object("values").object("root_module");
         self.module(&before, MAX_MODULE_DEPTH, &mut untouched)?;
@@ -116,12 +123,11 @@ impl Shown {
         Ok(())
     }
 
-    /// `select` says whether to take a resource, and gives the marks of its unknown values.
     fn module<'a, 'p>(
         &mut self,
         module: &Object<'a>,
         levels: usize,
-        select: &mut dyn FnMut(&str) -> Option<Option<Marks<'a, 'p>>>,
+        select: &mut dyn FnMut(&str) -> Choice<'a, 'p>,
     ) -> Result<(), Diagnostic> {
         let prefix =
             module.text("address").map(|address| format!("{address}.")).unwrap_or_default();
@@ -133,7 +139,7 @@ impl Shown {
                 continue;
             };
             let address = resource.text("address").unwrap_or_default();
-            let Some(unknowns) = select(&address).filter(|_| resource.get("deposed_key").is_none())
+            let (Choice::Take(unknowns), None) = (select(&address), resource.get("deposed_key"))
             else {
                 continue;
             };

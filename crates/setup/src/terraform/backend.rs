@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::syntax::Block;
+use super::syntax::{Block, Expr};
 use crate::paths::{folder_of, real_path};
 use crate::value::Value;
 
@@ -23,6 +23,20 @@ pub(crate) enum Fit {
     Certain,
 }
 
+/// A setting of a backend.
+#[derive(Clone, Copy, PartialEq)]
+enum Given<'a> {
+    LeftOut,
+    Unknown,
+    Text(&'a str),
+}
+
+impl<'a> Given<'a> {
+    fn of<T>(written: Option<&'a T>, text: fn(&'a T) -> Option<&'a str>) -> Self {
+        written.map_or(Self::LeftOut, |written| text(written).map_or(Self::Unknown, Self::Text))
+    }
+}
+
 impl StateAddress {
     /// That of the root module in `folder`, which has this `backend` or `cloud` block.
     pub(super) fn of_root(block: Option<&Block>, folder: &Path) -> Option<Self> {
@@ -32,12 +46,12 @@ impl StateAddress {
             Some(block) => block.label(0),
         };
         Self::new(backend, folder, |name| {
-            let body = &block?.body;
-            let workspaces = || body.blocks.iter().find(|inner| &*inner.kind == "workspaces");
-            Some(
-                if name == "name" { workspaces()?.body.get(name)? } else { body.get(name)? }
-                    .as_str(),
-            )
+            let mut body = block.map(|block| &block.body);
+            if name == "name" {
+                let mut blocks = body.into_iter().flat_map(|body| &body.blocks);
+                body = blocks.find(|inner| &*inner.kind == "workspaces").map(|inner| &inner.body);
+            }
+            Given::of(body.and_then(|body| body.get(name)), Expr::as_str)
         })
     }
 
@@ -46,26 +60,27 @@ impl StateAddress {
         let config = attributes.field("config")?;
         config.as_collection()?;
         Self::new(attributes.field("backend")?.as_str()?, folder, |name| {
-            let holder = if name == "name" { config.field("workspaces")? } else { config };
-            Some(holder.field(name)?.as_str())
+            let holder = if name == "name" { config.field("workspaces") } else { Some(config) };
+            Given::of(holder.and_then(|holder| holder.field(name)), Value::as_str)
         })
     }
 
-    /// `setting` gives `None` for one that is left out, and `Some(None)` for one that is unknown.
-    fn new<'a>(
-        backend: &str,
-        folder: &Path,
-        setting: impl Fn(&str) -> Option<Option<&'a str>>,
-    ) -> Option<Self> {
-        let known =
-            |name: &str| setting(name).flatten().map(|text| text.trim_matches('/').to_owned());
+    fn new<'a>(backend: &str, folder: &Path, setting: impl Fn(&str) -> Given<'a>) -> Option<Self> {
+        let known = |name: &str| match setting(name) {
+            Given::Text(text) => Some(text.trim_matches('/').to_owned()),
+            Given::LeftOut | Given::Unknown => None,
+        };
         let (name, holder): (_, &[&str]) = match backend {
             "local" => {
-                let path = folder.join(setting("path").unwrap_or(Some("terraform.tfstate"))?);
+                let path = folder.join(match setting("path") {
+                    Given::LeftOut => "terraform.tfstate",
+                    Given::Unknown => return None,
+                    Given::Text(path) => path,
+                });
                 let real = real_path(folder_of(&path))?.join(path.file_name()?);
                 (real.display().to_string(), &[])
             }
-            "gcs" if setting("prefix").is_none() && known("bucket").is_some() => {
+            "gcs" if setting("prefix") == Given::LeftOut && known("bucket").is_some() => {
                 (String::new(), &["bucket"])
             }
             "gcs" => (known("prefix")?, &["bucket"]),

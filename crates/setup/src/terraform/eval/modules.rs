@@ -105,19 +105,21 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Declares the account that the root's provider acts as, which a job must be able to become.
-    pub(super) fn impersonation(&mut self) -> Option<()> {
+    pub(super) fn impersonation(&mut self) {
         const SETTING: &str = "impersonate_service_account";
-        let block = self.scope(super::ROOT).tree.module.declarations.get("provider.google")?;
-        let expr = block.body.get(SETTING)?;
-        let account = self.settle(expr, &Env::of(super::ROOT)).ok()?.at(&expr.span);
+        let Some(block) = self.scope(super::ROOT).tree.module.declarations.get("provider.google")
+        else {
+            return;
+        };
+        let Some(expr) = block.body.get(SETTING) else { return };
+        let Ok(account) = self.settle(expr, &Env::of(super::ROOT)) else { return };
         self.declared.resources.push(Resource {
             sort: Sort::Pipeline("provider".into()),
             header: block.header.clone(),
             whole: block.whole.clone(),
-            attributes: Value::object([(SETTING, account)], &block.header),
+            attributes: Value::object([(SETTING, account.at(&expr.span))], &block.header),
             maybe_absent: None,
         });
-        Some(())
     }
 
     /// The project of a resource that names none.
