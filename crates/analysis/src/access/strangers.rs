@@ -4,9 +4,11 @@ use federant_core::issuers::Role;
 use federant_core::member::{FederatedMember, Member, Selector};
 use federant_core::model::{Grant, Grantee, ResolvedProvider, Target};
 use federant_core::{Model, Time};
+use indexmap::IndexSet;
 
 use super::{Analysis, Answer, SolvedProvider, UnknownAnswer, Witness, solve};
 use crate::solver::{Holder, Literals, Set, Solved, Solver, TENANT};
+use crate::spread::Spread;
 
 /// Whom a member would take in, if it were bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -167,12 +169,21 @@ pub(crate) fn strangers_gain(
 pub(crate) fn takes_in_strangers(
     solver: &Solver,
     model: &Model,
+    now: Time,
     changed: Option<ResolvedProvider<'_>>,
     member: &Member,
 ) -> Solved<bool> {
-    let (mut members, mut next) = (indexmap::IndexSet::from([member]), 0);
-    while let Some(member) = members.get_index(next).copied() {
-        next += 1;
+    let mut members = IndexSet::from([member]);
+    if let Member::ServiceAccount(email) = member {
+        let account = Target::account(email);
+        let spread = Spread::with_account(model, now, Some(account.clone()));
+        for grant in spread.grants_leading_to(&account) {
+            if let Grantee::Member(holder) = &grant.grantee {
+                members.insert(holder);
+            }
+        }
+    }
+    for member in members {
         match member {
             Member::AllUsers | Member::AllAuthenticatedUsers => return Ok(true),
             // The providers of a pool share its identities, so a member is open to all of them.
@@ -180,17 +191,9 @@ pub(crate) fn takes_in_strangers(
                 for provider in model.providers_of(pool) {
                     let changed =
                         changed.filter(|it| it.compiled.name() == provider.compiled.name());
-                    if solver.ask(|| {
-                        strangers_gain(solver, None, changed.unwrap_or(provider), selector)
-                    })? {
+                    let provider = changed.unwrap_or(provider);
+                    if solver.ask(|| strangers_gain(solver, None, provider, selector))? {
                         return Ok(true);
-                    }
-                }
-            }
-            Member::ServiceAccount(email) => {
-                for held in model.grants_on(&Target::account(email)) {
-                    if let Grantee::Member(holder) = &held.grant.grantee {
-                        members.extend(held.grant.creates_tokens().then_some(holder));
                     }
                 }
             }

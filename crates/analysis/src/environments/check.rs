@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
+use federant_core::Time;
 use federant_core::jobs::Job;
 use federant_core::reading::Reading;
-use federant_core::{Model, Time};
 use serde::Serialize;
 
-use super::{in_each, jobs};
+use super::in_each;
 use crate::Analysis;
 use crate::findings::{Finding, split_off_known};
-use crate::jobs::{Given, JobAnswer};
+use crate::jobs::{JobAnswer, across};
 
 #[derive(Debug)]
 pub struct Checked {
@@ -45,24 +45,26 @@ pub struct Wording {
 
 /// `earlier` is another version of the inputs, from `read_both`. What it has too is left out.
 pub fn check(reading: &Reading, earlier: Option<&Reading>, now: Time) -> Checked {
-    let of = |model: &Model| Analysis::new(model, now).check();
     let (new, known): (Vec<_>, Vec<_>) = in_each(reading, |at, environment| {
-        let found = of(&environment.model);
-        match earlier.and_then(|earlier| earlier.environments.get(at)) {
-            Some(earlier) => split_off_known(found, &of(&earlier.model)),
+        let (found, jobs) = Analysis::new(&environment.model, now).findings_and_jobs();
+        let (new, known) = match earlier.and_then(|earlier| earlier.environments.get(at)) {
+            Some(earlier) => split_off_known(found, &Analysis::new(&earlier.model, now).check()),
             None => (found, Vec::new()),
-        }
+        };
+        ((new, jobs), known)
     })
     .into_iter()
     .unzip();
-    let new = without_misdirected_jobs(new, || jobs(reading, &Given::default(), now));
+    let (new, jobs): (_, Vec<_>) = new.into_iter().unzip();
+    let new = without_misdirected_jobs(new, &across(jobs));
     Checked { findings: merged(reading, new), known: merged(reading, known).len() }
 }
 
 /// The findings of each environment, before those that are alike are joined.
 pub(crate) fn findings_of_each(reading: &Reading, now: Time) -> Vec<Vec<Finding>> {
-    let all = in_each(reading, |_, environment| Analysis::new(&environment.model, now).check());
-    without_misdirected_jobs(all, || jobs(reading, &Given::default(), now))
+    let all = in_each(reading, |_, it| Analysis::new(&it.model, now).findings_and_jobs());
+    let (findings, jobs): (_, Vec<_>) = all.into_iter().unzip();
+    without_misdirected_jobs(findings, &across(jobs))
 }
 
 /// One list, for a caller that already has the findings of each environment and the jobs' answers.
@@ -71,16 +73,15 @@ pub(crate) fn join_findings(
     all: Vec<Vec<Finding>>,
     answers: &[JobAnswer<'_>],
 ) -> Vec<Found> {
-    merged(reading, without_misdirected_jobs(all, || answers.to_vec()))
+    merged(reading, without_misdirected_jobs(all, answers))
 }
 
 /// An environment's refusal of a job counts only if the job is not meant for another.
-fn without_misdirected_jobs<'a>(
+fn without_misdirected_jobs(
     mut all: Vec<Vec<Finding>>,
-    answers: impl FnOnce() -> Vec<JobAnswer<'a>>,
+    answers: &[JobAnswer<'_>],
 ) -> Vec<Vec<Finding>> {
-    if all.len() > 1 && all.iter().flatten().any(|finding| finding.job.is_some()) {
-        let answers = answers();
+    if all.len() > 1 {
         let is_refused = |job: &Job| {
             answers
                 .iter()

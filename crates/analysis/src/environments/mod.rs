@@ -21,6 +21,7 @@ pub(crate) use check::{findings_of_each, join_findings};
 pub use diff::{Changes, compare};
 pub(crate) use explain::is_misaddressed;
 pub use explain::{Explained, Explainers};
+pub(crate) use jobs::verdicts;
 pub use jobs::{broken_jobs, jobs};
 pub use who::{unread, who, who_reaches};
 

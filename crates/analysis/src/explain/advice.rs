@@ -138,8 +138,9 @@ impl<'a> Proposal<'a> {
             _ => Err(obstacle),
         };
         let member = self.binding.as_ref().map(|binding| &binding.member);
+        let Query { model, now, .. } = self.query;
         let open_to_strangers = |changed| {
-            member.map_or(Ok(false), |it| takes_in_strangers(solver, self.query.model, changed, it))
+            member.map_or(Ok(false), |it| takes_in_strangers(solver, model, now, changed, it))
         };
         let Some(exchange) = self.exchange else {
             return unless(Obstacle::Strangers, &|| open_to_strangers(None)).map(|()| true);
@@ -297,11 +298,11 @@ impl Advice<'_> {
     fn data(&self, all: &[Change]) -> Option<Fix> {
         let mut fix = Fix::default();
         for change in &self.proposal.changes {
-            change::write(self.proposal.exchange?.provider, change, all, &mut fix)?;
+            fix = change::written_into(fix, self.proposal.exchange?.provider, change, all)?;
         }
         match &self.proposal.binding {
             Some(Binding { member, replaces: Some(grant), .. }) => {
-                change::edit(&grant.member, member.to_string(), &mut fix)?;
+                fix.edits.extend(change::edits(&grant.member, member.to_string())?);
             }
             Some(Binding { member, target, role, .. }) => fix.additions.push(Addition::Grant {
                 target: target.full_name().to_owned(),

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use federant_core::issuers::{self, IssuerModel};
+use federant_core::issuers::{self, IssuerModel, RunClaims};
 use serde_json::{Map, Value};
 
 use super::words::{field, literal, mentions, positions};
@@ -14,6 +14,7 @@ pub(super) struct Caller<'a> {
     pub(super) owner: Level<'a>,
     /// What runs: a repository, a workspace, a role.
     pub(super) workload: Level<'a>,
+    pub(super) run: &'static RunClaims,
 }
 
 pub(super) struct Level<'a> {
@@ -74,19 +75,34 @@ impl<'a> Caller<'a> {
         };
         let (owner, workload) =
             (level("owner", |it| it.owner), level("workload", |it| it.workload));
-        Self { claims, issuer, owner, workload }
+        Self { claims, issuer, owner, workload, run: RunClaims::of(issuer, claims) }
     }
 
     pub(super) fn text(&self, claim: &str) -> Option<&'a str> {
         self.claims.get(claim)?.as_str()
     }
 
-    fn event(&self) -> Option<&'a str> {
-        self.text("event_name").or_else(|| self.text("pipeline_source"))
+    pub(super) fn event(&self) -> Option<&'a str> {
+        self.text(self.run.event?)
+    }
+
+    pub(super) fn git_ref(&self) -> Option<&'a str> {
+        self.text(self.run.git_ref?)
+    }
+
+    pub(super) fn phase(&self) -> Option<&'a str> {
+        self.text(self.run.phase?)
     }
 
     pub(super) fn is_pull_request(&self) -> bool {
-        self.event().is_some_and(marks_pull_request)
+        self.event().is_some_and(|event| self.run.is_pull_request(event))
+    }
+
+    /// Whether one of its values shows that it is a pull request.
+    fn is_pull_request_by(&self, value: &str) -> bool {
+        let is_marked = self.run.is_pull_request(value)
+            || self.run.pull_request_marks.iter().any(|mark| value.contains(mark));
+        is_marked && (self.event().is_none() || self.is_pull_request())
     }
 
     /// A clause that only the tokens of this caller's owner can meet.
@@ -139,7 +155,7 @@ impl<'a> Caller<'a> {
             Difference::Workload
         } else if both_have_ids && !expected.starts_with(repository_part(actual)) {
             Difference::Namesake
-        } else if marks_pull_request(actual) && self.event().is_none_or(marks_pull_request) {
+        } else if self.is_pull_request_by(actual) {
             Difference::PullRequest
         } else if environment(actual).is_some()
             && context(expected).is_some_and(|context| context.starts_with("ref:"))
@@ -147,9 +163,9 @@ impl<'a> Caller<'a> {
             if self.is_pull_request() { Difference::PullRequest } else { Difference::InEnvironment }
         } else if let (None, Some(name)) = (environment(actual), environment(expected)) {
             Difference::OutsideEnvironment(name.to_owned())
-        } else if differs_in(self.text("ref")) {
+        } else if differs_in(self.git_ref()) {
             Difference::Ref
-        } else if differs_in(self.text("terraform_run_phase")) {
+        } else if differs_in(self.phase()) {
             Difference::Phase
         } else {
             Difference::Other
@@ -166,14 +182,6 @@ pub(super) fn parts_within(actual: &str, expected: &str, word: &str) -> bool {
             && positions(&expected, word).all(|at| at != start)
     };
     actual != expected && positions(&actual, word).any(covers)
-}
-
-fn marks_pull_request(value: &str) -> bool {
-    let events = ["pull_request", "merge_request_event", "external_pull_request_event"];
-    events.iter().any(|event| value.starts_with(event))
-        || value.ends_with(":pull_request")
-        || value.contains("refs/pull/")
-        || value.contains("refs/merge-requests/")
 }
 
 /// `repo:OWNER/NAME`, from a subject of GitHub's.

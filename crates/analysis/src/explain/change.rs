@@ -104,20 +104,20 @@ fn or_default<T: Clone + Default>(setting: &Option<Setting<T>>) -> Option<T> {
     setting.as_ref().map_or(Some(T::default()), |setting| setting.known().cloned())
 }
 
-/// Adds `change` to the data of `fix`, or fails if it has no such form. An edit of the condition
-/// holds `all` the changes so far.
-pub(super) fn write(
+/// `fix` with `change` added to its data, unless it has no such form. An edit of the condition holds
+/// `all` the changes so far.
+pub(super) fn written_into(
+    mut fix: Fix,
     provider: ResolvedProvider<'_>,
     change: &Change,
     all: &[Change],
-    fix: &mut Fix,
-) -> Option<()> {
+) -> Option<Fix> {
     let (written, name) = (provider.written()?, provider.compiled.name().to_string());
     match change.clone() {
         Change::Clause(..) | Change::Require(_) => {
             let new = changed(written, all, provider.span)?.attribute_condition?.value.ok()?;
             match &written.attribute_condition {
-                Some(old) => edit(old, new, fix)?,
+                Some(old) => fix.edits.extend(edits(old, new)?),
                 None => fix.additions.push(Addition::Condition { provider: name, expression: new }),
             }
         }
@@ -128,29 +128,27 @@ pub(super) fn write(
                 return None;
             }
             match entries.into_iter().find(|entry| entry.key.value == old) {
-                Some(entry) => edit(&entry.key.into(), key, fix).and(edit(
-                    &entry.expression,
-                    expression,
-                    fix,
-                ))?,
+                Some(entry) => {
+                    fix.edits.extend(edits(&entry.key.into(), key)?);
+                    fix.edits.extend(edits(&entry.expression, expression)?);
+                }
                 None => fix.additions.push(Addition::Mapping { provider: name, key, expression }),
             }
         }
         Change::Unmap(_) => return None,
         Change::Issuer(uri) => {
             let ProviderKind::Oidc(oidc) = written.kind.known()? else { return None };
-            edit(&oidc.issuer_uri, uri, fix)?;
+            fix.edits.extend(edits(&oidc.issuer_uri, uri)?);
         }
         Change::Audience(audience) => {
             fix.additions.push(Addition::Audience { provider: name, audience });
         }
     }
-    Some(())
+    Some(fix)
 }
 
-/// Adds the edit that gives `setting` a new value, or fails if the old one is unknown.
-pub(super) fn edit(setting: &Setting<String>, new: String, fix: &mut Fix) -> Option<()> {
+/// What gives `setting` a new value, unless the old one is unknown.
+pub(super) fn edits(setting: &Setting<String>, new: String) -> Option<Vec<Edit>> {
     let old = setting.known()?.clone();
-    fix.edits.extend((old != new).then(|| Edit { span: setting.span.clone(), old, new }));
-    Some(())
+    Some(Vec::from_iter((old != new).then(|| Edit { span: setting.span.clone(), old, new })))
 }

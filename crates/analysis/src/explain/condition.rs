@@ -234,10 +234,11 @@ impl<'a> FailedClause<'a> {
                 .filter(|test| self.propose(test).prove().is_ok());
 
             // GitLab's `ref` is the bare name, which a tag can share with a branch.
-            let is_other_claim = caller.text("ref_path") == Some(expected)
+            let full_ref = caller.run.full_ref.unwrap_or_default();
+            let is_other_claim = caller.text(full_ref) == Some(expected)
                 || miss == NearMiss::OtherClaim && caller.would_widen(actual, expected);
             let mut fix = if is_other_claim {
-                let source = source_of(exchange.claims, "ref_path", expected)?;
+                let source = source_of(exchange.claims, full_ref, expected)?;
                 self.rewrite(&self.text.replace(name, &source))?
             } else {
                 let (old, new) = (literal(expected), literal(&meant));
@@ -262,32 +263,35 @@ impl<'a> FailedClause<'a> {
     /// A test of `ref` for a branch, in a condition that names the event of a pull request to admit it.
     fn branch_of_pull_request(&self) -> Option<Diagnosis> {
         let Self { exchange, text, .. } = self;
-        if !exchange.caller.is_pull_request() || !self.clause.values.contains_key("assertion.ref") {
+        let run = exchange.caller.run;
+        let ([head, base], git_ref) =
+            (run.pull_request_branches?, field("assertion", run.git_ref?));
+        let (event_claim, pull_request) = (run.event?, run.pull_request_events.first()?);
+        if !exchange.caller.is_pull_request() || !self.clause.values.contains_key(&git_ref) {
             return None;
         }
         let failing_on = |event: &str| {
             let mut claims = exchange.claims.clone();
-            claims.insert("event_name".to_owned(), event.into());
+            claims.insert(event_claim.to_owned(), event.into());
             let refusals = exchange.provider.trace(&claims, exchange.now).refusals;
             refusals.into_iter().find_map(|refusal| match refusal {
                 Refusal::Condition(fault) => Some(fault.clauses.len()),
                 _ => None,
             })
         };
-        if failing_on("pull_request") >= failing_on("an event that no condition names") {
+        if failing_on(pull_request) >= failing_on("an event that no condition names") {
             return None;
         }
         let choices = [
-            ("head_ref", "Whoever opens the pull request chooses that name"),
-            ("base_ref", "Anyone who can open a pull request into it gets in"),
+            (head, "Whoever opens the pull request chooses that name"),
+            (base, "Anyone who can open a pull request into it gets in"),
         ];
         choices.into_iter().find_map(|(claim, warning)| {
             let branch = exchange.caller.text(claim)?;
-            let test = text
-                .replace("refs/heads/", "")
-                .replace("assertion.ref", &field("assertion", claim));
+            let test =
+                text.replace("refs/heads/", "").replace(&git_ref, &field("assertion", claim));
             let mut fix = self.rewrite(&format!(
-                "({text} || assertion.event_name == 'pull_request' && {test})"
+                "({text} || assertion.{event_claim} == '{pull_request}' && {test})"
             ))?;
             fix.text += &format!(" {warning}, so give the account few roles.");
             let diagnosis =

@@ -130,9 +130,11 @@ fn for_pull_request(exchange: &Exchange<'_>, job: &str) -> String {
         "{job}: a pull request runs code that nobody has approved. If it needs access, give it an \
          account of its own with few roles, behind a pool of its own."
     );
-    if let Some(branch) = exchange.caller.text("head_ref").filter(|branch| !branch.is_empty()) {
+    if let Some([head, _]) = exchange.caller.run.pull_request_branches
+        && let Some(branch) = exchange.caller.text(head).filter(|branch| !branch.is_empty())
+    {
         fix += &format!(
-            " The source branch, `{branch}`, is in `assertion.head_ref`, but whoever opens the \
+            " The source branch, `{branch}`, is in `assertion.{head}`, but whoever opens the \
              pull request chooses it."
         );
     }
@@ -148,6 +150,8 @@ fn background(
 ) -> Option<String> {
     let caller = &exchange.caller;
     let own_name = caller.workload.name.as_ref().and_then(|path| Some(path.rsplit_once('/')?.1));
+    let has_merge_ref = caller.run.pull_request_branches.is_some()
+        && caller.event() == caller.run.pull_request_events.first().copied();
     Some(match difference {
         Difference::Owner if own_name.is_some_and(|name| mentions(expected, name)) => format!(
             "The {} has the expected name under another {}, as after a fork or a transfer.",
@@ -156,7 +160,7 @@ fn background(
         Difference::Namesake => {
             "The names match and the ids do not, so a name was given up and taken again.".into()
         }
-        Difference::PullRequest if caller.text("event_name") == Some("pull_request") => {
+        Difference::PullRequest if has_merge_ref => {
             "In a pull request `ref` is the merge ref, not the source branch, and `sub` names no \
              branch."
                 .into()

@@ -203,13 +203,13 @@ fn is_part(caller: &Caller<'_>, actual: &str, expected: &str) -> bool {
     if expected.contains("refs/") || caller.owner.is(actual) {
         return false;
     }
-    if actual.starts_with("refs/") || caller.text("ref") == Some(actual) {
+    if actual.starts_with("refs/") || caller.git_ref() == Some(actual) {
         let short =
             actual.strip_prefix("refs/heads/").or_else(|| actual.strip_prefix("refs/tags/"));
         return short == Some(expected);
     }
     let is_break = |c| matches!(c, '/' | ':' | '@');
-    let ends_in_ref = caller.text("ref").is_some_and(|name| actual.ends_with(name));
+    let ends_in_ref = caller.git_ref().is_some_and(|name| actual.ends_with(name));
     let front = actual.strip_prefix(expected).is_some_and(|rest| {
         (rest.starts_with(is_break) || expected.ends_with(is_break)) && !expected.contains(":ref:")
     });

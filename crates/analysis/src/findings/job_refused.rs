@@ -9,10 +9,9 @@ use indexmap::IndexMap;
 use super::check::Check;
 use super::finding::Finding;
 use crate::explain::Diagnosis;
-use crate::jobs::{JobAnswer, JobFix, Jobs};
+use crate::jobs::{JobAnswer, JobFix};
 
-pub(super) fn check(check: &mut Check<'_, '_>, jobs: &Jobs<'_>) {
-    let answers = jobs.answers(&check.model.setup().jobs);
+pub(super) fn check(check: &mut Check<'_, '_>, answers: &[JobAnswer<'_>]) {
     // One finding for each job and fault, however many triggers it spoils.
     let mut alike = IndexMap::<_, Vec<_>>::new();
     for answer in answers.iter().filter(|answer| answer.is_refused()) {

@@ -42,12 +42,18 @@ pub use finding::{Finding, split_off_known};
 
 use crate::Analysis;
 use crate::access::MappingGroup;
+use crate::jobs::JobAnswer;
 use crate::solver::{Index, Solved};
 use check::{Check, WrittenMember, whom_it_admits};
 
 impl<'a> Analysis<'a> {
     /// Every finding, with the most at stake first. Those that a comment waives are marked so.
     pub fn check(&self) -> Vec<Finding> {
+        self.findings_and_jobs().0
+    }
+
+    /// The findings, and the answers for the jobs on which some of them rest.
+    pub(crate) fn findings_and_jobs(&self) -> (Vec<Finding>, Vec<JobAnswer<'a>>) {
         let mut check = Check::new(self);
         invalid_setup::check(&mut check);
         unknown::in_inputs(&mut check);
@@ -61,11 +67,13 @@ impl<'a> Analysis<'a> {
         }
         whole_pool::for_pods(&mut check);
         check_routes(&mut check, &Vec::from_iter(self.model.grants()));
+        let mut answers = Vec::new();
         if let Some(jobs) = check.jobs.take() {
-            job_refused::check(&mut check, &jobs);
+            answers = jobs.answers(&self.model.setup().jobs);
+            job_refused::check(&mut check, &answers);
             unused_access::check(&mut check, &jobs);
         }
-        finish(check.findings)
+        (finish(check.findings), answers)
     }
 
     /// The findings of [`Self::check`] that are about its providers, or about the members of the

@@ -1,6 +1,7 @@
 //! `unused-access`: a repository is admitted on refs or events on which none of its jobs authenticates.
 
 use federant_core::diagnostic::{Code, Severity};
+use federant_core::issuers::RunClaims;
 use indexmap::IndexSet;
 
 use super::check::Check;
@@ -25,10 +26,10 @@ pub(super) fn check(check: &mut Check<'_, '_>, jobs: &Jobs<'_>) {
                 "remove the member".to_owned(),
             ),
             false => {
-                let claim =
-                    |names: [&str; 2]| names.iter().find_map(|name| example.get(*name)?.as_str());
-                let [git_ref, event] = [["ref_path", "ref"], ["event_name", "pipeline_source"]]
-                    .map(|names| claim(names).unwrap_or_default());
+                let run = RunClaims::of(provider.compiled.issuer(), &example);
+                let [git_ref, event] = [run.full_ref, run.event].map(|claim| {
+                    claim.and_then(|it| example.get(it)?.as_str()).unwrap_or_default()
+                });
                 (
                     format!(
                         "{whose} reaches {target} in runs that none of its jobs needs, such as on `{event}` (`{git_ref}`)"

@@ -10,8 +10,8 @@ use federant_setup::edit::Unwritable;
 
 use super::facts::expressions;
 use crate::access::strangers_gain;
-use crate::environments::{compare, jobs};
-use crate::jobs::{Given, JobAnswer};
+use crate::environments::{compare, verdicts};
+use crate::jobs::JobAnswer;
 use crate::solver::Solver;
 
 /// Why an edit is not made. The later ones are met further into the proof.
@@ -65,7 +65,7 @@ pub(super) fn prove(
         return Err(Obstacle::Stranger);
     }
 
-    let [before, after] = [old, new].map(|reading| jobs(reading, &Given::default(), now));
+    let [before, after] = [old, new].map(|reading| verdicts(reading, now));
     for job in before.iter().filter(|job| !job.is_refused()) {
         let later = after.iter().find(|other| other.key() == job.key());
         let allowed = later.map(|later| later.explanation.allowed);

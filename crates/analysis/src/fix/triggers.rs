@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use federant_core::jobs::{ANY_BRANCH_OR_TAG, ClaimTest, Job, Pattern, Platform, RefSource, Tool};
+use federant_core::jobs::{ANY_BRANCH_OR_TAG, ClaimTest, Job, Pattern, RefSource, Tool};
 use indexmap::IndexMap;
 use regex_syntax::hir::HirKind;
 
@@ -12,13 +12,12 @@ const MAX_TEST_BYTES: usize = 400;
 /// Alternatives in CEL, one of which every token of these jobs passes.
 pub(super) fn test_for<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Option<Vec<String>> {
     let mut refs_by_event = IndexMap::<&str, Vec<Vec<&ClaimTest>>>::new();
-    let mut event_claim = "event_name";
+    let mut event_claim = None;
     for job in jobs {
-        match job.platform {
-            _ if job.ref_source == RefSource::Caller => return None,
-            Platform::GitLab => event_claim = "pipeline_source",
-            _ => {}
+        if job.ref_source == RefSource::Caller {
+            return None;
         }
+        event_claim = job.platform.issuer().run.event;
         let logins = job.logins.iter().filter(|login| login.tool != Tool::Nothing);
         for tests in logins.flat_map(|login| &login.tokens) {
             let on_ref = tests.iter().filter(|test| says_more_than_event(test, job));
@@ -30,7 +29,7 @@ pub(super) fn test_for<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Option<Ve
         events_by_refs.entry(any_ref_of(&refs)?).or_default().push(event);
     }
     let alternatives = events_by_refs.into_iter().map(|(refs, events)| {
-        let event = one_of(event_claim, &events)?;
+        let event = one_of(event_claim?, &events)?;
         Some(if refs.is_empty() { event } else { format!("{event} && {}", either(&refs)) })
     });
     let alternatives = alternatives.collect::<Option<Vec<_>>>()?;
@@ -41,9 +40,10 @@ pub(super) fn test_for<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Option<Ve
 /// Whether it is a test of the ref that some runs on the job's event would fail.
 fn says_more_than_event(test: &ClaimTest, job: &Job) -> bool {
     let is_any = test.matches && test.pattern == Pattern::Regex(ANY_BRANCH_OR_TAG.to_owned());
-    ["ref", "ref_path"].contains(&test.claim)
+    let run = &job.platform.issuer().run;
+    [run.git_ref, run.full_ref].contains(&Some(test.claim))
         && !is_any
-        && !job.event.value.starts_with("pull_request")
+        && !(run.is_pull_request(&job.event.value) && run.pull_request_branches.is_some())
 }
 
 /// Alternatives in CEL for passing all the tests of some list. There are none if any ref does.

@@ -130,7 +130,8 @@ impl Attempt<'_, '_> {
                 self.note_limits(tokens, own, entering, &mut explanation)?;
             }
             if first_hop.is_none()
-                && let Some(fault) = direct::account_left_out(tokens, self.login, entering)?
+                && let Some(fault) =
+                    direct::account_left_out(tokens, self.login, entering, self.jobs.now)?
             {
                 replace_step(&mut explanation, Step::new(Stage::Binding, "", vec![fault]));
             }

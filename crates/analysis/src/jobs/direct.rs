@@ -1,5 +1,6 @@
 //! A login that names no account, and so has only the roles of its federated identity.
 
+use federant_core::Time;
 use federant_core::diagnostic::Code;
 use federant_core::jobs::{Login, Use};
 use federant_core::member::Member;
@@ -17,6 +18,7 @@ pub(super) fn account_left_out(
     tokens: Tokens<'_>,
     login: &Login,
     admitted: Set,
+    now: Time,
 ) -> Solved<Option<Diagnosis>> {
     let setup = tokens.model.setup();
     let call = login.uses.iter().find_map(|used| match &used.value {
@@ -47,13 +49,13 @@ pub(super) fn account_left_out(
         false => format!(", which holds {}", quoted_list(roles)),
     };
     let member = grant.federated().cloned().map(Member::Federated);
-    let instead = match member.map(|it| takes_in_strangers(tokens.solver, tokens.model, None, &it))
-    {
-        Some(Ok(false)) => {
-            format!(", or give the roles that the job needs to `{}`", grant.member.shown())
-        }
-        _ => String::new(),
-    };
+    let instead =
+        match member.map(|it| takes_in_strangers(tokens.solver, tokens.model, now, None, &it)) {
+            Some(Ok(false)) => {
+                format!(", or give the roles that the job needs to `{}`", grant.member.shown())
+            }
+            _ => String::new(),
+        };
     let diagnosis = Diagnosis::mistake(
         Code::NoBinding,
         "the job names no account, and holds no role itself",

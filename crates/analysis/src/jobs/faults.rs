@@ -246,7 +246,7 @@ fn second_impersonation(
         return None;
     }
     let member = Member::ServiceAccount(account.to_owned());
-    let instead = match takes_in_strangers(jobs.solver, model, None, &member) {
+    let instead = match takes_in_strangers(jobs.solver, model, jobs.now, None, &member) {
         Ok(false) => format!(", or give `{member}` the role `{TOKEN_CREATOR}` on `{email}`"),
         _ => format!(". Grant `{account}` nothing more, since strangers may be able to act as it"),
     };

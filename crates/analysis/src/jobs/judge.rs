@@ -39,7 +39,7 @@ impl<'a> Jobs<'a> {
     }
 
     /// Has each answer tell the findings on its route.
-    pub(super) fn with_cautions(self, analysis: &Analysis<'_>) -> Self {
+    pub(crate) fn with_cautions(self, analysis: &Analysis<'_>) -> Self {
         let findings = analysis.findings_on(&Vec::from_iter(0..self.model.grants().len()));
         Self { explainer: self.explainer.with_findings(findings), ..self }
     }

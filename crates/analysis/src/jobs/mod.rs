@@ -19,7 +19,6 @@ use federant_core::names::IAM_HOST;
 use federant_core::setup::{Setting, Unknown};
 use federant_core::text::quoted_list;
 
-use crate::Analysis;
 use crate::explain::{Explanation, sentence};
 use crate::solver::Solved;
 pub use answer::{JobAnswer, JobFix, JobName, across};
@@ -32,17 +31,6 @@ use verdict::{make_unknown, replace_step, undecided};
 
 /// A job that could mean more providers and accounts than this is not judged for each.
 const MAX_CANDIDATES: usize = 16;
-
-/// The answer for each job of the set-up, with the findings on its route.
-pub(crate) fn answers_with_cautions<'a>(
-    analysis: &Analysis<'a>,
-    given: Given,
-) -> Vec<JobAnswer<'a>> {
-    match analysis.model.setup().jobs.as_slice() {
-        [] => Vec::new(),
-        jobs => Jobs::new(analysis, given).with_cautions(analysis).answers(jobs),
-    }
-}
 
 impl Jobs<'_> {
     pub fn answers<'j>(&self, jobs: &'j [Job]) -> Vec<JobAnswer<'j>> {

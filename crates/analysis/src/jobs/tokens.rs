@@ -220,5 +220,5 @@ impl<'a> Tokens<'a> {
 }
 
 pub(super) fn repository_claim(platform: Platform) -> &'static str {
-    if platform == Platform::GitLab { "project_path" } else { "repository" }
+    platform.issuer().workload.name.unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::callers::{self, Caller};
 use crate::findings::Finding;
-use crate::jobs::{Given, JobAnswer, answers_with_cautions};
+use crate::jobs::JobAnswer;
 use crate::who::{Detail, HeldRole, Reachable, Route};
 use crate::{Analysis, Stake, cores};
 
@@ -37,7 +37,7 @@ pub(super) struct Access<'a> {
 impl<'a> Survey<'a> {
     pub(super) fn new(environment: Option<&'a str>, model: &'a Model, now: Time) -> Self {
         let (mut targets, (findings, jobs)) =
-            cores::join(|| targets(model, now), || findings_and_jobs(model, now));
+            cores::join(|| targets(model, now), || Analysis::new(model, now).findings_and_jobs());
         let routes = Vec::from_iter(targets.values().flat_map(|access| &access.routes));
         let callers = callers::of(&model.setup().symbols, &routes);
 
@@ -54,12 +54,6 @@ impl<'a> Survey<'a> {
         let targets = self.targets.iter();
         targets.flat_map(|(target, access)| access.routes.iter().map(move |route| (target, route)))
     }
-}
-
-fn findings_and_jobs(model: &Model, now: Time) -> (Vec<Finding>, Vec<JobAnswer<'_>>) {
-    let analysis = Analysis::new(model, now);
-    let jobs = answers_with_cautions(&analysis, Given::default());
-    (analysis.check(), jobs)
 }
 
 fn targets(model: &Model, now: Time) -> BTreeMap<Target, Access<'_>> {

@@ -8,6 +8,7 @@ mod grantable;
 mod holdings;
 mod method;
 mod reach;
+mod sources;
 mod stake;
 mod step;
 mod steps;

@@ -3,6 +3,7 @@
 use super::forms::{COMMITS, GIT_NAME, HEX, NUMBER, TEXT};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
 use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
+use super::run::RunClaims;
 
 const LOGIN: &str = "[A-Za-z0-9][A-Za-z0-9_-]*";
 const WORKFLOW_REF: &str = r"[A-Za-z0-9_-]+/[A-Za-z0-9_.-]+/\.github/workflows/[^/]+@.+";
@@ -30,6 +31,15 @@ pub static GITHUB: IssuerModel = IssuerModel {
     tenant_claim: "repository_owner_id",
     owner: Level::called("owner").named("repository_owner").with_id("repository_owner_id"),
     workload: Level::called("repository").named("repository").with_id("repository_id"),
+    run: RunClaims {
+        event: Some("event_name"),
+        git_ref: Some("ref"),
+        full_ref: Some("ref"),
+        phase: None,
+        pull_request_events: &["pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment"],
+        pull_request_marks: &["refs/pull/", ":pull_request"],
+        pull_request_branches: Some(["head_ref", "base_ref"]),
+    },
     outline: Outline {
         switch: "trigger",
         kinds: &[("branch", "branch"), ("tag", "tag"), ("pull_request", "pull request")],

@@ -3,6 +3,7 @@
 use super::forms::{COMMITS, GIT_NAME, HEX, NUMBER, TEXT};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
 use super::model::{Fork, IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
+use super::run::RunClaims;
 
 const SEGMENT: &str = "[A-Za-z0-9_.][A-Za-z0-9_.-]*";
 const SUBGROUPS: &str = "(?:/[A-Za-z0-9_.][A-Za-z0-9_.-]*)*";
@@ -85,6 +86,13 @@ const TABLE: IssuerModel = IssuerModel {
     tenant_claim: "namespace_id",
     owner: Level::called("group").named("namespace_path").with_id("namespace_id"),
     workload: Level::called("project").named("project_path").with_id("project_id"),
+    run: RunClaims {
+        event: Some("pipeline_source"),
+        full_ref: Some("ref_path"),
+        pull_request_events: &["merge_request_event", "external_pull_request_event"],
+        pull_request_marks: &["refs/merge-requests/"],
+        ..RunClaims::on_ref("ref")
+    },
     outline: Outline {
         switch: "trigger",
         kinds: &[("branch", "branch"), ("tag", "tag")],

@@ -4,6 +4,8 @@
 //! of parts is a coherent token. [`Shape`] fills the parts in, and the analyser reasons about all
 //! their values at once.
 
+use serde_json::{Map, Value};
+
 mod certificates;
 mod clouds;
 mod forms;
@@ -12,6 +14,7 @@ mod gitlab;
 mod model;
 mod pipelines;
 mod platforms;
+mod run;
 mod shape;
 mod sketches;
 mod terraform;
@@ -24,6 +27,7 @@ pub use model::{
     Case, Choices, Fork, HAS_ENVIRONMENT, IssuerModel, Level, NESTING, Outline, Part, Piece, Role,
     RunKind, Settings, Unreviewed, insert_claim,
 };
+pub use run::RunClaims;
 pub use shape::{Shape, UnknownShape, claim_value};
 pub use terraform::{HCP_TERRAFORM_URI, TERRAFORM, TERRAFORM_RUN};
 
@@ -81,6 +85,14 @@ impl IssuerModel {
             .or_else(|| {
                 Self::all().find(|model| model.telltale_claims.iter().any(|name| reads(name)))
             })
+    }
+}
+
+impl RunClaims {
+    /// Those of `issuer`. One without a table often copies the claims of one that has, as Gitea does.
+    pub fn of(issuer: Option<&'static IssuerModel>, claims: &Map<String, Value>) -> &'static Self {
+        let alike = || IssuerModel::all().find(|model| model.run.are_in(claims));
+        issuer.or_else(alike).map_or(&Self::NONE, |model| &model.run)
     }
 }
 

@@ -6,6 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 
 use serde_json::{Map, Value};
 
+use super::run::RunClaims;
+
 /// Stands between the names in the path of a nested claim.
 pub const NESTING: char = '>';
 
@@ -34,6 +36,7 @@ pub struct IssuerModel {
     pub owner: Level,
     /// What runs: a repository, a workspace, a role.
     pub workload: Level,
+    pub run: RunClaims,
     pub outline: Outline,
     /// Typical tokens, each with a name such as `github:push` and the parts that are not as usual.
     pub(super) shapes: &'static [(&'static str, Settings)],
@@ -212,6 +215,7 @@ impl IssuerModel {
         tenant_claim: "sub",
         owner: Level::called("owner"),
         workload: Level::called("workload"),
+        run: RunClaims::NONE,
         outline: Outline::levels(&[]),
         shapes: &[],
         parts: &[],

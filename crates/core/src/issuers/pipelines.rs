@@ -3,6 +3,7 @@
 use super::forms::{COMMITS, GIT_NAME, HEX, MORE_UUIDS, SLUG, TEXT, UUID, UUIDS};
 use super::model::Role::{Chosen, Name, TenantId, TenantName};
 use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
+use super::run::RunClaims;
 
 const BRACED_UUID: &str = r"\{[0-9a-f-]+\}";
 
@@ -15,6 +16,7 @@ pub(super) static BUILDKITE: IssuerModel = IssuerModel {
     tenant_claim: "organization_id",
     owner: Level::called("organization").named("organization_slug").with_id("organization_id"),
     workload: Level::called("pipeline").named("pipeline_slug").with_id("pipeline_id"),
+    run: RunClaims::on_ref("build_branch"),
     outline: Outline {
         switch: "trigger",
         kinds: &[("branch", "branch"), ("tag", "tag")],
@@ -79,6 +81,7 @@ pub(super) static CIRCLECI: IssuerModel = IssuerModel {
     tenant_claim: "oidc.circleci.com/project-id",
     owner: Level::called("organization").with_id("oidc.circleci.com/org-id"),
     workload: Level::called("project").with_id("oidc.circleci.com/project-id"),
+    run: RunClaims::on_ref("oidc.circleci.com/vcs-ref"),
     parts: &[
         Part::new(TenantId, "organization", "organization", UUID, UUIDS).at_most(36),
         Part::new(TenantId, "project", "project", UUID, MORE_UUIDS).at_most(36),
@@ -110,6 +113,7 @@ pub(super) static BITBUCKET: IssuerModel = IssuerModel {
     tenant_claim: "workspaceUuid",
     owner: Level::called("workspace").with_id("workspaceUuid"),
     workload: Level::called("repository").with_id("repositoryUuid"),
+    run: RunClaims::on_ref("branchName"),
     parts: &[
         Part::new(TenantId, "workspaceUuid", "workspace", BRACED_UUID, &["{00000000-0000-4000-8000-000000000001}", "{99999999-0000-4000-8000-000000000001}"]).at_most(38),
         Part::new(TenantId, "repositoryUuid", "repository", BRACED_UUID, &["{00000000-0000-4000-8000-000000000002}", "{99999999-0000-4000-8000-000000000002}"]).at_most(38),
@@ -139,6 +143,7 @@ pub(super) static AZURE_DEVOPS: IssuerModel = IssuerModel {
     tenant_claim: "prj_id",
     owner: Level::called("organization").named("organization").with_id("org_id"),
     workload: Level::called("project").named("project").with_id("prj_id"),
+    run: RunClaims::on_ref("rpo_ref"),
     parts: &[
         Part::new(Name, "organization", "organization", SLUG, &["acme", "stranger"]),
         Part::new(Name, "project", "project", "[^/]+", &["platform", "playground"]),
@@ -163,6 +168,7 @@ pub(super) static CODEFRESH: IssuerModel = IssuerModel {
     tenant_claim: "account_id",
     owner: Level::called("account").named("account_name").with_id("account_id"),
     workload: Level::called("pipeline").named("pipeline_name").with_id("pipeline_id"),
+    run: RunClaims::on_ref("scm_ref"),
     outline: Outline {
         switch: "trigger",
         kinds: &[("push", "branch"), ("pull_request", "pull request"), ("other", "other build")],

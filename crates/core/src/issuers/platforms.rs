@@ -3,6 +3,7 @@
 use super::forms::{MORE_UUIDS, SLUG, TEXT, UUID, UUIDS};
 use super::model::Role::{Chosen, Listed, Name, TenantId, TenantName};
 use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
+use super::run::RunClaims;
 
 #[rustfmt::skip]
 pub(super) static SPACELIFT: IssuerModel = IssuerModel {
@@ -98,6 +99,7 @@ pub(super) static SCALR: IssuerModel = IssuerModel {
     tenant_claim: "scalr_account_id",
     owner: Level::called("account").named("scalr_account_name").with_id("scalr_account_id"),
     workload: Level::called("workspace").named("scalr_workspace_name").with_id("scalr_workspace_id"),
+    run: RunClaims::in_phases("scalr_run_phase"),
     outline: Outline::levels(&["workspace", "account"]),
     parts: &[
         Part::new(TenantName, "scalr_account_name", "account", SLUG, &["acme", "stranger"]),

@@ -3,6 +3,7 @@
 use super::forms::TEXT;
 use super::model::Role::{Chosen, Name, TenantId, TenantName};
 use super::model::{IssuerModel, Level, Outline, Part, RunKind, Unreviewed, always, when};
+use super::run::RunClaims;
 
 const SHARED_URIS: &[&str] = &[HCP_TERRAFORM_URI, "https://app.eu.terraform.io"];
 const NAME: &str = "[A-Za-z0-9_.-]+";
@@ -47,6 +48,7 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
     tenant_claim: "terraform_organization_id",
     owner: Level::called("organization").named("terraform_organization_name").with_id("terraform_organization_id"),
     workload: Level::called("workspace").named("terraform_workspace_name").with_id("terraform_workspace_id"),
+    run: RunClaims::in_phases("terraform_run_phase"),
     outline: Outline {
         switch: "runs",
         kinds: &[("workspace", "workspace"), ("stack", "stack"), ("module_test", "module")],
@@ -92,6 +94,7 @@ pub static TERRAFORM_RUN: IssuerModel = IssuerModel {
     tenant_claim: "terraform_organization_name",
     owner: Level::called("organization").named("terraform_organization_name"),
     workload: Level::called("workspace").named("terraform_workspace_name").with_id("terraform_workspace_id"),
+    run: RunClaims::in_phases("terraform_run_phase"),
     outline: Outline::levels(&["workspace", "organization"]),
     parts: &PARTS,
     plain_claims: &[

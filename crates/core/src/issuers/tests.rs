@@ -27,6 +27,11 @@ fn every_model_is_well_formed() {
             assert!(level.name.is_none_or(|name| is_claim(name) || model.part(name).is_some()));
             assert!(level.id.is_none_or(is_claim), "{}", model.id);
         }
+        let RunClaims { event, git_ref, full_ref, phase, pull_request_branches, .. } = model.run;
+        let branches = pull_request_branches.into_iter().flatten();
+        for claim in [event, git_ref, full_ref, phase].into_iter().flatten().chain(branches) {
+            assert!(model.claims().contains(&claim), "{}: {claim}", model.id);
+        }
         for part in model.parts {
             let regex = Regex::new(&format!("^(?:{})$", part.regex())).unwrap();
             assert_eq!(regex.captures_len(), 1, "{} has a group", part.name);

@@ -4,6 +4,7 @@ use federant_analysis::explain::{Explanation, Status, Step};
 use federant_analysis::report::Text;
 use federant_analysis::report::drawing::{Entry, Tone, badge, fact, node};
 use federant_broker::audit::Severity;
+use federant_core::issuers::RunClaims;
 use federant_core::names::{IAM_HOST, ProviderName};
 use federant_core::text::redacted;
 use federant_core::{Refusal, Stage, Time};
@@ -86,8 +87,8 @@ fn caller_name(text: Text<'_>, decision: &Decision) -> Markup {
     let claim = |name: &str| caller?.claims.get(name)?.as_str();
     let named = caller.and_then(|it| it.issuer?.name_in(it.issuer?.workload, &it.claims));
     let name = named.as_deref().or(decision.field("subject")).or(claim("sub"));
-    let run =
-        ["ref", "terraform_run_phase"].into_iter().find_map(claim).filter(|_| named.is_some());
+    let run = caller.filter(|_| named.is_some()).map(|it| RunClaims::of(it.issuer, &it.claims));
+    let run = run.and_then(|run| claim(run.git_ref.or(run.phase)?));
     html! {
         @match name {
             Some(name) => { b { (text.name(name)) } }

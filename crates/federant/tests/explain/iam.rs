@@ -122,3 +122,44 @@ fn only_the_known_part_of_a_member_keeps_a_caller_out() {
     let answer = explain(&terraform, "--as github:push --set branch=dev");
     answer.is("kept out binding: other-value").says(&["another branch"]);
 }
+
+#[test]
+fn no_role_is_advised_for_an_account_that_a_stranger_can_take_over() {
+    const OPEN_POOL: &str = r#"
+resource "google_iam_workload_identity_pool" "open" { workload_identity_pool_id = "open" }
+resource "google_iam_workload_identity_pool_provider" "open" {
+  workload_identity_pool_id          = "open"
+  workload_identity_pool_provider_id = "open"
+  attribute_mapping   = { "google.subject" = "assertion.sub", "attribute.ref" = "assertion.ref" }
+  attribute_condition = "assertion.ref_type == 'branch'"
+  oidc { issuer_uri = "https://token.actions.githubusercontent.com" }
+}
+resource "google_service_account" "other" { account_id = "other" }
+"#;
+    let stranger = r#""principalSet://iam.googleapis.com/${google_iam_workload_identity_pool.open.name}/attribute.ref/refs/heads/main""#;
+    let (on_other, other) = (
+        "service_account_id = google_service_account.other.name",
+        "google_service_account.other.member",
+    );
+    let project = "project = \"acme-prod\"";
+    let advice = |more: &[String]| {
+        let own = grant("service_account", ON_ACCOUNT, USER, "local.ci");
+        let terraform = format!("{OPEN_POOL}{own}{}", more.concat());
+        let question =
+            "--provider main --as github:push --resource projects/acme-prod --role roles/run.admin";
+        let answer = explain(&terraform, question);
+        assert_eq!(answer.text("stage"), "resource");
+        answer.text("fix").to_owned()
+    };
+    let as_other = grant("service_account", on_other, "iam.serviceAccountTokenCreator", stranger);
+    for harmless in [vec![], vec![as_other.clone()]] {
+        assert!(advice(&harmless).contains("grant `roles/run.admin`"), "{harmless:?}");
+    }
+    for way_in in [
+        vec![grant("service_account", ON_ACCOUNT, "iam.serviceAccountKeyAdmin", stranger)],
+        vec![grant("project", project, "iam.serviceAccountAdmin", stranger)],
+        vec![as_other, grant("project", project, "editor", other)],
+    ] {
+        assert!(advice(&way_in).contains("could let strangers in"), "{way_in:?}");
+    }
+}

@@ -58,7 +58,7 @@ pub(super) fn diagnose<'a>(access: &'a Access<'a>, exchange: &'a Exchange<'a>) -
 /// Names the caller's subject. A member for that of a Terraform run mends only one of its phases.
 fn subjects(exchange: &Exchange<'_>) -> Vec<String> {
     let Some(subject) = exchange.value_of(SUBJECT) else { return Vec::new() };
-    let start = exchange.caller.text("terraform_run_phase").and_then(|it| subject.strip_suffix(it));
+    let start = exchange.caller.phase().and_then(|it| subject.strip_suffix(it));
     let phases = start.map(|start| format!(
         "Each phase has its own subject, so a whole run needs members for both `{start}plan` and \
          `{start}apply`."

@@ -1,5 +1,6 @@
 //! A workflow's `on`: its events, and the refs on which each runs.
 
+use federant_core::issuers::GITHUB;
 use federant_core::jobs::{Pattern, RefSource};
 use federant_core::source::Located;
 
@@ -80,7 +81,7 @@ impl Trigger {
 }
 
 pub(super) fn is_pull_request(event: &str) -> bool {
-    event.starts_with("pull_request")
+    GITHUB.run.is_pull_request(event)
 }
 
 /// The refs of each pattern under `key`, or all that `KEY-ignore` leaves. The last match wins, so
