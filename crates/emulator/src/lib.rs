@@ -32,6 +32,7 @@ mod storage;
 mod store;
 mod trial;
 mod variables;
+mod workload;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, RwLockReadGuard};
@@ -49,11 +50,12 @@ use keys::{Authority, Keys, Signer};
 use ports::Ports;
 pub use problems::problems_in;
 use services::Services;
-pub use stand_ins::{ClientCertificate, Mint};
+pub use stand_ins::Mint;
 use store::Store;
 pub use store::{Began, Start};
 pub use trial::Trial;
 pub use variables::Variables;
+pub use workload::{Minted, Workload};
 
 /// Whom the admin token stands for.
 const ADMIN_EMAIL: &str = "admin@federant.test";

@@ -11,7 +11,7 @@ use federant_analysis::fix::Fixer;
 use federant_core::names::is_number;
 use federant_core::reading::Reading;
 use federant_core::{Setup, Time};
-use federant_setup::{Assignment, Error, Input, LiveProject, Options};
+use federant_setup::{Assignment, Commit, Error, Input, LiveProject, Options};
 
 use crate::print::{self, Mistakes};
 use crate::progress;
@@ -99,28 +99,20 @@ impl ReadOptions {
         self.read_pair(old, new)
     }
 
-    /// Reads a set-up and, first, an earlier version of it. `earlier` gives the copy of a file or
-    /// folder in that version, if it had one.
-    pub(crate) fn read_with_earlier(
+    /// Reads a set-up as it was at a commit, and as it is now.
+    pub(crate) fn read_since(
         &self,
+        commit: &Commit,
         paths: &[PathBuf],
-        earlier: impl Fn(&Path) -> Option<PathBuf>,
     ) -> anyhow::Result<(Reading, Reading)> {
         let new = self.inputs(paths)?;
-        let moved = |input: &Input| {
-            let variables = input.variables.iter().filter_map(|assignment| match assignment {
-                Assignment::File(file) => earlier(file).map(Assignment::File),
-                Assignment::Value { .. } => Some(assignment.clone()),
-            });
-            let path = earlier(&input.path);
-            Input {
-                is_absent: path.is_none(),
-                path: path.unwrap_or_default(),
-                variables: variables.collect(),
-                ..input.clone()
-            }
-        };
-        self.read_pair(&new.iter().map(moved).collect::<Vec<_>>(), &new)
+        let old = Vec::from_iter(new.iter().map(|input| commit.version_of(input)));
+        // If the present version can be read, the fault lies with the commit.
+        self.read_pair(&old, &new).map_err(|error| match self.read_all(paths, &[]) {
+            Ok(_) => error
+                .context(format!("cannot read the set-up as it was at `{}`", commit.reference())),
+            Err(present) => present,
+        })
     }
 
     /// `None` if an input is standard input, which cannot be read again.
@@ -172,6 +164,15 @@ impl ReadOptions {
         }
         Ok(inputs)
     }
+}
+
+/// The files of `--base`, if it is given.
+pub(crate) fn base_commit(base: Option<&str>, paths: &[PathBuf]) -> anyhow::Result<Option<Commit>> {
+    let Some(reference) = base else { return Ok(None) };
+    if paths.iter().any(|path| path.to_str().and_then(federant_live::projects_in).is_some()) {
+        bail!("a live project has no commits; for drift, run `federant diff FOLDER gcp://PROJECT`");
+    }
+    Ok(Some(Commit::unpack(reference, paths)?))
 }
 
 /// What a `gcp://` input holds. A command that reads its inputs again does not fetch them again.

@@ -10,6 +10,7 @@
 //! A reader reports only what it cannot read. Whether the values are valid is for
 //! [`Policy::compile`](federant_core::Policy::compile) to say.
 
+mod commit;
 pub mod config;
 mod documents;
 pub mod edit;
@@ -32,6 +33,7 @@ pub mod waivers;
 mod write;
 pub mod yaml;
 
+pub use commit::{Commit, CommitError};
 pub use export::{Exported, export};
 pub use google::{CONSTRAINTS, read_provider, stand_in_numbers};
 pub use inputs::{Assignment, Error, Input, Options};

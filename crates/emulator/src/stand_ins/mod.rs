@@ -31,7 +31,7 @@ pub(crate) use aws::is_signed as is_for_aws;
 use claims::{Claims, TOKEN_LIFETIME, sign, text};
 pub(crate) use github::usual_runner;
 use platforms::{TERRAFORM_IDENTITY, no_identity};
-pub use x509::ClientCertificate;
+use x509::ClientCertificate;
 
 pub(crate) fn respond(services: &Services, call: &Call) -> Option<Response> {
     match call.segments()[..] {
@@ -59,7 +59,7 @@ impl Mint {
     }
 
     /// The emulator's state, as of its last acknowledged write.
-    pub fn setup(&self) -> Result<Setup, Error> {
+    pub(crate) fn setup(&self) -> Result<Setup, Error> {
         let text = self.folder.read(SETUP)?;
         let text = text.ok_or_else(|| Error::NeverRan(self.folder.root().to_owned()))?;
         match crate::store::read(&self.folder, &text) {
@@ -71,32 +71,35 @@ impl Mint {
     }
 
     /// Fills in a missing `iat` and `exp`.
-    pub fn oidc_token(&self, claims: Claims) -> Result<SecretString, Error> {
+    pub(crate) fn oidc_token(&self, claims: Claims) -> Result<SecretString, Error> {
         sign(&self.keys, claims, TOKEN_LIFETIME)
     }
 
     /// A job that gets tokens with these claims, for any audience, from its runner.
-    pub fn github_job(&self, claims: Claims) -> Variables {
+    pub(crate) fn github_job(&self, claims: Claims) -> Variables {
         github::runner(&self.keys.secret, &self.ports, claims)
     }
 
     /// A run that has workload identity turned on.
-    pub fn terraform_job(&self, claims: Claims) -> Result<Variables, Error> {
+    pub(crate) fn terraform_job(&self, claims: Claims) -> Result<Variables, Error> {
         let mut variables = no_identity();
         variables.set(&[TERRAFORM_IDENTITY], self.oidc_token(claims)?.expose_secret());
         Ok(variables)
     }
 
-    pub fn terraform_run(&self, claims: &Claims) -> Result<(RunCredential, Variables), Error> {
+    pub(crate) fn terraform_run(
+        &self,
+        claims: &Claims,
+    ) -> Result<(RunCredential, Variables), Error> {
         terraform::run(&self.keys.secret, self.ports, claims)
     }
 
-    pub fn aws_role(&self, claims: &Claims) -> Result<Variables, Error> {
+    pub(crate) fn aws_role(&self, claims: &Claims) -> Result<Variables, Error> {
         aws::credentials(&self.keys.secret, claims)
     }
 
     /// Writes a new key and its certificate into the folder.
-    pub fn client_certificate(&self, claims: &Claims) -> Result<ClientCertificate, Error> {
+    pub(crate) fn client_certificate(&self, claims: &Claims) -> Result<ClientCertificate, Error> {
         x509::issue(&*self.keys.signing(Signer::TestIssuer)?, &self.folder, claims)
     }
 
@@ -118,7 +121,7 @@ impl Mint {
         Ok(variables)
     }
 
-    pub fn saml_assertion(&self, claims: &Claims) -> Result<SecretString, Error> {
+    pub(crate) fn saml_assertion(&self, claims: &Claims) -> Result<SecretString, Error> {
         saml::assertion(&*self.keys.signing(Signer::TestIssuer)?, claims)
     }
 }

@@ -17,7 +17,7 @@ use crate::folder::{Folder, KEYS};
 use crate::keys::SigningKey;
 use crate::{Error, Variables};
 
-pub struct ClientCertificate {
+pub(crate) struct ClientCertificate {
     /// The subject token, which works only in a handshake with the key.
     pub token: String,
     pub certificate_file: PathBuf,

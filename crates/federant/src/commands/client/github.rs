@@ -70,9 +70,9 @@ impl Login {
                 }
                 Err(failure) => return Err(failure),
             }
-            Ok((tokens, session.credential.source))
+            Ok((tokens, session.credential))
         };
-        let (tokens, source) = match block_on(login)? {
+        let (tokens, credential) = match block_on(login)? {
             Ok(granted) => granted,
             Err(failure) => return report(&failure),
         };
@@ -84,7 +84,7 @@ impl Login {
         // The runner empties its temporary folder after the job.
         let cannot_write = || format!("cannot write in {}", temporary.display());
         let folder = tools::private_folder(&temporary).with_context(cannot_write)?.keep();
-        let files = target.write_files(&source, &folder).with_context(cannot_write)?;
+        let files = target.write_files(&credential.source, &folder).with_context(cannot_write)?;
         let first_to_expire =
             tokens.iter().map(|(_, token)| token).min_by_key(|token| token.expires);
         let expiry = first_to_expire.map(token::expiry).unwrap_or_default();

@@ -9,15 +9,13 @@ use federant_core::gcloud::CREDENTIALS_VARIABLE;
 use federant_core::names::{AccountEmail, ProviderName};
 use federant_core::secure_url::SecureUrl;
 use federant_core::wire::{iam, sts};
+use federant_exec::EXEC_CREDENTIALS_VARIABLE;
 
 use super::failure::Failure;
 use super::session::{Diagnosing, Session};
 use super::values;
 
 const HEADING: &str = "The identity";
-
-/// Under `exec`, the credential file that leads back to it.
-pub(super) const EXEC_CREDENTIALS_VARIABLE: &str = "FEDERANT_CREDENTIALS";
 
 #[derive(clap::Args)]
 pub(super) struct Identity {
@@ -77,7 +75,7 @@ impl Identity {
                            --service-account";
             return Err(Error::Invalid(message.to_owned()).into());
         }
-        Ok(Session { credential, passed_over, diagnosing: self.diagnosing })
+        Ok(Session { credential: credential.into(), passed_over, diagnosing: self.diagnosing })
     }
 
     pub(super) fn endpoints(&self) -> Endpoints {

@@ -2,6 +2,7 @@
 
 use std::fs::DirEntry;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use federant_analysis::environments::Explainers;
 use federant_analysis::errors::{LoggedError, trust_the_denial};
@@ -19,7 +20,7 @@ use crate::inputs::ReadOptions;
 
 /// A credential, and all that it takes to explain its failures.
 pub(super) struct Session {
-    pub(super) credential: Credential,
+    pub(super) credential: Arc<Credential>,
     pub(super) passed_over: Vec<Missing>,
     pub(super) diagnosing: Diagnosing,
 }

@@ -4,10 +4,9 @@ use federant_analysis::environments::{assumptions, check};
 use federant_analysis::findings::Severity;
 use federant_analysis::render::{self, CheckReport};
 
-use super::base::Base;
 use super::fix::Fixing;
 use crate::commands::Outcome;
-use crate::inputs::{SetupArgs, until_exit};
+use crate::inputs::{SetupArgs, base_commit, until_exit};
 use crate::print;
 
 #[derive(clap::Args)]
@@ -55,10 +54,9 @@ struct Report<'a> {
 impl Check {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
         let SetupArgs { paths, options } = &self.setup;
-        let base =
-            self.base.as_deref().map(|reference| Base::unpack(reference, paths)).transpose()?;
+        let base = base_commit(self.base.as_deref(), paths)?;
         let (earlier, mut reading) = match &base {
-            Some(base) => base.read(options, paths).map(|(old, new)| (Some(old), new))?,
+            Some(base) => options.read_since(base, paths).map(|(old, new)| (Some(old), new))?,
             None => (None, self.setup.read_all(&[])?),
         };
         let now = chrono::Utc::now();

@@ -6,9 +6,8 @@ use federant_analysis::diff::Verdict;
 use federant_analysis::environments::{assumptions_and_mistakes, broken_jobs, compare};
 use federant_analysis::render::{self, DiffReport};
 
-use super::base::Base;
 use crate::commands::Outcome;
-use crate::inputs::{ReadOptions, until_exit};
+use crate::inputs::{ReadOptions, base_commit, until_exit};
 use crate::print;
 
 #[derive(clap::Args)]
@@ -53,13 +52,9 @@ enum FailOn {
 
 impl Diff {
     pub(crate) fn run(self) -> anyhow::Result<Outcome> {
-        let base = self
-            .base
-            .as_deref()
-            .map(|reference| Base::unpack(reference, &self.paths))
-            .transpose()?;
+        let base = base_commit(self.base.as_deref(), &self.paths)?;
         let (old, new) = match (&base, self.paths.as_slice()) {
-            (Some(base), paths) => base.read(&self.options, paths)?,
+            (Some(base), paths) => self.options.read_since(base, paths)?,
             (None, [old, new]) => {
                 self.options.read_both(std::slice::from_ref(old), std::slice::from_ref(new))?
             }

@@ -1,6 +1,5 @@
 //! `check`, `who`, `diff` and `report`: what holds for every request.
 
-mod base;
 mod check;
 mod diff;
 mod fix;

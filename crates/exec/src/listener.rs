@@ -12,15 +12,15 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::metadata::{self, Metadata};
-use super::socket_owner;
-use super::tokens::Tokens;
+use crate::metadata::{self, Metadata};
+use crate::socket_owner;
+use crate::tokens::Tokens;
 
-pub(super) struct Listener {
-    pub(super) address: SocketAddr,
-    pub(super) secret: SecretString,
-    pub(super) tokens: Arc<Tokens>,
-    pub(super) metadata: Metadata,
+pub(crate) struct Listener {
+    pub(crate) address: SocketAddr,
+    pub(crate) secret: SecretString,
+    pub(crate) tokens: Arc<Tokens>,
+    pub(crate) metadata: Metadata,
 }
 
 impl Handler for Listener {

@@ -14,29 +14,31 @@ use federant_client::{private_file, tools, variable};
 use federant_core::gcloud::{self, CREDENTIALS_VARIABLE};
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::secure_url::SecureUrl;
-use federant_core::text::printable;
 use federant_core::wire::sts::token_type;
 
-use super::socket_owner;
-use crate::commands::client::identity::EXEC_CREDENTIALS_VARIABLE;
-use crate::print;
+use crate::socket_owner;
+
+/// Names the credential file that leads back to the listener.
+pub const EXEC_CREDENTIALS_VARIABLE: &str = "FEDERANT_CREDENTIALS";
 
 /// Only Node's library reads this spelling.
 const NODE_CREDENTIALS_VARIABLE: &str = "google_application_credentials";
 
-pub(super) struct Environment<'a> {
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+pub(crate) struct Environment<'a> {
     /// Only this user can enter it.
-    pub(super) folder: &'a Path,
-    pub(super) address: SocketAddr,
-    pub(super) secret: &'a str,
-    pub(super) audience: Option<&'a str>,
-    pub(super) account: &'a str,
-    pub(super) project: Option<&'a str>,
-    pub(super) export_file: bool,
+    pub(crate) folder: &'a Path,
+    pub(crate) address: SocketAddr,
+    pub(crate) secret: &'a str,
+    pub(crate) audience: Option<&'a str>,
+    pub(crate) account: &'a str,
+    pub(crate) project: Option<&'a str>,
+    pub(crate) export_file: bool,
 }
 
 impl Environment<'_> {
-    pub(super) fn apply_to(&self, command: &mut Command) -> anyhow::Result<()> {
+    pub(crate) fn apply_to(&self, command: &mut Command) -> Result<(), Cause> {
         for name in gcloud::OUTRANKING.into_iter().chain([
             CREDENTIALS_VARIABLE,
             NODE_CREDENTIALS_VARIABLE,
@@ -52,7 +54,7 @@ impl Environment<'_> {
         let file = self.write_credential_file()?;
         command.envs(tools::configure(self.folder, &file, self.project)?);
         command.env(EXEC_CREDENTIALS_VARIABLE, &file).envs(proxy_exemption());
-        if self.needs_file() {
+        if self.export_file {
             command.env(CREDENTIALS_VARIABLE, &file);
         }
         if let Some(scripts) = tools::wrap_plugin(self.folder)? {
@@ -83,23 +85,9 @@ impl Environment<'_> {
         Ok(())
     }
 
-    fn needs_file(&self) -> bool {
-        if self.export_file || cfg!(windows) {
-            return true;
-        }
-        let Some(login) = tools::own_login() else { return false };
-        print::status(format_args!(
-            "note: Terraform and Go would prefer your own login in {}, so {CREDENTIALS_VARIABLE} \
-             is set. Java cannot read that file, and Node gets no ID tokens from it; for those, \
-             run `federant exec` with another HOME.",
-            printable(&login.to_string_lossy())
-        ));
-        true
-    }
-
     /// Its subject token is the listener's secret, whatever the real source is: Python would refuse
     /// to fetch an AWS token from a URL, or to impersonate over plain HTTP.
-    fn write_credential_file(&self) -> anyhow::Result<PathBuf> {
+    fn write_credential_file(&self) -> Result<PathBuf, Cause> {
         let secret_file = self.folder.join("secret");
         private_file::write(&secret_file, self.secret)?;
         let provider = self.audience.and_then(ProviderName::parse_any_form);

@@ -1,15 +1,13 @@
 //! A set-up as it was at another commit.
 
 use std::collections::HashSet;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, bail};
-use federant_core::reading::Reading;
 use tempfile::TempDir;
 
-use crate::inputs::ReadOptions;
+use crate::inputs::{Assignment, Input};
 
 /// Outside the folders that hold Terraform, only these are unpacked: a repository can be large.
 const DATA: &[&str] =
@@ -18,97 +16,102 @@ const DATA: &[&str] =
 /// What is read from a folder even if git ignores it.
 const READ: &[&str] = &["json", "tf", "tfvars", "tofu", "yaml", "yml"];
 
+#[derive(Debug, thiserror::Error)]
+pub enum CommitError {
+    #[error("cannot read {}", .0.display())]
+    Unreadable(PathBuf, #[source] io::Error),
+    #[error("`--base` needs a git repository")]
+    NoRepository(#[source] Box<Self>),
+    #[error("{} is not in the repository {}", .path.display(), .root.display())]
+    Outside { path: PathBuf, root: PathBuf },
+    #[error("cannot read `{0}`; a shallow clone may have to fetch it first")]
+    Reference(String, #[source] Box<Self>),
+    #[error("cannot run `git`")]
+    NoGit(#[source] io::Error),
+    #[error("git: {0}")]
+    Git(String),
+    #[error(transparent)]
+    System(#[from] io::Error),
+}
+
 /// The files of one commit, in a temporary folder. The repository itself is not touched.
-pub(super) struct Base {
+pub struct Commit {
     reference: String,
     root: PathBuf,
     scratch: TempDir,
 }
 
-impl Base {
+impl Commit {
     /// `paths` must all lie in one repository.
-    pub(super) fn unpack(reference: &str, paths: &[PathBuf]) -> anyhow::Result<Self> {
-        if paths.iter().any(|path| path.to_str().and_then(federant_live::projects_in).is_some()) {
-            bail!(
-                "a live project has no commits; for drift, run `federant diff FOLDER gcp://PROJECT`"
-            );
-        }
+    pub fn unpack(reference: &str, paths: &[PathBuf]) -> Result<Self, CommitError> {
         let paths = paths.iter().map(|path| {
-            path.canonicalize().with_context(|| format!("cannot read {}", path.display()))
+            path.canonicalize().map_err(|error| CommitError::Unreadable(path.clone(), error))
         });
         let paths: Vec<PathBuf> = paths.collect::<Result<_, _>>()?;
         let inside = paths.first().and_then(|path| path.ancestors().find(|path| path.is_dir()));
-        let root = run(
-            Command::new("git")
-                .current_dir(inside.unwrap_or(Path::new(".")))
-                .args(["rev-parse", "--show-toplevel"]),
-            "",
-        );
-        let root = Path::new(
-            root.context("`--base` needs a git repository")?.trim_end_matches(['\r', '\n']),
-        )
-        .canonicalize()?;
-        if let Some(outside) = paths.iter().find(|path| !path.starts_with(&root)) {
-            bail!("{} is not in the repository {}", outside.display(), root.display());
+        let mut git = Command::new("git");
+        git.current_dir(inside.unwrap_or(Path::new("."))).args(["rev-parse", "--show-toplevel"]);
+        let root = run(&mut git, "").map_err(|error| CommitError::NoRepository(error.into()))?;
+        let root = Path::new(root.trim_end_matches(['\r', '\n'])).canonicalize()?;
+        if let Some(path) = paths.iter().find(|path| !path.starts_with(&root)) {
+            return Err(CommitError::Outside { path: path.clone(), root });
         }
-        let base = Self { reference: reference.to_owned(), root, scratch: TempDir::new()? };
+        let commit = Self { reference: reference.to_owned(), root, scratch: TempDir::new()? };
         // This marks how far `file()` may reach, and holds the index that says what is tracked.
-        std::fs::create_dir_all(base.tree().join(".git"))?;
-        let folders = base.unpack_tracked(&paths)?;
-        base.copy_ignored(&folders)?;
-        Ok(base)
+        std::fs::create_dir_all(commit.tree().join(".git"))?;
+        let folders = commit.unpack_tracked(&paths)?;
+        commit.copy_ignored(&folders)?;
+        Ok(commit)
     }
 
-    /// The set-up at the commit, and as it is now. What the commit lacks counts as empty.
-    pub(super) fn read(
-        &self,
-        options: &ReadOptions,
-        paths: &[PathBuf],
-    ) -> anyhow::Result<(Reading, Reading)> {
-        let both = options.read_with_earlier(paths, |path| {
-            let path = path.canonicalize().ok()?;
-            let Ok(inside) = path.strip_prefix(&self.root) else { return Some(path) };
-            let copy = self.tree().join(inside);
-            let is_ignored = || {
-                path.is_file()
-                    && run(self.git().args(["check-ignore", "--"]).arg(&path), "").is_ok()
-            };
-            if copy.exists() { Some(copy) } else { is_ignored().then_some(path) }
+    pub fn reference(&self) -> &str {
+        &self.reference
+    }
+
+    /// An input as it was at this commit. What the commit lacks counts as empty.
+    pub fn version_of(&self, input: &Input) -> Input {
+        let variables = input.variables.iter().filter_map(|assignment| match assignment {
+            Assignment::File(file) => self.copy_of(file).map(Assignment::File),
+            Assignment::Value { .. } => Some(assignment.clone()),
         });
-        // If the present version can be read, the fault lies with the commit.
-        both.map_err(|error| match options.read_all(paths, &[]) {
-            Ok(_) => {
-                error.context(format!("cannot read the set-up as it was at `{}`", self.reference))
-            }
-            Err(present) => present,
-        })
+        let path = self.copy_of(&input.path);
+        Input {
+            is_absent: path.is_none(),
+            path: path.unwrap_or_default(),
+            variables: variables.collect(),
+            ..input.clone()
+        }
+    }
+
+    /// A file that git ignores, or that lies outside the repository, belongs to both versions.
+    fn copy_of(&self, path: &Path) -> Option<PathBuf> {
+        let path = path.canonicalize().ok()?;
+        let Ok(inside) = path.strip_prefix(&self.root) else { return Some(path) };
+        let copy = self.tree().join(inside);
+        if copy.exists() {
+            return Some(copy);
+        }
+        let is_ignored =
+            path.is_file() && run(self.git().args(["check-ignore", "--"]).arg(&path), "").is_ok();
+        is_ignored.then_some(path)
     }
 
     /// `text`, with the unpacked files named as git names them.
-    pub(super) fn relabel(&self, text: &str) -> String {
+    pub fn relabel(&self, text: &str) -> String {
         text.replace(&self.tree().join("").display().to_string(), &format!("{}:", self.reference))
     }
 
     /// Gives the folders that were named or hold Terraform, relative to the repository.
-    fn unpack_tracked(&self, paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    fn unpack_tracked(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>, CommitError> {
         let indexed = || {
             let mut git = self.git();
             git.env("GIT_INDEX_FILE", self.tree().join(".git/index"))
                 .env("GIT_LFS_SKIP_SMUDGE", "1");
             git
         };
-        run(
-            indexed().args([
-                "read-tree",
-                "--no-sparse-checkout",
-                "--end-of-options",
-                &self.reference,
-            ]),
-            "",
-        )
-        .with_context(|| {
-            format!("cannot read `{}`; a shallow clone may have to fetch it first", self.reference)
-        })?;
+        let read_tree = ["read-tree", "--no-sparse-checkout", "--end-of-options", &self.reference];
+        run(indexed().args(read_tree), "")
+            .map_err(|error| CommitError::Reference(self.reference.clone(), error.into()))?;
         let files = run(indexed().args(["ls-files", "-z"]), "")?;
         let files = || files.split_terminator('\0');
         let modules = files().filter(|name| {
@@ -135,7 +138,7 @@ impl Base {
 
     /// Variables, overrides, exports and downloaded modules that git ignores belong to both
     /// versions alike.
-    fn copy_ignored(&self, folders: &[PathBuf]) -> anyhow::Result<()> {
+    fn copy_ignored(&self, folders: &[PathBuf]) -> io::Result<()> {
         let mut untracked = String::new();
         for folder in folders.iter().filter(|folder| self.tree().join(folder).is_dir()) {
             let (now, then) = (self.root.join(folder), self.tree().join(folder));
@@ -169,7 +172,7 @@ impl Base {
 }
 
 /// Copies a file or a folder, unless the commit has something there, such as a link that leads out.
-fn copy_missing(from: &Path, to: &Path) -> std::io::Result<()> {
+fn copy_missing(from: &Path, to: &Path) -> io::Result<()> {
     let is_taken = to.symlink_metadata().is_ok() || to.parent().is_some_and(Path::is_symlink);
     if is_taken || from.ends_with(".git") {
         Ok(())
@@ -186,9 +189,9 @@ fn copy_missing(from: &Path, to: &Path) -> std::io::Result<()> {
     }
 }
 
-fn run(git: &mut Command, input: &str) -> anyhow::Result<String> {
+fn run(git: &mut Command, input: &str) -> Result<String, CommitError> {
     let git = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = git.spawn().context("cannot run `git`")?;
+    let mut child = git.spawn().map_err(CommitError::NoGit)?;
     let stdin = child.stdin.take();
     let output = std::thread::scope(|scope| {
         // If git stops reading, its exit status says why.
@@ -196,7 +199,7 @@ fn run(git: &mut Command, input: &str) -> anyhow::Result<String> {
         child.wait_with_output()
     })?;
     if !output.status.success() {
-        bail!("git: {}", String::from_utf8_lossy(&output.stderr).trim());
+        return Err(CommitError::Git(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }

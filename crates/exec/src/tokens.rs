@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
-use federant_client::{Error, Step, Token, Wanted};
+use federant_client::{Credential, Error, Step, Token, Wanted};
 use federant_core::Time;
 use federant_core::wire::CLOUD_PLATFORM_SCOPE;
 use federant_core::wire::sts::OAuthError;
@@ -13,12 +13,8 @@ use secrecy::SecretString;
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use crate::commands::client::failure::Failure;
-use crate::commands::client::session::Session;
-use crate::print;
-
 /// gcloud asks for an ID token for its own client id, whether or not it needs one.
-pub(super) const GCLOUD_AUDIENCE: &str = "32555940559.apps.googleusercontent.com";
+pub(crate) const GCLOUD_AUDIENCE: &str = "32555940559.apps.googleusercontent.com";
 
 /// With it, GKE knows the account by its email and not by its number.
 const EMAIL_SCOPE: &str = "https://www.googleapis.com/auth/userinfo.email";
@@ -32,8 +28,12 @@ const PATIENCE_WITH_A_SPARE: Duration = Duration::from_secs(5);
 /// Go takes an ID token to last an hour from when it got it, and renews five minutes early.
 const ID_TOKEN_SHARED_FOR: TimeDelta = TimeDelta::minutes(1);
 
-pub(super) struct Tokens {
-    session: Session,
+/// Tells the user why a token could not be renewed.
+type Report = Box<dyn Fn(&Error, &Wanted) + Send + Sync>;
+
+pub struct Tokens {
+    credential: Arc<Credential>,
+    report: Report,
     /// If there are any, they replace what the command asks for.
     only_scopes: Vec<String>,
     lifetime: Option<u32>,
@@ -68,34 +68,40 @@ struct Failed {
 }
 
 impl Tokens {
-    /// Gets the first token at once: a mistake shows before the command starts, and a subject token
-    /// that cannot be renewed is used while it is good.
-    pub(super) async fn start(
-        session: Session,
+    pub fn new(
+        credential: Arc<Credential>,
         only_scopes: Vec<String>,
         lifetime: Option<u32>,
-    ) -> Result<Self, Failure> {
-        let tokens = Self { session, only_scopes, lifetime, entries: Mutex::default() };
-        let first = tokens.wanted([CLOUD_PLATFORM_SCOPE].into());
-        let token = tokens.session.token(&first).await?;
-        tokens.keep(first, token);
-        Ok(tokens)
+        report: Report,
+    ) -> Self {
+        Self { credential, report, only_scopes, lifetime, entries: Mutex::default() }
     }
 
-    pub(super) fn audience(&self) -> Option<&str> {
-        self.session.credential.audience()
+    /// Gets the first token at once: a mistake shows before the command starts, and a subject token
+    /// that cannot be renewed is used while it is good. An error comes with what was asked for.
+    pub async fn start(&self) -> Result<(), (Error, Wanted)> {
+        let first = self.wanted([CLOUD_PLATFORM_SCOPE].into());
+        match self.credential.token(&first).await {
+            Ok(token) => self.keep(first, token),
+            Err(error) => return Err((error, first)),
+        }
+        Ok(())
     }
 
-    pub(super) fn account(&self) -> Option<&str> {
-        self.session.credential.account()
+    pub(crate) fn audience(&self) -> Option<&str> {
+        self.credential.audience()
     }
 
-    pub(super) fn has_issued(&self, is_it: impl Fn(&SecretString) -> bool) -> bool {
+    pub(crate) fn account(&self) -> Option<&str> {
+        self.credential.account()
+    }
+
+    pub(crate) fn has_issued(&self, is_it: impl Fn(&SecretString) -> bool) -> bool {
         self.entries().values().filter_map(Entry::unexpired).any(|token| is_it(&token.secret))
     }
 
     /// Unless the user has fixed the scopes, the token has none that were not `asked` for.
-    pub(super) async fn access_token(
+    pub(crate) async fn access_token(
         self: &Arc<Self>,
         mut asked: BTreeSet<&str>,
     ) -> Result<Token, OAuthError> {
@@ -106,7 +112,7 @@ impl Tokens {
         let first = self.wanted([CLOUD_PLATFORM_SCOPE].into());
         let first_will_do =
             asked.contains(CLOUD_PLATFORM_SCOPE) && asked.iter().copied().all(adds_no_access);
-        if !self.session.credential.takes_scopes() {
+        if !self.credential.takes_scopes() {
             if !first_will_do && self.only_scopes.is_empty() {
                 return Err(OAuthError::new(
                     "invalid_scope",
@@ -123,7 +129,7 @@ impl Tokens {
         })
     }
 
-    pub(super) async fn id_token(self: &Arc<Self>, audience: &str) -> Result<Token, OAuthError> {
+    pub(crate) async fn id_token(self: &Arc<Self>, audience: &str) -> Result<Token, OAuthError> {
         if audience.is_empty() {
             return Err(OAuthError::invalid_request("An ID token needs an audience."));
         }
@@ -189,7 +195,7 @@ impl Tokens {
     }
 
     async fn renew(&self, wanted: Wanted) {
-        match self.session.credential.token(&wanted).await {
+        match self.credential.token(&wanted).await {
             Ok(token) => self.keep(wanted, token),
             Err(error) => {
                 self.report(&wanted, &error);
@@ -220,8 +226,7 @@ impl Tokens {
         let is_gclouds =
             matches!(wanted, Wanted::IdToken { audience } if audience == GCLOUD_AUDIENCE);
         if !was_reported && !is_gclouds {
-            print::status("federant: cannot renew the command's Google token");
-            self.session.failure(error, wanted).print();
+            (self.report)(error, wanted);
         }
     }
 

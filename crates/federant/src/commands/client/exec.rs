@@ -1,32 +1,23 @@
 //! `federant exec`: a command that gets its Google tokens from us, for as long as it runs.
 
-mod environment;
-mod listener;
-mod metadata;
-mod socket_owner;
-mod tokens;
-
+use std::env;
 use std::ffi::OsString;
-use std::net::Ipv4Addr;
 use std::process::{self, Command};
 use std::sync::Arc;
-use std::{env, fs};
 
 use anyhow::Context;
-use federant_broker::server::Server;
 use federant_client::tools;
-use federant_core::names::AccountEmail;
+use federant_core::gcloud::CREDENTIALS_VARIABLE;
+use federant_core::text::printable;
+use federant_exec::{Options, Served, Tokens};
 
+use super::failure::Failure;
 use super::identity::Identity;
-use super::runtime::random_hex;
 use super::token::Access;
 use super::values;
 use crate::child::Parent;
 use crate::commands::Outcome;
-use environment::Environment;
-use listener::Listener;
-use metadata::Metadata;
-use tokens::Tokens;
+use crate::print;
 
 #[derive(clap::Args)]
 #[command(
@@ -68,55 +59,51 @@ impl Exec {
     }
 
     fn run_on(self, runtime: &tokio::runtime::Runtime) -> anyhow::Result<Outcome> {
-        let (scopes, lifetime) = (self.access.scopes(), self.access.lifetime);
-        let start = async { Tokens::start(self.identity.open().await?, scopes, lifetime).await };
-        let tokens = match runtime.block_on(start) {
-            Ok(tokens) => Arc::new(tokens),
+        let tokens = match runtime.block_on(first_tokens(self.identity, &self.access)) {
+            Ok(tokens) => tokens,
             Err(failure) => return Ok(failure.print()),
         };
-
         let mut parent = Parent::new()?;
-        let server = runtime.block_on(Server::bind((Ipv4Addr::LOCALHOST, 0).into(), None));
-        let server = server.context("cannot listen on loopback")?;
-        let (address, secret) = (server.address()?, random_hex::<32>()?);
-
-        let temporary = env::temp_dir();
-        let cannot_write = || format!("cannot write in {}", temporary.display());
-        let folder = tools::private_folder(&temporary).with_context(cannot_write)?;
-        // The GKE plugin uses this file if it is run by its full path. It must not find the user's
-        // token there, nor leave ours.
-        let plugin_cache = tools::plugin_cache();
-        let forget_plugins_token = || drop(plugin_cache.as_ref().map(fs::remove_file));
-        forget_plugins_token();
-        parent.remove_afterwards(
-            &[vec![folder.path().to_owned()], Vec::from_iter(plugin_cache.clone())].concat(),
-        );
+        let served = Served::new()?;
+        parent.remove_afterwards(&served.paths());
 
         let (program, arguments) = self.command.split_first().context("give a command")?;
         let mut command = Command::new(program);
-        let project = self.workload_project.as_deref();
-        let accounts_project = || AccountEmail::parse(tokens.account()?)?.project();
-        let metadata = Metadata {
-            project: project.map(str::to_owned).or_else(tools::project).or_else(accounts_project),
-            tokens: Arc::clone(&tokens),
+        let options = Options {
+            project: self.workload_project.as_deref(),
+            export_file: self.export_credentials_file || cfg!(windows) || is_outranked_by_login(),
         };
-        let environment = Environment {
-            folder: folder.path(),
-            address,
-            secret: &secret,
-            audience: tokens.audience(),
-            account: metadata.account(),
-            project,
-            export_file: self.export_credentials_file,
-        };
-        environment.apply_to(command.args(arguments)).with_context(cannot_write)?;
-
-        let listener = Listener { address, secret: secret.into(), tokens, metadata };
-        runtime.spawn(server.run(Arc::new(listener), std::future::pending()));
-        let outcome = parent.run(&mut command);
-        forget_plugins_token();
-        Ok(outcome?)
+        runtime.block_on(served.serve(tokens, options, command.args(arguments)))?;
+        Ok(parent.run(&mut command)?)
     }
+}
+
+async fn first_tokens(identity: Identity, access: &Access) -> Result<Tokens, Failure> {
+    let session = Arc::new(identity.open().await?);
+    let reporter = Arc::clone(&session);
+    let tokens = Tokens::new(
+        Arc::clone(&session.credential),
+        access.scopes(),
+        access.lifetime,
+        Box::new(move |error, wanted| {
+            print::status("federant: cannot renew the command's Google token");
+            reporter.failure(error, wanted).print();
+        }),
+    );
+    tokens.start().await.map_err(|(error, wanted)| session.failure(&error, &wanted))?;
+    Ok(tokens)
+}
+
+/// Whether libraries would take the user's own login before the metadata server. If so, says that.
+fn is_outranked_by_login() -> bool {
+    let Some(login) = tools::own_login() else { return false };
+    print::status(format_args!(
+        "note: Terraform and Go would prefer your own login in {}, so {CREDENTIALS_VARIABLE} is \
+         set. Java cannot read that file, and Node gets no ID tokens from it; for those, run \
+         `federant exec` with another HOME.",
+        printable(&login.to_string_lossy())
+    ));
+    true
 }
 
 /// PID 1 reaps every child, which would rob a source of its program's exit status. So this process

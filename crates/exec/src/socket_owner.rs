@@ -10,7 +10,7 @@ const ESTABLISHED: &str = "01";
 const READINGS: usize = 3;
 
 /// Whether this system tells. Others have no such tables, and in some sandboxes they are empty.
-pub(super) fn can_be_known() -> bool {
+pub(crate) fn can_be_known() -> bool {
     let trial = || -> io::Result<bool> {
         let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let client = TcpStream::connect(server.local_addr()?)?;
@@ -19,7 +19,7 @@ pub(super) fn can_be_known() -> bool {
     trial().unwrap_or(false)
 }
 
-pub(super) fn is_this_user(client: SocketAddr, server: SocketAddr) -> bool {
+pub(crate) fn is_this_user(client: SocketAddr, server: SocketAddr) -> bool {
     let owner = (0..READINGS).find_map(|_| owner(client, server));
     owner.is_some() && owner == this_user()
 }

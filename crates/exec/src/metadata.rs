@@ -13,23 +13,23 @@ use percent_encoding::percent_decode_str;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use super::tokens::{GCLOUD_AUDIENCE, Tokens};
+use crate::tokens::{GCLOUD_AUDIENCE, Tokens};
 
 const FLAVOR: &str = "metadata-flavor";
 
-pub(super) struct Metadata {
-    pub(super) project: Option<String>,
-    pub(super) tokens: Arc<Tokens>,
+pub(crate) struct Metadata {
+    pub(crate) project: Option<String>,
+    pub(crate) tokens: Arc<Tokens>,
 }
 
 impl Metadata {
     /// gcloud needs a name even where there is no service account, or only the broker knows it.
-    pub(super) fn account(&self) -> &str {
+    pub(crate) fn account(&self) -> &str {
         self.tokens.account().unwrap_or("federant")
     }
 
     /// `path` has no slash at its start. The empty one tells only that there is a server.
-    pub(super) async fn respond(&self, path: &str, request: &Parts) -> Response {
+    pub(crate) async fn respond(&self, path: &str, request: &Parts) -> Response {
         if path.is_empty() {
             return text(200, "computeMetadata/\n");
         }
@@ -118,7 +118,7 @@ fn not_found() -> Response {
     text(404, "`federant exec` serves only the credentials and the project.")
 }
 
-pub(super) fn text(status: u16, body: &str) -> Response {
+pub(crate) fn text(status: u16, body: &str) -> Response {
     let mut response = Response::new(body.to_owned().into());
     *response.status_mut() = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_REQUEST);
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/text"));
