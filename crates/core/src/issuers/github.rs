@@ -28,6 +28,7 @@ pub static GITHUB: IssuerModel = IssuerModel {
     private_uris: &[
         "https://token.actions.githubusercontent.com/*", "https://token.actions.*.ghe.com", "https://*/_services/token",
     ],
+    vendor_domains: &["github.com", "githubusercontent.com"],
     tenant_claim: "repository_owner_id",
     owner: Level::called("owner").named("repository_owner").with_id("repository_owner_id"),
     workload: Level::called("repository").named("repository").with_id("repository_id"),
@@ -39,6 +40,7 @@ pub static GITHUB: IssuerModel = IssuerModel {
         pull_request_events: &["pull_request", "pull_request_target", "pull_request_review", "pull_request_review_comment"],
         pull_request_marks: &["refs/pull/", ":pull_request"],
         pull_request_branches: Some(["head_ref", "base_ref"]),
+        uncalled: &[("calls_workflow", &["no"])],
     },
     outline: Outline {
         switch: "trigger",

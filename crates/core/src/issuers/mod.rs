@@ -6,6 +6,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::text::closest;
+
 mod certificates;
 mod clouds;
 mod forms;
@@ -86,6 +88,18 @@ impl IssuerModel {
                 Self::all().find(|model| model.telltale_claims.iter().any(|name| reads(name)))
             })
     }
+
+    /// The shared URI that an unrecognized one stands for. Nobody hosts an issuer of their own in
+    /// the vendor's domains, or a few letters away from its host.
+    fn meant_by(&self, issuer_uri: &str) -> Option<&'static str> {
+        let written = host(issuer_uri);
+        let is_near = |shared: &&str| closest(written, [host(shared)]).is_some();
+        let is_vendors = |domain: &&str| {
+            written.strip_suffix(domain).is_some_and(|it| it.is_empty() || it.ends_with('.'))
+        };
+        let usual = self.shared_uris.first().filter(|_| self.vendor_domains.iter().any(is_vendors));
+        self.shared_uris.iter().copied().find(is_near).or(usual.copied())
+    }
 }
 
 impl RunClaims {
@@ -108,6 +122,12 @@ pub fn is_fixed_word(word: &str) -> bool {
 /// Google's own guide gives GitHub's issuer with a final slash that its tokens lack.
 pub fn without_final_slash(issuer_uri: &str) -> &str {
     issuer_uri.strip_suffix('/').unwrap_or(issuer_uri)
+}
+
+/// The host of a URI as it was written, which may lack its scheme.
+fn host(uri: &str) -> &str {
+    let rest = uri.split_once("://").map_or(uri, |(_, rest)| rest);
+    rest.split_once('/').map_or(rest, |(host, _)| host)
 }
 
 #[cfg(test)]

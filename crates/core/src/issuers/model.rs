@@ -28,6 +28,8 @@ pub struct IssuerModel {
     pub(super) private_uris: &'static [&'static str],
     /// Whether such a URI holds a name that can be registered again.
     pub uri_is_a_name: bool,
+    /// Domains in which no issuer but those exists.
+    pub(super) vendor_domains: &'static [&'static str],
     /// Claims that only this software issues.
     pub(super) telltale_claims: &'static [&'static str],
     /// The claim that best pins one customer.
@@ -211,6 +213,7 @@ impl IssuerModel {
         needs_condition: false,
         private_uris: &[],
         uri_is_a_name: false,
+        vendor_domains: &[],
         telltale_claims: &[],
         tenant_claim: "sub",
         owner: Level::called("owner"),

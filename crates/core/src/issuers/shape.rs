@@ -48,13 +48,12 @@ impl Shape {
     }
 
     /// The `iss` of such a token, when shown to a provider that trusts `trusted`. That is the
-    /// provider's own issuer, which may be self-hosted, unless it is known to be another product.
+    /// provider's own issuer, which may be self-hosted, unless it is another product's or a slip.
     pub fn issuer(self, trusted: &str) -> &str {
         match IssuerModel::recognize(trusted, |_| false) {
-            Some(other) if other != self.model => {
-                self.model.shared_uris.first().unwrap_or(&"https://kubernetes.default.svc")
-            }
-            _ => trusted,
+            Some(own) if own == self.model => trusted,
+            Some(_) => self.model.shared_uris.first().unwrap_or(&"https://kubernetes.default.svc"),
+            None => self.model.meant_by(trusted).unwrap_or(trusted),
         }
     }
 

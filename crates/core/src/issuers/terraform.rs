@@ -41,6 +41,7 @@ pub static TERRAFORM: IssuerModel = IssuerModel {
     name: "HCP Terraform",
     shared_uris: SHARED_URIS,
     needs_condition: true,
+    vendor_domains: &["terraform.io"],
     telltale_claims: &[
         "terraform_full_workspace", "terraform_organization_id", "terraform_organization_name",
         "terraform_workspace_id", "terraform_workspace_name",

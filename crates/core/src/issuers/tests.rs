@@ -124,6 +124,24 @@ fn a_shape_takes_a_self_hosted_issuer_but_not_another_product() {
 }
 
 #[test]
+fn a_shape_keeps_its_usual_issuer_where_the_provider_has_a_slip() {
+    let issuer = |shape: &str, trusted| shape.parse::<Shape>().unwrap().issuer(trusted);
+    for slip in [
+        "https://token.action.githubusercontent.com",
+        "https://token.actions.githubusercontent.co/",
+        "https://github.com",
+        "https://api.github.com/acme",
+    ] {
+        assert_eq!(issuer("github:push", slip), GITHUB_URI, "{slip}");
+    }
+    assert_eq!(issuer("gitlab:push", "https://gitlb.com"), GITLAB_URI);
+    assert_eq!(issuer("terraform:plan", "https://terraform.io"), "https://app.terraform.io");
+    for own in ["https://code.acme.example", "https://notgithub.com"] {
+        assert_eq!(issuer("github:push", own), own);
+    }
+}
+
+#[test]
 fn a_name_is_read_from_its_claim_or_from_within_another() {
     let name = |model: &'static IssuerModel, claims: Value| {
         model.name_in(model.workload, claims.as_object().unwrap())
