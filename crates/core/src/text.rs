@@ -32,6 +32,13 @@ pub fn quoted_list(items: impl IntoIterator<Item = impl Display>) -> String {
     items.into_iter().map(|item| format!("`{item}`")).collect::<Vec<_>>().join(", ")
 }
 
+/// Lists items as `a, b and c`.
+pub fn and_list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
 /// A caller's text, fit for a log: short, and without anything long enough to be a token that was
 /// pasted into the wrong field.
 pub fn redacted(text: &str) -> String {

@@ -4,6 +4,7 @@ use federant_core::Stage;
 use federant_core::diagnostic::{Code, Fix, Severity};
 use federant_core::jobs::IdTokenPermission;
 use federant_core::source::Span;
+use federant_core::text::and_list;
 use indexmap::IndexMap;
 
 use super::check::Check;
@@ -28,9 +29,8 @@ fn fault<'a>(answer: &'a JobAnswer<'_>) -> Option<&'a Diagnosis> {
 fn finding(answers: &[&JobAnswer<'_>]) -> Option<Finding> {
     let (first, fault) = (answers.first()?, fault(answers.first()?)?);
     let (login, stage) = (first.login, first.explanation.stage?);
-    let triggers: Vec<_> = answers.iter().map(|answer| answer.trigger()).collect();
-    let mut message =
-        format!("the job `{}` is refused on {}: ", first.full_name(), triggers.join(" and "));
+    let triggers = and_list(answers.iter().map(|answer| answer.trigger()));
+    let mut message = format!("the job `{}` is refused on {triggers}: ", first.full_name());
     // Ids are taken to be what the set-up expects, so only the name can make it another repository.
     let is_name_at_fault = matches!(fault.code, Code::OtherOwner | Code::OtherWorkload);
     let refused_name = first.job.repository.as_ref().filter(|_| is_name_at_fault);
@@ -62,7 +62,7 @@ fn finding(answers: &[&JobAnswer<'_>]) -> Option<Finding> {
             (&login.span, Fix::from(text))
         }
     };
-    let cause = format!("{} {} {}", first.full_name(), fault.code, triggers.join(" "));
+    let cause = format!("{} {} {triggers}", first.full_name(), fault.code);
     let job_fix = match &login.id_token {
         IdTokenPermission::Missing(place) => Some(JobFix::AddIdToken(place.clone())),
         _ => None,

@@ -4,8 +4,9 @@ use federant_core::Time;
 use federant_core::diagnostic::Code;
 use federant_core::jobs::{Login, Use};
 use federant_core::member::Member;
-use federant_core::model::{Grant, Principal};
+use federant_core::model::Principal;
 use federant_core::text::quoted_list;
+use indexmap::IndexSet;
 
 use super::tokens::Tokens;
 use crate::access::takes_in_strangers;
@@ -32,21 +33,22 @@ pub(super) fn account_left_out(
         && !tokens.model.grants_to_unknown_members().any(|grant| grant.may_be_in(pool));
     let Some(call) = call.filter(|_| makes_file && is_all_known) else { return Ok(None) };
 
-    let mut held: Vec<&Grant> = Vec::new();
+    let mut usable = None;
     for grant in tokens.grants() {
-        let may_hold = !tokens.solver.and(admitted, tokens.selected(grant)?)?.is_empty();
-        held.extend((may_hold || setup.symbols.are_in(grant.value())).then_some(grant));
+        let holds = !tokens.solver.and(admitted, tokens.selected(grant)?)?.is_empty();
+        let may_hold = holds || setup.symbols.are_in(grant.value());
+        if may_hold && !grant.target.is_account() {
+            return Ok(None);
+        }
+        usable = usable.or((holds && grant.creates_tokens()).then_some(grant));
     }
-    let Some(grant) = held.iter().find(|grant| grant.creates_tokens()) else { return Ok(None) };
-    if held.iter().any(|grant| !grant.target.is_account()) {
-        return Ok(None);
-    }
+    let Some(grant) = usable else { return Ok(None) };
     let email = grant.target.name();
     let roles = tokens.model.held_by(Principal::Account(email));
-    let roles = roles.iter().take(4).map(|held| held.grant.role()).collect::<Vec<_>>();
+    let roles: IndexSet<_> = roles.iter().map(|held| held.grant.role()).collect();
     let holding = match roles.is_empty() {
         true => String::new(),
-        false => format!(", which holds {}", quoted_list(roles)),
+        false => format!(", which holds {}", quoted_list(roles.iter().take(4))),
     };
     let member = grant.federated().cloned().map(Member::Federated);
     let instead =

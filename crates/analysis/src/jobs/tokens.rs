@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use federant_core::cel::{Expression, Scope};
 use federant_core::issuers::Part;
-use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform};
+use federant_core::jobs::{ClaimTest, Job, Login, Pattern, Platform, RefSource};
 use federant_core::model::{Grant, Model, ResolvedProvider, Target};
 use federant_core::roles::Permission;
 use federant_core::symbols::possible_marks;
@@ -32,7 +32,10 @@ impl<'a> Tokens<'a> {
         };
         let runs =
             self.solver.any(login.tokens.iter().map(passing).collect::<Solved<Vec<_>>>()?)?;
-        self.solver.and(runs, self.of_repository(job)?)
+        let is_called = job.called.is_some() || job.ref_source == RefSource::Caller;
+        let written = if is_called { &[] } else { job.platform.issuer().run.uncalled };
+        let written = self.symbolic.choosing(self.solver, written)?;
+        self.solver.all([runs, written, self.of_repository(job)?])
     }
 
     /// The tokens of any job in the same repository.

@@ -19,6 +19,8 @@ pub struct RunClaims {
     /// The claims with the branch that a pull request comes from, and the one that it targets, for
     /// an issuer whose `git_ref` then names neither.
     pub pull_request_branches: Option<[&'static str; 2]>,
+    /// What holds for a job that is written in the file that the run started with.
+    pub uncalled: &'static [(&'static str, &'static [&'static str])],
 }
 
 impl RunClaims {
@@ -30,6 +32,7 @@ impl RunClaims {
         pull_request_events: &[],
         pull_request_marks: &[],
         pull_request_branches: None,
+        uncalled: &[],
     };
 
     pub(super) const fn on_ref(claim: &'static str) -> Self {

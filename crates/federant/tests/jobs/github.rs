@@ -244,6 +244,22 @@ fn a_job_cannot_pass_for_its_own_file_on_another_branch() {
 }
 
 #[test]
+fn a_job_that_no_workflow_calls_cannot_pass_for_a_reusable_one() {
+    let condition = format!("{OWNER} && assertion.job_workflow_ref != assertion.workflow_ref");
+    let shared = "attribute.job_workflow_ref/acme/shared/.github/workflows/ci.yml@refs/heads/main";
+    let repository = Repository::new(OWNER, shared).job("push", "", &["AUTH, project_id: acme}"]);
+    let answer = repository.json(&["explain"]).to_string();
+    assert!(
+        answer.contains("\"acme/app/.github/workflows/deploy.yml@refs/heads/main\""),
+        "{answer}"
+    );
+    assert!(!answer.contains("acme/workflows"), "{answer}");
+    let verdicts =
+        Repository::new(&condition, REPOSITORY).job("push", "", &["LOGIN"]).verdicts(&[]);
+    assert_ne!(verdicts, ["deploy push * allowed"]);
+}
+
+#[test]
 fn a_provider_that_is_not_there_refuses_whatever_the_account() {
     let step = "uses: google-github-actions/auth@v3, \
         with: {workload_identity_provider: FULL_NAMEs, service_account: '${{ secrets.ACCOUNT }}'}";

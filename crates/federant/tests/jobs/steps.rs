@@ -95,6 +95,16 @@ fn without_an_account_the_job_has_only_its_own_roles() {
 }
 
 #[test]
+fn an_account_that_is_kept_for_another_workflow_is_not_taken_to_be_left_out() {
+    let member =
+        "attribute.job_workflow_ref/${var.owner}/shared/.github/workflows/ci.yml@refs/heads/main";
+    Repository::new(OWNER, member)
+        .file("variables.tf", "variable \"owner\" {}")
+        .job("push", "", &["AUTH, project_id: acme-prod}", "run: gcloud run deploy web"])
+        .expect(&["deploy push * allowed"]);
+}
+
+#[test]
 fn terraform_cannot_impersonate_the_account_that_it_already_is() {
     let provider = "provider \"google\" {\n  impersonate_service_account = \"DEPLOYER\"\n}\n";
     let judged = |steps: &[&str]| with_steps(steps).file("app/main.tf", provider).verdicts(&[]);

@@ -98,3 +98,13 @@ fn an_unset_variable_is_never_the_reason_for_a_refusal() {
     .job("push", "", &["LOGIN"])
     .expect(&["deploy push * allowed"]);
 }
+
+#[test]
+fn an_unset_variable_may_name_the_repository_of_the_jobs_own_workflow() {
+    let member =
+        "attribute.job_workflow_ref/acme/${var.name}/.github/workflows/deploy.yml@refs/heads/main";
+    Repository::new(OWNER, member)
+        .file("variables.tf", "variable \"name\" {}")
+        .job("{push: {branches: [main]}}", "", &["LOGIN"])
+        .expect(&["deploy push refs/heads/main allowed"]);
+}

@@ -230,8 +230,11 @@ impl Workflow<'_> {
         environment: Option<&Setting<String>>,
     ) -> Vec<ClaimTest> {
         let (trigger, refs) = (evaluator.trigger, &evaluator.run.refs);
-        let repository = self.repository.map_or("[^/]+/[^/]+".to_owned(), regex::escape);
-        let file_at = |file: &str, at: &str| {
+        // A run's own workflow is in the token's repository, which the set-up may name by a symbol.
+        let own = "[^/]+/[^/]+";
+        let is_called = frame.called.is_some() || trigger.source == RefSource::Caller;
+        let home = self.repository.filter(|_| is_called).map_or(own.to_owned(), regex::escape);
+        let file_at = |repository: &str, file: &str, at: &str| {
             format!("{repository}/{}@{at}", regex::escape(&format!("{FOLDER}{file}")))
         };
         let mut tests = vec![ClaimTest::of_setting("environment", environment)];
@@ -246,7 +249,7 @@ impl Workflow<'_> {
         let any_ref = if is_own_ref { "refs/.+" } else { ".+" };
         tests.push(ClaimTest::matching(
             "job_workflow_ref",
-            file_at(file, at.as_deref().unwrap_or(any_ref)),
+            file_at(&home, file, at.as_deref().unwrap_or(any_ref)),
         ));
         if trigger.source == RefSource::Caller {
             return tests;
@@ -258,7 +261,7 @@ impl Workflow<'_> {
             }));
         }
         tests.push(ClaimTest::is("event_name", &trigger.event.value));
-        tests.push(ClaimTest::matching("workflow_ref", file_at(self.file_name(), "refs/.+")));
+        tests.push(ClaimTest::matching("workflow_ref", file_at(own, self.file_name(), "refs/.+")));
         let path = format!("{FOLDER}{}", self.file_name());
         tests.push(ClaimTest::is("workflow", self.node.text_at("name").unwrap_or(&path)));
         let bases = trigger.bases.iter().map(|base| base.only()?.strip_prefix(BRANCHES));
