@@ -10,6 +10,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::setup::Unknown;
+use crate::text::and_list;
 
 /// Every stand-in holds at least one number of this length, by which it is found again.
 pub const MARK_LENGTH: usize = 12;
@@ -238,10 +239,8 @@ impl Missing {
 }
 
 fn clause(subjects: &[String], [one, many]: [&str; 2], rest: &str) -> Option<String> {
-    Some(match subjects.split_last()? {
-        (only, []) => format!("{only} {one} {rest}"),
-        (last, others) => format!("{} and {last} {many} {rest}", others.join(", ")),
-    })
+    let verb = if subjects.len() == 1 { one } else { many };
+    (!subjects.is_empty()).then(|| format!("{} {verb} {rest}", and_list(subjects)))
 }
 
 #[cfg(test)]

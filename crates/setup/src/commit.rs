@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::inputs::{Assignment, Input};
 
-/// Outside the folders that hold Terraform, only these are unpacked: a repository can be large.
+/// Outside the folders that are named or hold Terraform, only these are unpacked.
 const DATA: &[&str] =
     &["cel", "csv", "json", "pem", "tfvars", "tftpl", "tpl", "txt", "xml", "yaml", "yml"];
 

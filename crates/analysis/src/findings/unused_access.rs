@@ -2,6 +2,7 @@
 
 use federant_core::diagnostic::{Code, Severity};
 use federant_core::issuers::RunClaims;
+use federant_core::text::and_list;
 use indexmap::IndexSet;
 
 use super::check::Check;
@@ -34,10 +35,7 @@ pub(super) fn check(check: &mut Check<'_, '_>, jobs: &Jobs<'_>) {
                     format!(
                         "{whose} reaches {target} in runs that none of its jobs needs, such as on `{event}` (`{git_ref}`)"
                     ),
-                    format!(
-                        "admit only what the jobs use: {}",
-                        Vec::from_iter(triggers).join(" and ")
-                    ),
+                    format!("admit only what the jobs use: {}", and_list(triggers)),
                 )
             }
         };

@@ -2,7 +2,7 @@
 
 use annotate_snippets::Level;
 use federant_core::Stage;
-use federant_core::text::printable;
+use federant_core::text::{and_list, printable};
 
 use super::{BAD, BOLD, DIM, GOOD, UNSURE, WIDTH, hanging, lay_out, list, paragraphs, place, wrap};
 use crate::explain::{AsIssued, Diagnosis, Explanation, Kind, Status, Step, Variation, verdict};
@@ -69,7 +69,7 @@ fn heading(explanation: &Explanation) -> String {
             ", for this made-up token".to_owned()
         }
         (false, []) => String::new(),
-        (false, later) => format!(", and would be at {} too", later.join(" and ")),
+        (false, later) => format!(", and would be at {} too", and_list(later)),
     };
     let mut verdict = verdict(allowed.or(explanation.error.as_ref().map(|_| false)), *stage);
     verdict.get_mut(..1).map(str::make_ascii_uppercase);

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use federant_core::model::{Grant, Target};
 use federant_core::setup::UnknownValue;
+use federant_core::text::and_list;
 use indexmap::IndexSet;
 
 use super::method::Method;
@@ -44,11 +45,7 @@ impl Reach {
             (self.targets.len() > SHOWN)
                 .then(|| format!("{at_least}{} more", self.targets.len() - SHOWN)),
         );
-        match names.split_last() {
-            Some((last, [])) => last.clone(),
-            Some((last, others)) => format!("{} and {last}", others.join(", ")),
-            None => "nothing".to_owned(),
-        }
+        if names.is_empty() { "nothing".to_owned() } else { and_list(names) }
     }
 }
 

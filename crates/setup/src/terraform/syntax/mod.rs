@@ -49,6 +49,8 @@ pub(super) fn variables(source: &Arc<Source>) -> Result<Body, Diagnostic> {
     }
 }
 
+/// A file that comes through a pipe has no extension to tell by.
 fn is_json(source: &Source) -> bool {
-    source.name().ends_with(".json") || source.text().trim_start().starts_with('{')
+    let has = |extension| source.name().ends_with(extension);
+    has(".json") || !has(".tf") && !has(".tofu") && source.text().trim_start().starts_with('{')
 }
