@@ -186,6 +186,11 @@ impl Redactor {
         self.field("", json);
     }
 
+    /// Whether there is any sensitive value to hide, or any symbol to name.
+    pub(crate) fn hides_anything(&self) -> bool {
+        !(self.words.is_empty() && self.expressions.is_empty() && self.symbols.is_empty())
+    }
+
     /// The place, without its lines if they would show a sensitive value or have to be altered.
     pub fn place(&self, span: &Span) -> Span {
         match span.excerpt() {
@@ -216,6 +221,9 @@ impl Redactor {
     }
 
     fn hide(&self, text: &str, is_value: bool) -> String {
+        if !self.hides_anything() {
+            return text.to_owned();
+        }
         if self.finder.is_none() && !self.words.is_empty() {
             return MASK.to_owned();
         }

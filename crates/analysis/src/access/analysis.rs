@@ -91,24 +91,23 @@ impl<'a> Analysis<'a> {
         Self::with(Solver::new(), model, now, providers, ALL_GRANTS)
     }
 
-    /// An answer for each item, in order. A solver keeps to one thread, so thousands of items are
+    /// The answers for the items, in order. A solver keeps to one thread, so thousands of items are
     /// split into parts, each with an analysis of its own that covers only its items' grants.
-    pub(crate) fn ask_each<I: Sync, T: Send>(
+    pub(crate) fn ask_in_parts<I: Sync, T: Send>(
         &self,
         items: &[I],
         grant_of: fn(&I) -> &'a Grant,
-        ask: impl Fn(&Self, &I) -> T + Sync,
+        ask: impl Fn(&Self, &[I]) -> Vec<T> + Sync,
     ) -> Vec<T> {
         let parts = (items.len() / MIN_GRANTS_OF_PART).min(MAX_PARTS);
         if parts < 2 {
-            return items.iter().map(|item| ask(self, item)).collect();
+            return ask(self, items);
         }
         let (model, now, asked_account) = (self.model, self.now, &self.asked_account);
         let parts = Vec::from_iter(items.chunks(items.len().div_ceil(parts)));
         let answers = crate::cores::map(&parts, |part| {
             let analysis = Self::of_grants(model, now, part.iter().map(grant_of));
-            let analysis = Self { asked_account: asked_account.clone(), ..analysis };
-            Vec::from_iter(part.iter().map(|item| ask(&analysis, item)))
+            ask(&Self { asked_account: asked_account.clone(), ..analysis }, part)
         });
         answers.into_iter().flatten().collect()
     }

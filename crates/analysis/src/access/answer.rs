@@ -1,6 +1,7 @@
 //! The three answers: proved impossible, shown by a witness, or unknown for a reason.
 
 use std::fmt;
+use std::sync::Arc;
 
 use federant_core::Time;
 use federant_core::cel::Term;
@@ -11,7 +12,8 @@ use federant_core::setup::UnknownValue;
 use federant_core::source::Span;
 use serde::Serialize;
 
-use super::{Analysis, Right, SolvedProvider, allows, enabled, in_force, rights};
+use super::rights::gives;
+use super::{Analysis, Right, SolvedProvider, enabled, in_force, rights};
 use crate::solver::{Holder, Meaning, Root, Set, Solved, Solver, SymbolicProvider, Token, TooHard};
 
 pub(crate) enum Answer {
@@ -33,7 +35,7 @@ pub struct Witness {
     pub provider: String,
     pub service_account: Option<String>,
     /// Without times.
-    pub claims: Token,
+    pub claims: Arc<Token>,
     /// Unless it is the one to get an access token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub permission: Option<String>,
@@ -56,7 +58,7 @@ impl Witness {
     /// A token that gets no further than its provider.
     pub(crate) fn at_provider(provider: &ResolvedProvider<'_>, claims: Token, now: Time) -> Self {
         let identity = provider.trace(&claims, now).identity;
-        Self::new(provider, claims, identity)
+        Self::new(provider, claims.into(), &identity)
     }
 
     /// The same, if the provider admits it.
@@ -66,10 +68,10 @@ impl Witness {
         now: Time,
     ) -> Option<Self> {
         let identity = provider.trace(&claims, now).verdict().ok()?;
-        Some(Self::new(provider, claims, identity))
+        Some(Self::new(provider, claims.into(), &identity))
     }
 
-    fn new(provider: &ResolvedProvider<'_>, claims: Token, identity: Identity) -> Self {
+    fn new(provider: &ResolvedProvider<'_>, claims: Arc<Token>, identity: &Identity) -> Self {
         Self {
             provider: provider.compiled.name().to_string(),
             service_account: None,
@@ -78,7 +80,7 @@ impl Witness {
             resource: None,
             role: None,
             at: None,
-            subject: identity.subject,
+            subject: identity.subject.clone(),
             telling: provider.compiled.reads().fields("assertion").map(str::to_owned).collect(),
         }
     }
@@ -236,33 +238,71 @@ impl Analysis<'_> {
         grant: Option<&Grant>,
     ) -> Solved<Answer> {
         let (SolvedProvider { provider, symbolic }, solver, now) = (solved, &self.solver, self.now);
-        let search = |set: Set, confirm: &dyn Fn(Token) -> Option<Witness>| {
-            if set.is_empty() {
-                return Ok(Answer::No);
-            }
-            Ok(match symbolic.find(solver, set, holder, confirm)? {
-                Some(witness) => Answer::Yes(witness.into()),
-                None => Answer::Unknown(UnknownAnswer::about(solver, symbolic, set)),
-            })
+        let answer = |set: Set, found: Option<Witness>| match found {
+            Some(witness) => Answer::Yes(witness.into()),
+            None => Answer::Unknown(UnknownAnswer::about(solver, symbolic, set)),
         };
-        let Some(grant) = grant else {
-            return search(set, &|token| Witness::admitted(provider, token, now));
-        };
-        let set = solver.and(set, enabled(solver, provider)?)?;
-        // A deny policy may take some of a grant's rights, and leave others.
-        for right in rights(grant).iter().filter(|_| !set.is_empty()) {
-            let set = solver.and(set, in_force(solver, self.model, symbolic, grant, right)?)?;
-            if set.is_empty() {
-                continue;
-            }
-            let target = self.witness_target(grant, right);
-            return search(set, &|token| {
-                let identity =
-                    allows(self.model, provider, &token, (&target, right), Some(grant), now)?;
-                Some(Witness::new(provider, token, identity).holding(&target, right))
-            });
+        if set.is_empty() {
+            return Ok(Answer::No);
         }
-        Ok(Answer::No)
+        let Some(grant) = grant else {
+            let admitted = |token| Witness::admitted(provider, token, now);
+            return Ok(answer(set, symbolic.find(solver, set, holder, admitted)?));
+        };
+        let Some((set, target, right)) = self.first_use(solved, set, grant)? else {
+            return Ok(Answer::No);
+        };
+        let is_given = |identity: &Identity| {
+            gives(self.model, provider, identity, (&target, &right), Some(grant), now)
+        };
+        let found = self.find_admitted(solved, set, holder, is_given)?;
+        Ok(answer(set, found.map(|witness| witness.holding(&target, &right))))
+    }
+
+    /// A token of `set` that the provider admits as an identity that `suits`.
+    fn find_admitted(
+        &self,
+        SolvedProvider { provider, symbolic }: SolvedProvider<'_, '_>,
+        set: Set,
+        holder: Holder<'_>,
+        suits: impl Fn(&Identity) -> bool,
+    ) -> Solved<Option<Witness>> {
+        let mut known = symbolic.admitted_tokens.borrow_mut();
+        let key = match holder {
+            Holder::Anyone => Some((set, true)),
+            Holder::Unshown => Some((set, false)),
+            Holder::Unnamed(..) | Holder::Long(..) => None,
+        };
+        if let Some((token, identity)) = key.and_then(|key| known.get(&key))
+            && suits(identity)
+        {
+            return Ok(Some(Witness::new(provider, Arc::clone(token), identity)));
+        }
+        symbolic.find(&self.solver, set, holder, |token| {
+            let identity = provider.trace(&token, self.now).verdict().ok().filter(&suits)?;
+            let witness = Witness::new(provider, token.into(), &identity);
+            known.extend(key.map(|key| (key, (Arc::clone(&witness.claims), identity))));
+            Some(witness)
+        })
+    }
+
+    /// The first right of a grant that tokens of `set` may have, with those tokens. A deny policy
+    /// may take some of a grant's rights, and leave others.
+    fn first_use(
+        &self,
+        solved: SolvedProvider<'_, '_>,
+        set: Set,
+        grant: &Grant,
+    ) -> Solved<Option<(Set, Target, Right)>> {
+        let (SolvedProvider { provider, symbolic }, solver) = (solved, &self.solver);
+        let set = solver.and(set, enabled(solver, provider)?)?;
+        for right in rights(grant).into_iter().filter(|_| !set.is_empty()) {
+            let set = solver.and(set, in_force(solver, self.model, symbolic, grant, &right)?)?;
+            if !set.is_empty() {
+                return Ok(Some((set, self.witness_target(grant, &right), right)));
+            }
+        }
+        Ok(None)
     }
 
     /// What a witness of a grant asks about. Tokens that are granted on a project are for its accounts.

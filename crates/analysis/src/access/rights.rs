@@ -67,28 +67,29 @@ pub(crate) fn allows(
     grant: Option<&Grant>,
     at: Time,
 ) -> Option<Identity> {
-    let identity = admitted(model, provider, token, target, at)?;
-    let principal = Principal::Workload(&identity);
-    let decision = match grant {
-        Some(grant) => model.decide_by(grant, principal, target, right.need(), at),
-        None => model.decide(principal, target, right.need(), at),
-    };
-    matches!(decision, Decision::Allowed(_)).then_some(identity)
+    let identity = provider.trace(token, at).verdict().ok()?;
+    gives(model, provider, &identity, (target, right), grant, at).then_some(identity)
 }
 
-fn admitted(
+/// The part of [`allows`] that follows the provider's mapping and condition.
+pub(super) fn gives(
     model: &Model,
     provider: &ResolvedProvider<'_>,
-    token: &Token,
-    target: &Target,
+    identity: &Identity,
+    (target, right): (&Target, &Right),
+    grant: Option<&Grant>,
     at: Time,
-) -> Option<Identity> {
-    let (policy, identity) = (model.policy(), provider.trace(token, at).verdict().ok()?);
+) -> bool {
+    let (policy, principal) = (model.policy(), Principal::Workload(identity));
     let is_open = match provider.declared {
         Some(_) => policy.provider(&provider.compiled.name().audience()).is_ok(),
         None => {
-            policy.workspaces().account_for(&identity).is_ok_and(|it| it.as_str() == target.name())
+            policy.workspaces().account_for(identity).is_ok_and(|it| it.as_str() == target.name())
         }
     };
-    is_open.then_some(identity)
+    let decision = || match grant {
+        Some(grant) => model.decide_by(grant, principal, target, right.need(), at),
+        None => model.decide(principal, target, right.need(), at),
+    };
+    is_open && matches!(decision(), Decision::Allowed(_))
 }

@@ -15,8 +15,8 @@ use super::earlier::Earlier;
 use super::reached::{Reached, all_reached, reached};
 use crate::access::{Analysis, Right, UnknownAnswer};
 use crate::spread::{Spread, Step};
-use crate::who::Detail;
 use crate::who::Route;
+use crate::who::{Detail, Question};
 
 /// Returns how many new grants are for accounts that no workload reaches.
 pub(super) fn add(this: &Model, other: &Model, now: Time, changes: &mut Changes) -> usize {
@@ -87,7 +87,9 @@ impl<'a> Onward<'_, 'a> {
             );
             let why = match (&grant.grantee, grant.federated()) {
                 _ if grant.gke().is_some() || is_public => {
-                    for route in analysis.routes_by(entry, Detail::Witnesses, None) {
+                    for route in
+                        analysis.routes_by(entry, &mut Question::new(Detail::Witnesses, None))
+                    {
                         self.report(
                             &route,
                             grant,

@@ -9,8 +9,8 @@ use indexmap::IndexMap;
 
 use crate::access::Analysis;
 use crate::spread::{Arrival, Node, Spread, Walk};
-use crate::who::Detail;
 use crate::who::Route;
+use crate::who::{Detail, Question};
 
 pub(super) struct Reached {
     pub(super) node: Node,
@@ -29,7 +29,8 @@ pub(super) fn reached(analysis: &Analysis<'_>) -> Vec<Reached> {
         if steps.iter().all(|step| is_settled(&step.to)) {
             continue;
         }
-        let routes = analysis.routes_by(entry, Detail::Witnesses, None).into_iter();
+        let routes =
+            analysis.routes_by(entry, &mut Question::new(Detail::Witnesses, None)).into_iter();
         let routes = routes.map(|route| as_evidence(route, entry.grant));
         let Some(first) = routes.min_by_key(|route| route.unknown.is_some()) else { continue };
 

@@ -17,6 +17,7 @@ use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer,
 use federant_core::Diagnostic;
 use federant_core::source::Span;
 use federant_core::text::{printable, steers_terminal};
+use serde::Serialize;
 
 pub use diff::DiffReport;
 pub use explained::{ExplainReport, explained};
@@ -69,7 +70,7 @@ fn printable_lines(text: &str) -> String {
 }
 
 /// Indented JSON, in which even the characters that JSON allows cannot steer a terminal.
-pub fn json(value: &serde_json::Value) -> String {
+pub fn json(value: &impl Serialize) -> String {
     let plain = serde_json::to_string_pretty(value).unwrap_or_default();
     // JSON itself escapes all such characters below this one.
     if plain.bytes().max() < Some(0x7f) {

@@ -2,7 +2,8 @@
 
 use federant_core::reading::Reading;
 use federant_core::text::printable;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 
 use super::json;
 use super::reading::first_few;
@@ -17,12 +18,8 @@ pub fn who_json(
     reading: &Reading,
     redactor: &Redactor,
 ) -> serde_json::Result<Vec<String>> {
-    let written = |mut value: Value| {
-        redactor.json(&mut value);
-        json(&value)
-    };
     let targets = cores::map(all, |target| {
-        Ok(format!("\n    {},", written(serde_json::to_value(target)?).replace('\n', "\n    ")))
+        Ok(format!("\n    {},", redacted_json(target, redactor)?.replace('\n', "\n    ")))
     });
     let mut pieces = vec!["{\n  \"targets\": [".to_owned()];
     pieces.extend(targets.into_iter().collect::<serde_json::Result<Vec<_>>>()?);
@@ -30,14 +27,23 @@ pub fn who_json(
         last.pop();
         last.push_str("\n  ");
     }
-    let rest = written(json!({
+    let rest = json!({
         "unread": unread,
         "assumptions": assumptions_and_mistakes(reading),
         "read": Read::of(reading),
         "skipped": reading.skipped,
-    }));
-    pieces.push(rest.replacen('{', "],", 1) + "\n");
+    });
+    pieces.push(redacted_json(&rest, redactor)?.replacen('{', "],", 1) + "\n");
     Ok(pieces)
+}
+
+fn redacted_json(answer: &impl Serialize, redactor: &Redactor) -> serde_json::Result<String> {
+    if !redactor.hides_anything() {
+        return Ok(json(answer));
+    }
+    let mut value = serde_json::to_value(answer)?;
+    redactor.json(&mut value);
+    Ok(json(&value))
 }
 
 /// A paragraph for each target.

@@ -70,7 +70,6 @@ pub struct Entry<'a> {
 impl Render for Entry<'_> {
     fn render(&self) -> Markup {
         let includes = (!self.includes.is_empty()).then(|| self.includes.join("\n"));
-        let body = html! { div.body { (self.body) } };
         html! {
             article.entry.attention[self.needs_attention] id=(self.id) data-includes=[includes] {
                 header {
@@ -79,7 +78,8 @@ impl Render for Entry<'_> {
                     p.badges { (self.badges) }
                 }
                 (self.danger)
-                @if self.is_deferred { noscript { (body) } } @else { (body) }
+                @if self.is_deferred { noscript { div.body { (self.body) } } }
+                @else { div.body { (self.body) } }
             }
             "\n"
         }

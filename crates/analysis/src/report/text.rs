@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use federant_core::Model;
 use federant_core::setup::Setting;
 use federant_core::source::Span;
-use maud::{Markup, html};
+use maud::{Markup, Render, html};
 use regex::Regex;
 
 use crate::Redactor;
@@ -43,18 +43,18 @@ impl<'a> Text<'a> {
 
     /// A name, in the type of the text around it.
     pub fn name(self, name: &str) -> Markup {
-        html! { bdi { (visible(&self.concealed(name))) } }
+        html! { bdi { (Visible(&self.concealed(name))) } }
     }
 
     /// An email, of which the part before the `@` stands out, or else any name.
     pub fn address(self, name: &str) -> Markup {
         let name = self.concealed(name);
         let (own, domain) = name.split_at(name.find('@').unwrap_or(name.len()));
-        html! { b { (visible(own)) } @if !domain.is_empty() { wbr; (visible(domain)) } }
+        html! { b { (Visible(own)) } @if !domain.is_empty() { wbr; (Visible(domain)) } }
     }
 
     pub fn value(self, value: &str) -> Markup {
-        html! { code { (visible(&self.concealed(value))) } }
+        html! { code { (Visible(&self.concealed(value))) } }
     }
 
     /// A value whose line breaks are only layout, such as an expression.
@@ -62,7 +62,7 @@ impl<'a> Text<'a> {
         let value = self.concealed(value);
         html! { code { @for (at, line) in value.trim_end().lines().enumerate() {
             @if at > 0 { "\n" }
-            (visible(line))
+            (Visible(line))
         } } }
     }
 
@@ -71,15 +71,15 @@ impl<'a> Text<'a> {
         let sentences = self.redactor.prose(sentences);
         let parts = Vec::from_iter(sentences.split('`'));
         if self.keeps_backticks || !are_quotes(&parts) {
-            return visible(&sentences);
+            return Visible(&sentences).render();
         }
         html! { @for (at, part) in parts.iter().enumerate() {
-            @if at % 2 == 1 { code { (visible(part)) } } @else { (visible(part)) }
+            @if at % 2 == 1 { code { (Visible(part)) } } @else { (Visible(part)) }
         } }
     }
 
     pub fn place(self, span: &Span) -> Markup {
-        html! { span.place { (visible(span.file())) ":" (span.line()) } }
+        html! { span.place { (Visible(span.file())) ":" (span.line()) } }
     }
 
     /// For an attribute, which the template escapes.
@@ -102,20 +102,26 @@ fn are_quotes(parts: &[&str]) -> bool {
 }
 
 /// Spells out each character that would not be seen, or would move those around it.
-fn visible(text: &str) -> Markup {
-    #[expect(clippy::expect_used, reason = "a constant pattern")]
-    static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"[\p{Other}\p{Separator}\p{Default_Ignorable_Code_Point}--\x20]")
-            .expect("valid pattern")
-    });
-    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-        return html! { (text) };
+struct Visible<'a>(&'a str);
+
+impl Render for Visible<'_> {
+    fn render_to(&self, page: &mut String) {
+        #[expect(clippy::expect_used, reason = "a constant pattern")]
+        static UNSEEN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"[\p{Other}\p{Separator}\p{Default_Ignorable_Code_Point}--\x20]")
+                .expect("valid pattern")
+        });
+        if self.0.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return self.0.render_to(page);
+        }
+        let mut unseen = UNSEEN.find_iter(self.0);
+        for part in UNSEEN.split(self.0) {
+            part.render_to(page);
+            if let Some(found) = unseen.next() {
+                html! { mark { (found.as_str().escape_default()) } }.render_to(page);
+            }
+        }
     }
-    let mut unseen = UNSEEN.find_iter(text);
-    html! { @for part in UNSEEN.split(text) {
-        (part)
-        @if let Some(found) = unseen.next() { mark { (found.as_str().escape_default()) } }
-    } }
 }
 
 #[cfg(test)]
@@ -136,7 +142,7 @@ mod tests {
     #[test]
     fn what_cannot_be_seen_is_spelled_out() {
         assert_eq!(
-            visible("é \u{202e}日\u{200b}\u{a0}\n").0,
+            Visible("é \u{202e}日\u{200b}\u{a0}\n").render().0,
             r"é <mark>\u{202e}</mark>日<mark>\u{200b}</mark><mark>\u{a0}</mark><mark>\n</mark>"
         );
     }

@@ -3,13 +3,15 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use federant_core::cel::{Expression, Type};
 use federant_core::credential::CredentialRules;
 use federant_core::member::Selector;
-use federant_core::policy::{GROUPS, Provider, SUBJECT};
+use federant_core::policy::{GROUPS, Identity, Provider, SUBJECT};
 use federant_core::refusal::Defect;
 use federant_core::setup::{self, ProviderKind, UnknownValue};
+use rustc_hash::FxHashMap;
 
 use super::evaluate::Evaluator;
 use super::issuer::Issuer;
@@ -18,7 +20,7 @@ use super::meaning::{Aspect, Meaning, Path, Root, UnknownInput, Variable};
 use super::strangers::{Literals, TENANT};
 use super::text::{Comparisons, Piece, Text};
 use super::value::{Failure, Outcomes, Value};
-use super::{Set, Solved, Solver};
+use super::{Set, Solved, Solver, Token};
 
 /// The limits on the size of mapped values are left out, so the sets may hold tokens that the engine
 /// refuses for that reason alone.
@@ -43,8 +45,13 @@ pub(crate) struct SymbolicProvider<'a> {
     pub(crate) unquoted_flags: Vec<Variable>,
     /// The tokens of each repository whose jobs have been judged, by its name.
     pub(crate) of_repositories: RefCell<BTreeMap<String, Set>>,
+    pub(crate) admitted_tokens: RefCell<AdmittedTokens>,
     strangers: OnceCell<Solved<Set>>,
 }
+
+/// By a set and whether its token is to be shown, one token that the engine has admitted. A member
+/// is often bound on many targets.
+type AdmittedTokens = FxHashMap<(Set, bool), (Arc<Token>, Identity)>;
 
 impl<'a> SymbolicProvider<'a> {
     pub(crate) fn new(
@@ -66,6 +73,7 @@ impl<'a> SymbolicProvider<'a> {
             literals: Literals::default(),
             unquoted_flags: Vec::new(),
             of_repositories: RefCell::default(),
+            admitted_tokens: RefCell::default(),
             strangers: OnceCell::new(),
         };
         let mapping = symbolic.run_mapping(solver)?;

@@ -25,6 +25,7 @@ pub(crate) struct Solver {
     pub(super) issuers: Known<IssuerKey, Rc<Issuer>>,
     pub(super) chosen: Known<(&'static IssuerModel, Choices), Set>,
     pub(super) unreviewed: Known<&'static IssuerModel, Vec<UnreviewedSets>>,
+    pub(super) unreviewed_in: Known<(&'static IssuerModel, Set), UnreviewedRuns>,
     /// By the issuer's table, the set, and the claims outside the table that are kept.
     pub(super) alternatives:
         Known<(Option<&'static IssuerModel>, Set, Vec<Variable>), Alternatives>,
@@ -33,6 +34,9 @@ pub(crate) struct Solver {
     pub(super) symbols: Symbols,
     budget: Cell<usize>,
 }
+
+/// Kinds of unreviewed run, each with its tokens.
+pub(super) type UnreviewedRuns = Vec<(&'static Unreviewed, Set)>;
 
 /// One row of an issuer's table, in the solver's terms.
 pub(super) struct UnreviewedSets {
@@ -55,6 +59,7 @@ impl Solver {
             issuers: RefCell::default(),
             chosen: RefCell::default(),
             unreviewed: RefCell::default(),
+            unreviewed_in: RefCell::default(),
             alternatives: RefCell::default(),
             nothing: Language::nothing(),
             symbols: Symbols::default(),

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::language::Language;
 use super::meaning::Variable;
 use super::provider::SymbolicProvider;
-use super::state::UnreviewedSets;
+use super::state::{UnreviewedRuns, UnreviewedSets};
 use super::{Set, Solved, Solver};
 
 impl SymbolicProvider<'_> {
@@ -14,12 +14,11 @@ impl SymbolicProvider<'_> {
     ///
     /// Whether a branch is "any branch" depends on all that limits it, so `set` must already be cut
     /// down to the tokens that a member selects.
-    pub(crate) fn unreviewed(
-        &self,
-        solver: &Solver,
-        set: Set,
-    ) -> Solved<Vec<(&'static Unreviewed, Set)>> {
+    pub(crate) fn unreviewed(&self, solver: &Solver, set: Set) -> Solved<UnreviewedRuns> {
         let Some(model) = self.issuer.model else { return Ok(Vec::new()) };
+        if let Some(found) = solver.unreviewed_in.borrow().get(&(model, set)) {
+            return Ok(found.clone());
+        }
         let mut known = solver.unreviewed.borrow_mut();
         if !known.contains_key(model) {
             let kinds = model.unreviewed.iter().map(|runs| self.kind(solver, model, runs));
@@ -36,6 +35,7 @@ impl SymbolicProvider<'_> {
             let tokens = solver.minus(tokens, *usual)?;
             found.extend((!tokens.is_empty()).then_some((*runs, tokens)));
         }
+        solver.unreviewed_in.borrow_mut().insert((model, set), found.clone());
         Ok(found)
     }
 

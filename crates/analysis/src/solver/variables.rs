@@ -38,7 +38,7 @@ impl Solver {
     }
 
     pub(crate) fn part_of(&self, variable: Variable) -> Option<&'static Part> {
-        match *self.meaning(variable) {
+        match *self.variables.borrow().meanings[variable.0] {
             Meaning::Part(Modelled(part)) => Some(part),
             _ => None,
         }

@@ -18,6 +18,8 @@ use serde::Serialize;
 
 pub use caller::Caller;
 use namesakes::{add_namesakes, routes_to_namesakes};
+use route::Entry;
+pub(crate) use route::Question;
 pub use route::{Detail, Route};
 pub(crate) use scope::{Limits, Scope};
 pub(crate) use words::describe;
@@ -75,21 +77,19 @@ impl<'a> Analysis<'a> {
         detail: Detail,
         caller: Option<&Caller>,
     ) -> Vec<Reachable> {
-        let answers = self.ask_each(
-            &self.entries(),
-            |entry| entry.grant,
-            |analysis, &entry| {
-                let grant = entry.grant;
+        let direct_routes = |analysis: &Self, part: &[Entry<'a>]| {
+            let (mut question, mut found) = (Question::new(detail, caller), Vec::new());
+            for &entry @ Entry { grant, .. } in part {
                 let steps = analysis.spread().steps_by(grant);
                 let is_listed = entry.is_for_workloads()
                     || (grant.target.is_account() && grant.creates_tokens());
-                let is_of_interest = (is_listed || !steps.is_empty())
-                    && caller.is_none_or(|caller| caller.may_hold(grant));
-                is_of_interest
-                    .then(|| (grant, is_listed, analysis.routes_by(entry, detail, caller), steps))
-            },
-        );
-        let mut entries = Vec::from_iter(answers.into_iter().flatten());
+                if (is_listed || !steps.is_empty()) && caller.is_none_or(|it| it.may_hold(grant)) {
+                    found.push((grant, is_listed, analysis.routes_by(entry, &mut question), steps));
+                }
+            }
+            found
+        };
+        let mut entries = self.ask_in_parts(&self.entries(), |entry| entry.grant, direct_routes);
         let mut routes = Routes::new(self);
         entries.sort_by_key(|(_, _, direct, _)| !direct.iter().any(|route| route.strangers));
         for (grant, is_listed, direct, steps) in entries {

@@ -1,5 +1,6 @@
 //! Who holds one grant, in words.
 
+use std::collections::hash_map::Entry::{Occupied, Vacant};
 use std::sync::Arc;
 
 use federant_core::member::{GkeMember, GkeSelector, Member};
@@ -8,6 +9,7 @@ use federant_core::names::{AccountEmail, PoolName, ProviderName};
 use federant_core::roles::{Permission, WORKLOAD_IDENTITY_USER};
 use federant_core::setup::{Listing, Reach, Setting};
 use federant_core::source::Span;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::caller::Caller;
@@ -28,6 +30,27 @@ pub enum Detail {
     Witnesses,
     /// The names and ids of its workloads.
     Scopes,
+}
+
+/// What is asked of the holders of some grants of one analysis.
+pub(crate) struct Question<'c, 'a> {
+    detail: Detail,
+    /// With one, only its tokens count, as far as a provider tells.
+    caller: Option<&'c Caller>,
+    /// By the provider, its holders and the member's selection. A member is often bound on many targets.
+    described: FxHashMap<(&'a ProviderName, Set, Set), Description>,
+}
+
+#[derive(Clone)]
+struct Description {
+    who: Vec<String>,
+    scopes: Arc<[Scope]>,
+}
+
+impl<'c> Question<'c, '_> {
+    pub(crate) fn new(detail: Detail, caller: Option<&'c Caller>) -> Self {
+        Self { detail, caller, described: FxHashMap::default() }
+    }
 }
 
 /// One way in which some workloads reach a target.
@@ -200,12 +223,11 @@ impl<'a> Analysis<'a> {
             && !self.model.setup().listings.contains(&Listing::Bindings { project: project() })
     }
 
-    /// Who holds an entry's grant. With a `caller`, only its tokens count, as far as a provider tells.
+    /// Who holds an entry's grant.
     pub(crate) fn routes_by(
         &self,
         entry: Entry<'a>,
-        detail: Detail,
-        caller: Option<&Caller>,
+        question: &mut Question<'_, 'a>,
     ) -> Vec<Route> {
         let (grant, blank) = (entry.grant, Route::by(entry.grant));
         let party = |who: String| Route { who: vec![who], outside: true, ..blank.clone() };
@@ -223,7 +245,7 @@ impl<'a> Analysis<'a> {
                 } else if self.may_have_other_providers(&member.pool) {
                     format!("no input declares a provider of the pool `{}`", member.pool.id())
                 } else {
-                    return self.routes_through_providers(grant, &blank, detail, caller);
+                    return self.routes_through_providers(grant, &blank, question);
                 };
                 Route {
                     unknown: Some(reason),
@@ -292,9 +314,9 @@ impl<'a> Analysis<'a> {
         &self,
         grant: &Grant,
         blank: &Route,
-        detail: Detail,
-        caller: Option<&Caller>,
+        question: &mut Question<'_, 'a>,
     ) -> Vec<Route> {
+        let caller = question.caller;
         let among = &|solved: SolvedProvider<'_, '_>| {
             caller.map_or(Ok(Set::ALL), |caller| caller.tokens(&self.solver, solved))
         };
@@ -308,7 +330,7 @@ impl<'a> Analysis<'a> {
             let route = holders.and_then(|(solved, set)| {
                 self.solver.ask(|| {
                     let set = self.solver.and(set, among(solved)?)?;
-                    self.route_through(solved, set, grant, blank, detail)
+                    self.route_through(solved, set, grant, blank, question)
                 })
             });
             routes.extend(route.unwrap_or_else(|hard| {
@@ -352,38 +374,47 @@ impl<'a> Analysis<'a> {
 
     fn route_through(
         &self,
-        solved: SolvedProvider<'_, '_>,
+        solved: SolvedProvider<'_, 'a>,
         set: Set,
         grant: &Grant,
         blank: &Route,
-        detail: Detail,
+        question: &mut Question<'_, 'a>,
     ) -> Solved<Option<Route>> {
         let (SolvedProvider { provider, symbolic }, solver) = (solved, &self.solver);
-        let is_shown = detail == Detail::Witnesses;
+        let is_shown = question.detail == Detail::Witnesses;
         let holder = if is_shown { Holder::Anyone } else { Holder::Unshown };
         let (witness, unknown) = match self.show(solved, set, holder, Some(grant))? {
             Answer::No => return Ok(None),
             // The words cover more than the witness does, if any part of the set is unknown.
-            Answer::Yes(witness) if solver.is_exact(set) => (Some(*witness), None),
+            Answer::Yes(witness) if solver.is_exact(set) => (Some(witness), None),
             Answer::Yes(witness) => {
-                (Some(*witness), Some(UnknownAnswer::about(solver, symbolic, set)))
+                (Some(witness), Some(UnknownAnswer::about(solver, symbolic, set)))
             }
             Answer::Unknown(why) => (None, Some(why)),
         };
         let selected = self.selection(solved, grant)?;
         let stranger = self.stranger_using(solved, selected, grant)?.yes();
         let product = symbolic.issuer.model.filter(|_| provider.compiled.is_shared());
+        let Description { who, scopes } =
+            match question.described.entry((provider.compiled.name(), set, selected)) {
+                Occupied(known) => known.get().clone(),
+                Vacant(new) => {
+                    let who = describe(solver, symbolic, set, &[symbolic.condition, selected])?;
+                    let scopes = match question.detail {
+                        Detail::Scopes => scope::at_provider(solver, solved, set, grant).into(),
+                        Detail::Words | Detail::Witnesses => Arc::default(),
+                    };
+                    new.insert(Description { who, scopes }).clone()
+                }
+            };
         Ok(Some(Route {
-            who: describe(solver, symbolic, set, &[symbolic.condition, selected])?,
+            who,
+            scopes,
             issuer: Some(product.map_or_else(|| provider.origin(), |model| model.name.to_owned())),
             provider: Some(provider.label()),
             provider_name: Some(provider.compiled.name().clone()),
             strangers: stranger.is_some(),
-            witness: stranger.or(witness).filter(|_| is_shown).map(Box::new),
-            scopes: match detail {
-                Detail::Scopes => scope::at_provider(solver, solved, set, grant).into(),
-                Detail::Words | Detail::Witnesses => Arc::default(),
-            },
+            witness: stranger.map(Box::new).or(witness).filter(|_| is_shown),
             unknown: unknown.map(|why| why.to_string()),
             ..blank.clone()
         }))

@@ -395,14 +395,14 @@ pub fn insert_claim<'a>(
     path: impl IntoIterator<Item = &'a str>,
     value: Value,
 ) {
-    let path: Vec<_> = path.into_iter().collect();
-    let Some((last, parents)) = path.split_last() else { return };
-    let parent = parents.iter().try_fold(claims, |object, name| {
-        object.entry(*name).or_insert_with(|| Map::new().into()).as_object_mut()
-    });
-    if let Some(parent) = parent {
-        parent.insert((*last).to_owned(), value);
+    let (mut object, mut path) = (claims, path.into_iter());
+    let Some(mut name) = path.next() else { return };
+    for inner in path {
+        let parent = object.entry(name).or_insert_with(|| Map::new().into());
+        let Some(parent) = parent.as_object_mut() else { return };
+        (object, name) = (parent, inner);
     }
+    object.insert(name.to_owned(), value);
 }
 
 impl Case {

@@ -31,10 +31,10 @@ impl Who {
             Format::Text => Detail::Words,
         };
         let caller = (!self.from.is_empty()).then_some(Caller { names_and_ids: self.from });
-        let all = match &self.service_account {
+        let all = until_exit(match &self.service_account {
             Some(email) => who_reaches(&reading, detail, email, chrono::Utc::now()),
             None => who(&reading, detail, caller.as_ref(), chrono::Utc::now()),
-        };
+        });
         if let Some(email) = &self.service_account {
             anyhow::ensure!(!all.is_empty(), "the set-up has no account `{email}`");
         }
