@@ -149,13 +149,14 @@ impl Jobs<'_> {
     fn weigh_names(&self, job: &Job, login: &Login, names: &Names, explanation: &mut Explanation) {
         let setup = self.model.setup();
         let meant = [
-            (Some(&login.provider), Some(explanation.provider.clone())),
-            (faults::account_of(login), explanation.service_account.clone()),
+            ("provider", Some(&login.provider), Some(explanation.provider.clone())),
+            ("account", faults::account_of(login), explanation.service_account.clone()),
         ];
-        for (written, meant) in meant.into_iter().rev().filter(|_| names.basis >= Match::Fitting) {
+        let guessed = meant.into_iter().rev().filter(|_| names.basis >= Match::Fitting);
+        for (what, written, meant) in guessed {
             let note = match (written.map(|it| &it.value), meant) {
                 (Some(Err(unknown)), Some(meant)) => {
-                    format!("{unknown}, so it is taken to be `{meant}`")
+                    format!("{unknown}, so the {what} is taken to be `{meant}`")
                 }
                 (Some(Ok(written)), Some(meant)) if *written != meant => {
                     format!("`{written}` is taken to be `{meant}`")

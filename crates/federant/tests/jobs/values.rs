@@ -20,7 +20,7 @@ fn the_one_provider_and_account_that_fit_are_used_and_the_answer_says_so() {
             "deploy push refs/heads/main allowed",
             "deploy pull_request refs/pull/*/merge condition",
         ])
-        .mentions(&["`vars.ACCOUNT`, so it is taken to be `deployer@"]);
+        .mentions(&["`vars.ACCOUNT`, so the account is taken to be `deployer@"]);
 }
 
 #[test]
