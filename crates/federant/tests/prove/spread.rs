@@ -201,6 +201,21 @@ fn who_lists_roles_worst_first() {
 }
 
 #[test]
+fn a_resource_of_a_rare_kind_has_its_name_once_even_if_it_is_a_symbol() {
+    let repository = member_of(
+        "dataform_repository",
+        "repository = \"etl-${var.stage}\"",
+        "dataform.editor",
+        &account("deployer"),
+    );
+    let who = json("who", &with(&(repository + "variable \"stage\" {}\n")));
+    assert_eq!(
+        target(&who, &email("deployer"))["roles"][0]["resource"],
+        "projects/acme/dataform_repository/etl-${var.stage}"
+    );
+}
+
+#[test]
 fn outside_parties_are_never_nobody() {
     let gke = "//iam.googleapis.com/projects/123456789012/locations/global/workloadIdentityPools/acme.svc.id.goog";
     for (member, words) in [

@@ -5,7 +5,7 @@ use federant_core::setup::Setting;
 use super::Draft;
 use super::declared::Resource;
 use super::resources::setting;
-use crate::value::{Unknown, Value};
+use crate::value::{Digest, Unknown, Value};
 
 /// What precedes a resource's own name, by its type without `google_`.
 const COLLECTIONS: [(&str, &str); 22] = [
@@ -83,7 +83,7 @@ impl Draft {
             None => {
                 pieces.extend([text("projects/"), self.segment(resource, "project")]);
                 for (attribute, value) in identifying(resource).filter(|(it, _)| *it != "project") {
-                    if value.equals(name) != Some(true) {
+                    if Digest::of("", [value]) != Digest::of("", [name]) {
                         pieces.extend([text(&format!("/{attribute}/")), value.clone()]);
                     }
                 }
