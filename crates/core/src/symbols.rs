@@ -5,7 +5,7 @@
 //! whoever is about to say "never" or "nobody" must first ask whether a symbol is involved.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +29,8 @@ pub struct Symbols {
 pub struct Symbol {
     /// Such as `var.owner_id`. It has no character that a page or a terminal would act on.
     pub name: String,
+    /// The folder of the root module whose variable it is, if any. It is as harmless as the name.
+    pub root: String,
     pub stand_in: String,
     /// Where the stand-in has several parts, as `OWNER/NAME` does: each with what it is called.
     pub parts: Vec<(String, &'static str)>,
@@ -53,6 +55,23 @@ impl Symbols {
             self.by_mark.insert(mark.to_owned(), self.all.len());
         }
         self.all.push(symbol);
+    }
+
+    /// Two roots may each have a `var.project_id`. Where that would show two of `texts` under one
+    /// name, their symbols are named with their roots.
+    pub fn tell_apart(&mut self, texts: impl IntoIterator<Item = String>) {
+        let mut by_name = HashMap::<_, HashSet<_>>::new();
+        for text in texts.into_iter().filter(|text| self.are_in(text)) {
+            by_name.entry(self.named(&text).into_owned()).or_default().insert(text);
+        }
+        let alike = by_name.values().filter(|texts| texts.len() > 1).flatten();
+        let marks = alike.flat_map(|text| possible_marks(text));
+        let positions: HashSet<_> = marks.filter_map(|(_, mark)| self.by_mark.get(mark)).collect();
+        for (position, symbol) in self.all.iter_mut().enumerate() {
+            if positions.contains(&position) && !symbol.root.is_empty() {
+                symbol.name = format!("{} of {}", symbol.name, symbol.root);
+            }
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -255,6 +274,7 @@ mod tests {
         let mut symbols = Symbols::default();
         let symbol = |name: &str, stand_in: String, parts| Symbol {
             name: format!("var.{name}"),
+            root: String::new(),
             missing: vec![Missing::Unset(name.to_owned())],
             stand_in,
             parts,

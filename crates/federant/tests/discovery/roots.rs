@@ -154,3 +154,23 @@ fn the_pool_of_gke_may_be_declared() {
     let (_, report) = run(&sandbox, &["check"]);
     assert_eq!(report["findings"].as_array().unwrap().len(), 0, "{report:#}");
 }
+
+#[test]
+fn accounts_that_would_look_alike_are_named_with_their_roots() {
+    let unset = root("var.project", PINNED) + "variable \"project\" {}\n";
+    let shown = |root: &str| format!("deployer@${{var.project{root}}}.iam.gserviceaccount.com");
+    let accounts = |sandbox: &Sandbox, more: &[&str]| {
+        let (_, who) = run(sandbox, &[&["who"], more].concat());
+        let targets = who["targets"].as_array().unwrap().iter();
+        let mut names = Vec::from_iter(targets.map(|it| it["name"].as_str().unwrap().to_owned()));
+        names.sort();
+        names
+    };
+    let sandbox = with(&[("envs/dev/main.tf", &unset)]);
+    assert_eq!(accounts(&sandbox, &[]), [shown("")]);
+
+    sandbox.write("envs/prod/main.tf", &unset);
+    let [dev, prod] = [shown(" of envs/dev"), shown(" of envs/prod")];
+    assert_eq!(accounts(&sandbox, &[]), [&*dev, &prod]);
+    assert_eq!(accounts(&sandbox, &["--service-account", &prod]), [&*prod]);
+}

@@ -254,8 +254,21 @@ impl Draft {
         setup.accounts_from_elsewhere = undeclared.map(|(email, _)| email.clone()).collect();
         setup.service_accounts = self.accounts.into_values().map(|(account, _)| account).collect();
         setup.custom_roles = self.roles.into_values().collect();
+        if !setup.symbols.is_empty() {
+            let names = shown_names(&setup);
+            setup.symbols.tell_apart(names);
+        }
         Ok(setup)
     }
+}
+
+/// The accounts and providers, as answers name them.
+fn shown_names(setup: &Setup) -> Vec<String> {
+    let mut names = Vec::from_iter(setup.service_accounts.iter().map(|it| it.email.value.clone()));
+    for Pool { id, providers, .. } in setup.projects.iter().flat_map(|project| &project.pools) {
+        names.extend(providers.iter().map(|it| format!("{}/{}", id.value, it.id.value)));
+    }
+    names
 }
 
 /// Takes a second declaration's word on whether something is disabled.

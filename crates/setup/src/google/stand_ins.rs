@@ -219,7 +219,13 @@ pub(super) fn symbol(unknown: &Unknown, form: &[Segment]) -> Symbol {
     }
     parts.retain(|(part, _)| *part != stand_in);
     let name = unknown.name().unwrap_or_default().to_owned();
-    Symbol { name, stand_in, parts, missing: unknown.missing.to_vec() }
+    Symbol {
+        name,
+        root: unknown.root().to_string(),
+        stand_in,
+        parts,
+        missing: unknown.missing.to_vec(),
+    }
 }
 
 /// The number in one part of a symbol's stand-in, which is the same in every run.

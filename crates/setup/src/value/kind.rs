@@ -125,6 +125,8 @@ pub(crate) enum Meaning {
     /// Some fixed value of the owner's.
     Symbol {
         name: Rc<str>,
+        /// The folder of the root module whose variable it is. It may be empty.
+        root: Rc<str>,
         /// Whether it stands for each element of a collection that is a symbol.
         is_element: bool,
     },

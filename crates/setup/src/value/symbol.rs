@@ -14,7 +14,8 @@ impl Unknown {
             Missing::Computed(address) => address.clone(),
         };
         let (cause, remedy) = Missing::describe([&missing]).unwrap_or_default();
-        let meaning = Meaning::Symbol { name: harmless(&name).into(), is_element: false };
+        let meaning =
+            Meaning::Symbol { name: harmless(&name).into(), root: "".into(), is_element: false };
         // A variable is the same symbol whether it has a placeholder or no default at all.
         let identity = super::Digest::of(&name, []);
         Rc::new(Self { meaning, identity, missing: [missing].into(), ..Self::bare(cause, remedy) })
@@ -30,6 +31,22 @@ impl Unknown {
             Meaning::Symbol { name, .. } => Some(name),
             _ => None,
         }
+    }
+
+    pub(crate) fn root(&self) -> Rc<str> {
+        match &self.meaning {
+            Meaning::Symbol { root, .. } => Rc::clone(root),
+            _ => "".into(),
+        }
+    }
+
+    /// As the root module in `folder` has it. `position` tells that root from all others.
+    pub(crate) fn of_root(&self, position: &str, folder: &str) -> Rc<Self> {
+        let mut own = self.derived(position, []);
+        if let Meaning::Symbol { name, is_element, .. } = self.meaning.clone() {
+            own.meaning = Meaning::Symbol { name, root: harmless(folder).into(), is_element };
+        }
+        own.into()
     }
 
     /// Like [`derive`](Self::derive), but a symbol gives a symbol, which `rename` names. So does a
@@ -48,7 +65,8 @@ impl Unknown {
         };
         let is_element = holes.iter().any(|hole| hole.is_element())
             || operands.into_iter().any(Value::has_element);
-        let meaning = Meaning::Symbol { name: harmless(&rename(name)).into(), is_element };
+        let root = holes.first().map_or_else(|| self.root(), |hole| hole.root());
+        let meaning = Meaning::Symbol { name: harmless(&rename(name)).into(), root, is_element };
         Rc::new(Self { meaning, ..derived })
     }
 
@@ -73,6 +91,7 @@ impl Unknown {
         let part = |part, of, rename: fn(&str) -> String| {
             let meaning = self.name().map_or(Meaning::Nameless, |name| Meaning::Symbol {
                 name: rename(name).into(),
+                root: self.root(),
                 is_element: true,
             });
             Value::unknown(Rc::new(Self { meaning, of, ..self.derived(part, []) }), span)

@@ -7,6 +7,8 @@ use federant_core::symbols::Missing;
 use federant_core::text::did_you_mean;
 
 use super::{Env, Evaluator, ScopeId, settled};
+use crate::paths::shown;
+use crate::terraform::configuration::Configuration;
 use crate::terraform::fault::{Fault, Outcome};
 use crate::terraform::files::real_path;
 use crate::terraform::syntax::{self, Block, Step};
@@ -170,8 +172,8 @@ impl<'a> Evaluator<'a> {
 
     /// `unknown` as this root module has it. Another's of the same name is another value.
     pub(super) fn own(&self, unknown: &Unknown, span: &Span) -> Value {
-        let position = &self.configuration.position;
-        Value::unknown(unknown.derive_symbol(position, [], str::to_owned), span)
+        let Configuration { position, files, .. } = self.configuration;
+        Value::unknown(unknown.of_root(position, &shown(&files.folder)), span)
     }
 
     /// What the user gave for a variable of the root module.
