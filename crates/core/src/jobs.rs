@@ -216,6 +216,11 @@ impl Login {
         !matches!(self.tool, Tool::Unread | Tool::Nothing)
     }
 
+    /// An expression on the ref can give one step several logins for one variant.
+    pub fn is_same_step(&self, other: &Self) -> bool {
+        self.span == other.span && self.variant == other.variant
+    }
+
     /// A login of which only the provider is known so far.
     pub fn new(tool: Tool, span: &Span, provider: Setting<String>) -> Self {
         Self {

@@ -8,6 +8,7 @@ use federant_core::text::quoted_list;
 use indexmap::{IndexMap, IndexSet};
 use serde::Serialize;
 
+use super::guess::{Guess, Guessed};
 use super::names::Match;
 use crate::explain::{Explanation, Status};
 
@@ -35,6 +36,9 @@ pub struct JobAnswer<'a> {
     pub accounts: Vec<String>,
     #[serde(skip)]
     pub(super) basis: Option<Match>,
+    /// They are also the first of the explanation's assumptions.
+    #[serde(skip)]
+    pub(super) guesses: Vec<Guess>,
     /// The answers for its other steps and variants, which may be meant for other environments.
     #[serde(skip)]
     pub(super) other_logins: Vec<JobAnswer<'a>>,
@@ -82,10 +86,9 @@ pub(super) fn worst(mut answers: Vec<JobAnswer<'_>>) -> Option<JobAnswer<'_>> {
     let accounts = IndexSet::<_>::from_iter(allowed.flat_map(|it| it.accounts.clone()));
     // Where no event picks the ref, a step that works on some ref is not at fault on the others.
     if answers.first()?.job.ref_source != RefSource::Event {
-        let is_same_step = |a: &Login, b: &Login| a.span == b.span && a.variant == b.variant;
         answers.retain(|it| {
             it.explanation.allowed == Some(true)
-                || !working.iter().any(|login| is_same_step(login, it.login))
+                || !working.iter().any(|login| login.is_same_step(it.login))
         });
     }
     // Refused, then unknown, then allowed.
@@ -111,9 +114,13 @@ pub fn across<'a>(
         let mut seen = HashSet::new();
         for answer in std::iter::once(first).chain(others) {
             let login = (answer.login.span.to_string(), answer.variant);
-            let is_better = logins.get(&login).is_none_or(|known| answer.weight() > known.weight());
-            if seen.insert(login.clone()) && is_better {
-                logins.insert(login, answer);
+            if !seen.insert(login.clone()) {
+                continue;
+            }
+            match logins.get_mut(&login) {
+                Some(known) if answer.weight() == known.weight() => known.also_fit(&answer.guesses),
+                Some(known) if answer.weight() < known.weight() => {}
+                _ => _ = logins.insert(login, answer),
             }
         }
     }
@@ -144,6 +151,21 @@ impl<'a> JobAnswer<'a> {
         let Explanation { allowed, steps, .. } = &self.explanation;
         let passed = steps.iter().filter(|step| step.status == Status::Passed).count();
         (allowed.is_some(), self.basis.map(Reverse), *allowed, passed)
+    }
+
+    /// Takes in the names for which another environment gives the same answer.
+    fn also_fit(&mut self, others: &[Guess]) {
+        for (own, told) in self.guesses.iter_mut().zip(&mut self.explanation.assumptions) {
+            let others = others.iter().filter(|other| other.of == own.of);
+            own.fitting.extend(others.flat_map(|other| other.fitting.iter().cloned()));
+            *told = own.to_string();
+        }
+    }
+
+    /// Such as "one of 3 accounts", if the inputs leave open which it acts as.
+    pub fn open_account(&self) -> Option<String> {
+        let count = self.guesses.iter().find(|it| it.of == Guessed::Account)?.fitting.len();
+        (count > 1).then(|| format!("one of {count} accounts"))
     }
 
     /// Such as "`deploy` on `push` (`refs/heads/main`)".

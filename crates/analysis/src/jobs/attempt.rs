@@ -17,7 +17,7 @@ use super::tokens::{Tokens, repository_claim};
 use super::verdict::{add_to_binding, make_unknown, replace_step, undecided};
 use super::{direct, faults};
 use crate::explain::{self, Credential, Diagnosis, Explanation, Request, Step};
-use crate::solver::{Meaning, Set, Solved, Token};
+use crate::solver::{Set, Solved, Token};
 
 pub(super) struct Attempt<'a, 'm> {
     pub(super) jobs: &'a Jobs<'m>,
@@ -127,7 +127,7 @@ impl Attempt<'_, '_> {
         if let Some(token) = tokens.find(likeliest, gets_in)? {
             let mut explanation = self.ask(token, target);
             if explanation.allowed == Some(true) {
-                self.note_limits(tokens, own, entering, &mut explanation)?;
+                self.note_limits(tokens, open, &mut explanation)?;
             }
             if first_hop.is_none()
                 && let Some(fault) =
@@ -261,68 +261,6 @@ impl Attempt<'_, '_> {
             }
             _ => audience.to_owned(),
         }
-    }
-
-    /// Says what must hold, beyond what the files show, for a token to be among those that get in.
-    fn note_limits(
-        &self,
-        tokens: Tokens<'_>,
-        own: Set,
-        entering: Set,
-        explanation: &mut Explanation,
-    ) -> Solved<()> {
-        let solver = tokens.solver;
-        let mut identity = Vec::new();
-        for variable in solver.support(entering) {
-            let values = solver.values(entering, variable)?;
-            if values == solver.values(own, variable)? {
-                continue;
-            }
-            let only = values.only_word().map(str::to_owned);
-            let Some(part) = solver.part_of(variable) else {
-                if *solver.meaning(variable) == Meaning::SubjectTemplate && !values.contains("") {
-                    let note = "It gets in only if `sub` is built from a template of your own.";
-                    explanation.assumptions.push(note.to_owned());
-                }
-                continue;
-            };
-            let which = match &only {
-                Some(word) => format!("is `{word}`"),
-                None => format!("is one like `{}`", values.shortest_word().unwrap_or_default()),
-            };
-            let note = match (part.name, self.job.ref_source) {
-                _ if tokens.is_identity(variable) => {
-                    let id = if part.role == Role::TenantId { "'s id" } else { "" };
-                    identity.extend(only.map(|word| format!("the {}{id} is `{word}`", part.noun)));
-                    continue;
-                }
-                ("environment", _)
-                    if let Some(Err(unknown)) =
-                        self.login.environment.as_ref().map(Setting::get) =>
-                {
-                    make_unknown(explanation, &unknown);
-                    continue;
-                }
-                ("sub_format", _) => format!(
-                    "It gets in only if `sub` has GitHub's {} form, which the files do not show.",
-                    only.unwrap_or_default()
-                ),
-                ("branch", RefSource::DefaultBranch) => {
-                    format!("It gets in only if the default branch {which}.")
-                }
-                ("trigger", _) => match &only {
-                    Some(kind) => format!("Only runs on a {} get in.", kind.replace('_', " ")),
-                    None => continue,
-                },
-                _ if part.noun.is_empty() => continue,
-                _ => format!("It gets in only if the {} {which}.", part.noun),
-            };
-            explanation.assumptions.push(note);
-        }
-        if !identity.is_empty() {
-            explanation.assumptions.push(format!("As in the set-up, {}.", identity.join(", ")));
-        }
-        Ok(())
     }
 
     fn unknown(&self, cause: &str, remedy: &str) -> UnknownValue {

@@ -7,7 +7,9 @@ mod answer;
 mod attempt;
 mod direct;
 mod faults;
+mod guess;
 mod judge;
+mod limits;
 mod names;
 mod tokens;
 mod usage;
@@ -19,11 +21,12 @@ use federant_core::names::IAM_HOST;
 use federant_core::setup::{Setting, Unknown};
 use federant_core::text::quoted_list;
 
-use crate::explain::{Explanation, sentence};
+use crate::explain::Explanation;
 use crate::solver::Solved;
 pub use answer::{JobAnswer, JobFix, JobName, across};
 pub(crate) use answer::{by_account, trigger_of};
 use attempt::Attempt;
+use guess::Guess;
 pub use judge::{Given, Jobs};
 use names::{Match, Names};
 pub(crate) use usage::Unused;
@@ -58,8 +61,9 @@ impl Jobs<'_> {
             let redactor = &self.explainer.redactor;
             let own =
                 answer.number.as_ref().map(|(made_up, real)| redactor.with_number(made_up, real));
-            let explanation = answer.explanation.redacted(own.as_ref().unwrap_or(redactor));
-            JobAnswer { explanation, ..answer }
+            let redactor = own.as_ref().unwrap_or(redactor);
+            let guesses = answer.guesses.iter().map(|it| it.redacted(redactor)).collect();
+            JobAnswer { explanation: answer.explanation.redacted(redactor), guesses, ..answer }
         };
         all.into_iter()
             .filter_map(|it| answer::worst(it.into_iter().map(redacted).collect()))
@@ -72,16 +76,16 @@ impl Jobs<'_> {
         let candidates = solver.ask(|| self.candidates(job, login));
         let explained = candidates.as_ref().map_err(|hard| *hard);
         let explained = explained.and_then(|all| solver.ask(|| self.explain(job, login, all)));
-        let mut explanation = explained.unwrap_or_else(|_| {
+        let (mut explanation, guesses) = explained.unwrap_or_else(|_| {
             let cause = "the proof takes more than the solver's budget";
             let unknown = Unknown::new(cause, "simplify the job's filters");
-            Some(undecided(login, "the answer", &login.span.holding(unknown)))
+            Some((undecided(login, "the answer", &login.span.holding(unknown)), Vec::new()))
         })?;
         let candidates = candidates.unwrap_or_default();
-        let account = match candidates.as_slice() {
-            [only] => only.account.clone(),
-            _ => None,
-        };
+        let account = candidates.first().and_then(|first| first.account.clone());
+        let account =
+            account.filter(|it| candidates.iter().all(|to| to.account.as_ref() == Some(it)));
+        explanation.assumptions.splice(..0, guesses.iter().map(Guess::to_string));
         if let Some(broker) = &login.options.broker {
             let note = format!("The broker at `{}` is taken to run this set-up.", broker.shown());
             explanation.assumptions.push(note);
@@ -99,19 +103,20 @@ impl Jobs<'_> {
             job,
             login,
             accounts: Vec::from_iter(account),
+            guesses,
             other_logins: Vec::new(),
             basis: candidates.first().map(|names| names.basis),
             number: candidates.first().and_then(|names| self.number_of(login, names)),
         })
     }
 
-    /// The explanation that all the candidates agree on.
+    /// The explanation that all the candidates agree on, and the guesses that it rests on.
     fn explain(
         &self,
         job: &Job,
         login: &Login,
         candidates: &[Names],
-    ) -> Solved<Option<Explanation>> {
+    ) -> Solved<Option<(Explanation, Vec<Guess>)>> {
         let mut explanations = Vec::new();
         for names in candidates.iter().filter(|_| candidates.len() <= MAX_CANDIDATES) {
             let Some(mut explanation) = Attempt { jobs: self, job, login, names }.explain()? else {
@@ -123,18 +128,15 @@ impl Jobs<'_> {
         let missing = [Some(&login.provider), faults::account_of(login)];
         let missing = missing.into_iter().flatten().find_map(|setting| setting.get().err());
         let Some(missing) = missing.filter(|_| candidates.len() != 1) else {
-            return Ok(explanations.pop());
+            return Ok(explanations.pop().map(|it| (it, Guess::all(login, candidates))));
         };
         let names = candidates.iter().map(|it| it.account.as_ref().unwrap_or(&it.provider));
         let names = quoted_list(names.collect::<indexmap::IndexSet<_>>().into_iter().take(4));
         let agree = explanations
             .iter()
             .all(|it| Some(it.allowed) == explanations.first().map(|it| it.allowed));
-        if let Some(mut first) = explanations.into_iter().next().filter(|_| agree) {
-            first
-                .assumptions
-                .insert(0, format!("The answer is the same for all that fit: {names}."));
-            return Ok(Some(first));
+        if let Some(first) = explanations.into_iter().next().filter(|_| agree) {
+            return Ok(Some((first, Guess::all(login, candidates))));
         }
         let cause = match candidates {
             [] if is_for_another_service(login) => return Ok(None),
@@ -142,28 +144,22 @@ impl Jobs<'_> {
             _ => format!("{}, and the answer differs between {names}", missing.value),
         };
         let unknown = missing.span.holding(Unknown::new(cause, &missing.value.remedy));
-        Ok(Some(undecided(login, "the provider or the account", &unknown)))
+        Ok(Some((undecided(login, "the provider or the account", &unknown), Vec::new())))
     }
 
     /// Says where the names came from, and withholds a refusal that may be due to a wrong guess.
     fn weigh_names(&self, job: &Job, login: &Login, names: &Names, explanation: &mut Explanation) {
         let setup = self.model.setup();
         let meant = [
-            ("provider", Some(&login.provider), Some(explanation.provider.clone())),
-            ("account", faults::account_of(login), explanation.service_account.clone()),
+            (faults::account_of(login), explanation.service_account.clone()),
+            (Some(&login.provider), Some(explanation.provider.clone())),
         ];
-        let guessed = meant.into_iter().rev().filter(|_| names.basis >= Match::Fitting);
-        for (what, written, meant) in guessed {
-            let note = match (written.map(|it| &it.value), meant) {
-                (Some(Err(unknown)), Some(meant)) => {
-                    format!("{unknown}, so the {what} is taken to be `{meant}`")
-                }
-                (Some(Ok(written)), Some(meant)) if *written != meant => {
-                    format!("`{written}` is taken to be `{meant}`")
-                }
-                _ => continue,
-            };
-            explanation.assumptions.insert(0, sentence(&note));
+        for (written, meant) in meant.into_iter().filter(|_| names.basis >= Match::Fitting) {
+            if let (Some(written), Some(meant)) = (written.and_then(Setting::known), meant)
+                && *written != meant
+            {
+                explanation.assumptions.insert(0, format!("`{written}` is taken to be `{meant}`."));
+            }
         }
         if let Some((_, real)) = self.number_of(login, names) {
             let note = format!("The number of the pool's project is `{real}`, as in the job.");

@@ -67,7 +67,12 @@ pub fn table(answers: &[JobAnswer<'_>]) -> String {
             let ([job, event, git_ref], found) = (columns(answer), &answer.explanation);
             let (style, word, rest) = match found.allowed {
                 Some(true) => {
-                    (GOOD, "allowed", found.service_account.as_ref().map(|it| format!("as `{it}`")))
+                    let account = found.service_account.as_ref().map(|it| format!("`{it}`"));
+                    (
+                        GOOD,
+                        "allowed",
+                        answer.open_account().or(account).map(|it| format!("as {it}")),
+                    )
                 }
                 Some(false) => {
                     (BAD, "refused", found.stage.map(|stage| format!("at the {stage} stage")))

@@ -49,7 +49,8 @@ fn entry(text: Text<'_>, all: &[Links<'_>], job: &JobAnswer<'_>) -> Markup {
         title: text.prose(&job.label()),
         summary: html! {
             (text.place(&job.login.span))
-            @if let Some(email) = &answer.service_account { " as " (account(email)) }
+            @if let Some(words) = job.open_account() { " as " (words) }
+            @else if let Some(email) = &answer.service_account { " as " (account(email)) }
         },
         badges: badge(tone(job), verdict(answer.allowed, answer.stage)),
         danger: html! { @if !is_allowed { (cause) } },

@@ -108,3 +108,42 @@ fn an_unset_variable_may_name_the_repository_of_the_jobs_own_workflow() {
         .job("{push: {branches: [main]}}", "", &["LOGIN"])
         .expect(&["deploy push refs/heads/main allowed"]);
 }
+
+#[test]
+fn a_job_is_not_said_to_act_as_one_of_several_accounts_that_fit() {
+    let (two_accounts, two_environments) = (
+        Repository::new(OWNER, REPOSITORY).account("planner", REPOSITORY),
+        Repository::new(OWNER, REPOSITORY)
+            .file("dev.tfvars", "project = \"acme-dev\"")
+            .file("prod.tfvars", "project = \"acme-prod\""),
+    );
+    let main = two_environments.0.read("main.tf").replace("\"acme-prod\"", "var.project");
+    let two_environments = two_environments.file("main.tf", &(main + "variable \"project\" {}"));
+    for repository in [two_accounts, two_environments] {
+        let repository = repository.job(ON, "", &[STEP]);
+        let shown = repository.0.run(&["explain"]).stdout;
+        assert_eq!(shown.matches("as one of 2 accounts").count(), 2, "{shown}");
+        let assumptions = repository.json(&["explain"])["jobs"][0]["assumptions"].to_string();
+        assert!(assumptions.contains("the same for all 2 accounts that fit"), "{assumptions}");
+        assert!(!assumptions.contains("the account is taken to be"), "{assumptions}");
+    }
+}
+
+#[test]
+fn the_limits_on_a_manual_run_cover_every_ref_that_its_expressions_tell_apart() {
+    let condition = format!("{OWNER} && assertion.ref in ['refs/heads/main', 'refs/heads/next']");
+    for branch in ["main", "next", "other"] {
+        let environment = format!(
+            "environment: ${{{{ github.ref == 'refs/heads/{branch}' && 'prod' || 'dev' }}}}"
+        );
+        let repository = Repository::new(&condition, REPOSITORY).job(
+            "workflow_dispatch",
+            &environment,
+            &["LOGIN"],
+        );
+        let answer = repository.json(&["explain"]);
+        let assumptions = answer["jobs"][0]["assumptions"].as_array().unwrap().iter();
+        let limits = assumptions.filter_map(|it| it.as_str()?.strip_prefix("It gets in only if "));
+        assert_eq!(Vec::from_iter(limits), ["the branch is `main` or `next`."], "{branch}");
+    }
+}
