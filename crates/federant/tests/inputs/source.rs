@@ -43,6 +43,23 @@ resource "google_service_account_iam_member" "each" {
 }
 
 #[test]
+fn a_reference_may_start_with_resource_unless_a_loop_has_that_name() {
+    let sandbox = terraform(
+        r#"
+resource "google_service_account_iam_binding" "prefixed" {
+  service_account_id = resource.google_service_account.deployer.name
+  role               = "roles/iam.workloadIdentityUser"
+  members = [
+    for resource in [{ repository = { name = "api" } }] :
+    "${local.repo}/acme/${resource.repository.name}"
+  ]
+}
+"#,
+    );
+    assert_eq!(repositories(&export(&sandbox, &["."])), ["acme/api"]);
+}
+
+#[test]
 fn policies_custom_roles_and_project_bindings_admit() {
     let sandbox = terraform(
         r#"

@@ -35,6 +35,11 @@ impl<'a> Evaluator<'a> {
                 format!("{name} has no value here; text needs quotes"),
             ));
         };
+        // `resource.TYPE.NAME` is another way to write `TYPE.NAME`.
+        let (root, steps) = match steps.split_first() {
+            Some((kind, rest)) if root == "resource" => (kind.name().unwrap_or(root), rest),
+            _ => (root, steps),
+        };
         let words = if matches!(root, "data" | "ephemeral") { 2 } else { 1 };
         let name = steps.split_at_checked(words).and_then(|(words, rest)| {
             let mut words = words.iter().map(Step::name);
