@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use federant_core::model::{Grant, ResolvedProvider, Target};
 use federant_core::names::{PoolName, ProviderName};
 use federant_core::{Model, Time};
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::sets::{selected_subjects, selects, solve};
 use crate::solver::{Index, Set, Solved, Solver, SymbolicProvider, TooHard};
@@ -23,8 +23,6 @@ const MIN_GRANTS_OF_PART: usize = 500;
 /// The same on every machine, since the choice among witnesses depends on earlier questions.
 const MAX_PARTS: usize = 16;
 
-const ALL_GRANTS: RangeInclusive<usize> = 0..=usize::MAX;
-
 /// A set-up, ready for questions about every token at once.
 pub struct Analysis<'a> {
     pub(crate) model: &'a Model,
@@ -32,8 +30,8 @@ pub struct Analysis<'a> {
     pub(crate) now: Time,
     pub(crate) solver: Solver,
     pub(super) providers: Vec<(ResolvedProvider<'a>, Solved<SymbolicProvider<'a>>)>,
-    /// The ids of the grants that it can answer for.
-    pub(super) grants: RangeInclusive<usize>,
+    /// The ids of the grants that it can answer for, unless that is all of them.
+    pub(super) grants: Option<FxHashSet<usize>>,
     /// An account that counts even if no input names it.
     asked_account: Option<Target>,
     pools: IndexMap<&'a PoolName, Pool, FxBuildHasher>,
@@ -88,23 +86,31 @@ impl<'a> Analysis<'a> {
     }
 
     fn of(model: &'a Model, now: Time, providers: &[ResolvedProvider<'a>]) -> Self {
-        Self::with(Solver::new(), model, now, providers, ALL_GRANTS)
+        Self::with(Solver::new(), model, now, providers, None)
     }
 
-    /// The answers for the items, in order. A solver keeps to one thread, so thousands of items are
-    /// split into parts, each with an analysis of its own that covers only its items' grants.
-    pub(crate) fn ask_in_parts<I: Sync, T: Send>(
+    /// The answers for the items, in no fixed order. A solver keeps to one thread, so thousands of
+    /// items are split into parts, each with an analysis of its own that covers only its items' grants.
+    pub(crate) fn ask_in_parts<I: Copy + Sync, T: Send>(
         &self,
         items: &[I],
         grant_of: fn(&I) -> &'a Grant,
         ask: impl Fn(&Self, &[I]) -> Vec<T> + Sync,
     ) -> Vec<T> {
-        let parts = (items.len() / MIN_GRANTS_OF_PART).min(MAX_PARTS);
-        if parts < 2 {
+        let count = (items.len() / MIN_GRANTS_OF_PART).min(MAX_PARTS);
+        if count < 2 {
             return ask(self, items);
         }
+        // The grants of one member share most of their work, so they stay together.
+        let mut members = IndexSet::<_, FxBuildHasher>::default();
+        let mut items = Vec::from_iter(
+            items.iter().map(|item| (members.insert_full(grant_of(item).federated()).0, *item)),
+        );
+        items.sort_by_key(|(member, _)| *member);
+        let items = Vec::from_iter(items.into_iter().map(|(_, item)| item));
+
         let (model, now, asked_account) = (self.model, self.now, &self.asked_account);
-        let parts = Vec::from_iter(items.chunks(items.len().div_ceil(parts)));
+        let parts = Vec::from_iter(items.chunks(items.len().div_ceil(count)));
         let answers = crate::cores::map(&parts, |part| {
             let analysis = Self::of_grants(model, now, part.iter().map(grant_of));
             ask(&Self { asked_account: asked_account.clone(), ..analysis }, part)
@@ -113,15 +119,13 @@ impl<'a> Analysis<'a> {
     }
 
     fn of_grants(model: &'a Model, now: Time, grants: impl Iterator<Item = &'a Grant>) -> Self {
-        let (mut pools, mut first, mut last) = (BTreeSet::new(), usize::MAX, 0);
+        let (mut pools, mut ids) = (BTreeSet::new(), FxHashSet::default());
         for grant in grants {
-            if let Some(member) = grant.federated() {
-                pools.insert(&member.pool);
-                (first, last) = (first.min(grant.id), last.max(grant.id));
-            }
+            pools.extend(grant.federated().map(|member| &member.pool));
+            ids.insert(grant.id);
         }
         let providers = Vec::from_iter(pools.into_iter().flat_map(|pool| model.providers_of(pool)));
-        Self::with(Solver::new(), model, now, &providers, first..=last)
+        Self::with(Solver::new(), model, now, &providers, Some(ids))
     }
 
     pub(super) fn with(
@@ -129,7 +133,7 @@ impl<'a> Analysis<'a> {
         model: &'a Model,
         now: Time,
         providers: &[ResolvedProvider<'a>],
-        grants: RangeInclusive<usize>,
+        grants: Option<FxHashSet<usize>>,
     ) -> Self {
         let mut analysis = Self {
             model,
@@ -179,7 +183,8 @@ impl<'a> Analysis<'a> {
         let first = symbolic(*providers.first()?)?;
         let mut selected = BTreeMap::new();
         let grants = self.model.grants_of(first.provider.pool());
-        for grant in grants.filter(|grant| self.grants.contains(&grant.id)) {
+        let is_covered = |id| self.grants.as_ref().is_none_or(|ids| ids.contains(&id));
+        for grant in grants.filter(|grant| is_covered(grant.id)) {
             let set = self.solver.ask(|| selects(&self.solver, self.model, first, grant));
             if !set.is_ok_and(Set::is_empty) {
                 selected.insert(grant.id, set);

@@ -77,23 +77,26 @@ impl<'a> Analysis<'a> {
         detail: Detail,
         caller: Option<&Caller>,
     ) -> Vec<Reachable> {
-        let direct_routes = |analysis: &Self, part: &[Entry<'a>]| {
+        let direct_routes = |analysis: &Self, part: &[(usize, Entry<'a>)]| {
             let (mut question, mut found) = (Question::new(detail, caller), Vec::new());
-            for &entry @ Entry { grant, .. } in part {
+            for &(position, entry @ Entry { grant, .. }) in part {
                 let steps = analysis.spread().steps_by(grant);
                 let is_listed = entry.is_for_workloads()
                     || (grant.target.is_account() && grant.creates_tokens());
                 if (is_listed || !steps.is_empty()) && caller.is_none_or(|it| it.may_hold(grant)) {
-                    found.push((grant, is_listed, analysis.routes_by(entry, &mut question), steps));
+                    let direct = analysis.routes_by(entry, &mut question);
+                    let rank = (!direct.iter().any(|route| route.strangers), position);
+                    found.push((rank, is_listed.then_some(&grant.target), direct, steps));
                 }
             }
             found
         };
-        let mut entries = self.ask_in_parts(&self.entries(), |entry| entry.grant, direct_routes);
+        let entries = Vec::from_iter(self.entries().into_iter().enumerate());
+        let mut entries = self.ask_in_parts(&entries, |(_, entry)| entry.grant, direct_routes);
+        entries.sort_unstable_by_key(|(rank, ..)| *rank);
         let mut routes = Routes::new(self);
-        entries.sort_by_key(|(_, _, direct, _)| !direct.iter().any(|route| route.strangers));
-        for (grant, is_listed, direct, steps) in entries {
-            routes.add(is_listed.then_some(&grant.target), direct, steps);
+        for (_, listed, direct, steps) in entries {
+            routes.add(listed, direct, steps);
         }
         routes.refer_to_the_rest();
 
