@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use federant_core::jobs::{Job, Login, PermissionsPlace, RefSource};
+use federant_core::setup::Setting;
 use federant_core::text::quoted_list;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::faults::account_of;
 use super::guess::{Guess, Guessed};
 use super::names::Match;
 use crate::explain::{Explanation, Status};
@@ -31,9 +33,9 @@ pub struct JobAnswer<'a> {
     pub job: &'a Job,
     #[serde(skip)]
     pub login: &'a Login,
-    /// Each account that one of its logins gets, as the set-up names it.
+    /// The account that its login asks for, as the set-up names it, if no other fits.
     #[serde(skip)]
-    pub accounts: Vec<String>,
+    pub(super) account: Option<String>,
     #[serde(skip)]
     pub(super) basis: Option<Match>,
     /// They are also the first of the explanation's assumptions.
@@ -82,8 +84,7 @@ pub enum JobFix {
 /// One answer from those for each login of one job and trigger.
 pub(super) fn worst(mut answers: Vec<JobAnswer<'_>>) -> Option<JobAnswer<'_>> {
     let allowed = answers.iter().filter(|it| it.explanation.allowed == Some(true));
-    let working: Vec<_> = allowed.clone().map(|it| it.login).collect();
-    let accounts = IndexSet::<_>::from_iter(allowed.flat_map(|it| it.accounts.clone()));
+    let working: Vec<_> = allowed.map(|it| it.login).collect();
     // Where no event picks the ref, a step that works on some ref is not at fault on the others.
     if answers.first()?.job.ref_source != RefSource::Event {
         answers.retain(|it| {
@@ -98,7 +99,7 @@ pub(super) fn worst(mut answers: Vec<JobAnswer<'_>>) -> Option<JobAnswer<'_>> {
     });
     let mut answers = answers.into_iter();
     let worst = answers.next()?;
-    Some(JobAnswer { accounts: Vec::from_iter(accounts), other_logins: answers.collect(), ..worst })
+    Some(JobAnswer { other_logins: answers.collect(), ..worst })
 }
 
 /// One answer for each job from those of several environments. A login names only one of them, so
@@ -133,8 +134,10 @@ pub(crate) fn by_account<'s, 'a>(
 ) -> HashMap<&'s str, Vec<&'s JobAnswer<'a>>> {
     let mut all = HashMap::<_, Vec<_>>::new();
     for answer in answers {
-        for email in HashSet::<_>::from_iter(&answer.accounts) {
-            all.entry(email.as_str()).or_default().push(answer);
+        let logins = std::iter::once(answer).chain(&answer.other_logins);
+        let allowed = logins.filter(|it| it.explanation.allowed == Some(true));
+        for email in HashSet::<_>::from_iter(allowed.filter_map(|it| it.account.as_deref())) {
+            all.entry(email).or_default().push(answer);
         }
     }
     all
@@ -159,6 +162,15 @@ impl<'a> JobAnswer<'a> {
             let others = others.iter().filter(|other| other.of == own.of);
             own.fitting.extend(others.flat_map(|other| other.fitting.iter().cloned()));
             *told = own.to_string();
+        }
+        self.withhold_open_account();
+    }
+
+    /// Of several accounts that fit, the first is no likelier than the others.
+    pub(super) fn withhold_open_account(&mut self) {
+        if self.open_account().is_some() {
+            self.account = None;
+            self.explanation.service_account = account_of(self.login).map(Setting::shown);
         }
     }
 

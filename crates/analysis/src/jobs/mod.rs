@@ -92,7 +92,7 @@ impl Jobs<'_> {
         }
         let job_step = faults::step(self, login, account.as_deref());
         replace_step(&mut explanation, job_step);
-        Some(JobAnswer {
+        let mut answer = JobAnswer {
             file: job.file(),
             name: &job.name.value,
             called_job: job.called.as_ref().map(|called| called.value.as_str()),
@@ -102,12 +102,14 @@ impl Jobs<'_> {
             explanation,
             job,
             login,
-            accounts: Vec::from_iter(account),
+            account,
             guesses,
             other_logins: Vec::new(),
             basis: candidates.first().map(|names| names.basis),
             number: candidates.first().and_then(|names| self.number_of(login, names)),
-        })
+        };
+        answer.withhold_open_account();
+        Some(answer)
     }
 
     /// The explanation that all the candidates agree on, and the guesses that it rests on.

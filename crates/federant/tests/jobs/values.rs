@@ -123,7 +123,11 @@ fn a_job_is_not_said_to_act_as_one_of_several_accounts_that_fit() {
         let repository = repository.job(ON, "", &[STEP]);
         let shown = repository.0.run(&["explain"]).stdout;
         assert_eq!(shown.matches("as one of 2 accounts").count(), 2, "{shown}");
-        let assumptions = repository.json(&["explain"])["jobs"][0]["assumptions"].to_string();
+        let job = &repository.json(&["explain"])["jobs"][0];
+        assert_eq!(job["service_account"], "(unknown)");
+        let accounts = &repository.json(&["who"])["targets"];
+        assert_eq!(accounts[0]["jobs"], accounts[1]["jobs"]);
+        let assumptions = job["assumptions"].to_string();
         assert!(assumptions.contains("the same for all 2 accounts that fit"), "{assumptions}");
         assert!(!assumptions.contains("the account is taken to be"), "{assumptions}");
     }
