@@ -4,12 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use federant_core::jobs::{Job, Login, PermissionsPlace, RefSource};
-use federant_core::setup::Setting;
 use federant_core::text::quoted_list;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::faults::account_of;
 use super::guess::{Guess, Guessed};
 use super::names::Match;
 use crate::explain::{Explanation, Status};
@@ -33,7 +31,7 @@ pub struct JobAnswer<'a> {
     pub job: &'a Job,
     #[serde(skip)]
     pub login: &'a Login,
-    /// The account that its login asks for, as the set-up names it, if no other fits.
+    /// The account that its login asks for, as its environment names it, if no other fits there.
     #[serde(skip)]
     pub(super) account: Option<String>,
     #[serde(skip)]
@@ -168,16 +166,18 @@ impl<'a> JobAnswer<'a> {
 
     /// Of several accounts that fit, the first is no likelier than the others.
     pub(super) fn withhold_open_account(&mut self) {
-        if self.open_account().is_some() {
-            self.account = None;
-            self.explanation.service_account = account_of(self.login).map(Setting::shown);
+        if let Some(guess) = self.open_guess() {
+            self.explanation.service_account = Some(guess.written.clone());
         }
+    }
+
+    fn open_guess(&self) -> Option<&Guess> {
+        self.guesses.iter().find(|it| it.of == Guessed::Account && it.fitting.len() > 1)
     }
 
     /// Such as "one of 3 accounts", if the inputs leave open which it acts as.
     pub fn open_account(&self) -> Option<String> {
-        let count = self.guesses.iter().find(|it| it.of == Guessed::Account)?.fitting.len();
-        (count > 1).then(|| format!("one of {count} accounts"))
+        Some(format!("one of {} accounts", self.open_guess()?.fitting.len()))
     }
 
     /// Such as "`deploy` on `push` (`refs/heads/main`)".

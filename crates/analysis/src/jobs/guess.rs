@@ -20,6 +20,8 @@ pub(super) enum Guessed {
 #[derive(Clone)]
 pub(super) struct Guess {
     pub(super) of: Guessed,
+    /// As much as the login gives.
+    pub(super) written: String,
     /// Why the login's own value is unknown.
     cause: String,
     /// All give the same answer, which is shown for the first.
@@ -36,10 +38,16 @@ impl Guess {
             (Guessed::Provider, Some(&login.provider), providers),
             (Guessed::Account, account_of(login), accounts),
         ] {
-            if let Some(Err(unknown)) = written.map(|it| &it.value)
+            if let Some(written) = written
+                && let Err(unknown) = &written.value
                 && !fitting.is_empty()
             {
-                all.push(Self { of, cause: unknown.to_string(), fitting });
+                all.push(Self {
+                    of,
+                    written: written.shown(),
+                    cause: unknown.to_string(),
+                    fitting,
+                });
             }
         }
         all
@@ -47,7 +55,8 @@ impl Guess {
 
     pub(super) fn redacted(&self, redactor: &Redactor) -> Self {
         let fitting = self.fitting.iter().map(|name| redactor.value(name)).collect();
-        Self { of: self.of, cause: redactor.prose(&self.cause), fitting }
+        let (written, cause) = (redactor.name(&self.written), redactor.prose(&self.cause));
+        Self { of: self.of, written, cause, fitting }
     }
 }
 

@@ -151,3 +151,30 @@ fn the_limits_on_a_manual_run_cover_every_ref_that_its_expressions_tell_apart() 
         assert_eq!(Vec::from_iter(limits), ["the branch is `main` or `next`."], "{branch}");
     }
 }
+
+#[test]
+fn a_sensitive_part_of_an_account_that_several_environments_fit_is_never_shown() {
+    let terraform = r#"
+variable "project" {}
+variable "id" { sensitive = true }
+resource "github_actions_variable" "id" {
+  repository    = "app"
+  variable_name = "ID"
+  value         = var.id
+}
+"#;
+    let repository = Repository::new(OWNER, REPOSITORY);
+    let main = repository.0.read("main.tf").replace("\"acme-prod\"", "var.project");
+    let account = repository.0.read("deployer.tf").replace("= \"deployer\"", "= var.id");
+    let step = STEP.replace("vars.ACCOUNT", "vars.ID }}@${{ secrets.DOMAIN");
+    let repository = repository
+        .file("main.tf", &(main + terraform))
+        .file("deployer.tf", &account)
+        .file("dev.tfvars", "project = \"acme-dev\"\nid = \"hunter2\"")
+        .file("prod.tfvars", "project = \"acme-prod\"\nid = \"hunter2\"")
+        .job(ON, "", &[&step]);
+    let answer = repository.json(&["explain"]);
+    assert_eq!(answer["jobs"][0]["service_account"], "(sensitive)@(unknown)");
+    let shown = repository.0.run(&["explain", "--job", "deploy"]).to_string();
+    assert!(!format!("{answer}{shown}").contains("hunter2"), "{answer}{shown}");
+}
